@@ -1,0 +1,35 @@
+"""Missing data in educational tests. Each name is imported on first use."""
+
+from importlib import import_module
+from typing import Any
+
+_HOME = {
+    "advise": "api.advise",
+    "calibrate": "api.calibrate",
+    "describe": "api.describe",
+    "fit": "api.fit",
+    "impute": "api.impute",
+    "init": "api.init",
+    "pv": "api.pv",
+    "reproduce": "api.run",
+    "run": "api.run",
+    "summarise": "api.summarise",
+    "rubin": "pool",
+    "Dataset": "data.dataset",
+    "Factor": "data.dataset",
+    "Estimates": "data.estimates",
+    "Truth": "data.truth",
+    "InputError": "errors",
+    "Model": "models.model",
+}
+__all__ = list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'itemgaps' has no attribute {name!r}")
+    return getattr(import_module(f"itemgaps.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

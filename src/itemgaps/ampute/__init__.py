@@ -1,0 +1,1 @@
+"""Missingness mechanisms."""

@@ -1,0 +1,1 @@
+"""The data types, and the readers and writers of users' files."""

@@ -1,0 +1,1 @@
+"""Populations: complete data sets with their generating values."""

@@ -1,0 +1,1 @@
+"""Ways of handling missing data."""

@@ -1,0 +1,1 @@
+"""The statistical models: arrays in, numbers out."""

@@ -1,0 +1,41 @@
+"""Compilation of the numerical kernels."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordered sums let loops use SIMD. NaN and infinity keep their meaning.
+_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+_MODELS = Path(__file__).parent
+
+
+@cache
+def _cache_folder(package: Path) -> str:
+    """A folder for this version of the sources.
+
+    numba does not notice an edit to a kernel that a cached kernel in another file calls. A
+    kernel may therefore call only those of its own folder and of `linalg`.
+    """
+    sources = [*sorted(package.glob("*.py")), _MODELS / "jit.py", _MODELS / "linalg.py"]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("itemgaps")
+    return str(Path(root, digest))
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, and keep the machine code between runs."""
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent)
+    try:
+        return numba.njit(cache=True, error_model="numpy", fastmath=_FASTMATH)(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder

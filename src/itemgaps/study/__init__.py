@@ -1,0 +1,1 @@
+"""Study files, their conditions, and the jobs that run them."""

@@ -1,0 +1,25 @@
+"""The aggregated results of a study: all that a report reads."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResults:
+    """Tidy tables. Each starts with one text column for each factor of the study.
+
+    performance: method, parameter, measure, value, mcse, replications
+    draws: method, parameter, draw (from 1), measure (`mean` or `mean_se`), value, mcse
+    design: quantity, value, mcse. The populations' checks and the achieved missing rates.
+    failures: method, replications, failed, unconverged, boundary (counts of replications), fits,
+        boundary_fits, error (the first message, or empty)
+    intervals: method, parameter, estimate, se, lower, upper, truth. One row for each of the
+        first replications of the parameters that have a standard error, for zip plots.
+    """
+
+    performance: pd.DataFrame
+    draws: pd.DataFrame
+    design: pd.DataFrame
+    failures: pd.DataFrame
+    intervals: pd.DataFrame
