@@ -129,5 +129,10 @@ class Dataset:
         """A copy with only the responses under `keep`. Both tables stay whole."""
         responses = {name: column[keep] for name, column in self.responses.items()}
         return Dataset(
-            self.person[keep], self.item[keep], self.score[keep], self.persons, self.items, responses
+            self.person[keep],
+            self.item[keep],
+            self.score[keep],
+            self.persons,
+            self.items,
+            responses,
         )
