@@ -1,0 +1,119 @@
+"""How a user's file is laid out: the options of every data command, declared once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
+from typing import Any
+
+from itemgaps.errors import InputError, unknown
+
+Names = str | Sequence[str] | None
+"""Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
+
+Codes = str | float | Sequence[str | float] | Mapping[str, Any] | None
+"""Values. `COLUMN=VALUE`, or a mapping, says it of those columns alone."""
+
+_CHOICES = {
+    "empty": ("omitted", "not-administered"),
+    "duplicates": ("keep", "first", "last"),
+    "decimal": (".", ","),
+}
+
+
+def _option(metavar: str, text: str, *, several: bool = False, default: Any = None) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": text, "several": several})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says of a file. What is left unsaid is inferred, and reported."""
+
+    person: Names = _option(
+        "COLUMNS", "The person id. Where ids restart in each school: school,student.", several=True
+    )
+    items: Names = _option(
+        "COLUMNS", "Wide file: the item columns, such as Q1,Q2 or Q1:Q20 or 'M0*'.", several=True
+    )
+    item: str | None = _option("COLUMN", "Long file: the item id.")
+    score: str | None = _option("COLUMN", "Long file: the score or answer.")
+    booklet: str | None = _option(
+        "COLUMN", "The booklet. An item that is empty throughout a booklet was not administered."
+    )
+    omitted: Codes = _option(
+        "CODES", "Codes for omitted, such as 9, or ses=99 for one column.", several=True
+    )
+    not_reached: Codes = _option("CODES", "Codes for not reached.", several=True)
+    not_administered: Codes = _option("CODES", "Codes for not administered.", several=True)
+    empty: str | None = _option(
+        "KIND", "What an empty cell or an absent pair is: omitted or not-administered."
+    )
+    trailing_not_reached: bool = _option(
+        "", "Take the gaps after a person's last answer as not reached.", default=False
+    )
+    scores: Codes = _option(
+        "VALUES", "The scores' values from lowest to highest (1,2), or VALUE=SCORE.", several=True
+    )
+    key: Any = _option("FILE", "Score raw answers by this table of item and correct answer.")
+    duplicates: str | None = _option(
+        "RULE", "Repeated person-item pairs: keep them all, or only the first or last."
+    )
+    person_table: Any = _option("FILE", "More columns for each person, matched by id.")
+    item_table: Any = _option("FILE", "More columns for each item, matched by id.")
+    sheet: str | None = _option("NAME", "The sheet of a workbook.")
+    decimal: str | None = _option("MARK", "The decimal mark, where 1,234 could be read two ways.")
+    encoding: str = _option("NAME", "The encoding of a text file.", default="utf-8")
+
+    def __post_init__(self) -> None:
+        if self.empty:
+            object.__setattr__(self, "empty", self.empty.replace("_", "-").replace(" ", "-"))
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise unknown(f"value of --{name}", getattr(self, name), choices)
+        if self.items is not None and self.item:
+            raise InputError("Give --items for a wide file or --item for a long one, not both.")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Layout":
+        """The layout from a function's keyword arguments."""
+        for name in options:
+            if name not in _OPTIONS:
+                raise unknown("option", name, _OPTIONS)
+        return cls(**options)
+
+
+_OPTIONS = tuple(option.name for option in fields(Layout))
+
+
+def listed(value: Any) -> list[str]:
+    """The parts of an option that is one value, comma-separated text, or a list of either."""
+    if value is None:
+        return []
+    if isinstance(value, Mapping):
+        return [f"{name}={part}" for name, parts in value.items() for part in listed(parts) or [""]]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [part for entry in value for part in listed(entry)]
+    return [part.strip() for part in str(value).split(",") if part.strip()]
+
+
+def select_columns(patterns: Names, columns: Iterable[str]) -> list[str]:
+    """The columns that the names, patterns and ranges stand for, in the order asked."""
+    position = {name: k for k, name in enumerate(columns)}
+    entries = [patterns] if isinstance(patterns, str) else [] if patterns is None else patterns
+    parts = [part for e in entries for part in ([e] if e in position else listed(e))]
+    return list(dict.fromkeys(name for part in parts for name in _matches(part, position)))
+
+
+def _matches(pattern: str, position: dict[str, int]) -> list[str]:
+    if pattern in position:
+        return [pattern]
+    first, colon, last = pattern.partition(":")
+    if colon:
+        for end in (first, last):
+            if end not in position:
+                raise unknown("column", end, position)
+        start, stop = sorted((position[first], position[last]))
+        return list(position)[start : stop + 1]
+    found = [name for name in position if fnmatchcase(name, pattern)]
+    if not found:
+        raise unknown("column", pattern, position)
+    return found
