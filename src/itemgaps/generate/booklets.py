@@ -1,0 +1,71 @@
+"""A large-scale assessment: rotated booklets and background variables."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from itemgaps.data.background import BOOKLET
+from itemgaps.data.dataset import Dataset, Factor, numbered
+from itemgaps.data.truth import Truth
+from itemgaps.errors import InputError
+from itemgaps.generate.background import background
+from itemgaps.generate.designs import DesignOption, booklet_design, booklet_items, rotation
+from itemgaps.generate.item_bank import ItemBank, draw_parameter
+from itemgaps.options import Count, NonNegative, Positive, Rate
+
+Categories = Annotated[int, Ge(0)]
+
+
+def booklets(
+    rng: np.random.Generator,
+    study_rng: np.random.Generator,
+    *,
+    persons: Count = 8000,
+    design: DesignOption = "seven_booklets",
+    block_size: Count = 10,
+    a: Positive | list[Positive] = 1.0,
+    b: float | list[float] = 0.0,
+    c: Rate | list[Rate] = 0.15,
+    sd_a: NonNegative = 0.34,
+    sd_b: NonNegative = 0.62,
+    sd_c: NonNegative = 0.06,
+    scaling: Positive = 1.7,
+    group_means: tuple[float, ...] = (0.0,),
+    effects: tuple[float, ...] = (),
+    categories: Categories | tuple[Categories, ...] = 2,
+    correlation: Rate = 0.0,
+    within_sd: Positive = 1.0,
+) -> tuple[Dataset, Truth]:
+    """Persons with background variables answer one booklet each, of items in rotated blocks.
+
+    The 3PL items are drawn once a study around the block means `a`, `b` and `c`; a logit's slope is
+    `scaling * a`. The 2^k `group_means` cross k low/high variables, and each of `effects` adds a
+    further one. The true values are on the scale on which ability has mean 0 and SD 1.
+    """
+    plan = booklet_design(design)
+    if persons < (needed := max(len(plan.booklets), len(group_means))):
+        raise InputError(f"The booklets and groups need at least {needed} `persons`.")
+    shape = len(plan.blocks), block_size
+    bank = ItemBank(
+        np.repeat(np.arange(len(plan.blocks), dtype=np.int32), block_size),
+        scaling * draw_parameter(study_rng, "a", a, sd_a, shape, (0.3, np.inf)),
+        draw_parameter(study_rng, "b", b, sd_b, shape),
+        draw_parameter(study_rng, "c", c, sd_c, shape, (0.02, 0.35)),
+    )
+    counts = (categories,) if isinstance(categories, int) else tuple(categories)
+    population = background(tuple(group_means), tuple(effects), counts, correlation, within_sd)
+    columns, ability, checks = population.draw(rng, persons)
+    for name, held in zip(plan.booklets, booklet_items(plan, bank.block), strict=True):
+        parameters = {"a": bank.a / scaling, "b": bank.b, "c": bank.c}
+        checks |= {f"{key}[{name}]": values[held].mean() for key, values in parameters.items()}
+
+    booklet, person, item = rotation(plan, tuple(bank.block.tolist()), persons)
+    data = Dataset(
+        person,
+        item,
+        bank.scores(rng, ability[person], item),
+        {"person": numbered(persons), BOOKLET: booklet, **columns},
+        {"item": numbered(len(bank.block)), "block": Factor(bank.block, plan.blocks)},
+    )
+    return data, Truth(population.estimands, ability, checks)

@@ -1,0 +1,102 @@
+"""Booklet designs: which blocks of items each booklet holds, in order."""
+
+import csv
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from itemgaps.data.dataset import Factor
+from itemgaps.errors import InputError
+
+DesignOption = Literal["seven_booklets", "timss2007"] | dict[str, list[str]] | Path
+
+
+@dataclass(frozen=True)
+class Design:
+    """Named booklets, each a sequence of positions in `blocks`."""
+
+    booklets: tuple[str, ...]
+    blocks: tuple[str, ...]
+    contents: tuple[tuple[int, ...], ...]
+
+
+def _seven_booklets() -> dict[str, list[str]]:
+    """Seven blocks, of which each pair meets once (Rutkowski 2011, table 2)."""
+    return {f"booklet{k + 1}": ["ABCDEFG"[(k + s) % 7] for s in (0, 1, 3)] for k in range(7)}
+
+
+def _timss2007() -> dict[str, list[str]]:
+    """Two mathematics and two science blocks, in alternating order (Rutkowski 2011, table 1)."""
+    return {
+        f"booklet{k + 1}": [
+            f"{subject}{(k + step) % 14 + 1:02}"
+            for subject in ("SM" if k % 2 else "MS")
+            for step in (0, 1)
+        ]
+        for k in range(14)
+    }
+
+
+_BUILT_IN = {"seven_booklets": _seven_booklets, "timss2007": _timss2007}
+
+
+def booklet_design(option: DesignOption) -> Design:
+    """The design with this name, of this table, or in this file. Blocks are sorted by name."""
+    if isinstance(option, dict):
+        table = option
+    else:
+        table = _BUILT_IN[option]() if option in _BUILT_IN else _read_table(Path(option))
+    if not table:
+        raise InputError("The booklet design has no booklets. List each with its blocks.")
+    for booklet, held in table.items():
+        if not held or len(set(held)) < len(held):
+            raise InputError(
+                f"Booklet {booklet!r} holds the blocks {held}. "
+                "Give it at least one block, and each block once."
+            )
+    blocks = sorted({block for held in table.values() for block in held}, key=lambda b: (len(b), b))
+    contents = tuple(tuple(blocks.index(block) for block in held) for held in table.values())
+    return Design(tuple(table), tuple(blocks), contents)
+
+
+def _read_table(path: Path) -> dict[str, list[str]]:
+    """A CSV file with a header, then a row a booklet: its name and its blocks."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"Cannot read the booklet design {str(path)!r}: {error}. "
+            f"Give a UTF-8 CSV file, or one of {', '.join(_BUILT_IN)}."
+        ) from error
+    rows = [[cell.strip() for cell in row if cell.strip()] for row in csv.reader(lines)]
+    rows = [row for row in rows if row][1:]
+    table = {row[0]: row[1:] for row in rows}
+    if len(table) < len(rows):
+        raise InputError(
+            f"{path} names a booklet twice. Give each one row: its name, then its blocks."
+        )
+    if any(cell in ("0", "1") and row.count(cell) > 1 for row in table.values() for cell in row):
+        raise InputError(f"{path} marks blocks by 0 and 1. List each booklet's blocks by name.")
+    return table
+
+
+def booklet_items(design: Design, block_of_item: np.ndarray) -> list[np.ndarray]:
+    """Each booklet's items, in the order of administration."""
+    members = [np.flatnonzero(block_of_item == block) for block in range(len(design.blocks))]
+    return [np.concatenate([members[block] for block in held]) for held in design.contents]
+
+
+@lru_cache(maxsize=4)
+def rotation(
+    design: Design, block_of_item: tuple[int, ...], persons: int
+) -> tuple[Factor, np.ndarray, np.ndarray]:
+    """Hand out the booklets in turn: each person's booklet, and each response's person and item."""
+    held = booklet_items(design, np.array(block_of_item))
+    booklet = np.arange(persons, dtype=np.int32) % len(held)
+    lengths = np.array([len(items) for items in held])[booklet]
+    person = np.repeat(np.arange(persons, dtype=np.int32), lengths)
+    item = np.resize(np.concatenate(held).astype(np.int32), len(person))
+    return Factor(booklet, design.booklets), person, item
