@@ -1,0 +1,89 @@
+"""A measure with its Monte Carlo interval, for every method, condition and parameter."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from itemgaps.report.charts.style import (
+    SOFT,
+    WASH,
+    Pen,
+    canvas,
+    finish,
+    legend,
+    panels,
+    points,
+    segments,
+    shortened,
+)
+from itemgaps.report.document import Chart
+from itemgaps.report.outcome import CONDITION
+from itemgaps.report.verdict import Z
+
+_MOST_COLOURS_TOLD_APART = 9
+_TALLEST = 10.0
+
+
+def dot_chart(
+    rows: pd.DataFrame,
+    pens: Mapping[str, Pen],
+    *,
+    name: str,
+    title: str,
+    axis: str,
+    reference: float | None = 0.0,
+    remark: str = "",
+) -> Chart:
+    """A panel for each parameter. `rows` has CONDITION, method, parameter, value and mcse.
+
+    A band holds the methods of one condition. Where there are too many methods to tell apart by
+    colour, it holds the conditions of one method.
+    """
+    used = {method: pen for method, pen in pens.items() if method in set(rows["method"])}
+    conditions = list(rows[CONDITION].unique())
+    by_method = len(used) > _MOST_COLOURS_TOLD_APART or len(conditions) == 1
+    bands, members = (list(used), conditions) if by_method else (conditions, list(used))
+    band, member = ("method", CONDITION) if by_method else (CONDITION, "method")
+    height = min(_TALLEST, len(bands) * np.clip(0.14 * len(members), 0.28, 7 / len(bands) + 0.28))
+    size = float(np.clip(72 * height / len(bands) / len(members), 2.2, 5))
+    placed = rows.assign(
+        y=rows[band].map(bands.index)
+        + 0.84 * ((rows[member].map(members.index) + 0.5) / len(members) - 0.5)
+    )
+    with canvas(height + 1.1) as figure:
+        by_parameter = placed.groupby("parameter", sort=False)
+        all_axes = panels(figure, len(by_parameter), len(by_parameter))
+        for axes, (parameter, part) in zip(all_axes, by_parameter, strict=True):
+            _draw_panel(axes, part, used, size)
+            _draw_bands(axes, len(bands), reference)
+            axes.set_title(shortened(str(parameter), 80 // len(all_axes), 3))
+            axes.locator_params(axis="x", nbins=4 if len(all_axes) < 4 else 2)
+        all_axes[0].set_yticks(range(len(bands)), [shortened(label, 30) for label in bands])
+        figure.supxlabel(axis)
+        if not by_method:
+            legend(figure, used)
+        caption = ["Bars are 95% Monte Carlo intervals.", remark]
+        if by_method and len(conditions) > 1:
+            caption.append("A method's conditions run from top to bottom in the tables' order.")
+        return finish(figure, name, title, " ".join(filter(None, caption)))
+
+
+def _draw_panel(axes: Axes, rows: pd.DataFrame, pens: Mapping[str, Pen], size: float) -> None:
+    for method, part in rows.groupby("method", sort=False):
+        pen, half_width = pens[str(method)], Z * part["mcse"]
+        bars = segments(part["value"] - half_width, part["value"] + half_width)
+        axes.plot(bars, segments(part["y"], part["y"]), color=pen.color, linewidth=size / 5)
+        points(axes, part["value"], part["y"], pen, size)
+
+
+def _draw_bands(axes: Axes, count: int, reference: float | None) -> None:
+    if reference is not None:
+        axes.axvline(reference, color=SOFT, linewidth=0.7, zorder=1)
+    shaded = np.arange(0, count, 2)
+    edges = segments(shaded - 0.5, shaded + 0.5)
+    axes.fill_betweenx(edges, 0, 1, transform=axes.get_yaxis_transform(), color=WASH, linewidth=0)
+    axes.set(ylim=(count - 0.5, -0.5), yticks=[])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)

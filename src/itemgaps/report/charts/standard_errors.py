@@ -1,0 +1,102 @@
+"""Two views of whether standard errors and intervals mean what they say."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from itemgaps.report.charts.style import (
+    INK,
+    SOFT,
+    Pen,
+    canvas,
+    finish,
+    legend,
+    panels,
+    points,
+    segments,
+    shortened,
+)
+from itemgaps.report.document import Chart
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.text import percent
+
+_COVERING = "#b9c0c8"
+
+
+def se_chart(outcome: Outcome, parameters: Sequence[str], name: str) -> Chart:
+    """The mean standard error against the standard deviation of the estimates."""
+    pairs = outcome.measure("mean_se", parameter=parameters).merge(
+        outcome.measure("sd"), on=[CONDITION, "method", "parameter"], suffixes=("_se", "_sd")
+    )
+    used = {method: pen for method, pen in outcome.pens.items() if method in set(pairs["method"])}
+    with canvas(2.7 * -(-len(parameters) // 3) + 0.5 + 0.04 * len(used)) as figure:
+        for axes, parameter in zip(panels(figure, len(parameters), 3), parameters, strict=True):
+            _draw_pairs(axes, where(pairs, parameter=parameter), used)
+            axes.set_title(shortened(parameter))
+        figure.supxlabel("Empirical SD of the estimates")
+        figure.supylabel("Mean model SE")
+        legend(figure, used)
+        return finish(
+            figure,
+            name,
+            "Model standard error against empirical standard deviation",
+            "A point is one method in one condition. Below the diagonal, a method claims more "
+            "precision than it has.",
+        )
+
+
+def _draw_pairs(axes: Axes, pairs: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
+    for method, part in pairs.groupby("method", sort=False):
+        points(axes, part["value_sd"], part["value_se"], pens[str(method)])
+    draw_diagonal(axes)
+
+
+def draw_diagonal(axes: Axes) -> None:
+    """Give both axes one range, and draw the line of equality."""
+    ends = [*axes.get_xlim(), *axes.get_ylim()]
+    limits = (min(ends), max(ends))
+    axes.plot(limits, limits, color=SOFT, linewidth=0.7, zorder=1)
+    axes.set(xlim=limits, ylim=limits)
+
+
+def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
+    """The zip plot of Morris, White and Crowther (2019), where `coverage` is lowest on average."""
+    condition, parameter = coverage.groupby([CONDITION, "parameter"])["value"].mean().idxmin()
+    chosen = {CONDITION: condition, "parameter": parameter}
+    covered = where(coverage, **chosen).set_index("method")["value"]
+    by_method = where(outcome.intervals, method=covered.index, **chosen).groupby(
+        "method", sort=False
+    )
+    columns = 4 if len(by_method) <= 12 else 5
+    with canvas(1.7 * -(-len(by_method) // columns) + 0.7) as figure:
+        all_axes = panels(figure, len(by_method), columns, sharex=True, sharey=True)
+        for axes, (method, part) in zip(all_axes, by_method, strict=True):
+            _draw_zip(axes, part, outcome.pens[method].color)
+            axes.set_title(f"{shortened(method, 14)}: {percent(covered[method], 1)}")
+        figure.supxlabel("95% confidence interval, minus the true value")
+        figure.supylabel("Centile of |error| / SE")
+        return finish(
+            figure,
+            name,
+            f"Zip plot of the intervals for {parameter}",
+            f"The condition ({condition}) and parameter are those with the lowest mean coverage. "
+            f"The intervals of the first {by_method.size().max():,} replications are ranked by "
+            "their standardised error. Those that miss the truth are in colour, and should all "
+            "lie above the dashed line. A panel's title gives the coverage in all replications.",
+        )
+
+
+def _draw_zip(axes: Axes, intervals: pd.DataFrame, color: str) -> None:
+    lower, upper = (intervals[end] - intervals["truth"] for end in ("lower", "upper"))
+    standardised = (intervals["estimate"] - intervals["truth"]).abs() / intervals["se"]
+    centile = 100 * (standardised.rank(method="first") - 0.5) / len(intervals)
+    missed = (lower > 0) | (upper < 0)
+    width = float(np.clip(80 / len(intervals), 0.4, 2))
+    for rows, shade in ((~missed, _COVERING), (missed, color)):
+        x, y = segments(lower[rows], upper[rows]), segments(centile[rows], centile[rows])
+        axes.plot(x, y, color=shade, linewidth=width)
+    axes.axvline(0, color=INK, linewidth=0.6)
+    axes.axhline(100 * NOMINAL_COVERAGE, color=INK, linewidth=0.6, linestyle="--")
+    axes.set(ylim=(0, 101), yticks=[5, 50, 95])

@@ -1,0 +1,157 @@
+"""The look of all figures, and their files. The same figure always gives the same bytes."""
+
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import cycle
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from itemgaps.report.document import Chart
+
+WIDTH = 9.0
+INK, SOFT, WASH = "#1b1f24", "#69727d", "#f0f2f5"
+BLUE, ORANGE = "#0072B2", "#D55E00"
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.edgecolor": SOFT,
+    "axes.formatter.useoffset": False,
+    "axes.linewidth": 0.6,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "figure.labelsize": 9,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 9,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 0.6,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "itemgaps",
+    "text.parse_math": False,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+}
+
+
+@dataclass(frozen=True)
+class Pen:
+    """How one method is drawn. The marker tells methods apart without their colours."""
+
+    color: str
+    marker: str
+
+
+# Okabe and Ito's colours, then Paul Tol's muted ones; both sets are safe for the colour-blind.
+_COMPLETE_DATA = Pen("#000000", "s")
+_PENS = {
+    "direct_likelihood": Pen(BLUE, "o"),
+    "simple_random": Pen("#E69F00", "v"),
+    "adjusted_random": Pen(ORANGE, "^"),
+    "item_mean": Pen("#CC79A7", "<"),
+    "two_way": Pen("#009E73", "D"),
+    "corrected_item_mean": Pen("#56B4E9", "P"),
+    "regression": Pen("#882255", "X"),
+    "multilevel": Pen("#332288", "*"),
+    "person_mean": Pen("#999933", ">"),
+    "chained_equations": Pen("#117733", "p"),
+    "dummy_coding": Pen(ORANGE, "^"),
+    "joint_conditioning": Pen("#332288", "*"),
+}
+_SPARE_COLORS = ("#AA4499", "#44AA99", "#CC6677", "#777777", "#997700")
+_SPARE_MARKERS = "dh<>p^v"
+
+
+def pens(functions: Mapping[str, str | None]) -> dict[str, Pen]:
+    """A pen for each method's label, from the name of its function (None for complete data).
+
+    A built-in method has one colour in every study, which its variants share.
+    """
+    colors, markers = cycle(_SPARE_COLORS), cycle(_SPARE_MARKERS)
+    chosen: dict[str, Pen] = {}
+    for label, function in functions.items():
+        pen = _COMPLETE_DATA if function is None else _PENS.get(function)
+        pen = pen or Pen(next(colors), next(markers))
+        for _ in _SPARE_MARKERS:
+            if pen in chosen.values():
+                pen = Pen(pen.color, next(markers))
+        chosen[label] = pen
+    return chosen
+
+
+@contextmanager
+def canvas(height: float, width: float = WIDTH) -> Iterator[Figure]:
+    """A figure of that size in inches. Draw on it and call `finish` inside the block."""
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        # The SVG keeps such letters as text, and the browser has a font for them.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
+    """The figure as a block of a document. It is laid out once for both formats."""
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)
+    svg, pdf = BytesIO(), BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Chart(name, title, caption, _compact(svg.getvalue().decode()), pdf.getvalue())
+
+
+def _compact(svg: str) -> str:
+    """Halve an SVG's size: hundredths of a point, and no indentation. Text is left as it is."""
+
+    def shorten(tag: re.Match[str]) -> str:
+        return re.sub(r"\s+", " ", re.sub(r"(\.\d\d)\d+", r"\1", tag[0]))
+
+    return re.sub(r"\n +<", "\n<", re.sub(r"<(?:path|use) [^>]*>", shorten, svg))
+
+
+def shortened(text: str, width: int = 28, lines: int = 2) -> str:
+    """A label that cannot crowd out its figure."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return textwrap.fill(printable, width, max_lines=lines, placeholder="…")
+
+
+def segments(start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    """One coordinate of many separate strokes as one line, which is far smaller than many."""
+    return np.column_stack(np.broadcast_arrays(start, end, np.nan)).ravel()
+
+
+def points(axes: Axes, x: ArrayLike, y: ArrayLike, pen: Pen, size: float = 4) -> None:
+    """Markers without a line."""
+    axes.plot(x, y, linestyle="", marker=pen.marker, color=pen.color, markersize=size)
+
+
+def legend(figure: Figure, methods: Mapping[str, Pen], *extra: Line2D) -> None:
+    """The methods' key above the figure."""
+    labels = [shortened(label, 24, 1) for label in methods]
+    handles = [Line2D([], [], color=p.color, marker=p.marker, ms=5) for p in methods.values()]
+    labels += [str(line.get_label()) for line in extra]
+    columns = min(len(labels), int(figure.get_figwidth() * 12 / (max(map(len, labels)) + 7)))
+    figure.legend([*handles, *extra], labels, loc="outside upper center", ncols=columns)
+
+
+def panels(figure: Figure, count: int, columns: int, **sharing: Any) -> list[Axes]:
+    """`count` panels in rows of at most `columns`."""
+    columns = min(columns, count)
+    grid = figure.subplots(-(-count // columns), columns, squeeze=False, **sharing).ravel()
+    for unused in grid[count:]:
+        unused.remove()
+    for axes in grid[:count]:
+        axes.locator_params(nbins=4)
+    return list(grid[:count])

@@ -1,0 +1,107 @@
+"""What a study did, after the scheme of Morris, White and Crowther (2019)."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+
+from itemgaps.report.document import Block, Entries, Entry, Section
+from itemgaps.report.outcome import Outcome
+from itemgaps.report.table import Row, Table
+from itemgaps.report.text import counted, listed, span
+from itemgaps.study.design import Step
+
+_MEASURES = (
+    "Bias is the mean estimate minus the true value, and median bias the same for the median. "
+    "The empirical SD is that of the estimates, and the model SE is the mean of their standard "
+    "errors. MSE is the mean squared error. Coverage is the share of 95% intervals that hold the "
+    "true value. A shift is the paired difference from the analysis of the complete data. Each "
+    "comes with its Monte Carlo error."
+)
+
+
+def setting(value: object) -> str:
+    """An option's value as a study file would give it. Of a file, only its name."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {setting(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(setting, value)) + "]"
+    if isinstance(value, set | frozenset):
+        return setting(sorted(map(setting, value)))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.name if isinstance(value, Path) else str(value)
+
+
+def _step_rows(steps: Iterable[Step | None], group: str, label: str = "") -> Iterator[Row]:
+    """A row for each function, with every value that its options take in the study."""
+    by_function: dict[str, list[Step]] = {}
+    for step in filter(None, steps):
+        by_function.setdefault(step.use, []).append(step)
+    for use, same in by_function.items():
+        options = {
+            key: dict.fromkeys(setting(s.options[key]) for s in same if s.options[key] is not None)
+            for key in same[0].options
+        }
+        given = "; ".join(f"{key} = {' or '.join(each)}" for key, each in options.items() if each)
+        summary = f"{use}: {same[0].summary}" if label and label != use else same[0].summary
+        yield Row([label or use], [summary, given], group)
+
+
+def _method_rows(outcome: Outcome) -> Iterator[Row]:
+    conditions = outcome.study.conditions
+    for label, method in outcome.methods.items():
+        steps = (c.methods[label].step for c in conditions if label in c.methods)
+        for row in _step_rows(steps, "Methods", label):
+            summary, given = row.cells
+            if not method.amputed:
+                summary = f"The data before any are deleted, analysed by {method.step.use}."
+            if method.replications != outcome.study.replications:
+                given = "; ".join(
+                    filter(None, [str(given), counted(method.replications, "replication")])
+                )
+            yield Row(row.labels, [summary, given], row.group)
+
+
+def _steps_table(outcome: Outcome) -> Table:
+    conditions = outcome.study.conditions
+    rows = [
+        *_step_rows((c.population for c in conditions), "Data generation"),
+        *_step_rows((step for c in conditions for step in c.amputation), "Missing data"),
+        *_step_rows((c.calibration for c in conditions), "Item calibration"),
+        *_method_rows(outcome),
+        *_step_rows((c.analysis for c in conditions), "Analysis"),
+    ]
+    caption = "Data generation, methods and analysis"
+    return Table("steps", caption, ["Name"], [("What it does",), ("Settings",)], rows)
+
+
+def _entries(outcome: Outcome) -> Iterator[Entry]:
+    study = outcome.study
+    if study.aims:
+        yield Entry("Aims", study.aims)
+    factors = "; ".join(f"{name} ({', '.join(levels)})" for name, levels in study.factors.items())
+    conditions = counted(len(study.conditions), "condition")
+    yield Entry("Conditions", f"{conditions} from {factors}." if factors else f"{conditions}.")
+    if formulas := dict.fromkeys(c.formula for c in study.conditions if c.formula):
+        yield Entry("Model", " or ".join(formulas))
+    truths = outcome.measure("truth").groupby("parameter", sort=False)["value"]
+    estimands = [f"{parameter} ({span(values)})" for parameter, values in truths]
+    yield Entry("Estimands and true values", listed(estimands) + ".")
+    yield Entry("Performance measures", _MEASURES)
+    for name, constant in study.constants.items():
+        fitted = f" Fitted: {constant.fitted}" if constant.fitted else ""
+        yield Entry(f"Constant {name}", f"{constant.value}.{fitted}")
+    intervals = "normal quantiles" if study.intervals == "normal" else "Rubin's degrees of freedom"
+    yield Entry(
+        "Run",
+        f"{counted(study.replications, 'replication')} from seed {study.seed}. "
+        f"Confidence intervals use {intervals}.",
+    )
+
+
+def design_section(outcome: Outcome) -> Section:
+    """Aims, data generation, estimands, methods and performance measures."""
+    blocks: list[Block] = [Entries(list(_entries(outcome))), _steps_table(outcome)]
+    return Section("design", "Design", [*blocks, *outcome.study.notes])

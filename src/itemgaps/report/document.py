@@ -1,0 +1,91 @@
+"""What a page holds. The HTML page and the PDF are both drawn from this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from itemgaps.report.table import Table
+from itemgaps.report.verdict import Claim
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A drawn figure. `name` is its file name and anchor; `title` is its alt text too."""
+
+    name: str
+    title: str
+    caption: str
+    svg: str
+    pdf: bytes
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A paragraph that the reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A term with its explanation. `link` is relative to the document's folder."""
+
+    term: str
+    text: str
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A list of terms."""
+
+    entries: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A headline figure with its parts and what it means."""
+
+    title: str
+    source: str
+    figure: str
+    meaning: str
+    parts: Sequence[Entry]
+    findings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Headline figures side by side."""
+
+    scores: Sequence[Score]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled run of blocks, which may be sections again. A `folded` one starts closed."""
+
+    name: str
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False
+
+    def walk(self) -> Iterator["Block"]:
+        """Every block at any depth, in reading order."""
+        for block in self.blocks:
+            yield block
+            if isinstance(block, Section):
+                yield from block.walk()
+
+    def charts(self) -> list[Chart]:
+        return [block for block in self.walk() if isinstance(block, Chart)]
+
+    def tables(self) -> list[Table]:
+        return [block for block in self.walk() if isinstance(block, Table)]
+
+    def compares(self) -> bool:
+        """Whether one of this section's own tables has published numbers to switch to."""
+        return any(isinstance(block, Table) and block.printed() for block in self.blocks)
+
+
+Block = str | Notice | Entries | Scores | Claim | Table | Chart | Section
+"""A string is a paragraph. All text is plain: nothing in it is read as markup."""

@@ -1,0 +1,60 @@
+"""Writes a document's page, figures and tables to a folder."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from itemgaps.data.writers import write_table
+from itemgaps.report.document import Section
+from itemgaps.report.latex import table_to_latex
+from itemgaps.report.page import to_html
+from itemgaps.report.table import Cell, Number, Table
+from itemgaps.report.verdict import Verdict
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write the same bytes on every system."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a frame whose text no spreadsheet runs as a formula."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_table(frame, path)
+
+
+def significant(values: pd.Series, digits: int) -> pd.Series:
+    """Drop the digits that are only noise, and would differ between processors."""
+    return values.map(lambda value: float(f"{value:z.{digits}g}"))
+
+
+def save_document(document: Section, folder: Path) -> None:
+    """Write `index.html`, each figure as SVG and PDF, and each table as LaTeX."""
+    for chart in document.charts():
+        write_text(folder / "figures" / f"{chart.name}.svg", chart.svg)
+        (folder / "figures" / f"{chart.name}.pdf").write_bytes(chart.pdf)
+    for table in document.tables():
+        write_text(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
+    write_text(folder / "index.html", to_html(document, "."))
+
+
+def save_table(table: Table, title: str, folder: Path) -> None:
+    """Write a table as a page of its own and as CSV."""
+    write_text(folder / f"{table.name}.html", to_html(Section("table", title, [table])))
+    write_csv(table_to_frame(table), folder / f"{table.name}.csv")
+
+
+def table_to_frame(table: Table) -> pd.DataFrame:
+    """A table's values as it prints them, under one line of headings."""
+    headings = [" / ".join(str(label) for label in column if label) for column in table.columns]
+    lines = [[row.group, *map(str, row.labels), *map(_value, row.cells)] for row in table.rows]
+    stub = [heading or "Row" for heading in table.stub]
+    frame = pd.DataFrame(lines, columns=["Group", *stub, *headings])
+    return frame if frame["Group"].ne("").any() else frame.drop(columns="Group")
+
+
+def _value(cell: Cell) -> float | str | None:
+    if isinstance(cell, Number):
+        return round(cell.value, cell.digits) + 0.0
+    return cell.word if isinstance(cell, Verdict) else cell

@@ -1,0 +1,102 @@
+"""A study together with its results, in the form that tables, figures and claims ask for."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from itemgaps.report.charts.style import Pen, pens
+from itemgaps.study.design import Condition, Method, Study
+from itemgaps.study.results import StudyResults
+
+CONDITION = "(condition)"
+"""The column that names a row's condition. No factor has such a name."""
+
+NOMINAL_COVERAGE = 0.95
+
+Choice = str | Collection[str]
+
+
+def where(frame: pd.DataFrame, **choices: Choice) -> pd.DataFrame:
+    """The rows in which each named column has the given value, or one of the given values."""
+    for column, choice in choices.items():
+        frame = frame[frame[column].isin([choice] if isinstance(choice, str) else list(choice))]
+    return frame
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Its tables are those of `StudyResults`, with the column CONDITION, in the study's order."""
+
+    study: Study
+    results: StudyResults
+
+    @cached_property
+    def conditions(self) -> dict[str, Condition]:
+        """The conditions by their names."""
+        return {self.name(condition.levels): condition for condition in self.study.conditions}
+
+    def name(self, levels: Mapping[str, str]) -> str:
+        """A condition in words. A level that is a bare number or truth value keeps its factor."""
+        words = [
+            level if self._speaks(factor) else f"{factor.rpartition('.')[2]} {level}"
+            for factor, level in levels.items()
+        ]
+        return ", ".join(words) or "All"
+
+    def _speaks(self, factor: str) -> bool:
+        mute = {"true", "false", "yes", "no", "none", "null", "low", "high"}
+        return any(
+            level[:1].isalpha() and level.lower() not in mute
+            for level in self.study.factors[factor]
+        )
+
+    @cached_property
+    def methods(self) -> dict[str, Method]:
+        """Each method as the first condition that has it defines it."""
+        return {
+            label: next(c.methods[label] for c in self.study.conditions if label in c.methods)
+            for label in self.study.methods
+        }
+
+    @cached_property
+    def pens(self) -> dict[str, Pen]:
+        return pens({label: m.step.use if m.amputed else None for label, m in self.methods.items()})
+
+    @property
+    def short(self) -> bool:
+        """Whether the run had fewer replications than the study file asks for."""
+        return self.study.replications < self.study.full_replications
+
+    def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
+        factors = list(self.study.factors)
+        names = {tuple(c.levels.values()): name for name, c in self.conditions.items()}
+        column = [names[tuple(levels)] for levels in frame[factors].to_numpy().tolist()]
+        order = {name: place for place, name in enumerate(self.conditions)}
+        named = frame.assign(**{CONDITION: pd.array(column, dtype="str")})
+        return named.sort_values(CONDITION, key=lambda name: name.map(order), kind="stable")
+
+    @cached_property
+    def performance(self) -> pd.DataFrame:
+        return self._named(self.results.performance)
+
+    @cached_property
+    def design(self) -> pd.DataFrame:
+        return self._named(self.results.design)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        return self._named(self.results.failures)
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        return self._named(self.results.intervals)
+
+    def measure(self, measure: str, **choices: Choice) -> pd.DataFrame:
+        """One performance measure, for the chosen methods, parameters and levels."""
+        return where(self.performance, measure=measure, **choices)
+
+    def parameters(self, measure: str) -> list[str]:
+        """The parameters that have that measure."""
+        return list(self.measure(measure)["parameter"].unique())

@@ -1,0 +1,58 @@
+"""A document as one HTML page, which needs no script and nothing from a network."""
+
+from base64 import b64encode
+from functools import cache
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from itemgaps.report.document import Chart, Section
+from itemgaps.report.text import fixed, signed
+
+
+def kind(thing: object) -> str:
+    """The name by which the templates tell blocks and cells apart."""
+    return "str" if isinstance(thing, str) else type(thing).__name__
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("itemgaps.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"kind": kind, "fixed": fixed, "signed": signed}
+    return environment
+
+
+def to_html(document: Section, folder: str | None = None) -> str:
+    """The page of a document, whose title is the page's and whose sections are its contents.
+
+    `folder` is where `files.save_document` put the figures and tables, as seen from the page.
+    Without it the page is self-contained.
+    """
+
+    def source(chart: Chart) -> str:
+        if folder is None:
+            return "data:image/svg+xml;base64," + b64encode(chart.svg.encode()).decode()
+        return address(f"figures/{chart.name}.svg")
+
+    def address(link: str) -> str:
+        return link if link.startswith("#") else quote(str(PurePosixPath(folder or "", link)))
+
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            document=document,
+            source=source,
+            address=address,
+            has_files=folder is not None,
+            numbers={chart.name: number for number, chart in enumerate(document.charts(), 1)},
+        )
+    )

@@ -1,0 +1,185 @@
+"""The report of any study. It needs no template of the study's own."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.charts.nested_loop import nested_loop_chart
+from itemgaps.report.charts.standard_errors import se_chart, zip_chart
+from itemgaps.report.design_summary import design_section
+from itemgaps.report.document import Block, Chart, Entries, Entry, Notice, Section
+from itemgaps.report.files import save_document, significant, write_csv
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.study_tables import (
+    checks_table,
+    failure_tables,
+    missing_rates_table,
+    performance_tables,
+)
+from itemgaps.report.table import Number, Row, Table
+from itemgaps.report.text import counted, listed
+from itemgaps.report.verdict import FEWEST_REPLICATIONS
+
+_MOST_PANELS = 6
+_MOST_LOOP_PANELS = 2
+_MOST_UNFOLDED_ROWS = 100
+
+
+def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
+    """The page of a study. `findings` stand first."""
+    study = outcome.study
+    size = [
+        counted(len(study.conditions), "condition"),
+        counted(len(study.methods), "method"),
+        counted(study.replications, "replication"),
+    ]
+    blocks: list[Block] = [f"A simulation study of {listed(size)}.", *notices(outcome), *findings]
+    if overview := _overview(outcome):
+        blocks.append(Section("overview", "Overview", [overview]))
+    blocks.append(design_section(outcome))
+    if charts := list(_charts(outcome)):
+        blocks.append(Section("figures", "Figures", charts))
+    blocks += [
+        Section("performance", "Performance", _performance(outcome)),
+        Section("data", "Missing rates", _data(outcome)),
+        Section("failures", "Failures", list(failure_tables(outcome))),
+    ]
+    return Section(study.name, study.title, blocks)
+
+
+def save_study(outcome: Outcome, document: Section, folder: Path) -> None:
+    """Write a study's page with its figures, tables and `performance.csv`."""
+    # A parameter that the study no longer has must not leave its table behind.
+    for outdated in folder.glob("tables/performance_*.tex"):
+        outdated.unlink()
+    save_document(document, folder)
+    rows = outcome.performance.drop(columns=CONDITION)
+    rounded = rows.assign(value=significant(rows["value"], 6), mcse=significant(rows["mcse"], 3))
+    write_csv(rounded, folder / "performance.csv")
+
+
+def notices(outcome: Outcome) -> Iterator[Notice]:
+    """What a reader must know before trusting a number."""
+    study, failures = outcome.study, outcome.failures
+    if outcome.short:
+        yield Notice(
+            f"This is a short run, with {study.replications:,} of the study's "
+            f"{counted(study.full_replications, 'replication')}. Mind the Monte Carlo errors."
+        )
+    elif study.replications < FEWEST_REPLICATIONS:
+        yield Notice(
+            f"With {counted(study.replications, 'replication')}, even the Monte Carlo errors are rough."
+        )
+    totals = failures.groupby("method", sort=False)[["failed", "replications"]].sum()
+    shares = [
+        f"{m} in {row.failed:,} of {row.replications:,}"
+        for m, row in totals.iterrows()
+        if row.failed
+    ]
+    if shares:
+        yield Notice(
+            f"Some replications failed: {listed(shares)}. The measures rest on the others, which "
+            "may be the easier ones. The section on failures gives the reasons."
+        )
+
+
+def _overview(outcome: Outcome) -> Table | None:
+    """Each method at its worst."""
+    bias = outcome.measure("bias").dropna(subset="value")
+    coverage = outcome.measure("coverage").dropna(subset="value")
+    if bias.empty:
+        return None
+    rows = [
+        Row(
+            [method],
+            [
+                *_worst(bias, method, -bias["value"].abs(), outcome),
+                *_worst(coverage, method, coverage["value"], outcome),
+            ],
+        )
+        for method in outcome.methods
+    ]
+    return Table(
+        "overview",
+        "Each method at its worst, over all conditions and parameters",
+        ["Method"],
+        [("Largest bias",), ("Where",), ("Lowest coverage",), ("Where",)],
+        rows,
+        "Monte Carlo errors are in parentheses. The worst of many noisy values overstates the harm.",
+    )
+
+
+def _worst(
+    rows: pd.DataFrame, method: str, rank: pd.Series, outcome: Outcome
+) -> tuple[Number, str]:
+    own = rank[rows["method"] == method]
+    if own.empty:
+        return Number(float("nan")), ""
+    row = rows.loc[own.idxmin()]
+    shared = not outcome.study.factors
+    place = row["parameter"] if shared else f"{row['parameter']} in {row[CONDITION]}"
+    return Number(row["value"], 3, row["mcse"]), place
+
+
+def _most_telling(rows: pd.DataFrame, most: int, centre: float = 0.0) -> tuple[pd.DataFrame, str]:
+    """The rows of the parameters that stray furthest, and a remark if that leaves any out."""
+    furthest = (rows["value"] - centre).abs().groupby(rows["parameter"], sort=False).max()
+    remark = f"Of {len(furthest)} parameters, these are the {most} furthest from the ideal."
+    chosen = where(rows, parameter=furthest.nlargest(most).index)
+    return chosen, remark if len(furthest) > most else ""
+
+
+def _charts(outcome: Outcome) -> Iterator[Chart]:
+    def finite(measure: str) -> pd.DataFrame:
+        rows = outcome.measure(measure)
+        return rows[rows["value"].abs() < float("inf")]
+
+    pens, bias, coverage = outcome.pens, finite("bias"), finite("coverage")
+    has_se = bias["parameter"].isin(outcome.parameters("mean_se"))
+    dots = [
+        ("bias", "Bias", bias[has_se], 0.0),
+        ("coverage", "Coverage of 95% intervals", coverage, NOMINAL_COVERAGE),
+        (
+            "bias_without_se",
+            "Bias of estimates that have no standard error, such as variances",
+            bias[~has_se],
+            0.0,
+        ),
+    ]
+    for name, title, rows, ideal in dots:
+        if len(rows):
+            shown, remark = _most_telling(rows, _MOST_PANELS, ideal)
+            axis = title.split()[0]
+            yield dot_chart(
+                shown, pens, name=name, title=title, axis=axis, reference=ideal, remark=remark
+            )
+    if bias.empty and len(means := finite("mean")):
+        shown = where(means, parameter=means["parameter"].unique()[:_MOST_PANELS])
+        yield dot_chart(
+            shown, pens, name="mean", title="Mean estimates", axis="Mean", reference=None
+        )
+    if len(coverage) and len(finite("sd")):
+        shown, _ = _most_telling(coverage, _MOST_PANELS, NOMINAL_COVERAGE)
+        yield se_chart(outcome, list(shown["parameter"].unique()), "standard_errors")
+        yield zip_chart(outcome, "zip", coverage)
+    if len(bias) and len(outcome.conditions) > 1:
+        shown, _ = _most_telling(bias, _MOST_LOOP_PANELS)
+        yield nested_loop_chart(outcome, shown, "nested_loop", "Bias")
+
+
+def _performance(outcome: Outcome) -> list[Block]:
+    tables = performance_tables(outcome)
+    text = "Every measure of every parameter, with its Monte Carlo error."
+    blocks: list[Block] = [Entries([Entry("performance.csv", text, "performance.csv")])]
+    if sum(len(table.rows) for table in tables.values()) <= _MOST_UNFOLDED_ROWS:
+        return [*blocks, *tables.values()]
+    return blocks + [Section(t.name, name, [t], folded=True) for name, t in tables.items()]
+
+
+def _data(outcome: Outcome) -> list[Block]:
+    blocks: list[Block] = [missing_rates_table(outcome) or "No values were missing."]
+    if checks := checks_table(outcome):
+        blocks.append(Section("checks", "Checks of the generated data", [checks], folded=True))
+    return blocks

@@ -1,0 +1,116 @@
+"""The one table model. `page.py` sets it as HTML, `latex.py` as LaTeX, `files.py` as CSV."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from itemgaps.report.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A letter with a subscript and a superscript, as the heading of a column or a row."""
+
+    letter: str
+    sub: str = ""
+    sup: str = ""
+
+    def __str__(self) -> str:
+        return self.letter + (self.sup and f"^{self.sup}") + (self.sub and f"_{self.sub}")
+
+
+@dataclass(frozen=True)
+class Printed:
+    """What a paper printed in a cell. `target` differs from `value` where that is an erratum."""
+
+    value: float
+    digits: int
+    target: float
+    tolerance: float
+    missed: bool
+
+    @property
+    def fine_digits(self) -> int:
+        """Enough decimals to tell whether a difference is within the tolerance."""
+        return self.digits + 1 if self.digits else 0
+
+
+@dataclass(frozen=True)
+class Number:
+    """A numeric cell. NaN stands for a value that could not be computed."""
+
+    value: float
+    digits: int = 3
+    mcse: float = math.nan
+    printed: Printed | None = None
+
+    @property
+    def error_digits(self) -> int:
+        """One more decimal for a Monte Carlo error that would otherwise print as zero."""
+        return self.digits + (0 < self.mcse < 10.0**-self.digits)
+
+
+Label = str | Symbol
+Cell = Number | Verdict | str | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """Neighbouring rows with the same `group` stand under that heading."""
+
+    labels: Sequence[Label]
+    cells: Sequence[Cell]
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading over `span` columns, of which the first is `start` (from 0)."""
+
+    label: Label
+    start: int
+    span: int
+
+
+@dataclass(frozen=True)
+class Table:
+    """A captioned table, in which all text is plain text.
+
+    `name` is its file name and anchor. `stub` heads the rows' labels. Each of `columns` lists its
+    headings from the top down, and neighbours share those that they have in common. A `dense`
+    table has no room for Monte Carlo errors beside its values: a page shows them beneath, and
+    LaTeX leaves them out.
+    """
+
+    name: str
+    caption: str
+    stub: Sequence[str]
+    columns: Sequence[tuple[Label, ...]]
+    rows: Sequence[Row]
+    note: str = ""
+    dense: bool = False
+
+    def headings(self) -> list[list[Heading]]:
+        """The rows of the table's head."""
+        return [list(self._spans(depth)) for depth in range(len(self.columns[0]))]
+
+    def _spans(self, depth: int) -> Iterator[Heading]:
+        start = 0
+        for path, run in groupby(self.columns, key=lambda column: column[: depth + 1]):
+            span = len(list(run))
+            yield Heading(path[-1], start, span)
+            start += span
+
+    def groups(self) -> list[tuple[str, list[Row]]]:
+        """The rows under each heading."""
+        return [(name, list(rows)) for name, rows in groupby(self.rows, key=lambda row: row.group)]
+
+    def numbers(self, column: int) -> list[Number]:
+        """The numeric cells of one column."""
+        return [cell for row in self.rows if isinstance(cell := row.cells[column], Number)]
+
+    def printed(self) -> list[Printed]:
+        """The published counterparts of all cells that have one."""
+        cells = (cell for row in self.rows for cell in row.cells)
+        return [cell.printed for cell in cells if isinstance(cell, Number) and cell.printed]
