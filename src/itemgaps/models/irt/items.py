@@ -1,0 +1,65 @@
+"""Calibrated items."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset, Factor
+
+ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm"]
+PARTIAL_CREDIT = ("pcm", "gpcm")
+UNIT_SLOPE = ("rasch", "pcm")
+
+
+@dataclass(frozen=True, eq=False)
+class ItemParameters:
+    """Items on the logit scale `a (theta - b)`, with no factor 1.7.
+
+    `a` and the lower asymptote `c` have one value an item. `b` has a row an item and a column a
+    step: the difficulty, or Masters' thresholds, padded with NaN. An item without an estimate is
+    NaN throughout, and its responses say nothing about ability. `mean` and `variance` describe
+    ability in the population of the calibration.
+    """
+
+    model: str
+    names: np.ndarray
+    a: np.ndarray
+    b: np.ndarray
+    c: np.ndarray
+    mean: float = 0.0
+    variance: float = 1.0
+    loglik: float = np.nan
+    converged: bool = True
+
+    @property
+    def top_scores(self) -> np.ndarray:
+        """The highest score of each item; 0 for an item without an estimate."""
+        return np.sum(~np.isnan(self.b), axis=1)
+
+    def for_names(self, names: np.ndarray) -> ItemParameters:
+        """The named items, in that order. An unknown item has no estimate."""
+        position = {name: row for row, name in enumerate(self.names.tolist())}
+        rows = np.array([position.get(name, -1) for name in names.tolist()], dtype=int)
+        known = rows >= 0
+        return replace(
+            self,
+            names=names,
+            a=np.where(known, self.a[rows], np.nan),
+            b=np.where(known[:, None], self.b[rows], np.nan),
+            c=np.where(known, self.c[rows], np.nan),
+        )
+
+
+def item_names(data: Dataset) -> np.ndarray:
+    """The ids of the item table, as text."""
+    ids = next(iter(data.items.values()))
+    return np.array(ids.levels)[ids.codes] if isinstance(ids, Factor) else ids.astype(str)
+
+
+def listed(names: np.ndarray | list[str], most: int = 8) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

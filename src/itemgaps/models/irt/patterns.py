@@ -1,0 +1,125 @@
+"""Responses as shared partial patterns, so that a person costs a few additions, not one an item.
+
+Neighbouring items form a run. Many persons give the same answers within a run, and that
+pattern's log-likelihood is computed once: it is a shorter pattern's plus one response's. This
+needs no booklet table, and in a sparse log it falls back to single responses.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.models.jit import kernel
+
+_RUN_LENGTHS = (10, 8, 6, 5, 4, 3, 2, 1)
+_RESPONSES_PER_PATTERN = 150
+_MOST_PATTERNS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Pattern `item * n_scores + score` is one response. Each later pattern is the two earlier
+    ones in its row of `parts`. Person i gave the patterns `given[starts[i]:starts[i + 1]]`."""
+
+    n_items: int
+    n_scores: int
+    parts: np.ndarray
+    starts: np.ndarray
+    given: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset, n_scores: int) -> Patterns:
+        """The observed responses, in the longest runs whose patterns stay in the CPU's cache."""
+        singles = data.n_items * n_scores
+        room = singles + min(len(data.score) // _RESPONSES_PER_PATTERN, _MOST_PATTERNS)
+        bounds = np.searchsorted(data.person, np.arange(data.n_persons + 1, dtype=np.int32))
+        starts = np.zeros(data.n_persons + 1, dtype=np.int64)
+        given = np.empty(len(data.score), dtype=np.uint32)
+        parts = np.zeros((room, 2), dtype=np.uint32)
+        for length in _RUN_LENGTHS:
+            run, place = np.divmod(np.arange(data.n_items, dtype=np.uint32), np.uint32(length))
+            longer = np.zeros((room, length, n_scores), dtype=np.uint32)
+            count = _find(bounds, data.item, data.score, run, place, longer, parts, starts, given)
+            if count:
+                break
+        return cls(data.n_items, n_scores, parts[:count], starts, given[: starts[-1]].copy())
+
+    def spread(self, by_response: np.ndarray) -> np.ndarray:
+        """Sum values (item, score, node) over the responses of each pattern (pattern, node)."""
+        singles = self.n_items * self.n_scores
+        table = np.empty((len(self.parts), by_response.shape[2]))
+        table[:singles] = by_response.reshape(singles, -1)
+        _spread(self.parts, singles, table)
+        return table
+
+    def collect(self, table: np.ndarray) -> np.ndarray:
+        """The transpose of `spread`. Overwrites `table`."""
+        singles = self.n_items * self.n_scores
+        _collect(self.parts, singles, table)
+        return table[:singles].reshape(self.n_items, self.n_scores, -1)
+
+    def tally(self, weights: np.ndarray) -> np.ndarray:
+        """The weighted number of persons with each score (item, score)."""
+        each = np.repeat(weights, np.diff(self.starts))
+        counts = np.bincount(self.given, each, len(self.parts)).astype(float)
+        return self.collect(counts.reshape(-1, 1))[:, :, 0]
+
+
+@kernel
+def _find(
+    bounds: np.ndarray,
+    item: np.ndarray,
+    score: np.ndarray,
+    run: np.ndarray,
+    place: np.ndarray,
+    longer: np.ndarray,
+    parts: np.ndarray,
+    starts: np.ndarray,
+    given: np.ndarray,
+) -> int:
+    """Walk a trie of each run. Returns the number of patterns, or 0 if `parts` is too short."""
+    n_scores = np.uint32(longer.shape[2])
+    count = len(run) * longer.shape[2]
+    filled = 0
+    for i in range(len(bounds) - 1):
+        current_run = np.uint32(len(run))
+        pattern = np.uint32(0)
+        for r in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
+            if score[r] < 0:
+                continue
+            j, k = np.uint32(item[r]), np.uint32(score[r])
+            single = np.uint32(j * n_scores + k)
+            if run[j] != current_run or longer.shape[1] == 1:
+                current_run, pattern = run[j], single
+                filled += 1
+            else:
+                if longer[pattern, place[j], k] == 0:
+                    if count == len(parts):
+                        return 0
+                    longer[pattern, place[j], k] = count
+                    parts[count, 0], parts[count, 1] = pattern, single
+                    count += 1
+                pattern = longer[pattern, place[j], k]
+            given[np.uint64(filled - 1)] = pattern
+        starts[i + 1] = filled
+    return count
+
+
+@kernel
+def _spread(parts: np.ndarray, singles: int, table: np.ndarray) -> None:
+    for pattern in range(singles, len(parts)):
+        whole, first, last = table[pattern], table[parts[pattern, 0]], table[parts[pattern, 1]]
+        for q in range(len(whole)):
+            whole[q] = first[q] + last[q]
+
+
+@kernel
+def _collect(parts: np.ndarray, singles: int, table: np.ndarray) -> None:
+    for pattern in range(len(parts) - 1, singles - 1, -1):
+        whole, first, last = table[pattern], table[parts[pattern, 0]], table[parts[pattern, 1]]
+        for q in range(len(whole)):
+            first[q] += whole[q]
+            last[q] += whole[q]

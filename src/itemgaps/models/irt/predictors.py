@@ -1,0 +1,136 @@
+"""Background variables as the columns of a regression."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Factor, Table, is_missing
+from itemgaps.errors import InputError
+
+MOST_COLUMNS = 2000
+INTERCEPT = "(Intercept)"
+_ALIASED = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """An intercept and centred columns in units of their range, with one row of `matrix` for
+    each distinct set of values. Person i has row `row[i]`; `order` sorts the persons by it.
+
+    Coefficients in the variables' own units are `to_original @ coefficients`. `aliased` names the
+    columns that were dropped because earlier ones determine them.
+    """
+
+    names: tuple[str, ...]
+    matrix: np.ndarray
+    row: np.ndarray
+    order: np.ndarray
+    to_original: np.ndarray
+    aliased: tuple[str, ...]
+
+    @classmethod
+    def of(cls, background: Table, weights: np.ndarray) -> Predictors:
+        """Code the variables. One with missing values gets 0 there, and a column that says so."""
+        _check_size(background)
+        order, row, examples = _distinct(background, len(weights))
+        names, columns = [INTERCEPT], [np.ones((len(examples), 1))]
+        for name, column in background.items():
+            labels, block = _code(name, column[examples])
+            names += labels
+            columns.append(block)
+        matrix = np.concatenate(columns, axis=1)
+        share = np.bincount(row, weights) / weights.sum()
+        centre, scale = share @ matrix, np.ptp(matrix, axis=0)
+        centre[0], scale[scale == 0] = 0.0, 1.0
+        matrix -= centre
+        matrix /= scale
+        kept = independent(gram(matrix, share))
+        to_original = np.diag(1 / scale)
+        to_original[0] -= centre / scale
+        return cls(
+            tuple(name for name, keep in zip(names, kept, strict=True) if keep),
+            matrix if kept.all() else np.ascontiguousarray(matrix[:, kept]),
+            row,
+            order,
+            to_original[np.ix_(kept, kept)],
+            tuple(name for name, keep in zip(names, kept, strict=True) if not keep),
+        )
+
+    def predict(self, coefficients: np.ndarray) -> np.ndarray:
+        """X b, one value a person."""
+        return (self.matrix @ coefficients)[self.row]
+
+    def cross(self, values: np.ndarray) -> np.ndarray:
+        """X' v, for one value a person."""
+        return np.bincount(self.row, values, len(self.matrix)) @ self.matrix
+
+    def gram(self, values: np.ndarray) -> np.ndarray:
+        """X' diag(v) X, for one value a person."""
+        return gram(self.matrix, np.bincount(self.row, values, len(self.matrix)))
+
+
+def gram(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """X' diag(w) X. As a product of one array with itself it takes half the time."""
+    scaled = matrix * np.sqrt(np.abs(weights))[:, None]
+    negative = scaled[weights < 0]
+    return scaled.T @ scaled - 2 * negative.T @ negative
+
+
+def independent(products: np.ndarray) -> np.ndarray:
+    """True for each column that the earlier ones do not determine, given X'X."""
+    factor = np.zeros_like(products)
+    for k in range(len(products)):
+        rest = products[k:, k] - factor[k:, :k] @ factor[k, :k]
+        if rest[0] > _ALIASED * products[k, k] + 1e-20:
+            factor[k:, k] = rest / np.sqrt(rest[0])
+    return np.diag(factor) > 0
+
+
+def unit_weights(weights: np.ndarray | None, n_persons: int) -> np.ndarray:
+    """Sampling weights with a mean of 1."""
+    return np.ones(n_persons) if weights is None else weights / weights.mean()
+
+
+def _check_size(background: Table) -> None:
+    widths = {
+        name: len(column.levels) - 1 if isinstance(column, Factor) else 1
+        for name, column in background.items()
+    }
+    if sum(widths.values()) > MOST_COLUMNS:
+        widest = max(widths, key=widths.__getitem__)
+        raise InputError(
+            f"The background variables make {sum(widths.values()):,} columns, and the limit is "
+            f"{MOST_COLUMNS:,}. {widest!r} alone makes {widths[widest]:,}. Use fewer variables "
+            "or levels, or principal components."
+        )
+
+
+def _distinct(background: Table, n_persons: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The persons sorted by their values, each one's set of values, and a person for each set."""
+    factors = [column for column in background.values() if isinstance(column, Factor)]
+    cells = np.prod([len(factor.levels) + 1.0 for factor in factors])
+    if len(factors) < len(background) or cells > 2**16:
+        everyone = np.arange(n_persons)
+        return everyone, everyone, everyone
+    cell = np.zeros(n_persons, dtype=np.int64)
+    for factor in factors:
+        cell = cell * (len(factor.levels) + 1) + np.maximum(factor.codes + 1, 0)
+    order = np.argsort(cell.astype(np.uint16), kind="stable")
+    sizes = np.bincount(cell)
+    return order, (np.cumsum(sizes > 0) - 1)[cell], order[np.cumsum(sizes)[sizes > 0] - 1]
+
+
+def _code(name: str, column: Column) -> tuple[list[str], np.ndarray]:
+    """The names and values of one variable's columns. The first level in use is the baseline."""
+    missing = is_missing(column)
+    if isinstance(column, Factor):
+        codes = np.unique(column.codes[~missing])[1:]
+        names = [f"{name}{column.levels[code]}" for code in codes]
+        block = column.codes[:, None] == codes
+    else:
+        names, block = [name], np.where(missing, 0.0, column)[:, None]
+    if missing.any():
+        return [*names, f"{name} (missing)"], np.column_stack([block, missing])
+    return names, block
