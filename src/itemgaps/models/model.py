@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Dataset, is_missing
+from itemgaps.errors import EstimationError, InputError
+from itemgaps.models.terms import fixed_terms, group_factor
 
 if TYPE_CHECKING:
     from itemgaps.models.formula import Formula
     from itemgaps.models.irt.items import ItemParameters
+    from itemgaps.models.mixed.design import MixedDesign
+    from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+
+
+@dataclass(frozen=True, eq=False)
+class _Prepared:
+    """A design, with what it was made from."""
+
+    parts: tuple[object, ...]
+    observed: np.ndarray
+    rows: np.ndarray | slice
+    design: MixedDesign
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +35,41 @@ class Model:
 
     formula: Formula | None = None
     items: ItemParameters | None = None
+    _last: list[_Prepared] = field(default_factory=list, init=False, repr=False)
+
+    def fit(
+        self, data: Dataset, se: StandardErrors = "hessian", tolerance: float = 1e-4
+    ) -> MixedFit:
+        """Fit the formula to the responses that have a score and all their covariates.
+
+        Data sets that differ only in their scores, as imputations do, share one design.
+        """
+        from itemgaps.models.mixed.fit import fit_mixed  # brings numba
+
+        parts = (data.person, data.item, data.persons, data.items, data.responses)
+        observed = data.observed
+        if not any(
+            all(map(operator.is_, last.parts, parts)) and np.array_equal(last.observed, observed)
+            for last in self._last
+        ):
+            self._last[:] = [_Prepared(parts, observed, *self._prepare(data, observed))]
+        scores = data.score[self._last[0].rows]
+        if scores.max() > 1:
+            raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
+        return fit_mixed(self._last[0].design, scores, se, tolerance)
+
+    def _prepare(self, data: Dataset, used: np.ndarray) -> tuple[np.ndarray | slice, MixedDesign]:
+        from itemgaps.models.mixed.design import prepare
+
+        if self.formula is None:
+            raise InputError("The mixed model needs a formula.")
+        columns: dict[str, Column] = {name: data.column(name) for name in self.formula.variables}
+        for column in columns.values():
+            used = used & ~is_missing(column)
+        n = np.count_nonzero(used)
+        if n == 0:
+            raise EstimationError("No response is left that has a score and all its covariates.")
+        rows = slice(None) if n == len(used) else np.flatnonzero(used)
+        lookup = {name: column[rows] for name, column in columns.items()}.__getitem__
+        groups = {":".join(term): group_factor(term, lookup) for term in self.formula.groups}
+        return rows, prepare(fixed_terms(self.formula.terms, lookup, n), groups)

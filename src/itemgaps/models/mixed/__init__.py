@@ -1,0 +1,1 @@
+"""The logistic mixed model with random intercepts, by Laplace maximum likelihood."""
