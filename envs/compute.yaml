@@ -1,0 +1,13 @@
+# Written by `make pins` from pyproject.toml. Do not edit.
+channels:
+  - conda-forge
+dependencies:
+  - python==3.11.17
+  - annotated-types==0.8.0
+  - formulaic==1.2.2
+  - numba==0.68.0
+  - numpy==2.4.6
+  - pandas==3.0.6
+  - platformdirs==4.13.0
+  - pyarrow==25.0.0
+  - scipy==1.17.1

@@ -1,0 +1,17 @@
+# Written by `make pins` from pyproject.toml. Do not edit.
+channels:
+  - conda-forge
+dependencies:
+  - python==3.11.17
+  - annotated-types==0.8.0
+  - formulaic==1.2.2
+  - jinja2==3.1.6
+  - matplotlib-base==3.11.2
+  - numba==0.68.0
+  - numpy==2.4.6
+  - pandas==3.0.6
+  - platformdirs==4.13.0
+  - pyarrow==25.0.0
+  - pydantic==2.14.1
+  - pyyaml==6.0.3
+  - scipy==1.17.1
