@@ -28,7 +28,7 @@ population: {use: multilevel, persons: 120, schools: 20}
 amputation: {use: mcar}
 model:
   formula: score ~ gender + type + (1 | person) + (1 | school) + (1 | item)
-analysis: {use: mixed_model}
+analysis: {use: mixed_model, se: conditional}
 
 methods:
   CD: {use: direct_likelihood, amputed: false}

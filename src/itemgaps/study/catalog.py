@@ -26,8 +26,13 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "two_way": "itemgaps.methods.means:two_way",
         "corrected_item_mean": "itemgaps.methods.means:corrected_item_mean",
         "ratio": "itemgaps.methods.means:ratio",
+        "regression": "itemgaps.methods.regression:regression",
+        "chained_equations": "itemgaps.methods.chained:chained_equations",
+        "multilevel": "itemgaps.methods.multilevel:multilevel",
         "dummy_coding": "itemgaps.methods.conditioning:dummy_coding",
         "joint_conditioning": "itemgaps.methods.conditioning:joint_conditioning",
+        "background_deletion": "itemgaps.methods.conditioning:background_deletion",
+        "background_imputation": "itemgaps.methods.conditioning:background_imputation",
     },
     "analysis": {
         "mixed_model": "itemgaps.analyse.mixed_model:mixed_model",

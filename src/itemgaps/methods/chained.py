@@ -1,0 +1,105 @@
+"""Imputation by chained equations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from itemgaps.data.background import background_names
+from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.errors import EstimationError, InputError
+from itemgaps.methods.means import Means
+from itemgaps.methods.predictors import id_names, with_complete_covariates
+from itemgaps.models.logistic.chained import Chain, run_chain
+from itemgaps.models.model import Model
+from itemgaps.options import Count, Positive
+
+MOST_CELLS = 200_000_000
+MOST_ITEMS = 10_000
+MOST_LEVELS = 50
+# Prior precisions: SD 3.2 for the intercept, 1 for a covariate and for the mean of the other items.
+_INTERCEPT_RIDGE, _COVARIATE_RIDGE = 0.1, 1.0
+
+
+def chained_equations(
+    data: Dataset,
+    model: Model,
+    rng: np.random.Generator,
+    *,
+    imputations: Count = 5,
+    iterations: Count = 5,
+    predictors: Count = 50,
+    ridge: Positive = 25.0,
+) -> Iterator[Dataset]:
+    """Chained equations: impute item by item, from ridge regressions on the other items.
+
+    An item's regression holds the person covariates, the person's mean on all other items, and the
+    `predictors` items that correlate most with it, whose coefficients have the prior precision
+    `ridge`. Each imputation is a chain of its own, which visits every item `iterations` times.
+    """
+    if data.n_persons * data.n_items > MOST_CELLS or data.n_items > MOST_ITEMS:
+        raise InputError(
+            f"Chained equations take at most {MOST_ITEMS:,} items and {MOST_CELLS:,} pairs of a "
+            f"person and an item; here are {data.n_persons:,} by {data.n_items:,}. "
+            "Use the multilevel method."
+        )
+    means, seen = Means(data), data.observed
+    centred = np.zeros((data.n_persons, data.n_items), dtype=np.float32)
+    centred[means.seen_person, means.seen_item] = data.score[seen] - means.item[means.seen_item]
+    key = 2 * data.item + ~seen
+    order = np.argsort(key, kind="stable")
+    bounds = np.concatenate(([0], np.bincount(key, minlength=2 * data.n_items).cumsum()))
+    covariates, others = _covariates(data, model), _closest_items(centred, predictors)
+    ridges = _INTERCEPT_RIDGE, _COVARIATE_RIDGE, ridge
+    chain = Chain(
+        data.person[order],
+        bounds[::2].copy(),
+        bounds[1::2].copy(),
+        means.item,
+        covariates,
+        _rest_scale(data, means.seen_person, centred),
+        others,
+        np.repeat(ridges, (1, covariates.shape[1], others.shape[1])),
+    )
+    by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
+    for _ in range(imputations):
+        if not run_chain(chain, by_item, centred, modes, iterations, rng):
+            raise EstimationError("An item's regression did not converge. Raise `ridge`.")
+        score = np.empty_like(by_item)
+        score[order] = by_item
+        yield data.with_scores(score)
+
+
+def _covariates(data: Dataset, model: Model) -> np.ndarray:
+    """Persons by columns: a constant, numbers, and the indicators of factors with few levels."""
+    if model.formula is None:
+        names = background_names(data)
+    else:
+        in_terms = {name for term in model.formula.terms for name in term}
+        names = [name for name in data.persons if name in in_terms - {id_names(data)[0]}]
+    persons = with_complete_covariates(data, names, standardise=True).persons
+    columns = [np.ones(data.n_persons)]
+    for column in (persons[name] for name in names):
+        if not isinstance(column, Factor):
+            columns.append(column)
+        elif len(column.levels) <= MOST_LEVELS:
+            columns.append(column.codes[:, None] == np.arange(len(column.levels)))
+    matrix = np.column_stack(columns)
+    matrix[:, 1:] -= matrix[:, 1:].mean(axis=0)
+    return matrix
+
+
+def _closest_items(centred: np.ndarray, count: int) -> np.ndarray:
+    """For each item, the others with which its observed scores correlate most."""
+    closeness = np.abs(centred.T @ centred)
+    closeness /= np.sqrt(closeness.diagonal()).clip(min=1e-6)
+    np.fill_diagonal(closeness, -1)
+    count = min(count, len(closeness) - 1)
+    return np.sort(np.argpartition(-closeness, max(count - 1, 0))[:, :count]).astype(np.uint32)
+
+
+def _rest_scale(data: Dataset, seen_person: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """From a person's sum over the other items to their mean, in SDs of the persons' means."""
+    answered = np.bincount(seen_person, minlength=data.n_persons)
+    spread = (centred.sum(axis=1)[answered > 0] / answered[answered > 0]).std()
+    others = np.bincount(data.person, minlength=data.n_persons) - 1
+    return 1 / (max(spread, 0.01) * others.clip(min=1))

@@ -1,0 +1,122 @@
+"""The covariates of an imputation model, made complete so that every gap can be predicted."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from itemgaps.data.background import background_names
+from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
+from itemgaps.models.formula import Formula, Term
+from itemgaps.models.terms import group_factor
+
+_UNKNOWN = "(unknown)"
+
+
+def id_names(data: Dataset) -> tuple[str, str]:
+    """The names of the person id and of the item id."""
+    return next(iter(data.persons)), next(iter(data.items))
+
+
+def background_formula(data: Dataset) -> Formula:
+    """Items and categorical background variables as groups, and numeric ones as fixed terms."""
+    terms: list[Term] = [()]
+    groups: list[Term] = [(id_names(data)[1],)]
+    for name in background_names(data):
+        (groups if isinstance(data.persons[name], Factor) else terms).append((name,))
+    return Formula("", "score", tuple(terms), tuple(groups))
+
+
+def with_complete_covariates(
+    data: Dataset, names: Collection[str], standardise: bool = False
+) -> Dataset:
+    """A copy in which the columns `names` have no missing values.
+
+    A missing number is the column's mean. Missing categories form a level of their own, or join
+    the commonest level where their scores are too few to hold both a 0 and a 1. With
+    `standardise`, numbers other than 0 and 1 are put in SDs from their mean.
+    """
+
+    def completed(table: Table, row_of_response: np.ndarray | slice) -> Table:
+        columns = dict(table)
+        for name in set(names) & set(table):
+            column = table[name]
+            missing = is_missing(column)
+            if not isinstance(column, Factor):
+                columns[name] = _complete_numbers(column, missing, standardise)
+            elif missing.any():
+                scores = data.score[missing[row_of_response]]
+                columns[name] = _complete_factor(column, 0 in scores and 1 in scores)
+        return columns
+
+    return replace(
+        data,
+        persons=completed(data.persons, data.person),
+        items=completed(data.items, data.item),
+        responses=completed(data.responses, slice(None)),
+    )
+
+
+def _complete_numbers(column: np.ndarray, missing: np.ndarray, standardise: bool) -> np.ndarray:
+    if missing.any():
+        column = np.where(missing, 0.0 if missing.all() else column[~missing].mean(), column)
+    if standardise and not ((column == 0) | (column == 1)).all():
+        return (column - column.mean()) / (column.std() or 1.0)
+    return column
+
+
+def _complete_factor(column: Factor, own_level: bool) -> Factor:
+    known = column.codes >= 0
+    if own_level or not known.any():
+        codes = np.where(known, column.codes, np.int32(len(column.levels)))
+        return Factor(codes, (*column.levels, _UNKNOWN))
+    commonest = np.bincount(column.codes[known]).argmax()
+    return Factor(np.where(known, column.codes, commonest), column.levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The distinct rows of some complete columns, and the row of each response."""
+
+    data: Dataset
+    example: np.ndarray  # a response with each pattern
+    of_response: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.example)
+
+    def column(self, name: str) -> Column:
+        """A column with one value a pattern."""
+        if name in self.data.persons:
+            return self.data.persons[name][self.data.person[self.example]]
+        if name in self.data.items:
+            return self.data.items[name][self.data.item[self.example]]
+        return self.data.column(name)[self.example]
+
+
+def patterns(data: Dataset, names: Collection[str]) -> Patterns:
+    """Collapse the responses that agree on the columns `names`, where that is cheap."""
+    n = len(data.score)
+    every = np.arange(n, dtype=np.int32)
+    if all(name in data.persons or name in data.items for name in names):
+        by_person, person_kinds = _kinds(data.persons, names)
+        by_item, item_kinds = _kinds(data.items, names)
+        if person_kinds * item_kinds < n:
+            cell = (by_person * item_kinds).take(data.person) + by_item.take(data.item)
+            example = np.full(person_kinds * item_kinds, -1)
+            example[cell] = every
+            occurs = example >= 0
+            return Patterns(data, example[occurs], (np.cumsum(occurs) - 1).take(cell))
+    return Patterns(data, every, every)
+
+
+def _kinds(table: Table, names: Collection[str]) -> tuple[np.ndarray, int]:
+    """Each row's combination of the table's columns among `names`, and their number."""
+    identity, ids = next(iter(table.items()))
+    if identity in names:
+        return np.arange(len(ids)), len(ids)
+    own = tuple(name for name in names if name in table)
+    if not own:
+        return np.zeros(len(ids), dtype=np.intp), 1
+    combined = group_factor(own, table.__getitem__)
+    return combined.codes.astype(np.intp), len(combined.levels)

@@ -1,0 +1,1 @@
+"""Ridge logistic regression, with draws from its normal approximation."""

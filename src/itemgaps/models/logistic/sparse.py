@@ -1,0 +1,171 @@
+"""Ridge logistic regression on fixed terms and the indicators of grouping factors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.dataset import Factor
+from itemgaps.errors import EstimationError, InputError
+from itemgaps.models.jit import kernel
+from itemgaps.models.linalg import add_gram, cholesky, solve_lower, solve_upper
+from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
+from itemgaps.models.terms import FixedTerms
+
+MOST_HESSIAN_CELLS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeFit:
+    """The mode, and the Cholesky factor [[diag(root), 0], [border', corner]] of the Hessian.
+
+    The coefficients of the largest factor come first: their block of the Hessian is diagonal.
+    """
+
+    column: np.ndarray
+    value: np.ndarray
+    coefficients: np.ndarray
+    root: np.ndarray
+    border: np.ndarray
+    corner: np.ndarray
+    informed: np.ndarray
+
+    def logits(self) -> np.ndarray:
+        """Each row's logit at the mode."""
+        return _predict(self.column, self.value, self.coefficients)
+
+    def draw_logits(self, rng: np.random.Generator) -> np.ndarray:
+        """Each row's logit under a draw from N(mode, Hessian^-1).
+
+        A coefficient about which the data say nothing stays at zero.
+        """
+        noise = rng.standard_normal(len(self.coefficients))
+        _solve_upper(self.root, self.border, self.corner, noise)
+        return _predict(self.column, self.value, self.coefficients + noise * self.informed)
+
+
+def fit_ridge(
+    terms: FixedTerms,
+    groups: Sequence[Factor],
+    successes: np.ndarray,
+    trials: np.ndarray,
+    ridge: float,
+) -> RidgeFit:
+    """Maximise the binomial log-likelihood less `ridge / 2` times the coefficients' squares.
+
+    Every level of the `groups` has a coefficient. Rows without trials are only predicted.
+    """
+    groups = sorted(groups, key=lambda group: -len(group.levels))
+    first = np.cumsum([0, *(len(group.levels) for group in groups)]).tolist()
+    diagonal, width = first[1] if groups else 0, first[-1] + len(terms.names)
+    if width * (width - diagonal) > MOST_HESSIAN_CELLS:
+        raise InputError(
+            f"The regression has {width:,} coefficients, {width - diagonal:,} of them outside its "
+            f"largest factor; the limit of their product is {MOST_HESSIAN_CELLS:,}. "
+            "Leave out a factor with many levels, or use the multilevel method."
+        )
+    column = np.empty((len(trials), len(groups) + len(terms.column)), dtype=np.uint32)
+    value = np.ones(column.shape)
+    for k, group in enumerate(groups):
+        column[:, k] = group.codes + np.int64(first[k])
+    column[:, len(groups) :] = terms.column.T + first[-1]
+    value[:, len(groups) :] = terms.value.T
+
+    coefficients, root, informed = np.zeros(width), np.empty(diagonal), np.zeros(width, dtype=bool)
+    border, corner = np.empty((diagonal, width - diagonal)), np.empty((width - diagonal,) * 2)
+    counts = np.asarray(successes, dtype=float), np.asarray(trials, dtype=float)
+    if not _maximise(column, value, *counts, ridge, coefficients, root, border, corner, informed):
+        raise EstimationError("The imputation's regression did not converge. Raise its `ridge`.")
+    return RidgeFit(column, value, coefficients, root, border, corner, informed)
+
+
+@kernel
+def _predict(column: np.ndarray, value: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    logit = np.empty(len(column))
+    for i in range(len(column)):
+        total = 0.0
+        for t in range(column.shape[1]):
+            total += value[i, t] * coefficients[column[i, t]]
+        logit[i] = total
+    return logit
+
+
+@kernel
+def _solve_upper(
+    root: np.ndarray, border: np.ndarray, corner: np.ndarray, vector: np.ndarray
+) -> None:
+    """Overwrite `vector` with `L'^-1 vector`."""
+    rest = vector[len(root) :]
+    solve_upper(corner, rest)
+    for level in range(len(root)):
+        total = vector[level]
+        for k in range(len(rest)):
+            total -= border[level, k] * rest[k]
+        vector[level] = total / root[level]
+
+
+@kernel
+def _maximise(
+    column: np.ndarray,
+    value: np.ndarray,
+    successes: np.ndarray,
+    trials: np.ndarray,
+    ridge: float,
+    coefficients: np.ndarray,
+    root: np.ndarray,
+    border: np.ndarray,
+    corner: np.ndarray,
+    informed: np.ndarray,
+) -> bool:
+    """Newton's method from zero: solve (X'WX + ridge I) step = X'(y - np) - ridge coefficients.
+
+    The last five arguments receive the result. Returns whether it converged.
+    """
+    diagonal, terms = len(root), column.shape[1]
+    offset, lead = np.uint32(diagonal), min(diagonal, 1)
+    logit = np.zeros(len(column))
+    for _ in range(MOST_STEPS):
+        step = -ridge * coefficients
+        root[:], border[:], corner[:] = ridge, 0.0, 0.0
+        for i in range(len(column)):
+            if trials[i] == 0:
+                continue
+            score, weight = score_and_weight(logit[i], successes[i], trials[i])
+            if lead:
+                step[column[i, 0]] += score
+                root[column[i, 0]] += weight
+            for t in range(lead, terms):
+                if value[i, t] == 0:
+                    continue
+                own, weighted = np.uint32(column[i, t] - offset), weight * value[i, t]
+                step[column[i, t]] += score * value[i, t]
+                if lead:
+                    border[column[i, 0], own] += weighted
+                for s in range(lead, t + 1):
+                    corner[own, np.uint32(column[i, s] - offset)] += weighted * value[i, s]
+
+        rest = step[diagonal:]
+        for k in range(len(rest)):
+            informed[diagonal + k] = corner[k, k] > 0
+            corner[k, k] += ridge
+        for level in range(diagonal):
+            informed[level] = root[level] > ridge
+            root[level] = np.sqrt(root[level])
+            step[level] /= root[level]
+            for k in range(len(rest)):
+                border[level, k] /= root[level]
+                rest[k] -= border[level, k] * step[level]
+        add_gram(corner, border, -1.0)
+        if not cholesky(corner):
+            return False
+        solve_lower(corner, rest)
+        decrement = np.sum(step * step)
+        _solve_upper(root, border, corner, step)
+
+        move = _predict(column, value, step)
+        length = step_length(move, logit)
+        coefficients += length * step
+        logit += length * move
+        if decrement < DECREMENT:
+            return True
+    return False
