@@ -48,7 +48,7 @@ population:
   within_sd: *sigma
 amputation: {use: mar_within}
 model:
-  calibration: {model: 3pl}
+  calibration: {model: 3pl, nodes: 61, limit: 6, slope_prior: [0.5, 0.5], guessing_prior: [-1.4, 0.5]}
 analysis: {use: subgroups}
 
 methods:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from annotated_types import Interval
 
 from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.wording import some
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.curves import SLOPE, Curves
 from itemgaps.models.irt.grid import MOST_NODES, Grid, first_needs
@@ -17,12 +19,12 @@ from itemgaps.models.irt.items import (
     ItemModel,
     ItemParameters,
     item_names,
-    listed,
 )
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.irt.predictors import Predictors, unit_weights
+from itemgaps.options import Positive
 
 SLOPE_PRIOR = (0.5, 0.5)
 GUESSING_PRIOR = (-1.4, 0.5)
@@ -47,12 +49,12 @@ def calibrate_items(
     data: Dataset,
     *,
     model: ItemModel,
-    nodes: int | None = None,
-    limit: float = 6.0,
-    slope_prior: tuple[float, float] | None = None,
-    guessing_prior: tuple[float, float] | None = None,
+    nodes: Annotated[int, Interval(ge=2, le=MOST_NODES)] | None = None,
+    limit: Positive = 6.0,
+    slope_prior: tuple[float, Positive] | None = None,
+    guessing_prior: tuple[float, Positive] | None = None,
     omitted: Literal["missing", "wrong"] = "missing",
-    tolerance: float = 1e-3,
+    tolerance: Positive = 1e-3,
 ) -> ItemParameters:
     """Calibrate the items of a study, without its background variables.
 
@@ -61,10 +63,6 @@ def calibrate_items(
     others are given. The estimates are within about sqrt(`tolerance`) standard errors of the
     maximum.
     """
-    if nodes is not None and not (2 <= nodes <= MOST_NODES and limit > 0):
-        raise InputError(f"A grid needs 2 to {MOST_NODES} nodes and a positive limit.")
-    if any(prior and prior[1] <= 0 for prior in (slope_prior, guessing_prior)):
-        raise InputError("A prior is a mean and an SD, and the SD must be positive.")
     usual = default_priors(model)
     priors = Priors(
         slope_prior or usual.slope, usual.guessing and (guessing_prior or usual.guessing)
@@ -138,7 +136,9 @@ def _start(
     free[:, 1 : seen.shape[1]] &= seen[:, 1:]
     if anchors:
         if not np.any(fixed & seen.any(axis=1)):
-            raise InputError(f"No anchor item has responses here. The items are {listed(names)}.")
+            raise InputError(
+                f"No anchor item has responses here. The items are {some(names.tolist())}."
+            )
         check_within(anchors, top_scores)
         padded = np.full((len(names), seen.shape[1] - 1), np.nan)
         padded[:, : anchors.b.shape[1]] = anchors.b
@@ -169,7 +169,7 @@ def _check_scores(
     if model not in PARTIAL_CREDIT and seen.shape[1] > 2:
         raise InputError(
             f"The {model} model is for scores 0 and 1, but there are higher scores or thresholds "
-            f"({listed(names[top_scores > 1]) or 'among the anchors'}). Use the pcm or gpcm model."
+            f"({some(names[top_scores > 1].tolist()) or 'among the anchors'}). Use the pcm or gpcm model."
         )
     for item in np.flatnonzero(estimated & (seen.sum(axis=1) <= top_scores)):
         raise EstimationError(
@@ -184,6 +184,6 @@ def check_within(items: ItemParameters, top_scores: np.ndarray) -> None:
     beyond = (items.top_scores > 0) & (top_scores > items.top_scores)
     if beyond.any():
         raise InputError(
-            f"The scores of {listed(items.names[beyond])} go higher than the item parameters "
+            f"The scores of {some(items.names[beyond].tolist())} go higher than the item parameters "
             "allow. Check that the parameters belong to this test, and the codes for gaps."
         )

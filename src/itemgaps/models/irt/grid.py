@@ -14,6 +14,7 @@ import numpy as np
 from itemgaps.errors import EstimationError
 
 MOST_NODES = 4096
+_FEWEST_NODES = 32
 _SIMD_BLOCK = 16
 _NO_WEIGHT = -1e4
 
@@ -49,7 +50,7 @@ class Needs:
     def grid(self) -> Grid:
         """A grid with some room to spare, so that it lasts while the estimates move."""
         width = self.upper - self.lower
-        count = _whole_blocks(math.ceil(1.08 * width / self.spacing) + 1)
+        count = _whole_blocks(max(math.ceil(1.08 * width / self.spacing) + 1, _FEWEST_NODES))
         if count > MOST_NODES:
             raise EstimationError(
                 f"Ability would need a grid of more than {MOST_NODES} nodes: the items or the "
@@ -88,7 +89,7 @@ def needs(
 
 def _standard(rough: bool) -> tuple[float, float]:
     """The SDs to cover on either side, and the spacing in SDs. Rough serves early iterations."""
-    return (3.5, 1.9) if rough else (5.7, 1.25)
+    return (3.5, 1.9) if rough else (5.7, 1.2)
 
 
 def _whole_blocks(count: int) -> int:

@@ -57,9 +57,3 @@ def item_names(data: Dataset) -> np.ndarray:
     """The ids of the item table, as text."""
     ids = next(iter(data.items.values()))
     return np.array(ids.levels)[ids.codes] if isinstance(ids, Factor) else ids.astype(str)
-
-
-def listed(names: np.ndarray | list[str], most: int = 8) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
+from itemgaps.data.wording import some
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.grid import Grid
-from itemgaps.models.irt.items import listed
 from itemgaps.models.irt.marginal import Point
 
 LEAST_SD = 0.03
@@ -97,7 +97,7 @@ def _check_bounded(point: Point, names: np.ndarray) -> None:
     steep = (slopes > _STEEPEST_SLOPE) & point.problem.free_items[:, SLOPE]
     if steep.any():
         raise EstimationError(
-            f"The slope of {listed(names[steep])} grows without limit: the other items predict "
+            f"The slope of {some(names[steep].tolist())} grows without limit: the other items predict "
             "the scores almost perfectly. Look for a repeated item. In a small sample, put a "
             "prior on the slopes (--priors) or use the rasch or pcm model."
         )

@@ -88,6 +88,12 @@ def independent(products: np.ndarray) -> np.ndarray:
     return np.diag(factor) > 0
 
 
+def two_valued(matrix: np.ndarray) -> np.ndarray:
+    """True for each column that takes exactly two values."""
+    lowest, highest = matrix.min(axis=0), matrix.max(axis=0)
+    return np.all((matrix == lowest) | (matrix == highest), axis=0) & (lowest < highest)
+
+
 def unit_weights(weights: np.ndarray | None, n_persons: int) -> np.ndarray:
     """Sampling weights with a mean of 1."""
     return np.ones(n_persons) if weights is None else weights / weights.mean()

@@ -15,11 +15,12 @@ from itemgaps.models.irt.items import ItemParameters, item_names
 from itemgaps.models.irt.optimise import LEAST_SD
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.irt.posterior import draw_abilities, likelihoods, residual_moments
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.irt.predictors import Predictors, two_valued
 
 # Prior SDs of a coefficient (the effect of a column's whole range), in SDs of ability.
-FLAT_PRIOR = 1000.0
-WEAK_PRIOR = 1.0
+_FLAT_PRIOR = 1000.0
+_WEAK_PRIOR = 1.0
+_UNDETERMINED_SE = 3.0
 _TOLERANCE = 1e-4
 _MOST_ITERATIONS = 100
 _MOST_GRIDS = 20
@@ -39,7 +40,7 @@ class Likelihood:
         self, prior_means: np.ndarray, prior_sd: float, order: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """One ability a person. `order` lists the persons, those with one prior together."""
-        n = len(self.values)
+        n, prior_sd = len(self.values), max(prior_sd, self.grid.spacing / 2)
         uniform, normal, abilities = rng.random(n), rng.standard_normal(n), np.empty(n)
         draw_abilities(
             self.values, order, self.grid.nodes, prior_means, prior_sd, uniform, normal, abilities
@@ -51,8 +52,8 @@ class Likelihood:
 class Regression:
     """A fitted latent regression. `vector` holds the coefficients and the log residual SD.
 
-    `moments` are those of `residual_moments`. `prior` is WEAK_PRIOR where the scores leave a
-    coefficient undetermined, as for a group whose members all have every item right.
+    `moments` are those of `residual_moments`. `shrunk` marks the dummies that have a weak prior
+    because the scores leave them undetermined, as for a group that has every item right.
     """
 
     likelihood: Likelihood
@@ -60,7 +61,7 @@ class Regression:
     vector: np.ndarray
     covariance: np.ndarray
     moments: np.ndarray
-    prior: float
+    shrunk: np.ndarray
     converged: bool
 
     @property
@@ -85,7 +86,7 @@ class Regression:
         """A plausible value for each person, under parameters drawn anew from their posterior."""
         noise = np.linalg.cholesky(self.covariance) @ rng.standard_normal(len(self.vector))
         vector = self.vector + noise
-        sd = max(np.exp(vector[-1]), self.likelihood.grid.spacing / 2)
+        sd = np.exp(vector[-1])
         return self.likelihood.draw(
             self.predictors.predict(vector[:-1]), sd, self.predictors.order, rng
         )
@@ -131,21 +132,12 @@ def refit(
     """Fit the regression on the likelihood's own grid."""
     if start is None:
         start = np.r_[likelihood.mean, np.zeros(len(predictors.names) - 1), np.log(likelihood.sd)]
-    fit = _Newton(likelihood, predictors, weights, FLAT_PRIOR).run(start)
-    matrix = predictors.matrix
-    # A group's mean that runs off comes to rest at the end of the grid, or has no precision.
-    means = matrix @ fit.vector[:-1]
-    strayed = np.max(np.abs(means - fit.vector[0])) > 4 * likelihood.sd
-    vague = np.any(np.diag(fit.covariance)[1:-1] > (3 * likelihood.sd) ** 2)
-    if vague or (strayed and _runs_off(fit)):
-        return _Newton(likelihood, predictors, weights, WEAK_PRIOR).run(start)
+    none = np.zeros(len(predictors.names), dtype=bool)
+    fit = _Newton(likelihood, predictors, weights, none).run(start)
+    vague = np.diag(fit.covariance)[:-1] > (_UNDETERMINED_SE * likelihood.sd) ** 2
+    if vague.any() and (shrunk := vague & two_valued(predictors.matrix)).any():
+        return _Newton(likelihood, predictors, weights, shrunk).run(start * np.r_[~shrunk, True])
     return fit
-
-
-def _runs_off(fit: Regression) -> bool:
-    """Whether a predicted mean is near an end of the grid where the likelihood still rises."""
-    values, means = fit.likelihood.values, fit.prior_means
-    return bool(values[np.argmax(means), -1] > 0.999 or values[np.argmin(means), 0] > 0.999)
 
 
 def _needs(fit: Regression, curves: Curves) -> Needs:
@@ -168,7 +160,7 @@ class _Newton:
     likelihood: Likelihood
     predictors: Predictors
     weights: np.ndarray
-    prior: float
+    shrunk: np.ndarray
 
     def run(self, vector: np.ndarray) -> Regression:
         objective, moments = self._evaluate(vector)
@@ -193,7 +185,7 @@ class _Newton:
         if np.ptp(self.weights) > 0:
             covariance = covariance @ self._score_products(vector, moments) @ covariance
         return Regression(
-            self.likelihood, self.predictors, vector, covariance, moments, self.prior, converged
+            self.likelihood, self.predictors, vector, covariance, moments, self.shrunk, converged
         )
 
     def _advance(
@@ -207,8 +199,8 @@ class _Newton:
         return vector, *self._evaluate(vector)
 
     def _ridge(self) -> np.ndarray:
-        precision = (self.prior * self.likelihood.sd) ** -2
-        return np.r_[0.0, np.full(len(self.predictors.names) - 1, precision), 0.0]
+        sds = np.where(self.shrunk[1:], _WEAK_PRIOR, _FLAT_PRIOR) * self.likelihood.sd
+        return np.r_[0.0, sds**-2, 0.0]
 
     def _evaluate(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
         moments = np.empty((5, len(self.weights)))
