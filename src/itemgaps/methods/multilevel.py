@@ -10,6 +10,8 @@ from itemgaps.errors import EstimationError
 from itemgaps.methods.draws import drawn, require_binary
 from itemgaps.methods.predictors import id_names, patterns, with_complete_covariates
 from itemgaps.models.formula import Formula
+from itemgaps.models.mixed.design import prepare
+from itemgaps.models.mixed.fit import fit_mixed
 from itemgaps.models.model import Model
 from itemgaps.models.posterior.sampler import Posterior
 from itemgaps.models.terms import fixed_terms, group_factor
@@ -42,22 +44,23 @@ def multilevel(
     formula = model.formula or Formula("", "score", ((),), ((person,), (item,)))
     in_terms = list(dict.fromkeys(name for term in formula.terms for name in term))
     complete = with_complete_covariates(_known_levels(data, in_terms), formula.variables)
-    # Groups are coded here, on all responses, so that a level with only gaps gets an effect too.
-    groups = {f"(1|{':'.join(g)})": group_factor(g, complete.column) for g in formula.groups}
-    coded = Model(formula._replace(groups=tuple((name,) for name in groups)))
-    fit = coded.fit(
-        replace(complete, responses={**complete.responses, **groups}), "conditional", _TOLERANCE
-    )
-    posterior = Posterior(fit, data.score[data.observed])
-
+    # Coded on all responses, so that a person or item with only gaps gets an effect too.
+    groups = {":".join(group): group_factor(group, complete.column) for group in formula.groups}
     rows = patterns(complete, in_terms)
-    terms, gap_row = fixed_terms(formula.terms, rows.column, len(rows)), rows.of_response[gaps]
+    terms = fixed_terms(formula.terms, rows.column, len(rows))
+
+    seen = np.flatnonzero(data.observed)
+    seen_row, scores = rows.of_response[seen], data.score[seen]
+    design = prepare(
+        replace(terms, column=terms.column.take(seen_row, 1), value=terms.value.take(seen_row, 1)),
+        {name: group[seen] for name, group in groups.items()},
+    )
+    posterior = Posterior(fit_mixed(design, scores, "conditional", _TOLERANCE), scores)
+    gap_row = rows.of_response[gaps]
     gap_level = {name: group.codes[gaps] for name, group in groups.items()}
     for _ in range(imputations):
         draw = posterior.draw(rng, sweeps)
-        coefficients = np.zeros(len(terms.names))
-        coefficients[np.sort(fit.design.columns)] = draw.coefficients
-        logit = terms.predict(coefficients).take(gap_row)
+        logit = terms.predict(draw.coefficients).take(gap_row)
         for name, level in gap_level.items():
             logit += draw.effects[name].take(level)
         yield data.fill(drawn(logit, rng))

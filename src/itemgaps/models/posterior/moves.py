@@ -12,6 +12,7 @@ SD_PRIOR = 2.0
 _WARM_UP_SWEEPS = 2
 _COLLAPSED_STEPS = 4
 _LARGE = 1e100
+_ONE = np.uint64(1)  # an unsigned index needs no check for a negative one
 
 
 class Columns(NamedTuple):
@@ -128,11 +129,15 @@ def _newton_move(
         gain += (np.log(new_curvature / curvature) - new_curvature * back**2 + noise**2) / 2
         if not gain > -rng.standard_exponential():
             return 0.0
-    last, factor = 0.0, 1.0
-    for i in range(len(row)):
-        if value[i] != last:
-            last, factor = value[i], np.exp(step * value[i])
-        odds[row[i]] *= factor
+    i, n = np.uint64(0), np.uint64(len(row))
+    while i < n:
+        x = value[i]
+        factor = np.exp(step * x)
+        while True:
+            odds[row[i]] *= factor
+            i += _ONE
+            if i == n or value[i] != x:
+                break
     return step
 
 
@@ -144,17 +149,21 @@ def _sums(
 
     Equal neighbours in `value` share an exponential, and many terms share a logarithm.
     """
-    expected = weight = cost = last = 0.0
-    product = factor = 1.0
-    for i in range(len(row)):
-        x = value[i]
-        if x != last:
-            last, factor = x, np.exp(step * x) if step else 1.0
-        own = odds[row[i]] * factor
-        wrong = 1 / (1 + own)
-        expected += x * own * wrong
-        weight += x * x * own * wrong * wrong
-        product *= 1 + own
+    expected, weight, cost, product = 0.0, 0.0, 0.0, 1.0
+    i, n = np.uint64(0), np.uint64(len(row))
+    while i < n:
+        x, chances, variances = value[i], 0.0, 0.0
+        factor = np.exp(step * x)
+        while True:
+            own = odds[row[i]] * factor
+            wrong = 1 / (1 + own)
+            chances += own * wrong
+            variances += own * wrong * wrong
+            product *= 1 + own
+            i += _ONE
+            if i == n or value[i] != x or product > _LARGE:
+                break
+        expected, weight = expected + x * chances, weight + x * x * variances
         if product > _LARGE:
             cost, product = cost + np.log(product), 1.0
     return expected, weight, cost + np.log(product)

@@ -15,7 +15,10 @@ _LEAST_START_SD = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """The coefficients in the fit's order, and each group's variance and level effects."""
+    """A coefficient for each column of the fixed terms, and each group's variance and effects.
+
+    An aliased column has the coefficient 0.
+    """
 
     coefficients: np.ndarray
     variances: dict[str, float]
@@ -47,7 +50,10 @@ class Posterior:
         sds = np.sqrt(list(fit.variances.values())).clip(min=_LEAST_START_SD)
         odds = np.exp(_logits(self._column, self._value, effects))
         run_sweeps(self._columns, self._nesting, effects, sds, odds, sweeps, rng)
-        coefficients, *levels = np.split(effects, self._first_level[:-1])
+        coefficients = np.zeros(len(fit.design.terms.names))
+        coefficients[np.sort(fit.design.columns)], *levels = np.split(
+            effects, self._first_level[:-1]
+        )
         return Draw(
             coefficients,
             dict(zip(fit.variances, (sds**2).tolist(), strict=True)),
