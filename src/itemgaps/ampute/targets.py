@@ -19,6 +19,10 @@ class Target:
     data: Dataset
     variable: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.variable == next(iter(self.data.persons)):
+            raise InputError(f"{self.variable!r} is the persons' id. Name a background variable.")
+
     @property
     def present(self) -> np.ndarray:
         if self.variable is None:
@@ -72,9 +76,12 @@ def has_level(column: Column, name: str, level: str | float) -> np.ndarray:
             raise unknown(f"level of {name}", label, column.levels)
         return column.codes == column.levels.index(label)
     try:
-        return column == float(level)
+        members = column == float(level)
     except ValueError:
         raise InputError(f"{name!r} is numeric, so its level {level!r} must be a number.") from None
+    if not members.any() and float(level) not in (0, 1):  # a small sample may lack a 0 or a 1
+        raise InputError(f"{name!r} never has the value {level}. Name one of its values.")
+    return members
 
 
 def standardised(column: Column) -> np.ndarray:
