@@ -13,7 +13,7 @@ from itemgaps.models.formula import Formula
 from itemgaps.models.terms import as_factor
 
 _CALL = re.compile(r"([\w.]+)\((.*)\)")
-_NAME = re.compile(r"`([^`]+)`|(?<![\w.'\"])([^\W\d][\w.]*)(?![\w.]|\s*[(='\"])")
+_NAME = re.compile(r"`([^`]+)`|(?<![\w.'\"])([^\W\d][\w.]*)(?![\w.]|\s*[('\"]|\s*=[^=])")
 _AS_FACTOR = {"factor", "as.factor", "C"}
 _NUMERIC = {
     "I": lambda x: x,

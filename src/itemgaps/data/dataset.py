@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -38,6 +38,13 @@ Table = Mapping[str, Column]
 def numbered(count: int) -> Factor:
     """The ids "1" to `count`."""
     return Factor(np.arange(count, dtype=np.int32), tuple(str(k + 1) for k in range(count)))
+
+
+def take(column: Column, rows: np.ndarray) -> Column:
+    """The values at these positions; twice as quick as indexing."""
+    if isinstance(column, Factor):
+        return Factor(column.codes.take(rows), column.levels)
+    return column.take(rows)
 
 
 def is_missing(column: Column) -> np.ndarray:
@@ -84,12 +91,22 @@ class Dataset:
 
     def column(self, name: str) -> Column:
         """A person, item or response column, with one value for each response."""
-        if name in self.persons:
-            return self.persons[name][self.person]
-        if name in self.items:
-            return self.items[name][self.item]
-        if name in self.responses:
-            return self.responses[name]
+        column, index = self._find(name)
+        return column if index is None else take(column, index)
+
+    def complete(self, names: Iterable[str]) -> np.ndarray:
+        """True for each response that has a value in all these columns."""
+        complete = np.ones(len(self.score), dtype=bool)
+        for column, index in map(self._find, names):
+            if (missing := is_missing(column)).any():
+                complete &= ~(missing if index is None else missing[index])
+        return complete
+
+    def _find(self, name: str) -> tuple[Column, np.ndarray | None]:
+        tables = (self.persons, self.person), (self.items, self.item), (self.responses, None)
+        for table, index in tables:
+            if name in table:
+                return table[name], index
         raise unknown("column", name, [*self.persons, *self.items, *self.responses])
 
     def person_column(self, name: str) -> Column:
@@ -127,12 +144,7 @@ class Dataset:
 
     def select(self, keep: np.ndarray) -> Dataset:
         """A copy with only the responses under `keep`. Both tables stay whole."""
-        responses = {name: column[keep] for name, column in self.responses.items()}
-        return Dataset(
-            self.person[keep],
-            self.item[keep],
-            self.score[keep],
-            self.persons,
-            self.items,
-            responses,
-        )
+        rows = np.flatnonzero(keep) if keep.dtype == bool else keep
+        responses = {name: take(column, rows) for name, column in self.responses.items()}
+        person, item, score = (part.take(rows) for part in (self.person, self.item, self.score))
+        return Dataset(person, item, score, self.persons, self.items, responses)

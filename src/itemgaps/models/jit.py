@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums let loops use SIMD. NaN and infinity keep their meaning.
-_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 _MODELS = Path(__file__).parent
 
 
@@ -36,6 +37,16 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent)
     try:
-        return numba.njit(cache=True, error_model="numpy", fastmath=_FASTMATH)(function)
+        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def subroutine(function: Function) -> Function:
+    """Compile `function` only as a part of the kernels that call it, which is quicker."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A subroutine of an inner loop: inlined and without reference counts. It cannot allocate."""
+    return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Dataset, is_missing
+from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.terms import fixed_terms, group_factor
 
@@ -25,7 +25,7 @@ class _Prepared:
 
     parts: tuple[object, ...]
     observed: np.ndarray
-    rows: np.ndarray | slice
+    rows: np.ndarray | None  # None for all
     design: MixedDesign
 
 
@@ -53,23 +53,24 @@ class Model:
             for last in self._last
         ):
             self._last[:] = [_Prepared(parts, observed, *self._prepare(data, observed))]
-        scores = data.score[self._last[0].rows]
+        rows = self._last[0].rows
+        scores = data.score if rows is None else data.score.take(rows)
         if scores.max() > 1:
             raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
         return fit_mixed(self._last[0].design, scores, se, tolerance)
 
-    def _prepare(self, data: Dataset, used: np.ndarray) -> tuple[np.ndarray | slice, MixedDesign]:
+    def _prepare(
+        self, data: Dataset, observed: np.ndarray
+    ) -> tuple[np.ndarray | None, MixedDesign]:
         from itemgaps.models.mixed.design import prepare
 
         if self.formula is None:
             raise InputError("The mixed model needs a formula.")
-        columns: dict[str, Column] = {name: data.column(name) for name in self.formula.variables}
-        for column in columns.values():
-            used = used & ~is_missing(column)
+        used = observed & data.complete(self.formula.variables)
         n = np.count_nonzero(used)
         if n == 0:
             raise EstimationError("No response is left that has a score and all its covariates.")
-        rows = slice(None) if n == len(used) else np.flatnonzero(used)
-        lookup = {name: column[rows] for name, column in columns.items()}.__getitem__
+        rows = None if n == len(used) else np.flatnonzero(used)
+        lookup = (data if rows is None else data.select(rows)).column
         groups = {":".join(term): group_factor(term, lookup) for term in self.formula.groups}
         return rows, prepare(fixed_terms(self.formula.terms, lookup, n), groups)

@@ -1,4 +1,4 @@
-"""Make the fixed columns well conditioned: centre them, and find those that are aliased."""
+"""Sort out the fixed columns: centre them, and find those that are aliased or carried."""
 
 import numpy as np
 
@@ -6,14 +6,19 @@ from itemgaps.models.jit import kernel
 
 # A column is aliased where the earlier ones leave less than this share of its sum of squares.
 _ALIASED = 1e-11
+# A wider term stays sparse, where a carried one takes a dense column over all levels.
+_MOST_CARRIED_WIDTH = 12
 
 
 @kernel
-def centre(value: np.ndarray, first: np.ndarray, intercept: int) -> np.ndarray:
-    """Subtract its mean from each one-column term that lies far from zero; return the shifts."""
+def centre(value: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Subtract its mean from each one-column term that lies far from zero; return the shifts.
+
+    The first term is the intercept, which takes them up.
+    """
     shifts = np.zeros(first[-1])
-    for t in range(len(value)):
-        if t == intercept or first[t + 1] - first[t] > 1:
+    for t in range(1, len(value)):
+        if first[t + 1] - first[t] > 1:
             continue
         total, squares, values = 0.0, 0.0, value[t]
         for i in range(len(values)):
@@ -24,6 +29,19 @@ def centre(value: np.ndarray, first: np.ndarray, intercept: int) -> np.ndarray:
             for i in range(len(values)):
                 values[i] -= shifts[first[t]]
     return shifts
+
+
+@kernel
+def typical_sizes(value: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """For each column, the mean absolute value of its term's non-zeros."""
+    sizes = np.zeros(first[-1])
+    for t in range(len(value)):
+        total, count, values = 0.0, 0, value[t]
+        for i in range(len(values)):
+            total += abs(values[i])
+            count += values[i] != 0
+        sizes[first[t] : first[t + 1]] = total / max(count, 1)
+    return sizes
 
 
 @kernel
@@ -46,7 +64,7 @@ def cross_product(column: np.ndarray, value: np.ndarray, first: np.ndarray) -> n
 
 @kernel
 def independent(gram: np.ndarray, shifts: np.ndarray, n: int) -> np.ndarray:
-    """True for each column that the earlier ones do not span, as lme4 chooses. Overwrites `gram`."""
+    """The columns that the earlier ones do not span, as lme4 chooses. Overwrites `gram`."""
     kept = np.zeros(len(gram), dtype=np.bool_)
     for a in range(len(gram)):
         row = gram[a]
@@ -61,3 +79,45 @@ def independent(gram: np.ndarray, shifts: np.ndarray, n: int) -> np.ndarray:
             else:
                 kept[a], row[a] = rest > least, np.sqrt(abs(rest))
     return kept
+
+
+@kernel
+def representatives(codes: np.ndarray, n_levels: int) -> np.ndarray:
+    """One response of each level, or -1."""
+    chosen = np.full(n_levels, -1)
+    for i in range(len(codes)):
+        chosen[codes[i]] = i
+    return chosen
+
+
+@kernel
+def constant_within(codes: np.ndarray, chosen: np.ndarray, values: np.ndarray) -> bool:
+    """Whether each response has the value of its level's representative."""
+    for i in range(len(codes)):  # noqa: SIM110
+        if values[i] != values[np.uint64(chosen[codes[i]])]:
+            return False
+    return True
+
+
+@kernel
+def carry(
+    column: np.ndarray, value: np.ndarray, first: np.ndarray,
+    codes: np.ndarray, chosen: np.ndarray, first_level: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The columns that are constant within a factor, by level, and which columns they are."""
+    carried = np.zeros((min(first[-1], _MOST_CARRIED_WIDTH * len(value)), first_level[-1]))
+    is_carried, count = np.zeros(first[-1], dtype=np.bool_), 0
+    for t in range(len(value)):
+        width = first[t + 1] - first[t]
+        for k in range(len(codes) if width <= _MOST_CARRIED_WIDTH else 0):
+            own = chosen[first_level[k] : first_level[k + 1]]
+            if constant_within(codes[k], own, value[t]) and (
+                width == 1 or constant_within(codes[k], own, column[t])
+            ):
+                for j, i in enumerate(own):
+                    if i >= 0:
+                        carried[count + column[t, i] - first[t], first_level[k] + j] = value[t, i]
+                is_carried[first[t] : first[t + 1]] = True
+                count += width
+                break
+    return carried[:count], is_carried

@@ -2,19 +2,35 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.models.mixed.columns import centre, cross_product, independent
+from itemgaps.models.mixed.columns import (
+    carry,
+    centre,
+    constant_within,
+    cross_product,
+    independent,
+    representatives,
+    typical_sizes,
+)
 from itemgaps.models.mixed.laplace import Structure
-from itemgaps.models.mixed.pattern import Tree, border_pattern, label_levels
+from itemgaps.models.mixed.pattern import Tree, border_pattern
 from itemgaps.models.terms import INTERCEPT, FixedTerms
 
 MOST_CROSSED_LEVELS = 15_000
-# A wider term stays sparse, where a carried one takes a dense column over all levels.
-_MOST_CARRIED_WIDTH = 12
+
+
+class _Grouping(NamedTuple):
+    """A random factor, on the sorted responses."""
+
+    name: str
+    codes: np.ndarray
+    chosen: np.ndarray  # a representative response of each level
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +42,7 @@ class MixedDesign:
     terms: FixedTerms
     columns: np.ndarray  # the caller's column of each coefficient; aliased ones are left out
     shifts: np.ndarray  # what was subtracted from each coefficient's column
-    spans: np.ndarray  # the largest absolute value in each coefficient's term
+    sizes: np.ndarray  # the mean absolute non-zero value of each coefficient's term
     intercept: int  # its place among the coefficients, or -1
     groups: Mapping[str, Factor]
     factors: tuple[str, ...]  # the groups in the structure's order
@@ -36,29 +52,43 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
     """Sort out the factors and the fixed terms. Neither may have missing values."""
     if not groups:
         raise InputError("The formula has no random intercept. Add one, such as (1|person).")
-    factors, tree, order = _tree(groups)
-    codes = [_sorted(groups[name].codes, order).astype(np.uint32) for name in factors]
+    rows = max(groups.values(), key=lambda group: len(group.levels)).codes
+    order = np.argsort(rows, kind="stable") if (rows[1:] < rows[:-1]).any() else None
+    chain, crossed = _split([_grouping(name, group, order) for name, group in groups.items()])
+    tree = _tree(chain, crossed)
+    factors, codes, chosen = zip(*chain, *crossed, strict=True)
+    levels = np.array(codes)
     column, value = _sorted(terms.column, order), _sorted(terms.value, order).copy()
 
     has_intercept = terms.names[:1] == (INTERCEPT,)
-    shifts = centre(value, terms.first, 0) if has_intercept else np.zeros(len(terms.names))
-    kept = independent(cross_product(column, value, terms.first), shifts, value.shape[1])
-    carried, is_carried = _carry(column, value, terms.first, codes, tree.first_level)
-    free_columns = np.flatnonzero(kept & ~is_carried)
-    columns = np.concatenate((free_columns, np.flatnonzero(kept & is_carried)))
+    shifts = centre(value, terms.first) if has_intercept else np.zeros(len(terms.names))
+    sizes = typical_sizes(value, terms.first)
+    kept = independent(cross_product(column, value, terms.first), shifts, len(rows))
+    carried, is_carried = carry(
+        column, value, terms.first, levels, np.concatenate(chosen), tree.first_level
+    )
+    free_columns = (kept & ~is_carried).nonzero()[0]
+    columns = np.concatenate((free_columns, (kept & is_carried).nonzero()[0]))
 
-    crossed = _crossed_columns(tree, codes)
-    width = int(tree.first_level[-1]) - len(tree.parent)
-    random = joint = border_pattern(tree, crossed, value[:0], width)
+    offsets = (tree.first_level[tree.depth :] - len(tree.parent)).astype(np.uint32)
+    border, width = levels[tree.depth :] + offsets[:-1, np.newaxis], int(offsets[-1])
+    random = joint = border_pattern(tree, border, value[:0], width)
     if len(free_columns):
         free, free_value = _free_terms(column, value, terms.first, free_columns)
-        crossed = np.concatenate((crossed, free + np.uint32(width)))
-        joint = border_pattern(tree, crossed, free_value, width + len(free_columns))
+        border = np.concatenate((border, free + offsets[-1]))
+        joint = border_pattern(tree, border, free_value, width + len(free_columns))
     structure = Structure(tree, random, joint, carried[kept[is_carried]])
     intercept = int(columns.argmin()) if has_intercept else -1
-    spans = np.abs(value).max(axis=1).repeat(np.diff(terms.first))[columns]
     return MixedDesign(
-        structure, order, terms, columns, shifts[columns], spans, intercept, groups, factors
+        structure,
+        order,
+        terms,
+        columns,
+        shifts[columns],
+        sizes[columns],
+        intercept,
+        groups,
+        factors,
     )
 
 
@@ -66,72 +96,52 @@ def _sorted(values: np.ndarray, order: np.ndarray | None) -> np.ndarray:
     return values if order is None else values.take(order, axis=-1)
 
 
-def _tree(groups: Mapping[str, Factor]) -> tuple[tuple[str, ...], Tree, np.ndarray | None]:
-    """The factors in order, their tree, and the order that sorts the responses by row."""
-    by_size = sorted(groups, key=lambda name: -len(groups[name].levels))
-    chain, crossed, parents = by_size[:1], [], []
-    for name in by_size[1:]:
-        below = groups[chain[-1]]
-        labels = np.zeros(len(below.levels))
-        if label_levels(below.codes.astype(np.uint32), groups[name].codes.astype(float), labels):
-            chain.append(name)
-            parents.append(labels)
-        else:
-            crossed.append(name)
-    factors = (*chain, *crossed)
-    first_level = np.cumsum([0, *(len(groups[name].levels) for name in factors)])
-    _check_groups(groups, crossed)
-    parents.append(np.zeros(len(groups[chain[-1]].levels)))
-    parent = np.concatenate([labels + first_level[k + 1] for k, labels in enumerate(parents)])
-
-    rows = groups[chain[0]].codes
-    order = np.argsort(rows, kind="stable") if (rows[1:] < rows[:-1]).any() else None
-    row_start = _sorted(rows, order).searchsorted(np.arange(first_level[1] + 1, dtype=rows.dtype))
-    return factors, Tree(row_start, parent.astype(np.int64), first_level, len(chain)), order
+def _grouping(name: str, group: Factor, order: np.ndarray | None) -> _Grouping:
+    codes = _sorted(group.codes, order).astype(np.uint32)
+    chosen = representatives(codes, len(group.levels))
+    if np.count_nonzero(chosen >= 0) < 2:
+        raise EstimationError(
+            f"{name!r} has one level in the rows used, so it has no variance. "
+            f"Take (1|{name}) out of the formula."
+        )
+    return _Grouping(name, codes, chosen)
 
 
-def _check_groups(groups: Mapping[str, Factor], crossed: list[str]) -> None:
-    for name, group in groups.items():
-        if group.codes.min() == group.codes.max():
-            raise EstimationError(
-                f"{name!r} has one level in the rows used, so it has no variance. "
-                f"Take (1|{name}) out of the formula."
-            )
-    levels = sum(len(groups[name].levels) for name in crossed)
-    if levels > MOST_CROSSED_LEVELS:
+def _split(factors: list[_Grouping]) -> tuple[list[_Grouping], list[_Grouping]]:
+    """The largest factor with the chain of those that nest it, and the others."""
+    largest, *others = sorted(factors, key=lambda factor: -len(factor.chosen))
+    chain, crossed = [largest], []
+    for factor in others:
+        nests = constant_within(chain[-1].codes, chain[-1].chosen, factor.codes)
+        (chain if nests else crossed).append(factor)
+    if (levels := sum(len(factor.chosen) for factor in crossed)) > MOST_CROSSED_LEVELS:
         raise InputError(
-            f"The factors that cross the largest one ({', '.join(crossed)}) have {levels:,} "
-            f"levels; the limit is {MOST_CROSSED_LEVELS:,}."
+            f"The factors that cross {largest.name!r} ({', '.join(f.name for f in crossed)}) "
+            f"have {levels:,} levels; the limit is {MOST_CROSSED_LEVELS:,}."
+        )
+    for family in chain, crossed:
+        for pair in pairwise(family):
+            _check_distinct(*pair)
+    return chain, crossed
+
+
+def _check_distinct(one: _Grouping, other: _Grouping) -> None:
+    if constant_within(other.codes, other.chosen, one.codes) and constant_within(
+        one.codes, one.chosen, other.codes
+    ):
+        raise EstimationError(
+            f"{one.name!r} and {other.name!r} group the rows used in the same way, so their "
+            "variances cannot be told apart. Take one of them out of the formula."
         )
 
 
-def _crossed_columns(tree: Tree, codes: list[np.ndarray]) -> np.ndarray:
-    crossed = np.empty((len(codes) - tree.depth, len(codes[0])), dtype=np.uint32)
-    for k in range(tree.depth, len(codes)):
-        crossed[k - tree.depth] = codes[k] + np.uint32(tree.first_level[k] - len(tree.parent))
-    return crossed
-
-
-def _carry(
-    column: np.ndarray,
-    value: np.ndarray,
-    first: np.ndarray,
-    codes: list[np.ndarray],
-    first_level: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that are constant within a factor, by level, and which columns they are."""
-    carried, is_carried = [], np.zeros(first[-1], dtype=bool)
-    for t in np.flatnonzero(np.diff(first) <= _MOST_CARRIED_WIDTH):
-        own = range(first[t], first[t + 1])
-        dense = [value[t]] if len(own) == 1 else [value[t] * (column[t] == c) for c in own]
-        for k, levels in enumerate(codes):
-            by_level = np.zeros((len(own), first_level[-1]))
-            labels = by_level[:, first_level[k] : first_level[k + 1]]
-            if all(label_levels(levels, *pair) for pair in zip(dense, labels, strict=True)):
-                carried.extend(by_level)
-                is_carried[own.start : own.stop] = True
-                break
-    return np.reshape(carried, (len(carried), first_level[-1])), is_carried
+def _tree(chain: list[_Grouping], crossed: list[_Grouping]) -> Tree:
+    first_level = np.array([0, *accumulate(len(factor.chosen) for factor in (*chain, *crossed))])
+    parent = np.full(first_level[len(chain)], first_level[len(chain)])
+    for k, (below, above) in enumerate(pairwise(chain)):
+        parent[first_level[k] : first_level[k + 1]] = above.codes[below.chosen] + first_level[k + 1]
+    row_start = chain[0].codes.searchsorted(np.arange(first_level[1] + 1, dtype=np.uint32))
+    return Tree(row_start, parent, first_level, len(chain))
 
 
 def _free_terms(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import inline, subroutine
 from itemgaps.models.linalg import add_gram
 from itemgaps.models.mixed.pattern import Border, Tree
 
@@ -24,7 +24,7 @@ class Reduced(NamedTuple):
     schur: np.ndarray  # the border's lower triangle, without V^-1
 
 
-@kernel
+@subroutine
 def level_sums(tree: Tree, border: Border, values: np.ndarray) -> np.ndarray:
     """Z' values, with one spare place at the end."""
     n_nodes = len(tree.parent)
@@ -39,7 +39,7 @@ def level_sums(tree: Tree, border: Border, values: np.ndarray) -> np.ndarray:
     return sums[:-1]
 
 
-@kernel
+@subroutine
 def _row_sums(tree: Tree, values: np.ndarray, size: int) -> np.ndarray:
     sums, row_start = np.zeros(size), tree.row_start
     for j in range(len(row_start) - 1):
@@ -50,7 +50,7 @@ def _row_sums(tree: Tree, values: np.ndarray, size: int) -> np.ndarray:
     return sums
 
 
-@kernel
+@subroutine
 def spread_rows(tree: Tree, by_row: np.ndarray) -> np.ndarray:
     """Each response's value of its row."""
     row_start = tree.row_start
@@ -62,14 +62,14 @@ def spread_rows(tree: Tree, by_row: np.ndarray) -> np.ndarray:
     return values
 
 
-@kernel
+@subroutine
 def accumulate_down(tree: Tree, effects: np.ndarray) -> None:
     """Add to each node's effect those of its ancestors."""
     for j in range(tree.first_level[tree.depth - 1] - 1, -1, -1):
         effects[j] += effects[tree.parent[j]]
 
 
-@kernel
+@inline
 def _add_row(
     block: np.ndarray, low: int, high: int, places: np.ndarray, factor: float,
     target: np.ndarray, offset: int, size: int,
@@ -84,7 +84,7 @@ def _add_row(
             target[to + places[e]] += factor * block[e]
 
 
-@kernel
+@inline
 def _dot_row(
     block: np.ndarray, low: int, high: int, places: np.ndarray,
     other: np.ndarray, offset: int, size: int,
@@ -100,7 +100,7 @@ def _dot_row(
     return total
 
 
-@kernel
+@subroutine
 def _assemble(border: Border, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows x border and border x border blocks of the weighted cross-product."""
     block, square = np.zeros(len(border.index)), np.zeros((border.width, border.width))
@@ -122,7 +122,7 @@ def _assemble(border: Border, weights: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return block, square
 
 
-@kernel
+@subroutine
 def eliminate(tree: Tree, border: Border, weights: np.ndarray, variances: np.ndarray) -> Reduced:
     """Form the equations at the responses' `weights` and eliminate the tree."""
     block, schur = _assemble(border, weights)
@@ -142,7 +142,7 @@ def eliminate(tree: Tree, border: Border, weights: np.ndarray, variances: np.nda
     return Reduced(weight, root, block, schur)
 
 
-@kernel
+@subroutine
 def _subtract_gram(
     border: Border, block: np.ndarray, low: int, high: int, schur: np.ndarray
 ) -> None:
@@ -157,7 +157,7 @@ def _subtract_gram(
             _add_row(block, start[j], e + 1, index, -block[e], flat, index[e] * width, width)
 
 
-@kernel
+@subroutine
 def forward(
     tree: Tree, border: Border, reduced: Reduced, vector: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -175,7 +175,7 @@ def forward(
     return nodes, crossed
 
 
-@kernel
+@subroutine
 def solve(
     tree: Tree, border: Border, reduced: Reduced, inverse: np.ndarray, vector: np.ndarray
 ) -> np.ndarray:
@@ -195,7 +195,7 @@ def solve(
     return solution
 
 
-@kernel
+@subroutine
 def _times_inverse(
     border: Border, block: np.ndarray, low: int, high: int, inverse: np.ndarray, out: np.ndarray
 ) -> None:
@@ -211,7 +211,7 @@ def _times_inverse(
             out[e] = _dot_row(block, start[j], start[j + 1], index, flat, index[e] * width, width)
 
 
-@kernel
+@subroutine
 def selected_inverse(
     tree: Tree, border: Border, reduced: Reduced, inverse: np.ndarray, variances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -249,7 +249,7 @@ def selected_inverse(
     return _leverages(tree, border, spread, loading, inverse), explained
 
 
-@kernel
+@subroutine
 def _leverages(
     tree: Tree, border: Border, spread: np.ndarray, loading: np.ndarray, inverse: np.ndarray
 ) -> np.ndarray:

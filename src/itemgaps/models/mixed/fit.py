@@ -12,9 +12,10 @@ from itemgaps.models.mixed.newton import ZERO_VARIANCE, Optimum, gradient_change
 
 StandardErrors = Literal["hessian", "conditional"]
 
-TOLERANCE = 1e-4
 _HESSIAN_STEP = 1e-4  # standard errors
-_DRIFT = 0.3  # logits that a coefficient still moves, at no gain, when it heads for infinity
+# A coefficient that heads for infinity still moves its responses by whole logits, at no gain.
+_DRIFT = 0.3
+_RUN_AWAY = 15  # logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,8 @@ class MixedFit:
 def fit_mixed(
     design: MixedDesign,
     scores: np.ndarray,
-    se: StandardErrors = "hessian",
-    tolerance: float = TOLERANCE,
+    se: StandardErrors,
+    tolerance: float,
 ) -> MixedFit:
     """Maximise the Laplace likelihood of 0/1 `scores`, as glmer does with `nAGQ=1`.
 
@@ -97,9 +98,8 @@ def fit_mixed(
 
 def _check_separation(design: MixedDesign, best: Optimum) -> None:
     """Under separation the likelihood flattens while coefficients keep moving by whole logits."""
-    if not best.converged:
-        return
-    drifting = np.abs(best.last_step[: len(design.columns)]) * design.spans > _DRIFT
+    moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
+    drifting = np.abs(moved[: len(design.columns)]) * design.sizes > limit
     if drifting.any():
         names = [design.terms.names[c] for c in np.sort(design.columns[drifting])]
         shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")

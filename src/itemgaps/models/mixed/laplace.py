@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import inline, subroutine
 from itemgaps.models.linalg import cholesky, invert_cholesky
 from itemgaps.models.mixed.equations import (
     Reduced,
@@ -66,17 +66,17 @@ class Slope(NamedTuple):
     traces: np.ndarray  # tr(Z_k' P Z_k), with P = W - W Z A^-1 Z' W
 
 
-@kernel
+@subroutine
 def n_free(structure: Structure) -> int:
     return structure.joint.width - structure.random.width
 
 
-@kernel
+@subroutine
 def variances_of(structure: Structure, parameters: np.ndarray) -> np.ndarray:
     return parameters[n_free(structure) + len(structure.carried) :]
 
 
-@kernel
+@subroutine
 def _free_predictor(structure: Structure, parameters: np.ndarray) -> np.ndarray:
     """The free terms' part of the linear predictor."""
     joint, skipped = structure.joint, structure.random.width
@@ -88,7 +88,7 @@ def _free_predictor(structure: Structure, parameters: np.ndarray) -> np.ndarray:
     return predictor
 
 
-@kernel
+@subroutine
 def _odds(structure: Structure, parameters: np.ndarray, effects: np.ndarray) -> np.ndarray:
     """exp(eta), as a product with one exponential a level."""
     tree, carried = structure.tree, structure.carried
@@ -111,7 +111,7 @@ def _odds(structure: Structure, parameters: np.ndarray, effects: np.ndarray) -> 
     return odds
 
 
-@kernel
+@subroutine
 def _bernoulli(y: np.ndarray, odds: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The log-likelihood, the weights and the residuals."""
     n = len(y)
@@ -137,7 +137,7 @@ def _bernoulli(y: np.ndarray, odds: np.ndarray) -> tuple[float, np.ndarray, np.n
     return loglik, weights, residuals
 
 
-@kernel
+@subroutine
 def expand(
     structure: Structure, y: np.ndarray, parameters: np.ndarray, effects: np.ndarray
 ) -> Expansion:
@@ -169,7 +169,7 @@ def expand(
     )  # fmt: skip
 
 
-@kernel
+@inline
 def dot(left: np.ndarray, right: np.ndarray) -> float:
     total = 0.0
     for i in range(len(left)):
@@ -177,7 +177,7 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
     return total
 
 
-@kernel
+@subroutine
 def slope(structure: Structure, y: np.ndarray, parameters: np.ndarray, at: Expansion) -> Slope:
     """The log-likelihood and its analytic gradient.
 
@@ -210,7 +210,7 @@ def slope(structure: Structure, y: np.ndarray, parameters: np.ndarray, at: Expan
     return Slope(loglik, gradient, scores, explained, traces)
 
 
-@kernel
+@subroutine
 def _free_gradient(
     structure: Structure, at: Expansion, tilt: np.ndarray, move: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -230,7 +230,7 @@ def _free_gradient(
             gradient[np.uint32(column[i] - border.width)] += value[i] * working[i]
 
 
-@kernel
+@subroutine
 def information(
     structure: Structure, parameters: np.ndarray, at: Expansion, scores: np.ndarray
 ) -> np.ndarray:
@@ -272,7 +272,7 @@ def information(
     return matrix
 
 
-@kernel
+@subroutine
 def _level_columns(structure: Structure, scores: np.ndarray) -> np.ndarray:
     """F' for the carried coefficients and then the variances."""
     carried, first_level = structure.carried, structure.tree.first_level
@@ -286,7 +286,7 @@ def _level_columns(structure: Structure, scores: np.ndarray) -> np.ndarray:
     return columns
 
 
-@kernel
+@subroutine
 def predict_modes(structure: Structure, at: Expansion, here: Slope, step: np.ndarray) -> np.ndarray:
     """The modes after a `step` of the parameters, to first order.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import kernel, subroutine
 from itemgaps.models.linalg import cholesky, solve_lower, solve_upper
 from itemgaps.models.mixed.equations import level_sums
 from itemgaps.models.mixed.laplace import (
@@ -27,6 +27,12 @@ _TIGHT_MODES = 1e-6
 _SECANTS = 3
 
 
+class Point(NamedTuple):
+    parameters: np.ndarray
+    expansion: Expansion
+    slope: Slope
+
+
 class Optimum(NamedTuple):
     """The estimates, and the last expansion, which lies `last_step` before them."""
 
@@ -40,7 +46,7 @@ class Optimum(NamedTuple):
     explained: np.ndarray
 
 
-@kernel
+@subroutine
 def _largest(values: np.ndarray) -> float:
     largest = 0.0
     for value in values:
@@ -48,7 +54,7 @@ def _largest(values: np.ndarray) -> float:
     return largest
 
 
-@kernel
+@subroutine
 def _along(start: np.ndarray, length: float, direction: np.ndarray) -> np.ndarray:
     end = np.empty(len(start))
     for i in range(len(start)):
@@ -56,7 +62,7 @@ def _along(start: np.ndarray, length: float, direction: np.ndarray) -> np.ndarra
     return end
 
 
-@kernel
+@subroutine
 def _near_modes(
     structure: Structure, y: np.ndarray, parameters: np.ndarray, effects: np.ndarray, reach: float
 ) -> Expansion:
@@ -73,13 +79,13 @@ def _near_modes(
     return at
 
 
-@kernel
+@subroutine
 def _uncertainty(at: Expansion) -> float:
     """A bound on the error of the log-likelihood that comes from being off the modes."""
     return at.gain * _largest(at.to_mode) + dot(at.to_mode, at.to_mode) + 1e-12 * abs(at.penalised)
 
 
-@kernel
+@subroutine
 def _start(
     structure: Structure, y: np.ndarray, size: int, intercept: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +120,7 @@ def _start(
     return parameters, effects
 
 
-@kernel
+@subroutine
 def _curvature(structure: Structure, matrix: np.ndarray, here: Slope) -> np.ndarray:
     """The average information, scaled to the expected information far from the optimum.
 
@@ -135,7 +141,7 @@ def _curvature(structure: Structure, matrix: np.ndarray, here: Slope) -> np.ndar
     return curvature
 
 
-@kernel
+@subroutine
 def _learn(curvature: np.ndarray, step: np.ndarray, fall: np.ndarray) -> None:
     """Powell's damped BFGS update, so that the gradient falls by `fall` along `step`."""
     expected = np.empty(len(step))
@@ -152,7 +158,7 @@ def _learn(curvature: np.ndarray, step: np.ndarray, fall: np.ndarray) -> None:
             curvature[a, b] += seen[a] * seen[b] / found - expected[a] * expected[b] / assumed
 
 
-@kernel
+@subroutine
 def _bounded_step(curvature: np.ndarray, gradient: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The Newton step, with each variance that it would take below zero held at zero."""
     size, first = len(gradient), len(gradient) - len(variances)
@@ -184,7 +190,7 @@ def _bounded_step(curvature: np.ndarray, gradient: np.ndarray, variances: np.nda
     return step
 
 
-@kernel
+@subroutine
 def _advance(structure: Structure, parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
     moved = _along(parameters, 1.0, step)
     variances = variances_of(structure, moved)
@@ -194,53 +200,63 @@ def _advance(structure: Structure, parameters: np.ndarray, step: np.ndarray) -> 
     return moved
 
 
+@subroutine
+def _step_along(
+    structure: Structure, y: np.ndarray, start: Point, step: np.ndarray, reach: float
+) -> tuple[Point, bool]:
+    """Halve `step` until the likelihood does not fall. No variance grows past 4 v + 2."""
+    parameters, at, here = start
+    length, growth = 1.0, variances_of(structure, step)
+    for k, variance in enumerate(variances_of(structure, parameters)):
+        length = min(length, (3 * variance + 2) / max(growth[k], 1e-9))
+    for _ in range(_MOST_HALVINGS):
+        tried = _along(step, length - 1, step)
+        moved = _advance(structure, parameters, tried)
+        there = _near_modes(structure, y, moved, predict_modes(structure, at, here, tried), reach)
+        ahead = slope(structure, y, moved, there)
+        if ahead.loglik >= here.loglik - _uncertainty(at) - _uncertainty(there):
+            return Point(moved, there, ahead), True
+        reach, length = _TIGHT_MODES, length / 2
+    return start, False
+
+
 @kernel
 def maximise(
     structure: Structure, y: np.ndarray, size: int, intercept: int, tolerance: float
 ) -> Optimum:
     """Step until what remains is under `tolerance` standard errors, and take that step too."""
     parameters, effects = _start(structure, y, size, intercept)
-    reach, zero = 1.0, np.zeros(size)
+    reach, steps, remaining, step = 1.0, 0, np.inf, np.zeros(size)
     at = _near_modes(structure, y, parameters, effects, reach)
     here = slope(structure, y, parameters, at)
     taken, falls = np.zeros((_SECANTS, size)), np.zeros((_SECANTS, size))
-    steps, converged = 0, False
     while True:
         matrix = information(structure, parameters, at, here.scores)
         curvature = _curvature(structure, matrix, here)
-        for past in range(max(steps - _SECANTS, 1), steps):
+        for past in range(max(steps - _SECANTS, 1), steps):  # the first step is too long to tell
             _learn(curvature, taken[past % _SECANTS], falls[past % _SECANTS])
-        step = _bounded_step(curvature, here.gradient, variances_of(structure, parameters))
-        remaining = 0.0
+        proposed = _bounded_step(curvature, here.gradient, variances_of(structure, parameters))
+        converged = False
+        if not np.isfinite(dot(proposed, proposed)):
+            break
+        step, remaining = proposed, 0.0
         for a in range(size):
             remaining += step[a] * dot(curvature[a], step)
         converged = remaining < tolerance**2 and _largest(at.to_mode) < tolerance
-        if converged or steps == _MOST_STEPS or not np.isfinite(remaining):
+        if converged or steps == _MOST_STEPS:
             break
-
-        reach, length = max(0.3 * reach, _TIGHT_MODES), 1.0
-        for k, variance in enumerate(variances_of(structure, parameters)):
-            length = min(length, (3 * variance + 2) / max(variances_of(structure, step)[k], 1e-9))
-        for _ in range(_MOST_HALVINGS):
-            tried = _along(zero, length, step)
-            moved = _advance(structure, parameters, tried)
-            there = _near_modes(
-                structure, y, moved, predict_modes(structure, at, here, tried), reach
-            )
-            ahead = slope(structure, y, moved, there)
-            if ahead.loglik >= here.loglik - _uncertainty(at) - _uncertainty(there):
-                break
-            reach, length = _TIGHT_MODES, length / 2
-        else:
+        reach = max(0.3 * reach, _TIGHT_MODES)
+        ahead, rose = _step_along(structure, y, Point(parameters, at, here), step, reach)
+        if not rose:
             break
         for a in range(size):
-            taken[steps % _SECANTS, a] = tried[a]
-            falls[steps % _SECANTS, a] = here.gradient[a] - ahead.gradient[a]
-        parameters, at, here, steps = moved, there, ahead, steps + 1
+            taken[steps % _SECANTS, a] = ahead.parameters[a] - parameters[a]
+            falls[steps % _SECANTS, a] = here.gradient[a] - ahead.slope.gradient[a]
+        parameters, at, here = ahead
+        steps += 1
 
-    final = _advance(structure, parameters, step)
+    final, effects = _advance(structure, parameters, step), predict_modes(structure, at, here, step)
     loglik = here.loglik + dot(here.gradient, step) - remaining / 2
-    effects = predict_modes(structure, at, here, step)
     return Optimum(final, effects, loglik, converged, steps, step, matrix, here.explained)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import kernel, subroutine
 
 # BLAS does about this many multiplications in the time of one in an indexed loop.
 _DENSE_ADVANTAGE = 12
@@ -37,17 +37,6 @@ class Border(NamedTuple):
 
 
 @kernel
-def label_levels(codes: np.ndarray, values: np.ndarray, labels: np.ndarray) -> bool:
-    """Give each level the value that its responses share. False if they do not share one."""
-    for i in range(len(codes)):
-        labels[codes[i]] = values[i]
-    for i in range(len(codes)):  # noqa: SIM110
-        if labels[codes[i]] != values[i]:
-            return False
-    return True
-
-
-@kernel
 def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int) -> Border:
     """Lay out the block. A factor's rows are stored in full where BLAS would be the quicker."""
     n_nodes = len(tree.parent)
@@ -67,7 +56,8 @@ def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int
             slot = place
             for t in range(len(column)):
                 for j in range(high):
-                    slot[t, run_start[j] : run_start[j + 1]] += np.uint32(start[j])
+                    for i in range(np.uint64(run_start[j]), np.uint64(run_start[j + 1])):
+                        slot[t, i] += np.uint32(start[j])
         else:
             in_parent = np.concatenate((in_parent, place[0]))
         index = np.concatenate((index, merged))
@@ -76,7 +66,7 @@ def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int
     return Border(column, value, width, slot, start, index, in_parent)
 
 
-@kernel
+@subroutine
 def _unions(
     run_start: np.ndarray, owner: np.ndarray, column: np.ndarray, n_owners: int, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -97,7 +87,7 @@ def _unions(
     return _sparse_unions(run_start, owner, column, n_owners, width)
 
 
-@kernel
+@subroutine
 def _sparse_unions(
     run_start: np.ndarray, owner: np.ndarray, column: np.ndarray, n_owners: int, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
