@@ -12,7 +12,8 @@ from typing import Literal
 import numpy as np
 
 from itemgaps.data.background import ABILITY, background_names
-from itemgaps.data.dataset import Dataset, Table, is_missing
+from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.persons import is_complete, select_persons
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.joint import background_draws, joint_draws
 from itemgaps.models.irt.predictors import Predictors
@@ -66,15 +67,10 @@ def background_deletion(
 ) -> Iterator[Dataset]:
     """Plausible values for the persons with a complete background; the others get NaN."""
     background = _background(data, variables)
-    keep = np.ones(data.n_persons, dtype=bool)
-    for column in background.values():
-        keep &= ~is_missing(column)
+    keep = is_complete(background, data.n_persons)
     if not keep.any():
         raise EstimationError("No person has a complete background, so deletion leaves nobody.")
-    kept = data.select(keep[data.person])
-    rows = (np.cumsum(keep, dtype=np.int32) - 1)[kept.person]
-    persons = {name: column[keep] for name, column in data.persons.items()}
-    kept = Dataset(rows, kept.item, kept.score, persons, data.items)
+    kept = select_persons(data, keep)
     regression = _regress(kept, model, _background(kept, variables), omitted)
     for _ in range(imputations):
         ability = np.full(data.n_persons, np.nan)

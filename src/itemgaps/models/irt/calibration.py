@@ -23,12 +23,13 @@ from itemgaps.models.irt.items import (
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.predictors import Predictors, unit_weights
+from itemgaps.models.irt.predictors import UNDETERMINED_SE, Predictors, two_valued, unit_weights
 from itemgaps.options import Positive
 
 SLOPE_PRIOR = (0.5, 0.5)
 GUESSING_PRIOR = (-1.4, 0.5)
-TOLERANCE = 1e-7
+# Standard errors shrink with the root of the sample size, so this fixes the absolute error.
+_TOLERANCE_PER_PERSON = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def calibrate(
     anchors: ItemParameters | None = None,
     covariates: Table | None = None,
     grid: Grid | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
 ) -> Calibration:
     """Estimate the items together with the regression of ability on `covariates`.
 
@@ -111,7 +112,9 @@ def calibrate(
     vector = np.r_[start.values.ravel(), mean, np.zeros(len(slopes)), np.log(sd)]
     information = 0.2 * tally.sum() / data.n_persons / sd**2
     first = problem.evaluate(vector, first_needs(mean, sd, information, rough=True).grid())
+    tolerance = tolerance or _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
     point, iterations, converged = maximise(first, names, tolerance, grid)
+    _check_separation(point)
     coefficients = problem.split(point.vector)[1]
     origin = 0.0 if anchored else -float(predictors.to_original[0] @ coefficients)
     explained = weights @ (point.prior_means - coefficients[0]) ** 2 / len(weights)
@@ -140,6 +143,8 @@ def _start(
                 f"No anchor item has responses here. The items are {some(names.tolist())}."
             )
         check_within(anchors, top_scores)
+        if model != "3pl" and np.any(anchors.c > 0):
+            raise InputError(f"The anchors have lower asymptotes, which {model} lacks. Use 3pl.")
         padded = np.full((len(names), seen.shape[1] - 1), np.nan)
         padded[:, : anchors.b.shape[1]] = anchors.b
         values[fixed] = Curves.of(replace(anchors, model=model, b=padded)).values[fixed]
@@ -176,6 +181,21 @@ def _check_scores(
             f"Item {names[item]} has scores up to {top_scores[item]}, but nobody scored "
             f"{np.argmin(seen[item])}, so a threshold has no estimate. Recode its scores as "
             "0, 1, 2, ... without a hole."
+        )
+
+
+def _check_separation(point: Point) -> None:
+    """Refuse a group's coefficient on which the scores set no bound."""
+    predictors, weights = point.problem.predictors, point.problem.weights
+    if len(predictors.names) == 1:
+        return
+    measured = np.maximum(1 - point.variances / point.sd**2, 1e-6)
+    vague = np.diag(np.linalg.inv(predictors.gram(weights * measured))) > UNDETERMINED_SE**2
+    if names := np.array(predictors.names)[vague & two_valued(predictors.matrix)].tolist():
+        raise EstimationError(
+            f"The effect of {some(names)} has no estimate: in one of its groups everyone has all "
+            "answers right, or all wrong, or none at all. Merge that group with another, or leave "
+            "the covariate out."
         )
 
 

@@ -17,7 +17,8 @@ class Curves:
     """Items in the form that is estimated.
 
     A row of `values` holds the slope, an intercept for each score above 0 and, with `guessing`,
-    the logit of the lower asymptote. An item whose top score is 0 is left out of the likelihood.
+    the logit of the lower asymptote, which only an item scored 0 or 1 uses. An item whose top
+    score is 0 is left out of the likelihood.
     """
 
     values: np.ndarray
@@ -58,8 +59,12 @@ class Curves:
         shape = (self.n_scores, len(nodes))
         chances, logs = np.zeros((2, n_items, *shape))
         derivatives = np.zeros((n_items, n_parameters, *shape))
-        fill = _three_parameter if self.guessing else _partial_credit
-        fill(self.values, self.top_scores, nodes, chances, logs, derivatives)
+        results = (nodes, chances, logs, derivatives)
+        guessed = (self.top_scores == 1) & self.guessing
+        if np.any(others := self.top_scores * ~guessed):
+            _partial_credit(self.values, others, *results)
+        if self.guessing:
+            _three_parameter(self.values, guessed, *results)
         return chances, logs, derivatives
 
 
@@ -75,6 +80,8 @@ def _partial_credit(
     """P(k) is proportional to exp(k slope theta + intercept_k) (Muraki 1992)."""
     for j in range(len(values)):
         n_scores = top_scores[j] + 1
+        if n_scores == 1:
+            continue
         for q in range(len(nodes)):
             peak = 0.0
             for k in range(1, n_scores):
@@ -100,7 +107,7 @@ def _partial_credit(
 @kernel
 def _three_parameter(
     values: np.ndarray,
-    top_scores: np.ndarray,
+    guessed: np.ndarray,
     nodes: np.ndarray,
     chances: np.ndarray,
     logs: np.ndarray,
@@ -108,9 +115,9 @@ def _three_parameter(
 ) -> None:
     """P(1) = c + (1 - c) / (1 + exp(-slope theta - intercept)) (Birnbaum 1968)."""
     for j in range(len(values)):
-        if top_scores[j] == 0:
+        if not guessed[j]:
             continue
-        c = 1 / (1 + np.exp(-values[j, 2]))
+        c = 1 / (1 + np.exp(-values[j, -1]))
         for q in range(len(nodes)):
             odds = np.exp(min(max(values[j, SLOPE] * nodes[q] + values[j, 1], -300.0), 300.0))
             knows = odds / (1 + odds)
@@ -122,4 +129,4 @@ def _three_parameter(
                 sign = wrong / right if k else -1.0
                 derivatives[j, SLOPE, k, q] = sign * knows * nodes[q]
                 derivatives[j, 1, k, q] = sign * knows
-                derivatives[j, 2, k, q] = sign * c
+                derivatives[j, -1, k, q] = sign * c

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.errors import EstimationError
+from itemgaps.models.irt.posterior import BLOCK
 
 MOST_NODES = 4096
 _FEWEST_NODES = 32
-_SIMD_BLOCK = 16
 _NO_WEIGHT = -1e4
 
 
@@ -93,4 +93,4 @@ def _standard(rough: bool) -> tuple[float, float]:
 
 
 def _whole_blocks(count: int) -> int:
-    return -(-count // _SIMD_BLOCK) * _SIMD_BLOCK
+    return -(-count // BLOCK) * BLOCK

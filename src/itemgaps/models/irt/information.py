@@ -1,8 +1,7 @@
 """The observed information of a calibration, and standard errors from it.
 
 It is the complete-data information less the posterior covariance of the complete-data scores
-(Louis 1982, eq. 3.2). A score is a smooth function of ability, so a few terms of its expansion in
-the posterior's orthonormal polynomials give that covariance as a sum of outer products.
+(Louis 1982, eq. 3.2).
 """
 
 from dataclasses import replace
@@ -11,14 +10,13 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.models.irt.curves import SLOPE
+from itemgaps.models.irt.expansion import MOST_DEGREES, add_products
 from itemgaps.models.irt.marginal import Point
-from itemgaps.models.irt.posterior import weigh_nodes
-from itemgaps.models.jit import kernel
-from itemgaps.models.linalg import add_gram, cholesky, invert_cholesky
+from itemgaps.models.linalg import cholesky, invert_cholesky
 
 MOST_PARAMETERS = 10_000
 _SHORT_TEST = 20
-_BATCH = 128
 
 
 def check_size(n_parameters: int) -> None:
@@ -33,8 +31,7 @@ def covariance(point: Point, data: Dataset) -> np.ndarray:
     """The covariance of the free parameters. Unequal sampling weights get the sandwich form."""
     problem = point.problem
     weights = problem.weights
-    degrees = 4 if len(data.score) >= _SHORT_TEST * data.n_persons else 8
-    information = _score_products(point, data, weights, 1, degrees)
+    information = _score_products(point, data, weights, 1, _degrees(point, data))
     information *= -1
     _add_complete_information(point, information)
     if not cholesky(information):
@@ -45,7 +42,7 @@ def covariance(point: Point, data: Dataset) -> np.ndarray:
     invert_cholesky(information)
     if np.ptp(weights) == 0:
         return information
-    middle = _score_products(point, data, weights**2, 0, 1)
+    middle = _score_products(point, data, weights**2, 0, np.ones(len(weights), dtype=np.int64))
     prior = problem.priors.at(point.curves.values, problem.free_items)[2][problem.free_items]
     middle[np.diag_indices(len(prior))] += prior
     return information @ middle @ information
@@ -80,21 +77,32 @@ def _moved_gradient(point: Point, column: int, step: float) -> np.ndarray:
     return point.problem.item_gradient(values, derivatives, point.counts)
 
 
+def _degrees(point: Point, data: Dataset) -> np.ndarray:
+    """The terms that each person needs for standard errors within about 0.3%: more where the
+    curves bend within the posterior, and in a short test, where most information is missing."""
+    curves = point.curves
+    steepness = np.abs(curves.values[:, SLOPE]) * curves.top_scores
+    bend = np.sqrt(point.variances * np.mean(steepness[curves.top_scores > 0] ** 2))
+    least = 5.0 if len(data.score) < _SHORT_TEST * data.n_persons else 1.6
+    degrees = least + (5 if curves.guessing else 3) * bend
+    return np.clip(degrees, 2, MOST_DEGREES).astype(np.int64)
+
+
 def _score_products(
-    point: Point, data: Dataset, weights: np.ndarray, lowest: int, degrees: int
+    point: Point, data: Dataset, weights: np.ndarray, lowest: int, degrees: np.ndarray
 ) -> np.ndarray:
-    """The weighted sum of outer products of the scores' terms, from degree `lowest` on. Degree 0
-    is a person's gradient, and the higher ones add up to the posterior covariance."""
+    """The weighted sum of outer products of each person's terms, from degree `lowest` on."""
     problem, grid = point.problem, point.grid
     _, logs, derivatives = point.curves.at(grid.nodes)
     places = positions(problem.free)
     item_places = problem.split(places)[0]
     bounds = np.searchsorted(data.person, np.arange(data.n_persons + 1, dtype=np.int32))
     total = np.zeros((problem.free.sum(),) * 2)
-    _add_products(
+    add_products(
         (problem.patterns.spread(logs), problem.patterns.starts, problem.patterns.given),
         (grid.nodes, grid.log_weights, point.prior_means, point.sd),
-        (bounds, data.item, data.score, derivatives, item_places),
+        (bounds, data.item, data.score, item_places, np.diff(bounds).max() * item_places.shape[1]),
+        (derivatives.reshape(-1, len(grid.nodes)), point.curves.n_scores),
         (problem.predictors.matrix, problem.predictors.row, places[item_places.size :]),
         _by_booklet(data.item, bounds),
         weights,
@@ -110,156 +118,3 @@ def _by_booklet(item: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     persons = np.flatnonzero(np.diff(bounds))
     keys = [rule.reduceat(item, bounds[persons]) for rule in (np.add, np.maximum, np.minimum)]
     return np.r_[persons[np.lexsort(keys)], np.flatnonzero(np.diff(bounds) == 0)]
-
-
-@kernel
-def _add_products(
-    patterns: tuple,
-    prior: tuple,
-    responses: tuple,
-    population: tuple,
-    order: np.ndarray,
-    weights: np.ndarray,
-    lowest: int,
-    degrees: int,
-    total: np.ndarray,
-) -> None:
-    """Persons with much the same items form a batch, whose products are one matrix product."""
-    table, starts, given = patterns
-    nodes, log_weights, prior_means, sd = prior
-    bounds, item, _, _, item_places = responses
-    matrix, row, population_places = population
-    mass = np.empty(len(nodes))
-    basis = np.zeros((lowest + degrees + 3, len(nodes)))
-    slot = np.zeros(len(item_places), dtype=np.int64)
-    places = np.zeros(len(population_places) + item_places.size, dtype=np.int64)
-    for k in range(len(population_places)):
-        places[k] = population_places[k]
-    first = 0
-    while first < len(order):
-        count, width = _next_batch(
-            order[first:], bounds, item, item_places, len(population_places), slot, places
-        )
-        terms = np.zeros((count * degrees, width))
-        for member in range(count):
-            i = order[first + member]
-            own = terms[member * degrees : (member + 1) * degrees]
-            mean = prior_means[i]
-            weigh_nodes(table, given[starts[i] : starts[i + 1]], nodes, log_weights, mean, sd, mass)
-            _polynomials(mass, nodes, np.sqrt(weights[i]), basis[: lowest + degrees])
-            _expand_population(basis[lowest:], nodes, mean, sd, matrix[row[i]], own)
-            _expand_items(basis[lowest:], responses, i, slot, own)
-        products = np.zeros((width, width))
-        add_gram(products, terms, 1.0)
-        for a in range(width):
-            for b in range(width):
-                if places[a] >= 0 and places[b] >= 0:
-                    total[places[a], places[b]] += products[max(a, b), min(a, b)]
-        first += count
-
-
-@kernel
-def _next_batch(
-    persons: np.ndarray,
-    bounds: np.ndarray,
-    item: np.ndarray,
-    item_places: np.ndarray,
-    width: int,
-    slot: np.ndarray,
-    places: np.ndarray,
-) -> tuple[int, int]:
-    """Take persons while they bring few new items. An item's free parameters get the columns from
-    `slot[item]` on, and `places` maps them back. Returns the numbers of persons and columns."""
-    slot[:] = 0
-    n_items = count = 0
-    for i in persons[:_BATCH]:
-        own = item[bounds[i] : bounds[i + 1]]
-        new = 0
-        for j in own:
-            new += slot[j] == 0
-        if count and n_items + new > 2 * len(own):
-            break
-        for j in own:
-            if slot[j] == 0:
-                slot[j] = width
-                for place in item_places[j]:
-                    if place >= 0:
-                        places[width] = place
-                        width += 1
-        n_items += new
-        count += 1
-    return count, width
-
-
-@kernel
-def _polynomials(mass: np.ndarray, nodes: np.ndarray, factor: float, basis: np.ndarray) -> None:
-    """Row k becomes `factor` times the posterior times its orthonormal polynomial of degree k,
-    by the three-term recurrence (Gautschi 2004, theorem 1.27)."""
-    for q in range(len(nodes)):
-        basis[0, q] = 1.0
-    total = norm = 0.0
-    for q in range(len(nodes)):
-        total += mass[q]
-    for k in range(len(basis) - 1):
-        centre = square = 0.0
-        for q in range(len(nodes)):
-            centre += mass[q] * nodes[q] * basis[k, q] ** 2
-        now, before, after = basis[k], basis[max(k - 1, 0)], basis[k + 1]
-        for q in range(len(nodes)):
-            after[q] = (nodes[q] - centre / total) * now[q] - norm * before[q]
-            square += mass[q] * after[q] ** 2
-        norm = np.sqrt(square / total) + 1e-12
-        for q in range(len(nodes)):
-            after[q] /= norm
-    for k in range(len(basis)):
-        for q in range(len(nodes)):
-            basis[k, q] *= mass[q] * (factor / total)
-
-
-@kernel
-def _expand_population(
-    basis: np.ndarray,
-    nodes: np.ndarray,
-    mean: float,
-    sd: float,
-    predictors: np.ndarray,
-    terms: np.ndarray,
-) -> None:
-    """The terms of the coefficients' scores x z / sd, and of the log SD's score z^2 - 1."""
-    for k in range(min(len(terms), 2)):
-        linear = square = 0.0
-        for q in range(len(nodes)):
-            z = (nodes[q] - mean) / sd
-            linear += basis[k, q] * z
-            square += basis[k, q] * (z * z - 1)
-        for column in range(len(predictors)):
-            terms[k, column] = predictors[column] * linear / sd
-        terms[k, len(predictors)] = square
-
-
-@kernel
-def _expand_items(
-    basis: np.ndarray, responses: tuple, person: int, slot: np.ndarray, terms: np.ndarray
-) -> None:
-    """The terms of the item parameters' scores, four degrees at a time."""
-    bounds, item, score, derivatives, item_places = responses
-    for k in range(0, len(terms), 4):
-        for r in range(bounds[person], bounds[person + 1]):
-            j, y = item[r], score[r]
-            column = slot[j]
-            for parameter in range(item_places.shape[1]):
-                if y < 0 or item_places[j, parameter] < 0:
-                    continue
-                a = b = c = d = 0.0
-                for q in range(basis.shape[1]):
-                    value = derivatives[j, parameter, y, q]
-                    a += value * basis[k, q]
-                    b += value * basis[k + 1, q]
-                    c += value * basis[k + 2, q]
-                    d += value * basis[k + 3, q]
-                terms[k, column] += a
-                if len(terms) > 1:
-                    terms[k + 1, column] += b
-                    terms[k + 2, column] += c
-                    terms[k + 3, column] += d
-                column += 1

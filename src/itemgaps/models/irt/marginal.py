@@ -12,6 +12,7 @@ from itemgaps.models.irt.grid import Grid, Needs, needs
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.irt.posterior import expectation
 from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.irt.simd import aligned_zeros
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Problem:
         chances, logs, derivatives = curves.at(grid.nodes)
         prior_means = self.predictors.predict(coefficients)
         table = self.patterns.spread(logs)
-        counts, moments = np.zeros_like(table), np.empty((3, len(weights)))
+        counts, moments = aligned_zeros(table.shape), np.empty((3, len(weights)))
         starts, given = self.patterns.starts, self.patterns.given
         expectation(
             table,

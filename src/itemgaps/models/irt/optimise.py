@@ -35,10 +35,14 @@ def maximise(
         _check_bounded(point, names)
         direction = _direction(point, history)
         distance = point.gradient @ direction
-        rough = rough and distance > max(_ROUGH_UNTIL, tolerance)
+        nearly_there = rough and distance < max(_ROUGH_UNTIL, tolerance)
+        rough &= not nearly_there
         grid = final_grid if final_grid and not rough else _adequate_grid(point, rough)
         if grid is not point.grid:
-            point = point.problem.evaluate(point.vector, grid)
+            ahead = point.vector + direction * nearly_there
+            point = point.problem.evaluate(
+                ahead if point.problem.allows(ahead) else point.vector, grid
+            )
         elif distance < tolerance:
             return point, iteration, True
         elif better := _line_search(point, direction):

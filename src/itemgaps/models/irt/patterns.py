@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.models.irt.simd import aligned_zeros
 from itemgaps.models.jit import kernel
 
 _RUN_LENGTHS = (10, 8, 6, 5, 4, 3, 2, 1)
@@ -50,7 +51,7 @@ class Patterns:
     def spread(self, by_response: np.ndarray) -> np.ndarray:
         """Sum values (item, score, node) over the responses of each pattern (pattern, node)."""
         singles = self.n_items * self.n_scores
-        table = np.empty((len(self.parts), by_response.shape[2]))
+        table = aligned_zeros((len(self.parts), by_response.shape[2]))
         table[:singles] = by_response.reshape(singles, -1)
         _spread(self.parts, singles, table)
         return table

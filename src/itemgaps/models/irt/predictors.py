@@ -11,6 +11,9 @@ from itemgaps.errors import InputError
 
 MOST_COLUMNS = 2000
 INTERCEPT = "(Intercept)"
+UNDETERMINED_SE = 3.0
+"""In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
+
 _ALIASED = 1e-10
 
 

@@ -14,13 +14,13 @@ from itemgaps.models.irt.grid import Grid, Needs, first_needs, needs
 from itemgaps.models.irt.items import ItemParameters, item_names
 from itemgaps.models.irt.optimise import LEAST_SD
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.posterior import draw_abilities, likelihoods, residual_moments
-from itemgaps.models.irt.predictors import Predictors, two_valued
+from itemgaps.models.irt.posterior import draw_abilities, residual_moments, weigh_nodes
+from itemgaps.models.irt.predictors import UNDETERMINED_SE, Predictors, two_valued
+from itemgaps.models.irt.simd import aligned_zeros
 
 # Prior SDs of a coefficient (the effect of a column's whole range), in SDs of ability.
 _FLAT_PRIOR = 1000.0
 _WEAK_PRIOR = 1.0
-_UNDETERMINED_SE = 3.0
 _TOLERANCE = 1e-4
 _MOST_ITERATIONS = 100
 _MOST_GRIDS = 20
@@ -134,7 +134,7 @@ def refit(
         start = np.r_[likelihood.mean, np.zeros(len(predictors.names) - 1), np.log(likelihood.sd)]
     none = np.zeros(len(predictors.names), dtype=bool)
     fit = _Newton(likelihood, predictors, weights, none).run(start)
-    vague = np.diag(fit.covariance)[:-1] > (_UNDETERMINED_SE * likelihood.sd) ** 2
+    vague = np.diag(fit.covariance)[:-1] > (UNDETERMINED_SE * likelihood.sd) ** 2
     if vague.any() and (shrunk := vague & two_valued(predictors.matrix)).any():
         return _Newton(likelihood, predictors, weights, shrunk).run(start * np.r_[~shrunk, True])
     return fit
@@ -148,8 +148,11 @@ def _needs(fit: Regression, curves: Curves) -> Needs:
 def _likelihoods(patterns: Patterns, curves: Curves, grid: Grid) -> np.ndarray:
     logs = np.zeros((patterns.n_items, patterns.n_scores, len(grid.nodes)))
     logs[:, : curves.n_scores] = curves.at(grid.nodes)[1]
-    values = np.zeros((len(patterns.starts) - 1, len(grid.nodes)))
-    likelihoods(patterns.spread(logs), patterns.starts, patterns.given, values)
+    n = len(patterns.starts) - 1
+    values, sums = aligned_zeros((n, len(grid.nodes))), np.empty((n, 4))
+    flat_prior = (np.zeros(len(grid.nodes)), np.zeros(n), np.inf)
+    responses = (patterns.spread(logs), patterns.starts, patterns.given, np.arange(n))
+    weigh_nodes(*responses, grid.nodes, *flat_prior, values, sums)
     return values
 
 
@@ -207,7 +210,8 @@ class _Newton:
         means, sd = self.predictors.predict(vector[:-1]), np.exp(vector[-1])
         nodes = self.likelihood.grid.nodes
         residual_moments(self.likelihood.values, self.predictors.order, nodes, means, sd, moments)
-        return self.weights @ moments[0] - self._ridge() @ vector**2 / 2, moments
+        loglik = self.weights @ np.log(moments[0] / sd)
+        return loglik - self._ridge() @ vector**2 / 2, moments
 
     def _derivatives(
         self, vector: np.ndarray, moments: np.ndarray
