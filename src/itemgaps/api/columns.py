@@ -1,7 +1,7 @@
 """Expressions in a formula, such as `log(age)` or `factor(grade)`, as columns of a Dataset."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from itemgaps.models.terms import as_factor
 _CALL = re.compile(r"([\w.]+)\((.*)\)")
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.'\"])([^\W\d][\w.]*)(?![\w.]|\s*[('\"]|\s*=[^=])")
 _AS_FACTOR = {"factor", "as.factor", "C"}
-_NUMERIC = {
+_NUMERIC: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "I": lambda x: x,
     "abs": np.abs,
     "exp": np.exp,
@@ -63,7 +63,7 @@ def _evaluate(expression: str, data: Dataset) -> Column:
             f"{', '.join(_NUMERIC)}. For anything else add a column to the data."
         )
     values = _arithmetic(expression, data)
-    known = ~np.any([np.isnan(data.column(name)) for name in _mentioned(expression)], axis=0)
+    known = data.complete(_mentioned(expression))
     if undefined := np.count_nonzero(known & ~np.isfinite(values)):
         raise InputError(f"{expression!r} is infinite or undefined in {undefined:,} rows.")
     return np.where(known, values, np.nan)

@@ -67,7 +67,7 @@ class Model:
         if self.formula is None:
             raise InputError("The mixed model needs a formula.")
         used = observed & data.complete(self.formula.variables)
-        n = np.count_nonzero(used)
+        n = int(np.count_nonzero(used))
         if n == 0:
             raise EstimationError("No response is left that has a score and all its covariates.")
         rows = None if n == len(used) else np.flatnonzero(used)

@@ -110,11 +110,13 @@ def _grouping(name: str, group: Factor, order: np.ndarray | None) -> _Grouping:
 def _split(factors: list[_Grouping]) -> tuple[list[_Grouping], list[_Grouping]]:
     """The largest factor with the chain of those that nest it, and the others."""
     largest, *others = sorted(factors, key=lambda factor: -len(factor.chosen))
-    chain, crossed = [largest], []
+    chain = [largest]
+    crossed: list[_Grouping] = []
     for factor in others:
         nests = constant_within(chain[-1].codes, chain[-1].chosen, factor.codes)
         (chain if nests else crossed).append(factor)
-    if (levels := sum(len(factor.chosen) for factor in crossed)) > MOST_CROSSED_LEVELS:
+    levels = sum(len(factor.chosen) for factor in crossed)
+    if levels > MOST_CROSSED_LEVELS:
         raise InputError(
             f"The factors that cross {largest.name!r} ({', '.join(f.name for f in crossed)}) "
             f"have {levels:,} levels; the limit is {MOST_CROSSED_LEVELS:,}."

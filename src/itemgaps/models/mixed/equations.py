@@ -103,7 +103,7 @@ def _dot_row(
 @subroutine
 def _assemble(border: Border, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows x border and border x border blocks of the weighted cross-product."""
-    block, square = np.zeros(len(border.index)), np.zeros((border.width, border.width))
+    block, square = np.zeros(len(border.entry_column)), np.zeros((border.width, border.width))
     n_random, diagonal = len(border.column) - len(border.value), np.zeros(border.width)
     for t in range(len(border.column)):
         column, slot = border.column[t], border.slot[t]
@@ -147,7 +147,7 @@ def _subtract_gram(
     border: Border, block: np.ndarray, low: int, high: int, schur: np.ndarray
 ) -> None:
     """The Schur product of the nodes from `low` to `high`, in dense or sparse form."""
-    start, index, width = border.start, border.index, border.width
+    start, index, width = border.start, border.entry_column, border.width
     if start[high] - start[low] == (high - low) * width:
         add_gram(schur, block[start[low] : start[high]].reshape(high - low, width), -1.0)
         return
@@ -162,7 +162,7 @@ def forward(
     tree: Tree, border: Border, reduced: Reduced, vector: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Eliminate the tree from a right-hand side: its nodes' part times d^-1/2, and the border's."""
-    start, index, width, parent = border.start, border.index, border.width, tree.parent
+    start, index, width, parent = border.start, border.entry_column, border.width, tree.parent
     weight, root, block, _ = reduced
     nodes, passed, crossed = np.empty(len(parent)), np.zeros(len(parent) + 1), np.zeros(width)
     for c in range(len(vector) - len(parent)):
@@ -180,7 +180,7 @@ def solve(
     tree: Tree, border: Border, reduced: Reduced, inverse: np.ndarray, vector: np.ndarray
 ) -> np.ndarray:
     """A^-1 vector, given the `inverse` of the border's Schur complement."""
-    start, index, width, parent = border.start, border.index, border.width, tree.parent
+    start, index, width, parent = border.start, border.entry_column, border.width, tree.parent
     weight, root, block, _ = reduced
     nodes, crossed = forward(tree, border, reduced, vector)
     n_nodes = len(parent)
@@ -200,7 +200,7 @@ def _times_inverse(
     border: Border, block: np.ndarray, low: int, high: int, inverse: np.ndarray, out: np.ndarray
 ) -> None:
     """The rows from `low` to `high` times `inverse`, at their entries, in dense or sparse form."""
-    start, index, width = border.start, border.index, border.width
+    start, index, width = border.start, border.entry_column, border.width
     if width > 0 and start[high] - start[low] == (high - low) * width:
         rows = block[start[low] : start[high]].reshape(high - low, width)
         np.dot(rows, inverse, out[start[low] : start[high]].reshape(high - low, width))

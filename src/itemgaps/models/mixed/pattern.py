@@ -32,7 +32,7 @@ class Border(NamedTuple):
     width: int
     slot: np.ndarray  # [term, response] the entry that the response adds to
     start: np.ndarray  # node j has the entries from start[j] to start[j + 1]
-    index: np.ndarray  # each entry's column, ascending within a node
+    entry_column: np.ndarray  # each entry's column, ascending within a node
     in_parent: np.ndarray  # each entry's place within the parent's entries
 
 
@@ -76,7 +76,7 @@ def _unions(
         counts[owner[run]] += (run_start[run + 1] - run_start[run]) * len(column)
     work = 0.0
     for count in counts:
-        work += min(count, width) ** 2
+        work += min(float(count), float(width)) ** 2
     if work * _DENSE_ADVANTAGE >= n_owners * float(width) ** 2:
         merged = np.empty(n_owners * width, dtype=np.uint32)
         for j in range(n_owners):
