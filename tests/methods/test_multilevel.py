@@ -63,10 +63,7 @@ def test_draws_follow_the_posterior():
     posterior = Posterior(fit, data.score)
     draws = [posterior.draw(rng, 30) for _ in range(4 * CHAINS)]
     ours = np.array(
-        [
-            np.concatenate([d.coefficients, np.sqrt([*d.variances.values()]), *d.effects.values()])
-            for d in draws
-        ]
+        [np.concatenate([d.coefficients, np.sqrt(d.variances), *d.effects]) for d in draws]
     )
     reference = hamiltonian_draws(data, rng)
     for share in (0.1, 0.5, 0.9):

@@ -9,8 +9,8 @@ from itemgaps.ampute.mechanisms import mcar
 from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.errors import InputError
 from itemgaps.generate.multilevel import multilevel
+from itemgaps.methods import linear
 from itemgaps.methods.chained import chained_equations
-from itemgaps.methods.predictors import patterns
 from itemgaps.methods.regression import regression
 from itemgaps.models.formula import parse_formula
 from itemgaps.models.logistic.sparse import fit_ridge
@@ -32,19 +32,23 @@ def test_mode_and_draws_agree_with_statsmodels(sizes):
     peer = sm.GLM(counts, dense, sm.families.Binomial()).fit()
     peer_se = np.sqrt(np.sum(dense @ peer.cov_params() * dense, axis=1))
 
+    def logits(coefficients, effects):
+        by_group = (effect[g.codes] for effect, g in zip(effects, groups, strict=True))
+        return terms.predict(coefficients) + sum(by_group)
+
     fit = fit_ridge(terms, groups, successes, trials, 1e-6)
     # The search ends with a step under 0.1 SE, whose square is the error that is left.
-    np.testing.assert_array_less(np.abs(fit.logits() - dense @ peer.params), 0.01 * peer_se)
-    draws = [fit.draw_logits(rng) for _ in range(4000)]
+    np.testing.assert_array_less(np.abs(logits(*fit.mode()) - dense @ peer.params), 0.01 * peer_se)
+    draws = [logits(*fit.draw(rng)) for _ in range(4000)]
     np.testing.assert_allclose(np.std(draws, axis=0), peer_se, rtol=0.06)
 
 
 def test_the_ridge_holds_a_separated_level_where_its_score_is_zero():
-    level = Factor(np.array([0, 1]), ("all right", "unseen"))
-    fit = fit_ridge(fixed_terms([], {}.get, 2), [level], np.array([60, 0]), np.array([60, 0]), 0.05)
-    logit = fit.logits()[0]
+    level = Factor(np.array([0]), ("all right", "unseen"))
+    fit = fit_ridge(fixed_terms([], {}.get, 1), [level], np.array([60]), np.array([60]), 0.05)
+    logit = fit.mode()[1][0][0]
     assert 60 * expit(-logit) == pytest.approx(0.05 * logit, rel=0.02)
-    assert fit.draw_logits(np.random.default_rng(0))[1] == 0
+    assert fit.draw(np.random.default_rng(0))[1][0][1] == 0
 
 
 def test_too_wide_a_regression_is_refused():
@@ -56,13 +60,22 @@ def test_too_wide_a_regression_is_refused():
 def test_patterns_give_back_each_responses_covariates():
     rng = np.random.default_rng(2)
     data, _ = multilevel(rng, rng)
-    data = data.select(data.person > 10)
-    rows = patterns(data, ["gender", "school", "type"])
-    assert len(rows) <= 2 * 19 * 2
-    for name in ("gender", "type"):
-        np.testing.assert_array_equal(rows.column(name)[rows.of_response], data.column(name))
-    schools = rows.column("school").codes[rows.of_response]
-    np.testing.assert_array_equal(schools, data.column("school").codes)
+    predictor = linear.LinearPredictor(data, parse_formula("score ~ gender + type + (1|school)"))
+    some = np.flatnonzero(data.person > 10)
+    examples, pattern = predictor.patterns(some)
+    assert len(examples) <= 2 * 19 * 2
+    for column in (data.column("gender"), data.column("type"), data.column("school").codes):
+        np.testing.assert_array_equal(column[examples][pattern], column[some])
+
+
+def test_gaps_are_coded_alike_in_blocks_that_lack_some_levels(monkeypatch):
+    rng = np.random.default_rng(2)
+    data = mcar(*multilevel(rng, rng), rng, rate=0.3)
+    model = Model(parse_formula("score ~ school + school:type + (1|item)"))
+    at_once = next(regression(data, model, np.random.default_rng(0)))
+    monkeypatch.setattr(linear, "_BLOCK", 100)
+    in_blocks = next(regression(data, model, np.random.default_rng(0)))
+    np.testing.assert_array_equal(in_blocks.score, at_once.score)
 
 
 def test_an_interaction_reaches_the_imputed_scores_only_when_asked_for():

@@ -43,22 +43,22 @@ def chained_equations(
             "Use the multilevel method."
         )
     means, seen = Means(data), data.observed
-    centred = np.zeros((data.n_persons, data.n_items), dtype=np.float32)
-    centred[means.seen_person, means.seen_item] = data.score[seen] - means.item[means.seen_item]
+    centred = np.zeros((data.n_items, data.n_persons), dtype=np.float32)
+    centred[means.seen_item, means.seen_person] = data.score[seen] - means.item[means.seen_item]
     key = 2 * data.item + ~seen
     order = np.argsort(key, kind="stable")
     bounds = np.concatenate(([0], np.bincount(key, minlength=2 * data.n_items).cumsum()))
     covariates, others = _covariates(data, model), _closest_items(centred, predictors)
     ridges = _INTERCEPT_RIDGE, _COVARIATE_RIDGE, ridge
     chain = Chain(
-        data.person[order],
+        data.person[order].astype(np.uint32),
         bounds[::2].copy(),
         bounds[1::2].copy(),
         means.item,
         covariates,
         _rest_scale(data, means.seen_person, centred),
         others,
-        np.repeat(ridges, (1, covariates.shape[1], others.shape[1])),
+        np.repeat(ridges, (1, len(covariates), others.shape[1])),
     )
     by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
     for _ in range(imputations):
@@ -70,7 +70,7 @@ def chained_equations(
 
 
 def _covariates(data: Dataset, model: Model) -> np.ndarray:
-    """Persons by columns: a constant, numbers, and the indicators of factors with few levels."""
+    """By persons: a constant, numbers, and the indicators of factors with few levels."""
     if model.formula is None:
         names = background_names(data)
     else:
@@ -82,15 +82,15 @@ def _covariates(data: Dataset, model: Model) -> np.ndarray:
         if not isinstance(column, Factor):
             columns.append(column)
         elif len(column.levels) <= MOST_LEVELS:
-            columns.append(column.codes[:, None] == np.arange(len(column.levels)))
-    matrix = np.column_stack(columns)
-    matrix[:, 1:] -= matrix[:, 1:].mean(axis=0)
+            columns.append(np.arange(len(column.levels))[:, None] == column.codes)
+    matrix = np.vstack(columns)
+    matrix[1:] -= matrix[1:].mean(axis=1, keepdims=True)
     return matrix
 
 
 def _closest_items(centred: np.ndarray, count: int) -> np.ndarray:
     """For each item, the others with which its observed scores correlate most."""
-    closeness = np.abs(centred.T @ centred)
+    closeness = np.abs(centred @ centred.T)
     closeness /= np.sqrt(closeness.diagonal()).clip(min=1e-6)
     np.fill_diagonal(closeness, -1)
     count = min(count, len(closeness) - 1)
@@ -100,6 +100,6 @@ def _closest_items(centred: np.ndarray, count: int) -> np.ndarray:
 def _rest_scale(data: Dataset, seen_person: np.ndarray, centred: np.ndarray) -> np.ndarray:
     """From a person's sum over the other items to their mean, in SDs of the persons' means."""
     answered = np.bincount(seen_person, minlength=data.n_persons)
-    spread = (centred.sum(axis=1)[answered > 0] / answered[answered > 0]).std()
+    spread = (centred.sum(axis=0)[answered > 0] / answered[answered > 0]).std()
     others = np.bincount(data.person, minlength=data.n_persons) - 1
     return 1 / (max(spread, 0.01) * others.clip(min=1))

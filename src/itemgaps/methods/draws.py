@@ -40,8 +40,3 @@ def completed(
     else:
         for _ in range(imputations):
             yield data.fill(rng.random(len(chance)) < chance)
-
-
-def drawn(logit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A Bernoulli draw for each logit."""
-    return rng.random(len(logit)) * (1 + np.exp(-logit.clip(min=-700))) < 1

@@ -1,14 +1,13 @@
 """The covariates of an imputation model, made complete so that every gap can be predicted."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from itemgaps.data.background import background_names
-from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
+from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
 from itemgaps.models.formula import Formula, Term
-from itemgaps.models.terms import group_factor
 
 _UNKNOWN = "(unknown)"
 
@@ -72,51 +71,3 @@ def _complete_factor(column: Factor, own_level: bool) -> Factor:
         return Factor(codes, (*column.levels, _UNKNOWN))
     commonest = np.bincount(column.codes[known]).argmax()
     return Factor(np.where(known, column.codes, commonest), column.levels)
-
-
-@dataclass(frozen=True, eq=False)
-class Patterns:
-    """The distinct rows of some complete columns, and the row of each response."""
-
-    data: Dataset
-    example: np.ndarray  # a response with each pattern
-    of_response: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.example)
-
-    def column(self, name: str) -> Column:
-        """A column with one value a pattern."""
-        if name in self.data.persons:
-            return self.data.persons[name][self.data.person[self.example]]
-        if name in self.data.items:
-            return self.data.items[name][self.data.item[self.example]]
-        return self.data.column(name)[self.example]
-
-
-def patterns(data: Dataset, names: Collection[str]) -> Patterns:
-    """Collapse the responses that agree on the columns `names`, where that is cheap."""
-    n = len(data.score)
-    every = np.arange(n, dtype=np.int32)
-    if all(name in data.persons or name in data.items for name in names):
-        by_person, person_kinds = _kinds(data.persons, names)
-        by_item, item_kinds = _kinds(data.items, names)
-        if person_kinds * item_kinds < n:
-            cell = (by_person * item_kinds).take(data.person) + by_item.take(data.item)
-            example = np.full(person_kinds * item_kinds, -1)
-            example[cell] = every
-            occurs = example >= 0
-            return Patterns(data, example[occurs], (np.cumsum(occurs) - 1).take(cell))
-    return Patterns(data, every, every)
-
-
-def _kinds(table: Table, names: Collection[str]) -> tuple[np.ndarray, int]:
-    """Each row's combination of the table's columns among `names`, and their number."""
-    identity, ids = next(iter(table.items()))
-    if identity in names:
-        return np.arange(len(ids)), len(ids)
-    own = tuple(name for name in names if name in table)
-    if not own:
-        return np.zeros(len(ids), dtype=np.intp), 1
-    combined = group_factor(own, table.__getitem__)
-    return combined.codes.astype(np.intp), len(combined.levels)

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.methods.draws import drawn, require_binary
+from itemgaps.methods.draws import require_binary
+from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import (
     background_formula,
     id_names,
-    patterns,
     with_complete_covariates,
 )
 from itemgaps.models.formula import Formula
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
-from itemgaps.models.terms import fixed_terms, group_factor
 from itemgaps.options import Count, Positive
 
 
@@ -38,22 +37,21 @@ def regression(
     """
     require_binary(data)
     formula = _imputation_formula(data, model.formula or background_formula(data), interactions)
-    names = formula.variables
-    rows = patterns(with_complete_covariates(data, names, standardise=True), names)
-    lookup = {name: rows.column(name) for name in names}.__getitem__
+    complete = with_complete_covariates(data, formula.variables, standardise=True)
+    predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
+    examples, pattern = predictor.patterns(seen)
     fit = fit_ridge(
-        fixed_terms(formula.terms, lookup, len(rows)),
-        [group_factor(group, lookup) for group in formula.groups],
-        np.bincount(rows.of_response, data.score == 1, len(rows)),
-        np.bincount(rows.of_response, data.observed, len(rows)),
+        predictor.terms(examples),
+        [group[examples] for group in predictor.groups.values()],
+        np.bincount(pattern, data.score[seen]),
+        np.bincount(pattern),
         ridge,
     )
-    gap_row = rows.of_response[data.gaps]
     if rounded:
-        yield data.fill(fit.logits()[gap_row] >= 0)
+        yield data.with_scores(predictor.scores(*fit.mode(), None))
         return
     for _ in range(imputations):
-        yield data.fill(drawn(fit.draw_logits(rng)[gap_row], rng))
+        yield data.with_scores(predictor.scores(*fit.draw(rng), rng))
 
 
 def _imputation_formula(data: Dataset, formula: Formula, interactions: tuple[str, ...]) -> Formula:

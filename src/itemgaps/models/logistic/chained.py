@@ -8,7 +8,8 @@ from itemgaps.models.jit import kernel
 from itemgaps.models.linalg import add_gram, cholesky, solve_lower, solve_upper
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
 
-_STALE_MOVE = 0.5
+_STALE_MOVE = 0.5  # logits
+_BLOCK = 512  # gaps whose predictors fit in the cache
 
 
 class Chain(NamedTuple):
@@ -23,7 +24,7 @@ class Chain(NamedTuple):
     first: np.ndarray
     first_gap: np.ndarray
     item_mean: np.ndarray
-    covariates: np.ndarray  # persons by covariates
+    covariates: np.ndarray  # covariates by persons
     rest_scale: np.ndarray  # from a person's sum over the other items to a standardised mean
     predictors: np.ndarray
     ridge: np.ndarray
@@ -40,46 +41,54 @@ def run_chain(
 ) -> bool:
     """Redraw the gaps of `score`, starting from the item means (van Buuren 2007).
 
-    `centred` (persons by items) follows the scores less their item means, and `modes` (items by
+    `centred` (items by persons) follows the scores less their item means, and `modes` (items by
     predictors) keeps each regression as the start of its next fit. Returns whether all converged.
     """
-    total = np.zeros(len(centred))
-    for person in range(len(centred)):
-        total[person] = centred[person].sum()
+    total = np.zeros(centred.shape[1])
+    for item in range(len(centred)):
+        for person in range(len(total)):
+            total[person] += centred[item, person]
+    drawn = np.empty(len(chain.ridge))
     for iteration in range(iterations + 1):
         for item in range(len(modes)):
             start, gap, end = chain.first[item], chain.first_gap[item], chain.first[item + 1]
-            if gap == end:
-                continue
-            chance = np.full(end - gap, chain.item_mean[item])
-            if iteration > 0 and gap > start:
-                rows = _design(chain, item, centred, total)
-                drawn = modes[item].copy()
-                if not _fit_and_draw(
-                    rows[: gap - start], score[start:gap], chain.ridge, modes[item], drawn, rng
-                ):
+            regress = iteration > 0 and start < gap < end
+            if regress:
+                rows = _design(chain, item, chain.person[start:gap], centred, total).T.copy()
+                if not _fit_and_draw(rows, score[start:gap], chain.ridge, modes[item], drawn, rng):
                     return False
-                chance = 1 / (1 + np.exp(-(rows[gap - start :] @ drawn)))
-            for i in range(gap, end):
-                person, score[i] = chain.person[i], rng.random() < chance[i - gap]
-                total[person] -= centred[person, item]
-                centred[person, item] = score[i] - chain.item_mean[item]
-                total[person] += centred[person, item]
+            for block in range(gap, end, _BLOCK):
+                persons = chain.person[block : min(block + _BLOCK, end)]
+                if regress:
+                    chance = 1 / (
+                        1 + np.exp(-(drawn @ _design(chain, item, persons, centred, total)))
+                    )
+                else:
+                    chance = np.full(len(persons), chain.item_mean[item])
+                for i, person in enumerate(persons):
+                    score[block + i] = rng.random() < chance[i]
+                    total[person] -= centred[item, person]
+                    centred[item, person] = score[block + i] - chain.item_mean[item]
+                    total[person] += centred[item, person]
     return True
 
 
 @kernel
-def _design(chain: Chain, item: int, centred: np.ndarray, total: np.ndarray) -> np.ndarray:
-    persons = chain.person[chain.first[item] : chain.first[item + 1]]
-    covariates, others = chain.covariates, chain.predictors[item]
-    rows, rest = np.empty((len(persons), len(chain.ridge))), covariates.shape[1]
+def _design(
+    chain: Chain, item: int, persons: np.ndarray, centred: np.ndarray, total: np.ndarray
+) -> np.ndarray:
+    """The item's predictors, by `persons`."""
+    columns, rest = np.empty((len(chain.ridge), len(persons))), len(chain.covariates)
+    for k in range(rest):
+        for i, person in enumerate(persons):
+            columns[k, i] = chain.covariates[k, person]
     for i, person in enumerate(persons):
-        for k in range(rest):
-            rows[i, k] = covariates[person, k]
-        rows[i, rest] = (total[person] - centred[person, item]) * chain.rest_scale[person]
-        for k in range(len(others)):
-            rows[i, rest + 1 + k] = centred[person, others[k]]
-    return rows
+        columns[rest, i] = (total[person] - centred[item, person]) * chain.rest_scale[person]
+    for k, other in enumerate(chain.predictors[item]):
+        source, target = centred[other], columns[rest + 1 + k]
+        for i in range(len(persons)):
+            target[i] = source[persons[i]]
+    return columns
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -22,26 +23,26 @@ class RidgeFit:
     The coefficients of the largest factor come first: their block of the Hessian is diagonal.
     """
 
-    column: np.ndarray
-    value: np.ndarray
     coefficients: np.ndarray
     root: np.ndarray
     border: np.ndarray
     corner: np.ndarray
     informed: np.ndarray
+    fixed: slice
+    groups: list[slice]
 
-    def logits(self) -> np.ndarray:
-        """Each row's logit at the mode."""
-        return _predict(self.column, self.value, self.coefficients)
+    def mode(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The coefficients of the fixed terms, and those of each group's levels."""
+        return self._parts(self.coefficients)
 
-    def draw_logits(self, rng: np.random.Generator) -> np.ndarray:
-        """Each row's logit under a draw from N(mode, Hessian^-1).
-
-        A coefficient about which the data say nothing stays at zero.
-        """
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The same from N(mode, Hessian^-1). One about which the data say nothing stays zero."""
         noise = rng.standard_normal(len(self.coefficients))
         _solve_upper(self.root, self.border, self.corner, noise)
-        return _predict(self.column, self.value, self.coefficients + noise * self.informed)
+        return self._parts(self.coefficients + noise * self.informed)
+
+    def _parts(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        return values[self.fixed], [values[group] for group in self.groups]
 
 
 def fit_ridge(
@@ -53,10 +54,10 @@ def fit_ridge(
 ) -> RidgeFit:
     """Maximise the binomial log-likelihood less `ridge / 2` times the coefficients' squares.
 
-    Every level of the `groups` has a coefficient. Rows without trials are only predicted.
+    Every level of the `groups` has a coefficient.
     """
-    groups = sorted(groups, key=lambda group: -len(group.levels))
-    first = np.cumsum([0, *(len(group.levels) for group in groups)]).tolist()
+    by_size = sorted(range(len(groups)), key=lambda k: -len(groups[k].levels))
+    first = [0, *accumulate(len(groups[k].levels) for k in by_size)]
     diagonal, width = first[1] if groups else 0, first[-1] + len(terms.names)
     if width * (width - diagonal) > MOST_HESSIAN_CELLS:
         raise InputError(
@@ -66,8 +67,8 @@ def fit_ridge(
         )
     column = np.empty((len(trials), len(groups) + len(terms.column)), dtype=np.uint32)
     value = np.ones(column.shape)
-    for k, group in enumerate(groups):
-        column[:, k] = group.codes + np.int64(first[k])
+    for t, k in enumerate(by_size):
+        column[:, t] = groups[k].codes + np.int64(first[t])
     column[:, len(groups) :] = terms.column.T + first[-1]
     value[:, len(groups) :] = terms.value.T
 
@@ -76,7 +77,8 @@ def fit_ridge(
     counts = np.asarray(successes, dtype=float), np.asarray(trials, dtype=float)
     if not _maximise(column, value, *counts, ridge, coefficients, root, border, corner, informed):
         raise EstimationError("The imputation's regression did not converge. Raise its `ridge`.")
-    return RidgeFit(column, value, coefficients, root, border, corner, informed)
+    places = [slice(first[t], first[t + 1]) for t in map(by_size.index, range(len(groups)))]
+    return RidgeFit(coefficients, root, border, corner, informed, slice(first[-1], None), places)
 
 
 @kernel
@@ -128,8 +130,6 @@ def _maximise(
         step = -ridge * coefficients
         root[:], border[:], corner[:] = ridge, 0.0, 0.0
         for i in range(len(column)):
-            if trials[i] == 0:
-                continue
             score, weight = score_and_weight(logit[i], successes[i], trials[i])
             if lead:
                 step[column[i, 0]] += score

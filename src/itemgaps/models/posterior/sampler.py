@@ -21,8 +21,8 @@ class Draw:
     """
 
     coefficients: np.ndarray
-    variances: dict[str, float]
-    effects: dict[str, np.ndarray]
+    variances: np.ndarray
+    effects: list[np.ndarray]
 
 
 class Posterior:
@@ -54,11 +54,7 @@ class Posterior:
         coefficients[np.sort(fit.design.columns)], *levels = np.split(
             effects, self._first_level[:-1]
         )
-        return Draw(
-            coefficients,
-            dict(zip(fit.variances, (sds**2).tolist(), strict=True)),
-            dict(zip(fit.variances, levels, strict=True)),
-        )
+        return Draw(coefficients, sds**2, levels)
 
 
 def _square_root(covariance: np.ndarray) -> np.ndarray:

@@ -1,0 +1,107 @@
+"""An imputation model's linear predictor, on any of the responses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Dataset, Factor, Table
+from itemgaps.models.formula import Formula
+from itemgaps.models.terms import FixedTerms, fixed_terms, group_factor
+
+# A sparse log has many more gaps than scores, so their design is never held all at once.
+_BLOCK = 1 << 18
+
+_Block = tuple[np.ndarray, FixedTerms, list[np.ndarray]]
+
+
+class LinearPredictor:
+    """A formula on complete covariates, coded alike for the observed scores and for the gaps."""
+
+    def __init__(self, data: Dataset, formula: Formula) -> None:
+        self._data, self._formula = data, formula
+        self.groups = {":".join(term): group_factor(term, data.column) for term in formula.groups}
+        in_terms = {name for term in formula.terms for name in term}
+        examples = [np.zeros(0, dtype=np.intp)]
+        for name in in_terms:
+            if isinstance(column := data.column(name), Factor):
+                examples.append(_examples(column.codes, len(column.levels))[0])
+        self._with_every_level = np.concatenate(examples)
+
+    def terms(self, responses: np.ndarray) -> FixedTerms:
+        """The fixed terms of some responses, with the columns that all responses would give."""
+        rows, n = np.concatenate((responses, self._with_every_level)), len(responses)
+        terms = fixed_terms(self._formula.terms, lambda name: self._column(name, rows), len(rows))
+        column, value = (np.ascontiguousarray(part[:, :n]) for part in (terms.column, terms.value))
+        return replace(terms, column=column, value=value)
+
+    def patterns(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One response for each distinct row of the design, and each response's place among them.
+
+        Where there would be few repeats, every response stands for itself.
+        """
+        data, names = self._data, self._formula.variables
+        if all(name in data.persons or name in data.items for name in names):
+            by_person, person_kinds = _kinds(data.persons, names)
+            by_item, item_kinds = _kinds(data.items, names)
+            if person_kinds * item_kinds < len(responses):
+                cell = (by_person * item_kinds).take(data.person[responses])
+                cell += by_item.take(data.item[responses])
+                examples, occurs = _examples(cell, person_kinds * item_kinds)
+                return responses[examples], (np.cumsum(occurs) - 1).take(cell)
+        return responses, np.arange(len(responses))
+
+    def scores(
+        self,
+        coefficients: np.ndarray,
+        effects: Sequence[np.ndarray],
+        rng: np.random.Generator | None,
+    ) -> np.ndarray:
+        """All scores, with the gaps drawn from their logits or, without `rng`, rounded."""
+        score = self._data.score.copy()
+        for gaps, terms, levels in self._kept if len(score) <= _BLOCK else self._blocks():
+            logit = terms.predict(coefficients)
+            for effect, level in zip(effects, levels, strict=True):
+                logit += effect.take(level)
+            uniform = 0.5 if rng is None else rng.random(len(gaps))
+            score[gaps] = uniform * (1 + np.exp(-logit.clip(min=-700))) <= 1
+        return score
+
+    @cached_property
+    def _kept(self) -> list[_Block]:
+        return list(self._blocks())
+
+    def _blocks(self) -> Iterator[_Block]:
+        for start in range(0, len(self._data.score), _BLOCK):
+            gaps = start + np.flatnonzero(self._data.score[start : start + _BLOCK] < 0)
+            yield gaps, self.terms(gaps), [group.codes[gaps] for group in self.groups.values()]
+
+    def _column(self, name: str, responses: np.ndarray) -> Column:
+        data = self._data
+        if name in data.persons:
+            return data.persons[name][data.person[responses]]
+        if name in data.items:
+            return data.items[name][data.item[responses]]
+        return data.column(name)[responses]
+
+
+def _examples(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A position of each code that occurs, and which of the `count` codes do."""
+    position = np.full(count, -1)
+    position[codes] = np.arange(len(codes))
+    return position[position >= 0], position >= 0
+
+
+def _kinds(table: Table, names: Sequence[str]) -> tuple[np.ndarray, int]:
+    """Each row's combination of the table's columns among `names`, and their number."""
+    identity, ids = next(iter(table.items()))
+    kind, count = np.zeros(len(ids), dtype=np.intp), 1
+    if identity in names:
+        return np.arange(len(ids)), len(ids)
+    for column in (table[name] for name in names if name in table):
+        values = column.codes if isinstance(column, Factor) else column
+        pairs = kind + 1j * values  # as complex numbers, pairs sort much faster than as rows
+        distinct, kind = np.unique(pairs, return_inverse=True)
+        count = len(distinct)
+    return kind, count
