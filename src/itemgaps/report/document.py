@@ -50,7 +50,7 @@ class Score:
     figure: str
     meaning: str
     parts: Sequence[Entry]
-    findings: Sequence[str]
+    findings: Sequence[Claim]
 
 
 @dataclass(frozen=True)

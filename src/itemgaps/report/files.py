@@ -9,7 +9,7 @@ from itemgaps.report.document import Section
 from itemgaps.report.latex import table_to_latex
 from itemgaps.report.page import to_html
 from itemgaps.report.table import Cell, Number, Table
-from itemgaps.report.verdict import Verdict
+from itemgaps.report.verdict import Badge
 
 
 def write_text(path: Path, text: str) -> None:
@@ -57,4 +57,4 @@ def table_to_frame(table: Table) -> pd.DataFrame:
 def _value(cell: Cell) -> float | str | None:
     if isinstance(cell, Number):
         return round(cell.value, cell.digits) + 0.0
-    return cell.word if isinstance(cell, Verdict) else cell
+    return cell.word if isinstance(cell, Badge) else cell

@@ -11,7 +11,7 @@ from itemgaps.report.document import Section
 from itemgaps.report.page import kind
 from itemgaps.report.table import Cell, Heading, Label, Number, Symbol, Table
 from itemgaps.report.text import fixed
-from itemgaps.report.verdict import Verdict
+from itemgaps.report.verdict import Badge
 
 _MOST_LINES_ON_A_PAGE = 48
 _LONGEST_UNWRAPPED = 28
@@ -122,7 +122,7 @@ class _Layout:
             text = self._number(cell, column)
             error = f"({fixed(cell.mcse, cell.error_digits)})" if cell.mcse >= 0 else ""
         else:
-            text = cell.word if isinstance(cell, Verdict) else escape(cell or "")
+            text = escape(cell.word if isinstance(cell, Badge) else cell or "")
             text = f"{{{text}}}" if self.numbers[column] else text
         return f"{text} & {error}" if self.widths[column] == 2 else text
 

@@ -70,7 +70,8 @@ def notices(outcome: Outcome) -> Iterator[Notice]:
         )
     elif study.replications < FEWEST_REPLICATIONS:
         yield Notice(
-            f"With {counted(study.replications, 'replication')}, even the Monte Carlo errors are rough."
+            f"With {counted(study.replications, 'replication')}, even the Monte Carlo errors are "
+            "rough."
         )
     totals = failures.groupby("method", sort=False)[["failed", "replications"]].sum()
     shares = [
@@ -107,7 +108,8 @@ def _overview(outcome: Outcome) -> Table | None:
         ["Method"],
         [("Largest bias",), ("Where",), ("Lowest coverage",), ("Where",)],
         rows,
-        "Monte Carlo errors are in parentheses. The worst of many noisy values overstates the harm.",
+        "Monte Carlo errors are in parentheses. The worst of many noisy values overstates the "
+        "harm.",
     )
 
 

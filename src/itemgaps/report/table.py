@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from itemgaps.report.verdict import Verdict
+from itemgaps.report.verdict import Badge
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Number:
 
 
 Label = str | Symbol
-Cell = Number | Verdict | str | None
+Cell = Number | Badge | str | None
 
 
 @dataclass(frozen=True)

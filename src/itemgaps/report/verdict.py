@@ -29,6 +29,14 @@ class Verdict(Enum):
         return {Verdict.HOLDS: Verdict.FAILS, Verdict.FAILS: Verdict.HOLDS}.get(self, self)
 
 
+@dataclass(frozen=True)
+class Badge:
+    """A verdict in a table's cell, in words of the table's own."""
+
+    verdict: Verdict
+    word: str
+
+
 def every(verdicts: Iterable[Verdict]) -> Verdict:
     """The verdict on all of several statements at once."""
     seen = set(verdicts)

@@ -1,0 +1,1 @@
+"""Kadengye, Cools, Ceulemans and Van den Noortgate: missing item scores."""

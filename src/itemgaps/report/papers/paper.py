@@ -1,0 +1,43 @@
+"""What a paper adds to the general report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from itemgaps.report.document import Block, Chart, Entry
+from itemgaps.report.outcome import Outcome
+from itemgaps.report.table import Table
+from itemgaps.report.verdict import Claim
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A paper's share of each section of the main page."""
+
+    headline: Sequence[Claim]
+    margins: str
+    claims: Sequence[Claim]
+    charts: Sequence[Chart]
+    tables: Sequence[Table]
+    design_tables: Sequence[Table]
+    unprinted: Sequence[Block]
+    readings: Sequence[Entry]
+    errata: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class Paper:
+    """`cells` gives `ours` and `mcse` under the key of the published file.
+
+    The `tolerances`, here in words, suppose `replications`. `chapter` takes the results and their
+    comparison.
+    """
+
+    author: str
+    topic: str
+    source: str
+    replications: int
+    tolerances: str
+    cells: Callable[[Outcome], pd.DataFrame]
+    chapter: Callable[[Outcome, pd.DataFrame], Chapter]

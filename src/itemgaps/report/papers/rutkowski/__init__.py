@@ -1,0 +1,1 @@
+"""Rutkowski: missing background variables."""
