@@ -1,0 +1,153 @@
+"""Background columns as numbers or categories, with their gaps."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.cells import is_number, ordered, parse_numbers, plain_numbers, text_of
+from itemgaps.data.codes import EMPTY, KINDS, GapCodes, kind_of
+from itemgaps.data.dataset import OMITTED, Column, Factor
+from itemgaps.data.files import Source
+from itemgaps.data.wording import counted
+from itemgaps.errors import InputError
+
+_NINES = re.compile(r"-?9+[6-9]?|-9")
+_FEWEST_NUMBERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """A column, with the kind of gap in each row (0 where there is a value)."""
+
+    values: Column
+    gaps: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, rows: np.ndarray) -> "Covariate":
+        return Covariate(self.values[rows], self.gaps[rows], self.notes)
+
+    def padded(self, rows: np.ndarray) -> "Covariate":
+        """The given rows, and a gap where a row is -1."""
+        gaps = np.append(self.gaps, np.int8(OMITTED))[rows]
+        return Covariate(padded(self.values, rows), gaps, self.notes)
+
+    def gap_counts(self) -> dict[str, int]:
+        return {name: int(np.count_nonzero(self.gaps == kind)) for name, kind in KINDS.items()}
+
+
+def padded(column: Column, rows: np.ndarray) -> Column:
+    """The given rows of a column, and a missing value where a row is -1."""
+    if isinstance(column, Factor):
+        return Factor(np.append(column.codes, np.int32(OMITTED))[rows], column.levels)
+    return np.append(column, np.nan)[rows]
+
+
+def read_covariate(
+    source: Source, name: str, codes: GapCodes, *, label: bool = False, strict: bool = True
+) -> Covariate:
+    """Read a column. A `label` is categories whatever it holds.
+
+    Unless `strict`, a column that mixes numbers and text is categories too.
+    """
+    column = source.column(name)
+    own = {**source.user_missing.get(name, {}), **codes.by_column.get(name, {})}
+    general = {} if name in codes.by_column else codes.general
+    shared = {code: kind for code, kind in general.items() if is_number(code) and code not in own}
+    own = {code: kind for code, kind in general.items() if not is_number(code)} | own
+    categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    numbers = None if label or categorical or column.dtype.kind == "b" else plain_numbers(column)
+    if numbers is not None and source.decimal != "," or column.dtype.kind == "f" and not label:
+        assert numbers is not None
+        return _numeric(name, numbers, np.isnan(numbers) * np.int8(OMITTED), own, shared, strict)
+    cells = source.cells(name)
+    kinds = np.array([*(kind_of(text, own) or 0 for text in cells.levels), EMPTY], dtype=np.int8)
+    kinds[kinds == EMPTY] = OMITTED
+    if not (label or categorical):
+        numbers = _numbers(cells, kinds, name, source.decimal, strict)
+        if numbers is not None:
+            return _numeric(name, numbers[cells.codes], kinds[cells.codes], {}, shared, strict)
+    kept = np.flatnonzero(kinds == 0)
+    if categorical:
+        place = {text_of(level): k for k, level in enumerate(column.cat.categories.tolist())}
+        kept = kept[np.argsort([place[cells.levels[k]] for k in kept])]
+    recoded = kinds.astype(np.int32)
+    recoded[kept] = np.arange(len(kept))
+    factor = Factor(recoded[cells.codes], tuple(cells.levels[k] for k in kept.tolist()))
+    if strict and not (label or categorical):
+        _check_spelling(name, factor.levels)
+    return Covariate(factor if categorical else ordered(factor), kinds[cells.codes])
+
+
+def _numbers(
+    cells: Factor, kinds: np.ndarray, name: str, decimal: str | None, strict: bool
+) -> np.ndarray | None:
+    """The number of each level and NaN for a gap, or None for a column of text."""
+    kept = np.flatnonzero(kinds == 0)
+    texts = [cells.levels[k] for k in kept.tolist()]
+    if texts and not any(text[-1].isdecimal() for text in texts):
+        return None
+    parsed = parse_numbers(texts, name, decimal or (None if strict else ","))
+    stray = np.flatnonzero(np.isnan(parsed))
+    if not len(stray):
+        numbers = np.full(len(kinds), np.nan)
+        numbers[kept] = parsed
+        return numbers
+    if strict and len(texts) - len(stray) >= max(len(stray) + 1, _FEWEST_NUMBERS):
+        text, count = texts[stray[0]], np.count_nonzero(cells.codes == kept[stray[0]])
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {text!r} ({counted(count, 'time')}). Correct "
+            f"it, or if it marks a gap, use --omitted '{name}={text}'. For categories, write "
+            f"factor({name}) in a formula, or start each with a letter."
+        )
+    return None
+
+
+def _numeric(
+    name: str,
+    values: np.ndarray,
+    gaps: np.ndarray,
+    own: Mapping[str, int],
+    shared: Mapping[str, int],
+    strict: bool,
+) -> Covariate:
+    """Numbers less their codes. A code for all columns counts only where it stands apart."""
+    if strict and np.isinf(values).any():
+        raise InputError(f"Column {name!r} holds an infinite value. Correct it, or empty the cell.")
+    for code in filter(is_number, own):
+        gaps = np.where(values == float(code), np.int8(own[code]), gaps)
+    notes = []
+    coded = np.isin(values, [float(code) for code in shared]) if shared else gaps != 0
+    others = values[(gaps == 0) & ~coded]
+    low, high = (others.min(), others.max()) if len(others) else (np.inf, -np.inf)
+    for code, kind in shared.items():
+        if (rows := values == float(code)).any():
+            if low - 1 <= float(code) <= high + 1:
+                notes.append(f"{code} in {name} is a value; for a gap say --omitted {name}={code}.")
+            else:
+                gaps = np.where(rows, np.int8(kind), gaps)
+                notes.append(f"{code} in {name} is a gap; for a value say --omitted {name}=.")
+    notes += [note for end in (low, high) for note in _suspect(name, end, others)]
+    return Covariate(np.where(gaps == 0, values, np.nan), gaps, tuple(notes))
+
+
+def _suspect(name: str, extreme: float, values: np.ndarray) -> list[str]:
+    """A note on a value such as 99 that lies far from all the others."""
+    code = text_of(float(extreme))
+    if not _NINES.fullmatch(code) or not len(rest := values[values != extreme]):
+        return []
+    if np.abs(rest - extreme).min() <= np.ptp(rest) or not np.ptp(rest):
+        return []
+    return [f"{name} holds {code}, far from its other values. If a gap: --omitted {name}={code}."]
+
+
+def _check_spelling(name: str, levels: tuple[str, ...]) -> None:
+    seen: dict[str, str] = {}
+    for level in levels:
+        if len(level) > 1 and seen.setdefault(level.casefold(), level) != level:
+            raise InputError(
+                f"Column {name!r} holds both {seen[level.casefold()]!r} and {level!r}. Spell one "
+                f"category one way, or write factor({name}) in a formula to keep them apart."
+            )

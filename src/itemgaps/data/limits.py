@@ -1,0 +1,20 @@
+"""The sizes past which users' data are refused."""
+
+from itemgaps.errors import InputError
+
+MOST_BYTES = 2_000_000_000
+MOST_CELLS = 300_000_000
+MOST_COLUMNS = 30_000
+MOST_PAIRS = 100_000_000
+
+
+def check_size(count: int, limit: int, what: str, fix: str) -> None:
+    """Refuse more than `limit` of `what`."""
+    if count > limit:
+        raise InputError(f"There are more than {limit:,} {what}, which is the limit. {fix}")
+
+
+def check_shape(rows: int, columns: int, name: str) -> None:
+    """Refuse a table with too many columns or cells."""
+    check_size(columns, MOST_COLUMNS, f"columns in {name}", "Use the long form.")
+    check_size(rows * columns, MOST_CELLS, f"cells in {name}", "Keep only the columns needed.")

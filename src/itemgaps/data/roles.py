@@ -1,0 +1,172 @@
+"""Which columns are the person, the items and the score, where the user has not said."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.cells import canonical, is_number
+from itemgaps.data.dataset import Factor
+from itemgaps.data.files import Source
+from itemgaps.data.scores import SPELLINGS
+from itemgaps.data.wording import some
+from itemgaps.errors import InputError
+
+
+def _id_of(*nouns: str) -> re.Pattern[str]:
+    pattern = rf"(id|cnt)?[_. ]?({'|'.join(nouns)})[_. ]?(id|no|nr|number|name|code)?"
+    return re.compile(pattern, re.IGNORECASE)
+
+
+PERSON = _id_of(
+    *("id", "[psu]id", "stu(d|dent)?", "stidstd", "person", "pupil", "subj(ect)?", "respondent"),
+    *("examinee", "participant", "candidate", "user", "learner", "child", "case"),
+)
+ITEM = _id_of("item", "question", "task", "problem", "exercise")
+SCHOOL = _id_of("sch(ool)?", "class(room)?", "country", "cntry")
+BOOKLET = _id_of("book(let)?", "form", "version")
+_SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
+_STEM = re.compile(r"(?i:(item|question))|([A-Z])(?=\d\d)|(\D*)\d")
+_MOST_VALUES = 12  # of an item, with its codes
+_MOST_IN_A_SIDE_FAMILY = 4
+_SAMPLE_ROWS = 2000
+
+
+def named(pattern: re.Pattern[str], names: Collection[str]) -> list[str]:
+    return [name for name in names if pattern.fullmatch(name)]
+
+
+def count_pairs(first: Factor, second: Factor) -> int:
+    """How many combinations of two columns occur."""
+    width = len(second.levels) + 1
+    keys = (first.codes.astype(np.int64) + 1) * width + second.codes + 1
+    cells = (len(first.levels) + 1) * width
+    if cells > 32 * len(keys):
+        return len(pd.unique(keys))
+    seen = np.zeros(cells, dtype=bool)
+    seen[keys] = True
+    return int(np.count_nonzero(seen))
+
+
+def _most_levels(source: Source, names: Sequence[str]) -> str | None:
+    return max(names, key=lambda name: len(source.cells(name).levels), default=None)
+
+
+def long_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> str | None:
+    """The person id: by its name, or else the grouping factor with the most levels."""
+    free = [name for name in source.names if name not in taken]
+    rows = len(source.frame)
+    grouping = [name for name in groups if name in free and not ITEM.fullmatch(name)]
+    by_name = named(PERSON, grouping) or named(PERSON, free)
+    repeated = [name for name in by_name if len(source.cells(name).levels) < rows]
+    if repeated and (repeated[0] in grouping or named(SCHOOL, grouping) == grouping):
+        return _most_levels(source, repeated)
+    return _most_levels(source, [*repeated, *grouping] or by_name)
+
+
+def long_item(
+    source: Source, person: Factor, used: Sequence[str], groups: Sequence[str], taken: list[str]
+) -> str | None:
+    """The item id: by its name, or else a column that takes each value once a person."""
+    free = [name for name in source.names if name not in taken]
+    if by_name := named(ITEM, [name for name in used if name in free]) or named(ITEM, free):
+        return by_name[0]
+    rows = len(person)
+
+    def crossing(name: str) -> int:
+        cells = source.cells(name)
+        labels = not any(is_number(text) and not text.isdecimal() for text in cells.levels[:20])
+        return count_pairs(person, cells) if labels and 2 * len(cells.levels) <= rows else 0
+
+    best = max((name for name in groups if name in free), key=crossing, default=None)
+    if best and crossing(best) > max(0.75 * rows, len(person.levels)):
+        return best
+    rest = [name for name in dict.fromkeys([*used, *free]) if name in free]
+    many = rows > len(person.levels)
+    return next((name for name in rest if many and crossing(name) == rows), None)
+
+
+def long_score(source: Source, taken: Collection[str], keyed: bool) -> str:
+    """The score column: by its name and values, or the only one that holds right and wrong."""
+    free = [name for name in source.names if name not in taken]
+    by_name = named(_SCORE, free)
+    binary = [name for name in by_name if _share_of_scores(source, name) > 0.5]
+    if not binary and not (keyed and by_name):
+        ids = [source.cells(name) for name in taken if name in source.names][:2]
+        binary = [
+            name
+            for name in free
+            if _share_of_scores(source, name) > 0.5
+            and all(count_pairs(id_, source.cells(name)) > len(id_.levels) for id_ in ids)
+        ]
+    found = by_name if keyed and by_name else binary or by_name
+    if len(found) != 1:
+        raise InputError(
+            f"Cannot tell which column of {source.title} holds the scores. Name it with --score; "
+            f"it may be one of {some(found or free)}."
+        )
+    return found[0]
+
+
+def _share_of_scores(source: Source, name: str) -> float:
+    cells = source.cells(name)
+    if len(cells.levels) > _MOST_VALUES:
+        return 0.0
+    scores = [any(canonical(text) in words for words in SPELLINGS) for text in cells.levels]
+    codes = cells.codes[:_SAMPLE_ROWS]
+    return float(np.mean(np.array(scores)[codes[codes >= 0]])) if (codes >= 0).any() else 0.0
+
+
+def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> str | None:
+    """The person id: by its name, or a first column or grouping factor without repeats."""
+    free = [name for name in source.names if name not in taken]
+    rows = len(source.frame)
+    if by_name := named(PERSON, free):
+        return _most_levels(source, by_name)
+    for name in (*groups, source.names[0]):
+        if name in free and len(levels := source.cells(name).levels) == rows > _MOST_VALUES:
+            if not any(is_number(text) and not text.isdecimal() for text in levels):
+                return name
+    return None
+
+
+def wide_items(source: Source, taken: Collection[str]) -> list[str]:
+    """The one large family of numbered columns with few values, such as Q1, Q2, ...
+
+    Values alone cannot tell an item from a 0/1 covariate, so anything less plain is refused.
+    """
+    free = [name for name in source.names if name not in taken]
+    few = [name for name in free if _has_few_values(source, name)]
+    families = defaultdict(list)
+    for name in few:
+        if stem := _STEM.match(name):
+            families[(stem[1] or stem[3] or "").casefold() if not stem[2] else None].append(name)
+    items, *others = sorted(families.values(), key=len, reverse=True) or [[]]
+    rivals = [f for f in others if len(f) > min(_MOST_IN_A_SIDE_FAMILY, len(items) / 2)]
+    if len(items) < 2 or rivals or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:
+        raise _ambiguous(source, few)
+    span = free[free.index(items[0]) : free.index(items[-1]) + 1]
+    if set(span).intersection(few).difference(items):
+        raise _ambiguous(source, few)
+    return items
+
+
+def _has_few_values(source: Source, name: str) -> bool:
+    levels = source.cells(name).levels
+    return len(levels) <= _MOST_VALUES or _share_of_binary(source.cells(name)) > 0.8
+
+
+def _share_of_binary(cells: Factor) -> float:
+    codes = [cells.levels.index(text) for text in ("0", "1") if text in cells.levels[:100]]
+    return np.isin(cells.codes, codes).sum() / np.count_nonzero(cells.codes >= 0) if codes else 0
+
+
+def _ambiguous(source: Source, candidates: list[str]) -> InputError:
+    found = f"Columns with few values: {some(candidates, 14)}. " if candidates else ""
+    return InputError(
+        f"Cannot tell which columns of {source.title} are items. {found}Name the items with "
+        "--items FIRST:LAST, a list or a pattern such as 'Q*'. For a file with one row a response, "
+        "give --person, --item and --score."
+    )

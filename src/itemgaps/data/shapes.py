@@ -1,0 +1,236 @@
+"""The persons, items and cells of a wide or a long table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data import roles
+from itemgaps.data.cells import combine, first_rows
+from itemgaps.data.codes import EMPTY
+from itemgaps.data.dataset import Factor, numbered
+from itemgaps.data.files import Source
+from itemgaps.data.layout import Layout, select_columns
+from itemgaps.data.scores import Scoring
+from itemgaps.data.wording import counted, some
+from itemgaps.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a command reads: `columns` are never items, and the rest comes from its formula."""
+
+    columns: Sequence[str] = ()
+    response: str | None = None
+    groups: Sequence[Sequence[str]] = ()
+
+    @property
+    def grouping(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.groups for name in term))
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The roles of a table's columns, and the person and (if long) the item of each row.
+
+    `nested` says that the person's id was completed from the formula, which names its parts.
+    """
+
+    source: Source
+    person_columns: list[str]
+    person: Factor
+    item_names: Sequence[str] = ()
+    item_column: str | None = None
+    score_column: str | None = None
+    item: np.ndarray | None = None
+    repeats: np.ndarray | None = None
+    nested: bool = False
+
+    @property
+    def wide(self) -> bool:
+        return self.score_column is None
+
+    @property
+    def other_columns(self) -> list[str]:
+        items = self.item_names if self.wide else (self.item_column, self.score_column)
+        taken = {*self.person_columns, *items}
+        return [name for name in self.source.names if name not in taken]
+
+    def scores(self, scoring: Scoring) -> np.ndarray:
+        """The score or gap in each cell: rows x items if wide, and one a row if long."""
+        return self._wide_scores(scoring) if self.wide else self._long_scores(scoring)
+
+    def _wide_scores(self, scoring: Scoring) -> np.ndarray:
+        cells = {name: self.source.cells(name) for name in self.item_names}
+        counts = {
+            name: dict(zip(f.levels, np.bincount(f.codes + 1)[1:].tolist(), strict=True))
+            for name, f in cells.items()
+        }
+        meanings = scoring.meanings(counts)
+        columns = [np.array([*meanings[n], EMPTY], np.int8)[f.codes] for n, f in cells.items()]
+        return np.array(columns).T
+
+    def _long_scores(self, scoring: Scoring) -> np.ndarray:
+        assert self.item is not None and self.score_column is not None
+        cells = self.source.cells(self.score_column)
+        texts = ("", *cells.levels)
+        kinds, keys = pd.factorize(self.item * len(texts) + cells.codes + 1)
+        order = np.argsort(keys)
+        counts: dict[str, dict[str, int]] = {}
+        for key, n in zip(keys[order].tolist(), np.bincount(kinds)[order].tolist(), strict=True):
+            counts.setdefault(self.item_names[key // len(texts)], {})[texts[key % len(texts)]] = n
+        meanings = np.empty(len(keys), dtype=np.int8)
+        meanings[order] = [
+            m for ms in scoring.meanings(counts, self.score_column).values() for m in ms
+        ]
+        return meanings[kinds]
+
+
+def find_shape(
+    source: Source, layout: Layout, needs: Needs, key: Mapping[str, str] | None
+) -> Shape:
+    """Give each row its person and item. Rows without an id are left out, and counted."""
+    long = _is_long(source, layout, needs)
+    shape = _long(source, layout, needs) if long else _wide(source, layout, needs, key)
+    nameless = shape.person.codes < 0
+    if shape.item is not None:
+        nameless = nameless | (shape.item < 0)
+    if nameless.any():
+        reason = "without a person or item id" if long else "without a person id"
+        return find_shape(source.without(nameless, reason), layout, needs, key)
+    if _repeats(shape):
+        shape = _nested_by_formula(shape, needs)
+    if not _repeats(shape):
+        _check_schools(shape, layout, needs)
+        return shape
+    if layout.duplicates is None:
+        raise _duplicates(shape)
+    repeats = pd.Index(_keys(shape)).duplicated("last" if layout.duplicates == "last" else "first")
+    if layout.duplicates == "keep":
+        return replace(shape, repeats=repeats)
+    return find_shape(source.without(repeats, "a duplicate"), layout, needs, key)
+
+
+def _is_long(source: Source, layout: Layout, needs: Needs) -> bool:
+    if layout.items is not None:
+        return False
+    named = layout.item or layout.score or needs.response in source.names
+    return bool(named or roles.named(roles.ITEM, source.names))
+
+
+def _person(source: Source, names: list[str]) -> Factor:
+    return combine([source.cells(name) for name in names]) if names else numbered(len(source.frame))
+
+
+def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str] | None) -> Shape:
+    person = select_columns(layout.person, source.names)
+    items = select_columns(layout.items, source.names)
+    if key and not items:
+        items = sorted(select_columns(list(key), source.names), key=source.names.index)
+    if not person:
+        fixed = set(needs.columns).difference(
+            needs.grouping, roles.named(roles.PERSON, source.names)
+        )
+        person = list(filter(None, [roles.wide_person(source, needs.grouping, {*items, *fixed})]))
+    taken = {*person, *needs.columns, layout.booklet or ""}
+    if both := [name for name in items if name in taken]:
+        raise InputError(f"{some(both)} cannot be an item and also an id or a covariate.")
+    try:
+        items = items or roles.wide_items(source, taken)
+    except InputError as error:
+        if needs.response is None:
+            raise
+        raise InputError(f"{unknown('column', needs.response, source.names)} {error}") from None
+    return Shape(source, person, _person(source, person), items)
+
+
+def _long(source: Source, layout: Layout, needs: Needs) -> Shape:
+    score = layout.score or needs.response
+    taken = [name for name in (layout.item, score) if name]
+    names = select_columns(layout.person, source.names)
+    names = names or list(filter(None, [roles.long_person(source, needs.grouping, taken)]))
+    if not names and needs.response is None:
+        raise InputError(f"Name the person id with --person; it is one of {some(source.names)}.")
+    person = _person(source, names)
+    item = layout.item or roles.long_item(
+        source, person, needs.columns, needs.grouping, [*taken, *names]
+    )
+    if item is None and needs.response is None:
+        raise InputError(f"Name the item id with --item; it is one of {some(source.names)}.")
+    score = score or roles.long_score(source, [names[-1], item or "", *names], bool(layout.key))
+    if len({*names, item, score}) < len(names) + 2:
+        raise InputError("The person, the item and the score must be different columns.")
+    source.column(score)
+    if item and names:
+        items = source.cells(item)
+    else:  # a person's rows count as items
+        item, codes = None, pd.Series(person.codes).groupby(person.codes).cumcount().to_numpy()
+        items = Factor(codes, numbered(codes.max() + 1).levels)
+    return Shape(source, names, person, items.levels, item, score, items.codes)
+
+
+def _items(shape: Shape) -> Factor:
+    if shape.item is None:
+        return Factor(np.zeros(len(shape.person), dtype=np.intp), ("",))
+    return Factor(shape.item, tuple(shape.item_names))
+
+
+def _keys(shape: Shape) -> np.ndarray:
+    items = _items(shape)
+    return shape.person.codes.astype(np.int64) * len(items.levels) + items.codes
+
+
+def _repeats(shape: Shape) -> int:
+    return len(shape.person) - roles.count_pairs(shape.person, _items(shape))
+
+
+def _within(shape: Shape, outer: Sequence[str]) -> Shape:
+    names = list(dict.fromkeys([*outer, *shape.person_columns]))
+    return replace(shape, person_columns=names, person=_person(shape.source, names))
+
+
+def _nested_by_formula(shape: Shape, needs: Needs) -> Shape:
+    """Complete the person's id from a term such as (1|school/student), if that tells all apart."""
+    for term in needs.groups:
+        if set(shape.person_columns) < set(term) <= set(shape.source.names):
+            nested = _within(shape, term)
+            if shape.item_column not in term and nested.person.codes.min() >= 0:
+                if not _repeats(nested):
+                    return replace(nested, nested=True)
+    return shape
+
+
+def _restart_fix(shape: Shape, school: str) -> str:
+    return f"If ids restart in each {school}, use --person {','.join([school, *shape.person_columns])}."
+
+
+def _duplicates(shape: Shape) -> InputError:
+    row = int(pd.Index(_keys(shape)).duplicated().argmax())
+    what = f"Person {shape.person.levels[shape.person.codes[row]]!r} has more than one row"
+    what += "" if shape.item is None else f" for item {shape.item_names[shape.item[row]]!r}"
+    others = shape.other_columns
+    candidates = dict.fromkeys([*roles.named(roles.SCHOOL, others), *others[:20]])
+    few = (n for n in candidates if 2 * len(shape.source.cells(n).levels) <= len(shape.person))
+    school = next((name for name in few if not _repeats(_within(shape, [name]))), None)
+    fix = _restart_fix(shape, school) if school else "If ids restart, use --person SCHOOL,STUDENT."
+    return InputError(
+        f"{what} ({counted(_repeats(shape), 'duplicate row')} in all). {fix} If these are repeated "
+        "attempts, use --duplicates keep, first or last."
+    )
+
+
+def _check_schools(shape: Shape, layout: Layout, needs: Needs) -> None:
+    """In a sparse file, ids that restart in each school need not give duplicate pairs."""
+    if shape.wide or layout.person or len(shape.person_columns) != 1:
+        return
+    for school in roles.named(roles.SCHOOL, shape.other_columns):
+        codes, person = shape.source.cells(school).codes, shape.person.codes
+        moved = (codes != codes[first_rows(person)][person]) & (codes >= 0)
+        nested = any({school, *shape.person_columns} <= set(term) for term in needs.groups)
+        if not nested and 2 * len(np.unique(person[moved])) > len(shape.person.levels):
+            raise InputError(
+                f"Most ids in {shape.person_columns[0]!r} occur with more than one {school}. "
+                f"{_restart_fix(shape, school)} If the persons did move, use --person "
+                f"{shape.person_columns[0]}."
+            )
