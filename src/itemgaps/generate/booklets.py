@@ -1,5 +1,6 @@
 """A large-scale assessment: rotated booklets and background variables."""
 
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -11,7 +12,7 @@ from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.generate.background import background
 from itemgaps.generate.designs import DesignOption, booklet_design, booklet_items, rotation
-from itemgaps.generate.item_bank import ItemBank, draw_parameter
+from itemgaps.generate.item_bank import ItemBank, draw_parameter, read_bank
 from itemgaps.options import Count, NonNegative, Positive, Rate
 
 Categories = Annotated[int, Ge(0)]
@@ -23,6 +24,7 @@ def booklets(
     *,
     persons: Count = 8000,
     design: DesignOption = "seven_booklets",
+    item_file: Path | None = None,
     block_size: Count = 10,
     a: Positive | list[Positive] = 1.0,
     b: float | list[float] = 0.0,
@@ -39,25 +41,30 @@ def booklets(
 ) -> tuple[Dataset, Truth]:
     """Persons with background variables answer one booklet each, of items in rotated blocks.
 
-    The 3PL items are drawn once a study around the block means `a`, `b` and `c`; a logit's slope is
-    `scaling * a`. The 2^k `group_means` cross k low/high variables, and each of `effects` adds a
-    further one. The true values are on the scale on which ability has mean 0 and SD 1.
+    The items are those of `item_file`, or 3PL items drawn once a study around the block means `a`,
+    `b` and `c`, with the slope `scaling * a`. The 2^k `group_means` cross k low/high variables, and
+    each of `effects` adds a further one. The true values are on the scale on which ability has
+    mean 0 and SD 1.
     """
     plan = booklet_design(design)
     if persons < (needed := max(len(plan.booklets), len(group_means))):
         raise InputError(f"The booklets and groups need at least {needed} `persons`.")
-    shape = len(plan.blocks), block_size
-    bank = ItemBank(
-        np.repeat(np.arange(len(plan.blocks), dtype=np.int32), block_size),
-        scaling * draw_parameter(study_rng, "a", a, sd_a, shape, (0.3, np.inf)),
-        draw_parameter(study_rng, "b", b, sd_b, shape),
-        draw_parameter(study_rng, "c", c, sd_c, shape, (0.02, 0.35)),
-    )
+    if item_file is None:
+        shape = len(plan.blocks), block_size
+        bank = ItemBank(
+            numbered(len(plan.blocks) * block_size),
+            np.repeat(np.arange(len(plan.blocks), dtype=np.int32), block_size),
+            scaling * draw_parameter(study_rng, "a", a, sd_a, shape, (0.3, np.inf)),
+            draw_parameter(study_rng, "b", b, sd_b, shape)[:, None],
+            draw_parameter(study_rng, "c", c, sd_c, shape, (0.02, 0.35)),
+        )
+    else:
+        bank, scaling = read_bank(Path(item_file), plan.blocks), 1.0
     counts = (categories,) if isinstance(categories, int) else tuple(categories)
     population = background(tuple(group_means), tuple(effects), counts, correlation, within_sd)
     columns, ability, checks = population.draw(rng, persons)
+    parameters = {"a": bank.a / scaling, "b": np.nanmean(bank.b, axis=1), "c": bank.c}
     for name, held in zip(plan.booklets, booklet_items(plan, bank.block), strict=True):
-        parameters = {"a": bank.a / scaling, "b": bank.b, "c": bank.c}
         checks |= {f"{key}[{name}]": values[held].mean() for key, values in parameters.items()}
 
     booklet, person, item = rotation(plan, tuple(bank.block.tolist()), persons)
@@ -66,6 +73,6 @@ def booklets(
         item,
         bank.scores(rng, ability[person], item),
         {"person": numbered(persons), BOOKLET: booklet, **columns},
-        {"item": numbered(len(bank.block)), "block": Factor(bank.block, plan.blocks)},
+        {"item": bank.ids, "block": Factor(bank.block, plan.blocks)},
     )
     return data, Truth(population.estimands, ability, checks)

@@ -1,6 +1,5 @@
 """Booklet designs: which blocks of items each booklet holds, in order."""
 
-import csv
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -47,8 +46,10 @@ def booklet_design(option: DesignOption) -> Design:
     """The design with this name, of this table, or in this file. Blocks are sorted by name."""
     if isinstance(option, dict):
         table = option
+    elif isinstance(option, str) and option in _BUILT_IN:
+        table = _BUILT_IN[option]()
     else:
-        table = _BUILT_IN[option]() if option in _BUILT_IN else _read_table(Path(option))
+        table = _read_design(Path(option), modified(Path(option)))
     if not table:
         raise InputError("The booklet design has no booklets. List each with its blocks.")
     for booklet, held in table.items():
@@ -62,25 +63,31 @@ def booklet_design(option: DesignOption) -> Design:
     return Design(tuple(table), tuple(blocks), contents)
 
 
-def _read_table(path: Path) -> dict[str, list[str]]:
-    """A CSV file with a header, then a row a booklet: its name and its blocks."""
+def modified(path: Path) -> int:
+    """When a file last changed: the key under which all replications share one reading of it."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"Cannot read the booklet design {str(path)!r}: {error}. "
-            f"Give a UTF-8 CSV file, or one of {', '.join(_BUILT_IN)}."
-        ) from error
-    rows = [[cell.strip() for cell in row if cell.strip()] for row in csv.reader(lines)]
-    rows = [row for row in rows if row][1:]
-    table = {row[0]: row[1:] for row in rows}
-    if len(table) < len(rows):
-        raise InputError(
-            f"{path} names a booklet twice. Give each one row: its name, then its blocks."
-        )
-    if any(cell in ("0", "1") and row.count(cell) > 1 for row in table.values() for cell in row):
-        raise InputError(f"{path} marks blocks by 0 and 1. List each booklet's blocks by name.")
-    return table
+        return path.stat().st_mtime_ns
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=4)
+def _read_design(path: Path, version: int) -> dict[str, list[str]]:
+    """A row a booklet, with its name and then its blocks; or booklets and blocks marked by 1."""
+    from itemgaps.data.files import read_table  # brings pandas
+
+    source = read_table(path)
+    columns = [source.cells(name) for name in source.names]
+    cells = np.array([np.array([*column.levels, ""])[column.codes] for column in columns]).T
+    names, body = cells[:, 0].tolist(), cells[:, 1:]
+    if len(set(names) - {""}) < len(names):
+        raise InputError(f"The first column of {path} must give each row a name of its own.")
+    if body.shape[1] > 1 and np.isin(body, ["", "0", "1"]).all():
+        blocks, marked = source.names[1:], body == "1"
+        if source.names[0].casefold() == "block":
+            names, blocks, marked = blocks, names, marked.T
+        body = np.where(marked, blocks, "")
+    return {name: row[row != ""].tolist() for name, row in zip(names, body, strict=True)}
 
 
 def booklet_items(design: Design, block_of_item: np.ndarray) -> list[np.ndarray]:

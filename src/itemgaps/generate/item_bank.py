@@ -1,28 +1,74 @@
 """The items of a booklet population."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
+from itemgaps.data.dataset import Factor
+from itemgaps.data.wording import some
 from itemgaps.errors import InputError
+from itemgaps.generate.designs import modified
 
 _MOST_REDRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
 class ItemBank:
-    """3PL items, P = c + (1 - c) / (1 + exp(-a (ability - b))), and the block of each."""
+    """Items and their blocks. The parameters are as in `ItemParameters`: `b` is items by steps."""
 
+    ids: Factor
     block: np.ndarray
     a: np.ndarray
     b: np.ndarray
     c: np.ndarray
 
     def scores(self, rng: np.random.Generator, ability: np.ndarray, item: np.ndarray) -> np.ndarray:
-        """A score for each pair of an ability and an item."""
+        """A score for each pair of an ability and an item.
+
+        Score k has the odds exp(a * sum of (ability - b) over the first k steps) against 0 (Muraki
+        1992). With one step, and the chance `c` of a lucky guess, that is the 3PL.
+        """
+        item = item.astype(np.intp)
+        offsets = np.nan_to_num(self.a * self.b.T.cumsum(axis=0), nan=np.inf)
+        slope = self.a[item] * ability
+        at_least = [np.exp(k * slope - offset[item]) for k, offset in enumerate(offsets, start=1)]
+        for k in reversed(range(len(at_least) - 1)):
+            at_least[k] += at_least[k + 1]
         guess = self.c[item]
-        odds_against = np.exp(self.a[item] * (self.b[item] - ability))
-        return ((rng.random(len(item)) - guess) * (1 + odds_against) < 1 - guess).astype(np.int8)
+        point = (rng.random(len(item)) - guess) / (1 - guess) * (1 + at_least[0])
+        return np.sum([point < odds for odds in at_least], axis=0, dtype=np.int8)
+
+
+def read_bank(path: Path, blocks: tuple[str, ...]) -> ItemBank:
+    """The items of a file. Without a `block` column they fill the blocks evenly, in order."""
+    return _read_bank(path, modified(path), blocks)
+
+
+@lru_cache(maxsize=4)
+def _read_bank(path: Path, version: int, blocks: tuple[str, ...]) -> ItemBank:
+    from itemgaps.data.files import read_table  # these two bring pandas
+    from itemgaps.models.irt.stored import read_items
+
+    source, items = read_table(path), read_items(path)
+    count = len(items.names)
+    if (unknown := items.names[items.top_scores == 0]).size:
+        raise InputError(f"{path} has no difficulty for {some(unknown.tolist())}. Remove the rows.")
+    if "block" in source.names:
+        named = source.cells("block")
+        if set(named.levels) != set(blocks) or (named.codes < 0).any():
+            raise InputError(
+                f"The design has the blocks {some(blocks)}, and {path} has {some(named.levels)}. "
+                "Give every item one of the design's blocks, and every block an item."
+            )
+        block = np.array([blocks.index(level) for level in named.levels])[named.codes]
+    elif count < len(blocks):
+        raise InputError(f"The {count} items of {path} cannot fill {len(blocks)} blocks.")
+    else:
+        block = np.arange(count) * len(blocks) // count
+    ids = Factor(np.arange(count, dtype=np.int32), tuple(items.names.tolist()))
+    return ItemBank(ids, block.astype(np.int32), items.a, items.b, items.c)
 
 
 def draw_parameter(
