@@ -43,7 +43,7 @@ class Target:
 
     def chance(self, count: float, among: np.ndarray) -> float:
         """The probability that removes `count` entries, on average, from those under `among`."""
-        available = np.count_nonzero(among)
+        available = int(np.count_nonzero(among))
         if count > available * (1 + 1e-12):
             what = "scores" if self.variable is None else f"values of {self.variable!r}"
             raise InputError(

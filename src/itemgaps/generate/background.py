@@ -89,13 +89,13 @@ class Background:
         }
         shared = np.sqrt(self.correlation) * rng.standard_normal(persons) if further else 0.0
         for name, covariate in zip(further, self.covariates, strict=True):
-            value = rng.normal(shared, np.sqrt(1 - self.correlation))
+            value = rng.normal(shared, np.sqrt(1 - self.correlation), persons)
             if covariate.categories:
-                codes = np.searchsorted(covariate.cuts, value).astype(np.int8)
+                codes = np.searchsorted(covariate.cuts, value).astype(np.int32)
                 columns[name] = Factor(codes, covariate.levels)
                 ability += covariate.shifts[codes]
             else:
-                columns[name] = np.asarray(value)
+                columns[name] = value
                 ability += covariate.effect * value
         return columns, ability, self._group_checks(group, ability)
 

@@ -37,8 +37,8 @@ class ItemBank:
         for k in reversed(range(len(at_least) - 1)):
             at_least[k] += at_least[k + 1]
         guess = self.c[item]
-        point = (rng.random(len(item)) - guess) / (1 - guess) * (1 + at_least[0])
-        return np.sum([point < odds for odds in at_least], axis=0, dtype=np.int8)
+        point = (rng.random(len(item)) - guess).clip(min=0) / (1 - guess) * (1 + at_least[0])
+        return np.add.reduce([point < odds for odds in at_least], dtype=np.int8)
 
 
 def read_bank(path: Path, blocks: tuple[str, ...]) -> ItemBank:

@@ -52,7 +52,11 @@ def multilevel(
 
     odds_against = np.outer(np.exp(-ability), np.exp(-easiness)).ravel()
     score = (rng.random(persons * items) * (1 + odds_against) < 1).astype(np.int8)
-    person_table = {"person": numbered(persons), "school": school, "gender": is_girl}
+    person_table: dict[str, Column] = {
+        "person": numbered(persons),
+        "school": school,
+        "gender": is_girl,
+    }
     data = Dataset(*_every_pair(persons, items), score, person_table, item_table)
     return data, Truth(values, ability)
 
