@@ -1,0 +1,88 @@
+"""A validated study and the conditions of its factorial design."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A function as a study file names it, with the options that differ from its defaults."""
+
+    use: str
+    reference: str
+    function: Callable[..., Any]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option, with the defaults filled in."""
+        parameters = inspect.signature(self.function).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        return {**defaults, **self.settings}
+
+    @property
+    def summary(self) -> str:
+        """The first line of the function's docstring."""
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A method of a study. With `amputed` false it gets the complete data."""
+
+    step: Step
+    amputed: bool
+    replications: int
+    batch_size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """One cell of the design. `levels` gives the level of each factor."""
+
+    levels: Mapping[str, str]
+    population: Step
+    amputation: tuple[Step, ...]
+    formula: str | None
+    calibration: Step | None
+    methods: Mapping[str, Method]
+    analysis: Step
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{factor}={level}" for factor, level in self.levels.items())
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A value that the report declares, with the reason if it was fitted to known results."""
+
+    value: float
+    fitted: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A study file. `replications` is the number to run, `full_replications` that of the file."""
+
+    name: str
+    path: Path
+    title: str
+    aims: str
+    notes: tuple[str, ...]
+    seed: int
+    replications: int
+    full_replications: int
+    batch_size: int
+    intervals: Literal["t", "normal"]
+    constants: Mapping[str, Constant]
+    factors: Mapping[str, tuple[str, ...]]
+    conditions: tuple[Condition, ...]
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The methods' labels, in the order of the file."""
+        return tuple(dict.fromkeys(label for c in self.conditions for label in c.methods))

@@ -1,0 +1,124 @@
+"""Reading and checking a study file."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from itemgaps.errors import InputError
+from itemgaps.models.formula import parse_formula
+from itemgaps.study import schema
+from itemgaps.study.design import Condition, Constant, Method, Step, Study
+from itemgaps.study.factors import cross, read_factors
+from itemgaps.study.functions import use_folder
+from itemgaps.study.options import CALIBRATION, make_step
+from itemgaps.study.yaml_file import read_yaml
+
+parsed_formula = cache(parse_formula)
+
+
+class _Overrides(schema.Section):
+    seed: schema.Seed | None
+    replications: schema.Replications | None
+
+
+def study_name(path: Path) -> str:
+    """The file's stem, as it can stand in any path or link."""
+    return re.sub(r"[^\w-]", "_", path.stem)
+
+
+def load_study(path: str | Path, seed: int | None = None, replications: int | None = None) -> Study:
+    """Read a study file and check every condition. `seed` and `replications` replace its own."""
+    schema.validate(_Overrides, {"seed": seed, "replications": replications})
+    try:
+        return _load(Path(path).absolute(), seed, replications)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _load(path: Path, seed: int | None, replications: int | None) -> Study:
+    file = schema.validate(schema.StudyFile, read_yaml(path))
+    use_folder(path.parent)
+    factors = read_factors(file)
+    reader = _ConditionReader(file, path.parent, replications or file.replications)
+    conditions = tuple(reader.read(*condition) for condition in cross(file, factors))
+    if not conditions:
+        raise InputError("exclude leaves no condition to run.")
+    used = {pair for condition in conditions for pair in condition.levels.items()}
+    return Study(
+        name=study_name(path),
+        path=path,
+        title=file.title or path.stem,
+        aims=file.aims,
+        notes=tuple(file.notes),
+        seed=file.seed if seed is None else seed,
+        replications=reader.replications,
+        full_replications=file.replications,
+        batch_size=file.batch_size,
+        intervals=file.intervals,
+        constants={name: Constant(c.value, c.fitted) for name, c in file.constants.items()},
+        factors={name: tuple(v for v in factors[name] if (name, v) in used) for name in factors},
+        conditions=conditions,
+    )
+
+
+class _ConditionReader:
+    """Checks the settings of conditions, and what they share only once."""
+
+    def __init__(self, file: schema.StudyFile, folder: Path, replications: int) -> None:
+        self.file, self.folder, self.replications = file, folder, replications
+        self.steps: dict[str, Step] = {}
+
+    def read(self, levels: dict[str, str], settings: dict[str, Any]) -> Condition:
+        try:
+            population = self.entry("population", settings["population"], "population")
+            model = schema.validate(schema.ModelEntry, settings["model"] or {}, "model")
+            if model.formula is not None:
+                parsed_formula(model.formula)
+            return Condition(
+                levels=levels,
+                population=population,
+                amputation=self.amputation(settings.get("amputation")),
+                formula=model.formula,
+                calibration=self.calibration(model.calibration),
+                methods=self.methods(settings["methods"]),
+                analysis=self.entry("analysis", settings["analysis"], "analysis"),
+            )
+        except InputError as error:
+            label = ", ".join(f"{factor}={level}" for factor, level in levels.items())
+            raise InputError(f"{error}\n(In the condition {label}.)" if label else error) from None
+
+    def step(self, kind: str, use: str, options: dict[str, Any] | None, where: str) -> Step:
+        key = repr((kind, use, options))
+        if key not in self.steps:
+            self.steps[key] = make_step(kind, use, options or {}, where, self.folder)
+        return self.steps[key]
+
+    def entry(self, kind: str, given: Any, where: str) -> Step:
+        entry = schema.validate(schema.StepEntry, given, where)
+        return self.step(kind, entry.use, entry.model_extra, where)
+
+    def amputation(self, given: Any) -> tuple[Step, ...]:
+        if not isinstance(given, list):
+            return () if given is None else (self.entry("mechanism", given, "amputation"),)
+        entries = [(f"amputation.{k}", entry) for k, entry in enumerate(given) if entry is not None]
+        return tuple(self.entry("mechanism", entry, where) for where, entry in entries)
+
+    def calibration(self, options: dict[str, Any] | None) -> Step | None:
+        if options is None:
+            return None
+        return self.step("calibration", CALIBRATION, options, "model.calibration")
+
+    def methods(self, given: Any) -> dict[str, Method]:
+        if not given or not isinstance(given, dict):
+            raise InputError("methods needs an entry, such as `DL: {use: direct_likelihood}`.")
+        return {str(label): self.method(e, f"methods.{label}") for label, e in given.items()}
+
+    def method(self, given: Any, where: str) -> Method:
+        entry = schema.validate(schema.MethodEntry, given, where)
+        return Method(
+            step=self.step("method", entry.use, entry.model_extra, where),
+            amputed=entry.amputed,
+            replications=min(entry.replications or self.replications, self.replications),
+            batch_size=entry.batch_size or self.file.batch_size,
+        )

@@ -1,0 +1,142 @@
+"""From a study file's `use` and options to a checked function call."""
+
+import inspect
+import json
+import re
+import traceback
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+from itemgaps.errors import InputError, unknown
+from itemgaps.study.catalog import BUILT_IN
+from itemgaps.study.design import Step
+from itemgaps.study.functions import resolve
+from itemgaps.study.schema import explain, refuse_unknown
+from itemgaps.study.sources import source_file
+from itemgaps.study.values import decode, encode
+
+CALIBRATION = "itemgaps.models.irt.calibration:calibrate_items"
+ARGUMENTS = {
+    "population": ("rng", "study_rng"),
+    "mechanism": ("data", "truth", "rng"),
+    "calibration": ("data",),
+    "method": ("data", "model", "rng"),
+    "analysis": ("data", "model"),
+}
+_REFERENCE = re.compile(r"[^\W\d][\w.]*(?<!\.py):[^\W\d][\w.]*")
+_STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder: Path) -> Step:
+    """Find the function and check the options against its annotations."""
+    try:
+        reference = _reference(kind, use)
+        function = _load(reference, folder)
+        parameters, open_ended = option_parameters(kind, function)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    if not open_ended:
+        refuse_unknown("option", given, parameters, f"{where} ({use})")
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in given:
+            raise InputError(f"{where}.{name} is missing: {use} requires it.")
+    settings = {}
+    for name in sorted(given):
+        value = _checked(function, name, given[name], f"{where}.{name}", folder)
+        if name not in parameters or not _is_default(value, parameters[name].default):
+            settings[name] = value
+    return Step(use, reference, function, settings)
+
+
+def _reference(kind: str, use: str) -> str:
+    if _REFERENCE.fullmatch(use):
+        return use
+    if use not in BUILT_IN[kind]:
+        own = "Name your own as module:function, for instance mine:guess for mine.py."
+        raise InputError(f"{unknown(kind, use, BUILT_IN[kind])} {own}")
+    return BUILT_IN[kind][use]
+
+
+@lru_cache(maxsize=256)
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(function)
+
+
+def _load(reference: str, folder: Path) -> Callable[..., Any]:
+    module, _, name = reference.partition(":")
+    own = folder / f"{module}.py"
+    found = source_file(module)
+    if own.is_file() and not (found and found.samefile(own)):
+        raise InputError(f"{own.name} has the name of an installed module. Rename the file.")
+    if found is None:
+        raise InputError(f"There is no {module.replace('.', '/')}.py beside the study file.")
+    try:
+        function = resolve(reference)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, AttributeError) and len(traceback.extract_tb(error.__traceback__)) < 3:
+            defined = re.findall(r"^def ([^\W_]\w*)", found.read_text("utf-8"), re.MULTILINE)
+            raise unknown(f"function of {found.name}:", name, defined) from None
+        last = "".join(traceback.format_exception(error, limit=-1, chain=False)[1:]).rstrip()
+        raise InputError(f"{found.name} cannot be imported:\n{last}") from None
+    if not callable(function):
+        raise InputError(f"{reference} is not a function.")
+    return function
+
+
+def option_parameters(
+    kind: str, function: Callable[..., Any]
+) -> tuple[dict[str, inspect.Parameter], bool]:
+    """The function's options by name, and whether it takes any others too."""
+    signature = _signature(function)
+    try:
+        fixed = signature.bind_partial(*ARGUMENTS[kind]).arguments
+    except TypeError:
+        expected = ", ".join(ARGUMENTS[kind])
+        raise InputError(f"Every {kind} takes ({expected}), and then its options.") from None
+    rest = [p for p in signature.parameters.values() if p.name not in fixed]
+    named = {p.name: p for p in rest if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
+    return named, any(p.kind is p.VAR_KEYWORD for p in rest)
+
+
+@lru_cache(maxsize=1024)
+def option_adapter(function: Callable[..., Any], name: str) -> TypeAdapter:
+    """The validator of one option, as a tuple of one, through which the config reaches any type."""
+    parameter = _signature(function).parameters.get(name)
+    if parameter is None or parameter.annotation is parameter.empty:
+        return TypeAdapter(tuple[Any])
+    # Only this annotation is evaluated: the others may name types that are never imported.
+    holder = type("Option", (), {"__annotations__": {name: parameter.annotation}})
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
+    hint = get_type_hints(holder, namespace, namespace, include_extras=True)[name]
+    return TypeAdapter(tuple[hint], config=_STRICT)  # type: ignore[valid-type]
+
+
+def _checked(function: Callable[..., Any], name: str, value: Any, where: str, folder: Path) -> Any:
+    def locate(path: Path) -> str:
+        file = folder / path.expanduser()
+        if not file.exists():
+            raise InputError(f"{where}: there is no file {file}.")
+        return str(file)
+
+    try:
+        [checked] = option_adapter(function, name).validate_json(json.dumps([value]))
+        return decode(encode(checked, locate))
+    except ValidationError as error:
+        raise InputError(explain(error, where, skip=1)) from None
+    except (PydanticUserError, NameError, TypeError) as error:
+        raise InputError(
+            f"{where} cannot be set from a study file. Annotate it with numbers, text, Path, "
+            f"Literal, or lists and mappings of these. ({str(error).splitlines()[0]})"
+        ) from None
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    if isinstance(value, list) and isinstance(default, tuple):
+        value = tuple(value)
+    if isinstance(value, Mapping) and isinstance(default, Mapping):
+        return list(value.items()) == list(default.items())
+    return (value == default) is True and not isinstance(value, Path)

@@ -1,0 +1,132 @@
+"""The keys of a study file, and the wording of what is wrong with them."""
+
+import reprlib
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from itemgaps.errors import InputError, unknown
+
+MOST_REPLICATIONS = 10_000_000
+
+Replications = Annotated[int, Field(ge=1, le=MOST_REPLICATIONS)]
+Seed = Annotated[int, Field(ge=0)]
+Level = str | bool | int | float
+
+
+class Section(BaseModel):
+    """A mapping without unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class StepEntry(Section):
+    """A function with its options."""
+
+    model_config = ConfigDict(extra="allow")
+    use: str
+    """A built-in name (see `itemgaps list`), or `module:function` beside the study file."""
+
+
+class MethodEntry(StepEntry):
+    """A method with its options."""
+
+    amputed: bool = True
+    """False gives the method the complete data."""
+    replications: Replications | None = None
+    """Fewer replications than the study's, for a slow method."""
+    batch_size: Replications | None = None
+    """Replications in one job, in place of the study's."""
+
+
+class ModelEntry(Section):
+    """The analysis to come, as methods and analyses see it."""
+
+    formula: str | None = None
+    """A logistic mixed model, as in lme4."""
+    calibration: dict[str, Any] | None = None
+    """Calibrate the items in each replication, with these options."""
+
+
+class ConstantEntry(Section):
+    """A value that the report declares."""
+
+    value: float
+    fitted: str = ""
+    """If the value was fitted to known results: to what, and why."""
+
+
+class StudyFile(Section):
+    """A simulation study for itemgaps."""
+
+    title: str = ""
+    aims: str = ""
+    notes: list[str] = []
+    seed: Seed = 1
+    """All random numbers follow from it."""
+    replications: Replications
+    """Data sets in each condition."""
+    batch_size: Replications = 500
+    """Replications in one job. It changes no result."""
+    intervals: Literal["t", "normal"] = "t"
+    """95% intervals with Rubin's degrees of freedom, or of 1.96 standard errors."""
+    constants: dict[str, ConstantEntry] = {}
+    population: dict[str, Any] = {}
+    """What generates the complete data."""
+    amputation: Any = None
+    """The mechanism that makes the gaps, or a list of them."""
+    model: dict[str, Any] = {}
+    methods: dict[str, Any] = {}
+    """The ways of handling the gaps, by the labels that the report shows."""
+    analysis: dict[str, Any] = {}
+    """What is estimated from each data set."""
+    factors: dict[str, list[Any] | dict[Level, dict[str, Any] | None]] = {}
+    """`dotted.path: [values]`, or `name: {level: {dotted.path: value}}`."""
+    exclude: list[dict[str, Any]] = []
+    """Conditions to leave out, each as `{factor: level}`."""
+
+
+Entry = TypeVar("Entry", bound=Section)
+
+
+def validate(kind: type[Entry], value: Any, where: str = "") -> Entry:
+    """Check one mapping of a study file. `where` is its dotted path."""
+    if not isinstance(value, dict):
+        keys = ", ".join(kind.model_fields)
+        found = "nothing" if value is None else reprlib.repr(value)
+        raise InputError(f"{where or 'The file'} should have keys ({keys}), but holds {found}.")
+    if kind.model_config["extra"] == "forbid":
+        refuse_unknown("key", value, kind.model_fields, where)
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        raise InputError(explain(error, where)) from None
+
+
+def refuse_unknown(kind: str, given: Iterable[object], known: Iterable[str], where: str) -> None:
+    """Raise for the first of the `given` names that is not `known`."""
+    for name in given:
+        if name not in known:
+            message = unknown(kind, name, known) if known else f"It has no {kind} {name!r}."
+            raise InputError(f"{where}: {message}" if where else str(message))
+
+
+def explain(error: ValidationError, where: str, skip: int = 0) -> str:
+    """Pydantic's findings with their keys and values. `skip` drops the first parts of a key."""
+    findings: dict[str, list[str]] = {}
+    for finding in error.errors():
+        parts = [str(part) for part in finding["loc"][skip:] if not _names_a_type(part)]
+        key = ".".join(filter(None, [where, *parts]))
+        if finding["type"].startswith("missing"):
+            findings[f"{key} is missing"] = ["it is required"]
+        else:
+            reasons = findings.setdefault(f"{key} is {reprlib.repr(finding['input'])}", [])
+            reasons.append(finding["msg"].replace("Input should", "it should"))
+    return "\n".join(f"{key}: {', or '.join(why)}." for key, why in list(findings.items())[:5])
+
+
+def _names_a_type(part: object) -> bool:
+    """Pydantic puts the member of a union into the location."""
+    text = str(part)
+    return "[" in text or text.startswith("constrained-") or text in {"str", "int", "float", "bool"}
