@@ -13,7 +13,10 @@ from itemgaps.data.wording import printable
 from itemgaps.errors import InputError
 
 # Each command's function in this package, in the order of --help.
-_COMMANDS: dict[str, str] = {}
+_COMMANDS: dict[str, str] = {
+    "calibrate": "calibrate:calibrate",
+    "pv": "pv:pv",
+}
 # These run numba kernels in this process.
 _COMPILING = {"fit", "impute", "calibrate", "pv", "advise", "replay"}
 

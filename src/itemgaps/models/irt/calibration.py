@@ -55,7 +55,7 @@ def calibrate_items(
     slope_prior: tuple[float, Positive] | None = None,
     guessing_prior: tuple[float, Positive] | None = None,
     omitted: Literal["missing", "wrong"] = "missing",
-    tolerance: Positive = 1e-3,
+    tolerance: Positive = 1e-5,
 ) -> ItemParameters:
     """Calibrate the items of a study, without its background variables.
 
@@ -145,6 +145,9 @@ def _start(
         check_within(anchors, top_scores)
         if model != "3pl" and np.any(anchors.c > 0):
             raise InputError(f"The anchors have lower asymptotes, which {model} lacks. Use 3pl.")
+        values[free[:, SLOPE], SLOPE] /= np.sqrt(anchors.variance)
+        steps = np.arange(1, seen.shape[1])
+        values[:, steps] -= anchors.mean * np.outer(values[:, SLOPE], steps)
         padded = np.full((len(names), seen.shape[1] - 1), np.nan)
         padded[:, : anchors.b.shape[1]] = anchors.b
         values[fixed] = Curves.of(replace(anchors, model=model, b=padded)).values[fixed]
@@ -174,7 +177,8 @@ def _check_scores(
     if model not in PARTIAL_CREDIT and seen.shape[1] > 2:
         raise InputError(
             f"The {model} model is for scores 0 and 1, but there are higher scores or thresholds "
-            f"({some(names[top_scores > 1].tolist()) or 'among the anchors'}). Use the pcm or gpcm model."
+            f"({some(names[top_scores > 1].tolist()) or 'among the anchors'}). "
+            "Use the pcm or gpcm model."
         )
     for item in np.flatnonzero(estimated & (seen.sum(axis=1) <= top_scores)):
         raise EstimationError(
@@ -204,6 +208,6 @@ def check_within(items: ItemParameters, top_scores: np.ndarray) -> None:
     beyond = (items.top_scores > 0) & (top_scores > items.top_scores)
     if beyond.any():
         raise InputError(
-            f"The scores of {some(items.names[beyond].tolist())} go higher than the item parameters "
+            f"The scores of {some(items.names[beyond].tolist())} go higher than their parameters "
             "allow. Check that the parameters belong to this test, and the codes for gaps."
         )

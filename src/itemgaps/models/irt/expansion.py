@@ -9,7 +9,7 @@ import numpy as np
 
 from itemgaps.models.irt.posterior import weigh_nodes
 from itemgaps.models.irt.simd import full, load, store
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import inline, kernel, subroutine
 from itemgaps.models.linalg import add_gram
 
 MOST_DEGREES = 12
@@ -69,7 +69,7 @@ def add_products(
         _scatter(terms, places, total)
 
 
-@kernel
+@subroutine
 def _next_batch(
     persons: np.ndarray,
     bounds: np.ndarray,
@@ -102,7 +102,7 @@ def _next_batch(
     return count, width
 
 
-@kernel
+@inline
 def _polynomials(
     mass: np.ndarray,
     nodes: np.ndarray,
@@ -111,7 +111,7 @@ def _polynomials(
     count: int,
     basis: np.ndarray,
     work: np.ndarray,
-) -> tuple[int, int]:
+) -> tuple[np.uint64, np.uint64]:
     """Column k of `basis` becomes `factor` times the posterior times its orthonormal polynomial of
     degree `lowest` + k (the three-term recurrence). Returns the range of nodes with any mass."""
     start, stop = np.uint64(0), np.uint64(len(nodes))
@@ -138,15 +138,15 @@ def _polynomials(
         norm = np.sqrt(square / whole)
         # A posterior on n nodes has no polynomial of degree n.
         scale, centre = (1 / norm, moment / square) if norm > 1e-7 else (0.0, 0.0)
-    return np.int64(start), np.int64(stop)
+    return start, stop
 
 
-@kernel
+@inline
 def _expand_population(
     basis: np.ndarray,
     nodes: np.ndarray,
-    start: int,
-    stop: int,
+    start: np.uint64,
+    stop: np.uint64,
     mean: float,
     sd: float,
     predictors: np.ndarray,
@@ -155,7 +155,7 @@ def _expand_population(
     """The terms of the coefficients' scores x z / sd, and of the log SD's score z^2 - 1."""
     for k in range(min(len(terms), 2)):
         linear = square = 0.0
-        for q in range(np.uint64(start), np.uint64(stop)):
+        for q in range(start, stop):
             z = (nodes[q] - mean) / sd
             linear += basis[q, k] * z
             square += basis[q, k] * (z * z - 1)
@@ -164,7 +164,7 @@ def _expand_population(
         terms[k, len(predictors)] = square
 
 
-@kernel
+@inline
 def _list_scores(
     item: np.ndarray,
     score: np.ndarray,
@@ -189,11 +189,11 @@ def _list_scores(
     return count
 
 
-@kernel
+@inline
 def _expand_items(
     basis: np.ndarray,
-    start: int,
-    stop: int,
+    start: np.uint64,
+    stop: np.uint64,
     derivatives: np.ndarray,
     listed: np.ndarray,
     count: int,
@@ -206,11 +206,11 @@ def _expand_items(
             rows = listed[e, 0], listed[e + 1, 0], listed[e + 2, 0], listed[e + 3, 0]
             a = b = c = d = full(0.0, 4)
             for q in range(start, stop):
-                four, node = load(basis, q * MOST_DEGREES + lowest, 4), np.uint64(q)
-                a += derivatives[rows[0], node] * four
-                b += derivatives[rows[1], node] * four
-                c += derivatives[rows[2], node] * four
-                d += derivatives[rows[3], node] * four
+                four = load(basis, np.int64(q) * MOST_DEGREES + lowest, 4)
+                a += derivatives[rows[0], q] * four
+                b += derivatives[rows[1], q] * four
+                c += derivatives[rows[2], q] * four
+                d += derivatives[rows[3], q] * four
             store(work, 4 * e, a)
             store(work, 4 * e + 4, b)
             store(work, 4 * e + 8, c)
@@ -220,7 +220,7 @@ def _expand_items(
                 terms[np.uint64(lowest + k), listed[e, 1]] += work[e, k]
 
 
-@kernel
+@subroutine
 def _scatter(terms: np.ndarray, places: np.ndarray, total: np.ndarray) -> None:
     """Add terms' terms to the rows and columns `places` of `total`, and skip a place of -1."""
     width = terms.shape[1]

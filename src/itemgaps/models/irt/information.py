@@ -19,18 +19,15 @@ MOST_PARAMETERS = 10_000
 _SHORT_TEST = 20
 
 
-def check_size(n_parameters: int) -> None:
-    if n_parameters > MOST_PARAMETERS:
-        raise InputError(
-            f"The model has {n_parameters:,} parameters, and standard errors are limited to "
-            f"{MOST_PARAMETERS:,}. Use --no-se."
-        )
-
-
 def covariance(point: Point, data: Dataset) -> np.ndarray:
     """The covariance of the free parameters. Unequal sampling weights get the sandwich form."""
     problem = point.problem
     weights = problem.weights
+    if (count := problem.free.sum()) > MOST_PARAMETERS:
+        raise InputError(
+            f"The model has {count:,} parameters, and standard errors are limited to "
+            f"{MOST_PARAMETERS:,}. Use --no-se."
+        )
     information = _score_products(point, data, weights, 1, _degrees(point, data))
     information *= -1
     _add_complete_information(point, information)

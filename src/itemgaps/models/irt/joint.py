@@ -8,18 +8,21 @@ Discrete variables come first, so that a continuous one's full conditional is no
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Factor, Table, is_missing
+from itemgaps.data.dataset import Table
 from itemgaps.errors import InputError
+from itemgaps.models.irt.incomplete import Incomplete, incomplete
 from itemgaps.models.irt.predictors import Predictors, two_valued
-from itemgaps.models.irt.regression import Regression
+from itemgaps.models.irt.regression import WEAK_PRIOR, Regression
 from itemgaps.models.irt.sequence import Multinomial, Normal, softmax
 
-MOST_DISCRETE_VALUES = 12
 MOST_LOGIT_COEFFICIENTS = 4000
+# In residual SDs. The prior on a dummy keeps the mean of a tiny or perfect group finite.
+_DUMMY_PRIOR_SD = 2.5
+_FLAT_PRIOR_SD = 100.0
 _AUTOCORRELATION = 0.05
 _SWEEPS = (3, 60)
 
@@ -53,58 +56,6 @@ def background_draws(
         yield chain.completed()
 
 
-def incomplete(background: Table) -> list[str]:
-    """The names of the variables with missing values."""
-    return [name for name, column in background.items() if is_missing(column).any()]
-
-
-@dataclass(frozen=True, eq=False)
-class _Variable:
-    """An incomplete variable. Its columns are `(value - centre) / scale`, or dummies for a factor.
-
-    `levels` are the values of a factor, or of numbers that take only a few; others have none.
-    """
-
-    name: str
-    column: Column
-    missing: np.ndarray
-    levels: np.ndarray
-    centre: float
-    scale: float
-
-    @classmethod
-    def of(cls, name: str, column: Column) -> _Variable:
-        missing = is_missing(column)
-        seen = (column.codes if isinstance(column, Factor) else column)[~missing]
-        if not len(seen):
-            raise InputError(f"{name!r} is missing for everyone. Leave it out.")
-        levels = np.unique(seen)
-        if not isinstance(column, Factor) and len(levels) > MOST_DISCRETE_VALUES:
-            return cls(
-                name, column, np.flatnonzero(missing), levels[:0], seen.mean(), 2 * seen.std()
-            )
-        return cls(name, column, np.flatnonzero(missing), levels, seen.mean(), np.ptp(seen) or 1.0)
-
-    @property
-    def coding(self) -> np.ndarray:
-        """The columns of each level (level, column)."""
-        if isinstance(self.column, Factor):
-            return np.eye(len(self.levels))[:, 1:]
-        return ((self.levels - self.centre) / self.scale)[:, None]
-
-    def hot_deck(self, rng: np.random.Generator) -> np.ndarray:
-        """The values, with a random observed one in each gap."""
-        values = (self.column.codes if isinstance(self.column, Factor) else self.column).copy()
-        values[self.missing] = rng.choice(np.delete(values, self.missing), len(self.missing))
-        return values
-
-    def filled(self, drawn: np.ndarray) -> Column:
-        """The column with `drawn` in its gaps."""
-        values = (self.column.codes if isinstance(self.column, Factor) else self.column).copy()
-        values[self.missing] = drawn
-        return Factor(values, self.column.levels) if isinstance(self.column, Factor) else values
-
-
 class _Chain:
     """The sampler's state. Sampling weights are scaled to Kish's effective sample size."""
 
@@ -118,34 +69,30 @@ class _Chain:
         self.rng, self.start = rng, start
         self.weights = weights * weights.sum() / (weights @ weights)
         names = incomplete(background)
-        found = [_Variable.of(name, background[name]) for name in names]
+        found = [Incomplete.of(name, background[name]) for name in names]
         self.variables = sorted(found, key=lambda v: (not len(v.levels), len(v.missing)))
         complete = Predictors.of({n: c for n, c in background.items() if n not in names}, weights)
         self.n_complete = len(complete.names)
         ends = np.cumsum([self.n_complete, *(v.coding.shape[1] for v in self.variables)])
-        self.rows = [slice(*pair) for pair in zip(ends[:-1], ends[1:], strict=True)]
+        self.rows = [slice(*pair) for pair in pairwise(ends)]
         self.columns = np.zeros((ends[-1] + bool(start), len(weights)))
         self.columns[: self.n_complete] = complete.matrix[complete.row].T
         self.products = np.zeros((len(self.columns),) * 2)
         self.products[: self.n_complete, : self.n_complete] = complete.gram(self.weights)
-        self.discrete = [
-            self._start_discrete(v, rows)
-            for v, rows in zip(self.variables, self.rows, strict=True)
-            if len(v.levels)
-        ]
-        for variable, rows in list(zip(self.variables, self.rows, strict=True))[
-            len(self.discrete) :
-        ]:
-            self.columns[rows] = (variable.hot_deck(rng) - variable.centre) / variable.scale
+        self.discrete: list[Multinomial] = []
+        for variable, rows in zip(self.variables, self.rows, strict=True):
+            if len(variable.levels):
+                self.discrete.append(self._start_discrete(variable, rows))
+            else:
+                self.columns[rows] = (variable.hot_deck(rng) - variable.centre) / variable.scale
+        prior_sds = np.where(two_valued(self.columns.T), _DUMMY_PRIOR_SD, _FLAT_PRIOR_SD)
         if start:
             self.columns[-1] = start.draw(rng)
-        dummies = two_valued(self.columns.T)
-        first = ends[len(self.discrete)]
-        self.normal = [
-            Normal(self.columns, own, dummies) for own in range(first, len(self.columns))
-        ]
+            prior_sds[: self.n_complete][np.isin(complete.names, start.shrunk_names)] = WEAK_PRIOR
+        continuous = range(ends[len(self.discrete)], len(self.columns))
+        self.normal = [Normal(self.columns, own, prior_sds[:own]) for own in continuous]
 
-    def _start_discrete(self, variable: _Variable, rows: slice) -> Multinomial:
+    def _start_discrete(self, variable: Incomplete, rows: slice) -> Multinomial:
         if (size := (len(variable.levels) - 1) * rows.start) > MOST_LOGIT_COEFFICIENTS:
             raise InputError(
                 f"{variable.name!r} has missing values and {len(variable.levels)} levels, so its "
@@ -209,7 +156,8 @@ class _Chain:
             self.columns[-1] = self.start.likelihood.draw(model.fitted, model.sd, order, self.rng)
 
     def _after(self, k: int) -> list[Multinomial | Normal]:
-        return [*self.discrete, *self.normal][k + 1 :]
+        models: list[Multinomial | Normal] = [*self.discrete, *self.normal]
+        return models[k + 1 :]
 
     def _draw_discrete(self, k: int) -> np.ndarray:
         """Weigh each level by its own model and by every later one."""

@@ -22,6 +22,10 @@ class Priors:
     slope: tuple[float, float] | None = None
     guessing: tuple[float, float] | None = None
 
+    def __str__(self) -> str:
+        named = {"log a": self.slope, "logit c": self.guessing}
+        return ", ".join(f"{name} ~ N{prior}" for name, prior in named.items() if prior)
+
     def at(self, values: np.ndarray, free: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log density of the free item parameters, its gradient and its information."""
         density, gradient, information = np.zeros((3, *values.shape))

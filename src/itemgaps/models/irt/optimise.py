@@ -101,9 +101,9 @@ def _check_bounded(point: Point, names: np.ndarray) -> None:
     steep = (slopes > _STEEPEST_SLOPE) & point.problem.free_items[:, SLOPE]
     if steep.any():
         raise EstimationError(
-            f"The slope of {some(names[steep].tolist())} grows without limit: the other items predict "
-            "the scores almost perfectly. Look for a repeated item. In a small sample, put a "
-            "prior on the slopes (--priors) or use the rasch or pcm model."
+            f"The slope of {some(names[steep].tolist())} grows without limit: the other items "
+            "predict the scores almost perfectly. Look for a repeated item. In a small sample, put "
+            "a prior on the slopes (--priors) or use the rasch or pcm model."
         )
     if slopes[point.curves.top_scores > 0].max() < LEAST_SD:
         raise EstimationError(

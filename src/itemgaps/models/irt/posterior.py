@@ -3,7 +3,7 @@
 import numpy as np
 
 from itemgaps.models.irt.simd import exp, full, largest, load, maximum, store, total
-from itemgaps.models.jit import kernel
+from itemgaps.models.jit import inline, kernel
 
 BLOCK = 16
 """A grid's length is a multiple of this."""
@@ -25,7 +25,7 @@ def weigh_nodes(
     mass: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Likelihood times normal prior, scaled to a peak of 1, in a row of `mass` for each of `persons`.
+    """Fill a row of `mass` for each of `persons`: likelihood times prior, with a peak of 1.
 
     `table` holds the log-likelihood of each pattern at each node. A row of `sums` receives the
     log of the peak, the sum of the mass, and the posterior mean and variance.
@@ -95,7 +95,7 @@ def expectation(
                     store(counts, position, load(counts, position, BLOCK) + posterior)
 
 
-@kernel
+@inline
 def _normal_prior(nodes: np.ndarray, mean: float, sd: float, prior: np.ndarray) -> None:
     """Fill `prior` with a normal density, scaled to a peak of 1."""
     for q in range(0, len(nodes), BLOCK):

@@ -20,7 +20,7 @@ from itemgaps.models.irt.simd import aligned_zeros
 
 # Prior SDs of a coefficient (the effect of a column's whole range), in SDs of ability.
 _FLAT_PRIOR = 1000.0
-_WEAK_PRIOR = 1.0
+WEAK_PRIOR = 1.0
 _TOLERANCE = 1e-4
 _MOST_ITERATIONS = 100
 _MOST_GRIDS = 20
@@ -69,6 +69,10 @@ class Regression:
         return float(np.exp(self.vector[-1]))
 
     @property
+    def shrunk_names(self) -> list[str]:
+        return np.array(self.predictors.names)[self.shrunk].tolist()
+
+    @property
     def prior_means(self) -> np.ndarray:
         return self.predictors.predict(self.vector[:-1])
 
@@ -81,6 +85,14 @@ class Regression:
     def variances(self) -> np.ndarray:
         """Each person's posterior variance."""
         return self.sd**2 * np.maximum(self.moments[2] - self.moments[1] ** 2, 0.0)
+
+    def reported(self) -> np.ndarray:
+        """A row of estimates, in the variables' own units and last the residual variance, and a
+        row of their sampling variances."""
+        units = self.predictors.to_original
+        variances = np.sum(units @ self.covariance[:-1, :-1] * units, axis=1)
+        last = [self.sd**2, 4 * self.sd**4 * self.covariance[-1, -1]]
+        return np.column_stack([[units @ self.vector[:-1], variances], last])
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """A plausible value for each person, under parameters drawn anew from their posterior."""
@@ -202,7 +214,7 @@ class _Newton:
         return vector, *self._evaluate(vector)
 
     def _ridge(self) -> np.ndarray:
-        sds = np.where(self.shrunk[1:], _WEAK_PRIOR, _FLAT_PRIOR) * self.likelihood.sd
+        sds = np.where(self.shrunk[1:], WEAK_PRIOR, _FLAT_PRIOR) * self.likelihood.sd
         return np.r_[0.0, sds**-2, 0.0]
 
     def _evaluate(self, vector: np.ndarray) -> tuple[float, np.ndarray]:

@@ -10,17 +10,14 @@ import numpy as np
 from itemgaps.models.irt.predictors import gram
 
 _LOGIT_PRIOR_SD = 2.5
-_DUMMY_PRIOR_SD = 2.5
-_FLAT_PRECISION = 1e-4
 
 
 class Normal:
     """A linear regression with normal errors, of the row `own` on the rows before it."""
 
-    def __init__(self, columns: np.ndarray, own: int, two_valued: np.ndarray) -> None:
+    def __init__(self, columns: np.ndarray, own: int, prior_sds: np.ndarray) -> None:
         self.columns, self.own = columns, own
-        # Relative to the residual variance. It keeps a tiny or perfect group's mean finite.
-        self.precision = np.diag(np.where(two_valued[:own], _DUMMY_PRIOR_SD**-2, _FLAT_PRECISION))
+        self.precision = np.diag(prior_sds**-2)
         self.coefficients = np.zeros(own)
         self.fitted = np.zeros(columns.shape[1])
         self.sd = 1.0

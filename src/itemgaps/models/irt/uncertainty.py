@@ -51,6 +51,14 @@ def standard_errors(fit: Calibration, data: Dataset) -> StandardErrors:
     )
 
 
+def no_errors(fit: Calibration) -> StandardErrors:
+    """NaN throughout."""
+    items, n_terms = fit.items, len(fit.point.problem.predictors.names)
+    shapes = (items.a.shape, items.b.shape, items.c.shape, n_terms)
+    a, b, c, coefficients = (np.full(shape, np.nan) for shape in shapes)
+    return StandardErrors(a, b, c, coefficients, np.nan)
+
+
 def _threshold_jacobian(fit: Calibration) -> np.ndarray:
     """The derivatives (item, step, parameter) of b_k = (intercept_k-1 - intercept_k) / slope."""
     a, b, _ = fit.point.curves.traditional()

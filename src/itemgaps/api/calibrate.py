@@ -1,0 +1,229 @@
+"""Item calibration of a user's file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.api.irt_sample import Sample, checked_model, read_sample
+from itemgaps.api.irt_tables import check_outputs, coefficient_table, given_items, with_columns
+from itemgaps.api.result import Block, Result
+from itemgaps.data.dataset import is_missing
+from itemgaps.data.files import Data
+from itemgaps.data.layout import Names
+from itemgaps.data.persons import is_complete
+from itemgaps.data.wording import counted, some
+from itemgaps.data.writers import write_table
+from itemgaps.errors import InputError
+from itemgaps.models.irt.calibration import Calibration
+from itemgaps.models.irt.items import PARTIAL_CREDIT, ItemParameters
+from itemgaps.models.irt.stored import parameter_columns
+from itemgaps.models.irt.uncertainty import StandardErrors, no_errors, standard_errors
+
+
+def calibrate(
+    data: Data,
+    model: str = "2pl",
+    *,
+    weights: str | None = None,
+    covariates: Names = None,
+    categorical: Names = None,
+    anchors: Data | CalibrationResult | None = None,
+    priors: bool | None = None,
+    wrong: str = "none",
+    se: bool = True,
+    out: str | Path | None = None,
+    person_scores: str | Path | None = None,
+    **layout: Any,
+) -> CalibrationResult:
+    """Estimate item parameters by marginal maximum likelihood, and score the persons.
+
+    `model` is rasch, 2pl, 3pl, pcm or gpcm. `weights` names the column of sampling weights.
+    Ability is regressed on the `covariates` in the same fit; numbers among them that stand for
+    groups go in `categorical`. `anchors` is a table of items whose parameters stay fixed, or an
+    earlier result. `priors` turns the priors on or off; only the 3PL has them by default. `wrong`
+    says which gaps are scored 0: none, omitted or all. `out` and `person_scores` are files for
+    the items and for the persons' EAP scores. `layout` takes the options of `Layout`.
+
+    >>> itemgaps.calibrate(itemgaps.example(), "2pl", items="Q*", omitted=9, not_reached=6)
+    """
+    model = checked_model(model)
+    everyone = read_sample(
+        data,
+        layout,
+        variables=[covariates],
+        categorical=[categorical],
+        weights=weights,
+        wrong=wrong,
+        partial_credit=model in PARTIAL_CREDIT,
+    )
+    inputs = check_outputs([out, person_scores], everyone.loaded.inputs, anchors)
+    used = is_complete(everyone.background, everyone.data.n_persons)
+    if not used.any():
+        raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
+    sample, fixed = everyone.select(used), given_items(anchors)
+    fit = sample.calibrate(model, priors, anchors=fixed, covariates=sample.background)
+    errors = standard_errors(fit, sample.data) if se else no_errors(fit)
+    result = CalibrationResult(fit, errors, everyone, sample, used, fixed)
+    if out:
+        population = {"mean": fit.items.mean, "variance": fit.items.variance}
+        write_table(result.tidy().assign(**population), out, inputs=inputs)
+    if person_scores:
+        write_table(result.persons, person_scores, inputs=inputs)
+    return result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CalibrationResult(Result):
+    """Item parameters (`tidy()`), the latent regression (`coefficients`) and EAPs (`persons`)."""
+
+    _fit: Calibration
+    _errors: StandardErrors
+    _everyone: Sample
+    _sample: Sample
+    _used: np.ndarray
+    _anchors: ItemParameters | None
+
+    @property
+    def parameters(self) -> ItemParameters:
+        return self._fit.items
+
+    @property
+    def loglik(self) -> float:
+        """The marginal log-likelihood, without the priors."""
+        return self.parameters.loglik
+
+    @property
+    def variance(self) -> float:
+        """The variance of ability, or with covariates its residual variance."""
+        return float(self._fit.point.sd**2)
+
+    @property
+    def reliability(self) -> float:
+        """The share of the variance of ability that the EAP scores hold."""
+        point, weights = self._fit.point, self._sample.weights
+        explained = np.cov(point.means, aweights=weights, ddof=0)
+        return float(explained / (explained + np.average(point.variances, weights=weights)))
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """The latent regression. It has an intercept only where anchors set the origin."""
+        problem = self._fit.point.problem
+        estimates = problem.predictors.to_original @ problem.split(self._fit.point.vector)[1]
+        table = coefficient_table(problem.predictors.names, estimates, self._errors.coefficients)
+        return table if problem.anchored else table[1:].reset_index(drop=True)
+
+    @cached_property
+    def persons(self) -> pd.DataFrame:
+        """The file's persons with their posterior mean `eap` and its SD `eap_se`."""
+        eap, se = np.full((2, len(self._used)), np.nan)
+        eap[self._used] = self._fit.point.means + self._fit.origin
+        se[self._used] = np.sqrt(self._fit.point.variances)
+        scores = {"n_scores": self._everyone.answered, "eap": eap, "eap_se": se}
+        return with_columns(self._everyone.loaded.person_frame(), scores, "Rename it in the file.")
+
+    def tidy(self) -> pd.DataFrame:
+        """A row an item: its responses, parameters and standard errors."""
+        items, errors = self.parameters, self._errors
+        estimates = parameter_columns(items.model, items.a, items.b, items.c)
+        spreads = parameter_columns(items.model, errors.a, errors.b, errors.c)
+        columns: dict[str, Any] = {"item": items.names, "n": self._tally.sum(axis=1).astype(int)}
+        for name, values in estimates.items():
+            columns |= {name: values, f"se_{name}": spreads[name]}
+        return pd.DataFrame(columns | {"status": self._status})
+
+    def to_dict(self) -> dict[str, Any]:
+        items, errors = self.parameters, self._errors
+        return {
+            "model": items.model,
+            "items": {
+                name: self._entry(items, k) | {"se": self._entry(errors, k), "status": status}
+                for k, (name, status) in enumerate(zip(items.names, self._status, strict=True))
+            },
+            "variance": self.variance,
+            "variance_se": errors.variance,
+            "mean": items.mean,
+            "coefficients": self.coefficients.set_index("term").to_dict("index"),
+            "loglik": self.loglik,
+            "aic": self._aic,
+            "converged": items.converged,
+            "reliability": self.reliability,
+            "n_persons": self._sample.data.n_persons,
+            "n_persons_left_out": np.count_nonzero(~self._used),
+            "n_obs": int(self._tally.sum()),
+            "notes": list(self._notes()),
+            "reading": self._everyone.loaded.reading.to_dict(),
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        items, table = self.parameters, self.tidy()
+        yield (
+            f"{items.model.upper().replace('RASCH', 'Rasch')} calibration of "
+            f"{counted(len(table), 'item')} on {counted(self._sample.data.n_persons, 'person')}. "
+            "The logit is a (theta - b)."
+        )
+        yield str(self._everyone.loaded.reading)
+        if set(self._status) == {"estimated"}:
+            table = table.drop(columns="status")
+        yield table.dropna(axis="columns", how="all")
+        yield self.coefficients
+        name = "Residual variance" if self._sample.background else "Variance"
+        se = "" if np.isnan(self._errors.variance) else f" (SE {self._errors.variance:.3f})"
+        fixed = "" if self._fit.point.problem.free[-1] else " (fixed)"
+        yield (
+            f"{name} of ability {self.variance:.3f}{se}{fixed}, EAP reliability "
+            f"{self.reliability:.3f}\nLog-likelihood {self.loglik:.3f}, AIC {self._aic:.1f}; "
+            f"converged in {counted(self._fit.iterations, 'iteration')}"
+        )
+        yield "\n".join(self._notes())
+
+    @property
+    def _aic(self) -> float:
+        return 2 * int(self._fit.point.problem.free.sum()) - 2 * self.loglik
+
+    @cached_property
+    def _tally(self) -> np.ndarray:
+        return self._fit.point.problem.patterns.tally(np.ones(self._sample.data.n_persons))
+
+    @cached_property
+    def _status(self) -> list[str]:
+        problem = self._fit.point.problem
+        seen = problem.patterns.tally(problem.weights) > 0
+        states = {
+            "estimated": problem.free_items.any(axis=1),
+            "anchor": self.parameters.top_scores > 0,
+            "no scores": ~seen.any(axis=1),
+            "all wrong": seen[:, 0],
+        }
+        same = "all equal" if self.parameters.model in PARTIAL_CREDIT else "all right"
+        return np.select(list(states.values()), list(states), same).tolist()
+
+    def _entry(self, source: ItemParameters | StandardErrors, item: int) -> dict[str, Any]:
+        steps = source.b[item, : self.parameters.top_scores[item]]
+        partial = self.parameters.model in PARTIAL_CREDIT
+        b = {"thresholds": steps} if partial else {"b": source.b[item, 0]}
+        return {"a": source.a[item], **b, "c": source.c[item]}
+
+    def _notes(self) -> Iterator[str]:
+        items, problem = self.parameters, self._fit.point.problem
+        yield from self._sample.notes(items)
+        if left_out := int(np.sum(~self._used)):
+            names = [n for n, c in self._everyone.background.items() if is_missing(c).any()]
+            yield (
+                f"Left out: {counted(left_out, 'person')} with a missing value of {some(names)}. "
+                "`itemgaps pv` keeps them."
+            )
+        if unestimated := items.names[items.top_scores == 0].tolist():
+            yield f"No estimate for {some(unestimated)}: no two persons differ in their scores."
+        if problem.predictors.aliased:
+            yield f"Dropped, as the others determine them: {some(problem.predictors.aliased)}."
+        if self._anchors and len(absent := np.setdiff1d(self._anchors.names, items.names)):
+            yield f"Anchors that are not in the file: {some(absent.tolist())}."
+        if described := str(problem.priors) if problem.free_items.any() else "":
+            yield f"Priors (mean, SD): {described}. The log-likelihood leaves them out."

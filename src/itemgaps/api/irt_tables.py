@@ -1,0 +1,52 @@
+"""The tables that `calibrate` and `pv` read and write."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from itemgaps.data.wording import some
+from itemgaps.data.writers import check_output
+from itemgaps.errors import InputError
+from itemgaps.models.irt.items import ItemParameters
+from itemgaps.models.irt.stored import read_items
+
+
+def given_items(source: Any) -> ItemParameters | None:
+    """Item parameters from a file, a frame or the result of `calibrate`."""
+    if source is None:
+        return None
+    parameters = getattr(source, "parameters", None)
+    return parameters if isinstance(parameters, ItemParameters) else read_items(source)
+
+
+def check_outputs(
+    outputs: Iterable[str | Path | None], inputs: Iterable[Path], items: object
+) -> list[Path]:
+    """Refuse, before the work, to write over an input. Returns the inputs, with the item file."""
+    read = [*inputs, *([Path(items)] if isinstance(items, str | PathLike) else [])]
+    written = [Path(path) for path in outputs if path]
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError(f"Both tables would be written to {written[0]}. Give each its own file.")
+    for path in written:
+        check_output(path, read)
+    return read
+
+
+def coefficient_table(
+    names: Sequence[str], estimates: np.ndarray, errors: np.ndarray, df: np.ndarray | float = np.inf
+) -> pd.DataFrame:
+    """Estimates with their standard errors and two-sided Wald tests."""
+    p = 2 * stdtr(df, -np.abs(estimates / errors))
+    return pd.DataFrame({"term": names, "estimate": estimates, "se": errors, "p": p})
+
+
+def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:
+    """The frame with new columns, none of which may replace one of the user's."""
+    if taken := [name for name in columns if name in frame]:
+        raise InputError(f"The file already has a column {some(taken)}. {remedy}")
+    return pd.concat([frame, pd.DataFrame(columns, index=frame.index)], axis="columns")
