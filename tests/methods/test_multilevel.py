@@ -72,6 +72,20 @@ def test_draws_follow_the_posterior():
         np.testing.assert_allclose(below, share, atol=4 * error)
 
 
+def test_default_chains_are_long_enough_where_the_laplace_fit_is_poor():
+    rng = np.random.default_rng(6)
+    data, truth = population(rng, rng, persons=500, items=6, var_person=9.0)
+    data = mcar(data, truth, rng, rate=0.4)
+    fit = Model(parse_formula("score ~ 1 + (1|person) + (1|item)")).fit(data)
+    posterior = Posterior(fit, data.score[data.observed])
+    short, long = (
+        np.array([posterior.draw(rng, sweeps).variances[0] ** 0.5 for _ in range(150)])
+        for sweeps in (posterior.enough_sweeps, 80)
+    )
+    assert long.mean() - fit.variances["person"] ** 0.5 > long.std()
+    assert short.mean() == pytest.approx(long.mean(), abs=3 * long.std() * np.sqrt(2 / 150))
+
+
 @pytest.mark.parametrize("var_school", [0.0, 0.08])
 def test_variances_stay_with_those_of_the_complete_data_at_half_missing(var_school):
     model, shifts = Model(parse_formula(f"score ~ gender + type + {RANDOM}")), []

@@ -27,13 +27,14 @@ def multilevel(
     rng: np.random.Generator,
     *,
     imputations: Count = 5,
-    sweeps: Count = 6,
+    sweeps: Count | None = None,
 ) -> Iterator[Dataset]:
     """Multilevel imputation: draw the mixed model's parameters and effects, then the scores.
 
     Each imputation is a chain of its own, which starts at the fit of the formula and makes `sweeps`
-    passes over all parameters. Coefficients have flat priors, and each random effect's SD a
-    half-normal one of scale 2. Without a formula the model has random persons and items.
+    passes over all parameters: by default 6, and up to 30 where persons have few answers.
+    Coefficients have flat priors, and each random effect's SD a half-normal one of scale 2.
+    Without a formula the model has random persons and items.
     """
     require_binary(data)
     if data.observed.all():
@@ -48,7 +49,7 @@ def multilevel(
     design, scores = prepare(predictor.terms(seen), groups), data.score[seen]
     posterior = Posterior(fit_mixed(design, scores, "conditional", _TOLERANCE), scores)
     for _ in range(imputations):
-        draw = posterior.draw(rng, sweeps)
+        draw = posterior.draw(rng, sweeps or posterior.enough_sweeps)
         yield data.with_scores(predictor.scores(draw.coefficients, draw.effects, rng))
 
 

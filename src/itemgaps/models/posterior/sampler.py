@@ -11,6 +11,8 @@ from itemgaps.models.posterior.moves import Columns, Nesting, run_sweeps
 
 # A chain cannot leave an SD of exactly zero.
 _LEAST_START_SD = 0.05
+_SWEEPS = 6, 30
+_SWEEPS_TIMES_RESPONSES = 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,12 @@ class Posterior:
         self._columns = Columns(*by_column, self._first_level)
         self._nesting = _nesting(self._column, self._value, first, len(fit.variances))
         self._root = _square_root(fit.covariance)
+
+    @property
+    def enough_sweeps(self) -> int:
+        """With few responses a level, the Laplace fit is a worse start and the SDs move slowly."""
+        per_level = self._fit.n_obs / np.diff(self._first_level).max()
+        return int(np.clip(np.ceil(_SWEEPS_TIMES_RESPONSES / per_level), *_SWEEPS))
 
     def draw(self, rng: np.random.Generator, sweeps: int) -> Draw:
         """Start at a normal draw of the coefficients and at the fit's variances and modes."""
