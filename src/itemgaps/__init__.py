@@ -7,6 +7,7 @@ _HOME = {
     "advise": "api.advise",
     "calibrate": "api.calibrate",
     "describe": "api.describe",
+    "example": "api.example",
     "fit": "api.fit",
     "impute": "api.impute",
     "init": "api.init",

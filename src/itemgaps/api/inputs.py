@@ -1,11 +1,13 @@
 """Loading a user's data for a formula."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from itemgaps.api.columns import source_columns
+from itemgaps.api.columns import source_columns, with_expressions
+from itemgaps.data.cells import ordered
+from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.files import Data, read_table
 from itemgaps.data.layout import Layout
 from itemgaps.data.loaded import Loaded
@@ -25,13 +27,11 @@ def load_for_formula(
     source = read_table(data, layout)
     sides = {n: read_side_table(getattr(layout, n), layout) for n in ("person_table", "item_table")}
     names = {name for table in (source, *sides.values()) if table for name in table.names}
-    columns = source_columns(formula, names)
-    plain = source_columns(formula._replace(groups=(), terms=_without_factors(formula)), names)
     loaded = load(
         source,
         replace(layout, **sides),
-        columns=columns,
-        labels=set(columns).difference(plain),
+        columns=source_columns(formula, names),
+        labels=label_columns(formula, names),
         response=formula.response,
         groups=formula.groups,
         partial_credit=partial_credit,
@@ -39,5 +39,22 @@ def load_for_formula(
     return loaded, formula
 
 
-def _without_factors(formula: Formula) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(v for v in term if not _AS_FACTOR.fullmatch(v)) for term in formula.terms)
+def label_columns(formula: Formula, names: Collection[str]) -> set[str]:
+    """The columns that the formula uses only as categories: in (1|x) or factor(x)."""
+    terms = tuple(tuple(v for v in term if not _AS_FACTOR.fullmatch(v)) for term in formula.terms)
+    as_they_are = source_columns(formula._replace(terms=terms, groups=()), names)
+    return set(source_columns(formula, names)).difference(as_they_are)
+
+
+def for_model(data: Dataset, formula: Formula) -> Dataset:
+    """`data` with the formula's expressions, and with R's baseline for an id as a fixed effect."""
+    fixed = source_columns(formula._replace(groups=()), {*data.persons, *data.items})
+
+    def sorted_id(table: Table) -> Table:
+        name, ids = next(iter(table.items()))
+        assert isinstance(ids, Factor)
+        same = [other for other in fixed if other == name or table.get(other) is ids]
+        return {**table, **dict.fromkeys(same, ordered(ids))} if same else table
+
+    data = replace(data, persons=sorted_id(data.persons), items=sorted_id(data.items))
+    return with_expressions(data, formula)

@@ -14,6 +14,11 @@ from itemgaps.errors import InputError
 
 # Each command's function in this package, in the order of --help.
 _COMMANDS: dict[str, str] = {
+    "example": "example:example",
+    "describe": "describe:describe",
+    "fit": "fit:fit",
+    "impute": "impute:impute",
+    "summarise": "summarise:summarise",
     "calibrate": "calibrate:calibrate",
     "pv": "pv:pv",
 }

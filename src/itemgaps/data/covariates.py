@@ -59,7 +59,7 @@ def read_covariate(
     own = {code: kind for code, kind in general.items() if not is_number(code)} | own
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     numbers = None if label or categorical or column.dtype.kind == "b" else plain_numbers(column)
-    if numbers is not None and source.decimal != "," or column.dtype.kind == "f" and not label:
+    if (numbers is not None and source.decimal != ",") or (column.dtype.kind == "f" and not label):
         assert numbers is not None
         return _numeric(name, numbers, np.isnan(numbers) * np.int8(OMITTED), own, shared, strict)
     cells = source.cells(name)

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
+import pandas as pd
 
+from itemgaps.data.booklets import follows_a_design
 from itemgaps.data.codes import EMPTY, KINDS, NOT_ADMINISTERED
 from itemgaps.data.covariates import padded
 from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset
@@ -12,9 +15,6 @@ from itemgaps.data.limits import MOST_PAIRS, check_size
 
 _SAMPLE_PERSONS = 2000
 _SAMPLE_ITEMS = 600
-_FEWEST_PERSONS = 5  # on each side of a block of gaps
-_BLOCK_CORRELATION = 0.7
-_MOST_FORM_LENGTHS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Gaps:
         return score
 
     def counts(self, by: str) -> dict[str, np.ndarray]:
-        """The scores, the gaps of each kind, and the `empty` among the omitted, by person or item."""
+        """By person or item: the scores, each kind of gap, and the `empty` among the omitted."""
         data = self.recorded
         index, size = (data.person, data.n_persons) if by == "person" else (data.item, data.n_items)
 
@@ -78,50 +78,46 @@ class Gaps:
             check_size(data.n_persons * data.n_items, MOST_PAIRS, "person-item pairs", fix)
             absent = self.offered[self.booklet]
             absent[data.person, data.item] = False
-            more = np.flatnonzero(absent)
-            if len(more):
-                keys = np.concatenate([person.astype(np.int64) * data.n_items + item, more])
-                order = np.argsort(keys, kind="stable")
-                person, item = np.divmod(keys[order].astype(np.int32), np.int32(data.n_items))
-                places = np.append(places, np.full(len(more), -1))[order]
+            if absent.any():
+                more_person, more_item = (index.astype(np.int32) for index in absent.nonzero())
+                person, item = np.append(person, more_person), np.append(item, more_item)
+                rank = 0 if self._rank is None else self._rank[item]
+                order = np.argsort(person.astype(np.int64) * data.n_items + rank, kind="stable")
+                places = np.append(places, np.full(len(more_item), -1))[order]
+                person, item = person[order], item[order]
         score = np.append(self.score, np.int8(OMITTED))[places]
         responses = {name: padded(column, places) for name, column in data.responses.items()}
         return replace(data, person=person, item=item, score=score, responses=responses), places
 
-    def follow_a_design(self) -> bool:
-        """Whether many of the empty cells come in blocks of items that are empty together."""
-        empty, filled = self._sample()
-        n, rate = len(empty), empty.mean(axis=0)
-        varied = np.minimum(rate, 1 - rate) * n >= _FEWEST_PERSONS
-        if varied.sum() < 2:
-            return False
-        correlation = np.corrcoef(empty[:, varied], rowvar=False, dtype=np.float32)
-        np.fill_diagonal(correlation, 0)
-        chance = np.tanh(5 / np.sqrt(n))
-        blocked = correlation.max(axis=1) >= max(_BLOCK_CORRELATION, chance)
-        if rate[varied][blocked].sum() < rate.sum() / 3 or _are_tails(empty, filled):
-            return False
-        # Persons who skipped the whole test make all items empty together.
-        return bool(empty[filled.any(axis=1)].sum() > empty.sum() / 2)
+    @cached_property
+    def _rank(self) -> np.ndarray | None:
+        """Each item's place in the order that all persons share, if there is one."""
+        data, n = self.recorded, self.recorded.n_items
+        same_person = data.person[1:] == data.person[:-1]
+        before, after = data.item[:-1][same_person], data.item[1:][same_person]
+        if (before <= after).all():
+            return np.arange(n)
+        steps = pd.unique(before.astype(np.int64) * n + after)
+        if len(steps) > n * (n - 1) / 2:
+            return None
+        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(n), ()))
+        for step in steps.tolist():
+            sorter.add(step % n, step // n)
+        try:
+            return np.argsort(list(sorter.static_order()))
+        except CycleError:
+            return None
 
-    def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where cells are empty and where they are filled, for evenly spaced persons."""
+    def follow_a_design(self) -> bool:
+        """Whether the empty cells of evenly spaced persons look like booklets."""
         data = self.recorded
         step = -(-data.n_persons // _SAMPLE_PERSONS)
         shape = (-(-data.n_persons // step), min(data.n_items, _SAMPLE_ITEMS))
-        cells = np.flatnonzero((data.item < _SAMPLE_ITEMS) & (data.person % step == 0))
+        place = data.item if self._rank is None else self._rank[data.item]
+        cells = np.flatnonzero((place < _SAMPLE_ITEMS) & (data.person % step == 0))
         grid = np.full(shape, EMPTY, dtype=np.int8)
-        grid[data.person[cells] // step, data.item[cells]] = data.score[cells]
-        return grid == EMPTY, grid >= NOT_REACHED
-
-
-def _are_tails(empty: np.ndarray, filled: np.ndarray) -> bool:
-    """Whether persons stopped at many different items, as when time runs out."""
-    lengths = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
-    tails = empty & (np.arange(filled.shape[1]) >= lengths[:, None])
-    stops = np.sort(np.bincount(lengths[tails.any(axis=1)], minlength=1))
-    at_few_items = stops[-_MOST_FORM_LENGTHS:].sum() >= 0.8 * stops.sum()
-    return bool(tails.sum() >= 0.6 * empty.sum() and not at_few_items)
+        grid[data.person[cells] // step, place[cells]] = data.score[cells]
+        return follows_a_design(grid == EMPTY, grid >= NOT_REACHED)
 
 
 def with_tails_not_reached(data: Dataset) -> np.ndarray:

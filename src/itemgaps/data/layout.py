@@ -1,5 +1,7 @@
 """How a user's file is laid out: the options of every data command, declared once."""
 
+# ruff: noqa: RUF009 (`_option` is `dataclasses.field`)
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase

@@ -77,8 +77,8 @@ def long_item(
 
     def crossing(name: str) -> int:
         cells = source.cells(name)
-        labels = not any(is_number(text) and not text.isdecimal() for text in cells.levels[:20])
-        return count_pairs(person, cells) if labels and 2 * len(cells.levels) <= rows else 0
+        plausible = 2 * len(cells.levels) <= rows and _are_labels(cells)
+        return count_pairs(person, cells) if plausible else 0
 
     best = max((name for name in groups if name in free), key=crossing, default=None)
     if best and crossing(best) > max(0.75 * rows, len(person.levels)):
@@ -88,20 +88,19 @@ def long_item(
     return next((name for name in rest if many and crossing(name) == rows), None)
 
 
-def long_score(source: Source, taken: Collection[str], keyed: bool) -> str:
+def long_score(source: Source, taken: Sequence[str], keyed: bool) -> str:
     """The score column: by its name and values, or the only one that holds right and wrong."""
     free = [name for name in source.names if name not in taken]
     by_name = named(_SCORE, free)
-    binary = [name for name in by_name if _share_of_scores(source, name) > 0.5]
-    if not binary and not (keyed and by_name):
-        ids = [source.cells(name) for name in taken if name in source.names][:2]
-        binary = [
-            name
-            for name in free
-            if _share_of_scores(source, name) > 0.5
-            and all(count_pairs(id_, source.cells(name)) > len(id_.levels) for id_ in ids)
-        ]
-    found = by_name if keyed and by_name else binary or by_name
+    ids = [source.cells(name) for name in taken]
+    binary = [
+        name
+        for name in free
+        if _share_of_scores(source, name) > 0.8
+        and all(count_pairs(id_, source.cells(name)) > len(id_.levels) for id_ in ids)
+    ]
+    plain = [name for name in by_name if name in binary or name.lower() == "score"]
+    found = by_name if keyed and by_name else plain or binary or by_name
     if len(found) != 1:
         raise InputError(
             f"Cannot tell which column of {source.title} holds the scores. Name it with --score; "
@@ -125,11 +124,14 @@ def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -
     rows = len(source.frame)
     if by_name := named(PERSON, free):
         return _most_levels(source, by_name)
-    for name in (*groups, source.names[0]):
-        if name in free and len(levels := source.cells(name).levels) == rows > _MOST_VALUES:
-            if not any(is_number(text) and not text.isdecimal() for text in levels):
-                return name
-    return None
+    candidates = [name for name in (*groups, source.names[0]) if name in free]
+    unique = [n for n in candidates if len(source.cells(n).levels) == rows > _MOST_VALUES]
+    return next((name for name in unique if _are_labels(source.cells(name))), None)
+
+
+def _are_labels(cells: Factor) -> bool:
+    """Whether a column could be an id, which a measurement with decimals is not."""
+    return not any(is_number(text) and not text.isdecimal() for text in cells.levels[:20])
 
 
 def wide_items(source: Source, taken: Collection[str]) -> list[str]:

@@ -158,7 +158,7 @@ def _long(source: Source, layout: Layout, needs: Needs) -> Shape:
     )
     if item is None and needs.response is None:
         raise InputError(f"Name the item id with --item; it is one of {some(source.names)}.")
-    score = score or roles.long_score(source, [names[-1], item or "", *names], bool(layout.key))
+    score = score or roles.long_score(source, [*names, str(item)], layout.key is not None)
     if len({*names, item, score}) < len(names) + 2:
         raise InputError("The person, the item and the score must be different columns.")
     source.column(score)
@@ -193,16 +193,16 @@ def _within(shape: Shape, outer: Sequence[str]) -> Shape:
 def _nested_by_formula(shape: Shape, needs: Needs) -> Shape:
     """Complete the person's id from a term such as (1|school/student), if that tells all apart."""
     for term in needs.groups:
-        if set(shape.person_columns) < set(term) <= set(shape.source.names):
+        if set(shape.person_columns) < set(term) <= set(shape.source.names) - {shape.item_column}:
             nested = _within(shape, term)
-            if shape.item_column not in term and nested.person.codes.min() >= 0:
-                if not _repeats(nested):
-                    return replace(nested, nested=True)
+            if nested.person.codes.min() >= 0 and not _repeats(nested):
+                return replace(nested, nested=True)
     return shape
 
 
 def _restart_fix(shape: Shape, school: str) -> str:
-    return f"If ids restart in each {school}, use --person {','.join([school, *shape.person_columns])}."
+    columns = ",".join([school, *shape.person_columns])
+    return f"If ids restart in each {school}, use --person {columns}."
 
 
 def _duplicates(shape: Shape) -> InputError:

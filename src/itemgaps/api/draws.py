@@ -1,0 +1,137 @@
+"""What `summarise` pools over: plausible values in one table, or one table an imputation."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data import roles
+from itemgaps.data.codes import GapCodes
+from itemgaps.data.covariates import Covariate, read_covariate
+from itemgaps.data.dataset import Factor
+from itemgaps.data.files import Data, Source, read_table
+from itemgaps.data.layout import Layout, Names, listed, select_columns
+from itemgaps.data.loading import load
+from itemgaps.data.wording import some
+from itemgaps.data.writers import suffix_of
+from itemgaps.errors import InputError
+
+_FROM_ITEMS = ("score", "total")
+_FEWEST_VALUES = 13  # of a plausible value, as opposed to an item
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """A table of persons, and its column with this draw's outcome."""
+
+    table: Source
+    outcome: str
+    codes: GapCodes
+
+    def values(self) -> np.ndarray:
+        values = read_covariate(self.table, self.outcome, self.codes).values
+        if isinstance(values, Factor):
+            raise InputError(f"{self.outcome!r} must hold numbers, but has {values.levels[0]!r}.")
+        return values
+
+    def drawn_name(self, name: str) -> str:
+        """The copy of a background variable that was drawn with this plausible value, if any."""
+        copy = f"{name}_{self.outcome}"
+        return copy if copy in self.table.names else name
+
+    def covariate(self, name: str, label: bool = False) -> Covariate:
+        return read_covariate(self.table, name, self.codes, label=label)
+
+
+def tables_of(data: Any) -> list[Data]:
+    """The tables in a frame, a file, a folder, a list of those, or a result of pv or impute."""
+    if isinstance(data, str | os.PathLike) and Path(data).is_dir():
+        files = [path for path in Path(data).glob("*_[0-9]*") if suffix_of(path)]
+        if len({re.sub(r"_\d+\.", ".", path.name) for path in files}) != 1:
+            raise InputError(f"{data} does not hold one numbered set of files. Name the files.")
+        return [*sorted(files, key=lambda path: (len(path.name), path.name))]
+    if isinstance(data, pd.DataFrame | str | os.PathLike):
+        return [data]
+    if not isinstance(data, Iterable):
+        return [getattr(data, "frame", data)]
+    return [table for entry in data for table in tables_of(entry)]
+
+
+def read_draws(
+    tables: Sequence[Data], values: Names, response: str | None, used: list[str], layout: Layout
+) -> Iterator[Draw]:
+    """The draws, reading one table at a time. The columns `used` are never taken as items."""
+    if not tables:
+        raise InputError("There is no table to summarise.")
+    sizes = set()
+    for entry in tables:
+        table = read_table(entry, layout)
+        wanted = listed(values) or ([response] if response else [])
+        if not wanted and len(tables) > 1:
+            wanted = ["score"]
+        if len(wanted) == 1 and wanted[0] in _FROM_ITEMS and _holds_items(table, wanted[0], layout):
+            table = _scored_persons(table, wanted[0], used, layout)
+        outcomes = _outcomes(table, values, wanted)
+        sizes.add(len(table.frame))
+        if len(tables) > 1 and (len(outcomes) > 1 or len(sizes) > 1):
+            raise InputError(
+                "Several tables are pooled as imputations of one: each needs the same persons, and "
+                "--values must name one column."
+            )
+        codes = GapCodes.declared(layout, table.names)
+        yield from (Draw(table, outcome, codes) for outcome in outcomes)
+
+
+def _holds_items(table: Source, outcome: str, layout: Layout) -> bool:
+    long = layout.item or roles.named(roles.ITEM, table.names)
+    return bool(long or layout.items) or outcome not in table.names
+
+
+def _scored_persons(table: Source, outcome: str, used: list[str], layout: Layout) -> Source:
+    """The persons, with the mean (`score`) or the sum (`total`) of their item scores."""
+    loaded = load(table, layout, columns=used, partial_credit=True)
+    data = loaded.data
+    person = data.person[data.observed]
+    answers = np.bincount(person, minlength=data.n_persons)
+    total = np.bincount(person, data.score[data.observed], data.n_persons)
+    score = np.where(answers > 0, total / (answers.clip(1) if outcome == "score" else 1), np.nan)
+    items = loaded.shape.item_names
+    what = f"{'mean' if outcome == 'score' else 'sum'} of a person's scores"
+    note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)}); gaps are skipped."
+    frame = loaded.person_frame().assign(**{outcome: score})
+    return replace(loaded.shape.source, frame=frame, notes=(*table.notes, note))
+
+
+def _outcomes(table: Source, values: Names, wanted: list[str]) -> list[str]:
+    """The columns asked for, a family named by its stem, or the one family of PV1, PV2, ...."""
+    families = defaultdict(list)
+    for name in table.names:
+        families[re.sub(r"\d+", "", name)].append(name)
+    if len(wanted) == 1 and wanted[0] not in table.names and wanted[0] in families:
+        return families[wanted[0]]
+    if wanted and (values or wanted[0] in table.names):
+        chosen = select_columns(values or wanted, table.names)
+        if len({re.sub(r"\d+", "", name) for name in chosen}) > 1:
+            raise InputError(
+                f"--values takes the plausible values of one variable, which differ only by a "
+                f"number. These do not: {some(chosen)}."
+            )
+        return chosen
+    plausible = [stem for stem in families if stem.upper().startswith("PV")]
+    if len(plausible) == 1:
+        return families[plausible[0]]
+    stems = plausible or [
+        stem
+        for stem, names in families.items()
+        if len(names) > 1 and len(table.cells(names[0]).levels) >= _FEWEST_VALUES
+    ]
+    raise InputError(
+        f"Name the outcome with --values: its plausible values, one column, or `score` for the "
+        f"mean item score. {f'Numbered columns start with {some(stems)}.' if stems else ''}".strip()
+    )

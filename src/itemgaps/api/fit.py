@@ -1,0 +1,246 @@
+"""The explanatory IRT model on a user's data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.api.inference import pooled_wald, wald
+from itemgaps.api.inputs import for_model, load_for_formula
+from itemgaps.api.methods import completed_sets, method_name
+from itemgaps.api.result import Block, Progress, Result
+from itemgaps.data.dataset import OMITTED, Dataset, is_missing
+from itemgaps.data.files import Data
+from itemgaps.data.loaded import Loaded
+from itemgaps.data.reading import Reading
+from itemgaps.data.wording import counted, some
+from itemgaps.data.writers import check_output, write_table
+from itemgaps.errors import EstimationError, InputError, unknown
+from itemgaps.models.formula import Formula
+from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+from itemgaps.models.model import Model
+from itemgaps.pool import rubin
+
+_DIRECT = "direct_likelihood"
+# Past both of these, gaps are not scored wrong unasked: that fit would dwarf the one asked for.
+_FEW_GAPS, _GAPS_PER_SCORE = 200_000, 2
+
+
+def fit(
+    data: Data,
+    formula: str,
+    *,
+    se: StandardErrors = "hessian",
+    method: str = _DIRECT,
+    imputations: int = 5,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    effects: str | Path | None = None,
+    progress: Progress | None = None,
+    **layout: Any,
+) -> FitResult:
+    """Fit a logistic mixed model with random intercepts, as lme4's `glmer` does.
+
+    Gaps are skipped, unless a `method` (with its `options`) imputes them; the fits are then
+    pooled. `se="conditional"` takes the variances as known. `effects` names a file for the
+    random effects. `layout` takes the fields of `itemgaps.data.layout.Layout`.
+
+    >>> formula = "score ~ female + (1|student) + (1|item)"
+    >>> itemgaps.fit(itemgaps.example(), formula, omitted=9, not_reached=6).tidy()
+    """
+    if se not in get_args(StandardErrors):
+        raise unknown("kind of standard error", se, get_args(StandardErrors))
+    method = method_name(method)
+    loaded, parsed = load_for_formula(data, formula, layout)
+    if effects:
+        check_output(effects, loaded.inputs)
+    model = Model(parsed)
+    dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
+    fits, analysed = [], dataset
+    if method == _DIRECT and not options:
+        fits.append(_converged(model, dataset, se))
+    else:
+        for analysed in completed_sets(
+            dataset, model, method, imputations, options, seed, progress
+        ):
+            fits.append(_converged(model, analysed, se))
+    result = FitResult(parsed, method, se, tuple(fits), loaded, analysed)
+    if effects:
+        write_table(result.effects(), effects, loaded.inputs)
+    return result
+
+
+def _converged(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
+    fitted = model.fit(data, se)
+    if not fitted.converged:
+        raise EstimationError(
+            "The fit did not converge, so there are no estimates. The data may say too little "
+            "about a term or a variance: try a formula with fewer terms or random intercepts."
+        )
+    return fitted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitResult(Result):
+    """One fit, or the pooled fits of several imputations. It has always converged."""
+
+    formula: Formula
+    method: str
+    se_kind: StandardErrors
+    fits: tuple[MixedFit, ...]
+    _loaded: Loaded
+    _analysed: Dataset
+    converged = True
+
+    @property
+    def reading(self) -> Reading:
+        return self._loaded.reading
+
+    @property
+    def n_obs(self) -> int:
+        return self.fits[0].n_obs
+
+    @property
+    def variances(self) -> dict[str, float]:
+        """The variance of each random intercept, averaged over imputations."""
+        groups = self.fits[0].variances
+        return {g: sum(fit.variances[g] for fit in self.fits) / len(self.fits) for g in groups}
+
+    @property
+    def loglik(self) -> float | None:
+        """The Laplace log-likelihood. Pooled fits have none."""
+        return self.fits[0].loglik if len(self.fits) == 1 else None
+
+    @property
+    def aic(self) -> float | None:
+        parameters = len(self.fits[0].names) + len(self.variances)
+        return None if self.loglik is None else 2 * (parameters - self.loglik)
+
+    def tidy(self) -> pd.DataFrame:
+        """The fixed effects, with tests and 95% intervals."""
+        first = self.fits[0]
+        if len(self.fits) == 1:
+            return pd.DataFrame({"term": first.names, **wald(first.coefficients, first.se)})
+        pooled = rubin([fit.coefficients for fit in self.fits], [fit.se**2 for fit in self.fits])
+        return pd.DataFrame({"term": first.names, **pooled_wald(pooled)})
+
+    def effects(self) -> pd.DataFrame:
+        """Each person's, item's or group's effect, with its SE given the parameters."""
+        tables = []
+        for group, levels in self.fits[0].levels.items():
+            pooled = rubin(
+                [fit.effects[group] for fit in self.fits],
+                [fit.effect_variances[group] for fit in self.fits],
+            )
+            columns = {"level": levels, "effect": pooled.estimate, "se": pooled.se}
+            tables.append(pd.DataFrame({"group": group, **columns, "n": self._sizes(group)}))
+        return pd.concat(tables, ignore_index=True)
+
+    def _sizes(self, group: str) -> np.ndarray:
+        """The responses used of each level."""
+        factor = self.fits[0].design.groups[group]
+        return np.bincount(factor.codes, minlength=len(factor.levels))
+
+    @property
+    def scored_wrong(self) -> FitResult | None:
+        """The same model with the omitted responses scored wrong, fitted on first use."""
+        return self._comparison if isinstance(self._comparison, FitResult) else None
+
+    @cached_property
+    def _comparison(self) -> FitResult | str:
+        """The fit with omissions scored wrong, or why there is none."""
+        counts = self.reading.responses
+        if not counts["omitted"] or self.method == "score_wrong":
+            return ""
+        if counts["omitted"] > max(_FEW_GAPS, _GAPS_PER_SCORE * counts["observed"]):
+            return "Most pairs are gaps. To see them scored wrong, use --method score_wrong."
+        loaded = self._loaded
+        try:
+            data = loaded.data if loaded.undeclared_design else loaded.with_gaps()
+            data = for_model(data, self.formula)
+            omitted = data.score == OMITTED
+            if not (omitted & data.complete(self.formula.variables)).any():
+                return "Omissions cannot be scored wrong for comparison: they lack covariates."
+            data = data.with_scores(np.where(omitted, 0, data.score))
+            fitted = _converged(Model(self.formula), data, self.se_kind)
+        except InputError as error:
+            return f"With omissions scored wrong there is no fit. {error}"
+        return FitResult(self.formula, "score_wrong", self.se_kind, (fitted,), loaded, data)
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """The scores left out for lack of each covariate. One score may lack several."""
+        data = self._analysed
+        lacking = {name: is_missing(data.column(name)) for name in self.formula.variables}
+        counts = {name: int((rows & data.observed).sum()) for name, rows in lacking.items()}
+        return {name: count for name, count in counts.items() if count}
+
+    def _numbers(self) -> dict[str, Any]:
+        return {
+            "fixed": self.tidy().set_index("term").to_dict("index"),
+            "variances": self.variances,
+            "loglik": self.loglik,
+            "aic": self.aic,
+            "n_obs": self.n_obs,
+            "converged": self.converged,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._numbers() | {
+            "formula": self.formula.text,
+            "method": self.method,
+            "imputations": len(self.fits),
+            "se_kind": self.se_kind,
+            "n_levels": {group: np.count_nonzero(self._sizes(group)) for group in self.variances},
+            "aliased": self.fits[0].aliased,
+            "left_out": self.left_out,
+            "scored_wrong": self.scored_wrong and self.scored_wrong._numbers(),
+            "notes": list(self._notes()),
+            "reading": self.reading.to_dict(),
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        pooled = f", {len(self.fits)} imputations pooled" if len(self.fits) > 1 else ""
+        yield f"Logistic mixed model: {self.formula.text}\nMethod: {self.method}{pooled}"
+        yield str(self.reading)
+        yield self.tidy()
+        yield self._variance_table()
+        fit_line = f"{counted(self.n_obs, 'response')} used; {self.se_kind} standard errors"
+        if self.loglik is not None:
+            fit_line += f"; log-likelihood {self.loglik:.2f}; AIC {self.aic:.2f}"
+        yield "\n".join([f"{fit_line}.", *self._notes()])
+        if wrong := self.scored_wrong:
+            yield f"With omissions scored wrong ({counted(wrong.n_obs, 'response')}):"
+            table = wrong.tidy()[["term", "estimate", "se"]]
+            before = self.tidy().set_index("term")["estimate"]
+            yield table.assign(change=table["estimate"] - table["term"].map(before))
+            yield wrong._variance_table()
+
+    def _variance_table(self) -> pd.DataFrame:
+        groups, variances = list(self.variances), np.array(list(self.variances.values()))
+        levels = [np.count_nonzero(self._sizes(group)) for group in groups]
+        return pd.DataFrame(
+            {"group": groups, "levels": levels, "variance": variances, "sd": np.sqrt(variances)}
+        )
+
+    def _notes(self) -> Iterator[str]:
+        if lacking := self.left_out:
+            total = np.count_nonzero(self._analysed.observed) - self.n_obs
+            each = ", ".join(f"{name} {count:,}" for name, count in lacking.items())
+            yield f"Left out {counted(total, 'response')} with a missing covariate ({each})."
+        if self.method == "complete_cases":
+            data = self._analysed
+            dropped = data.n_persons - len(np.unique(data.person))
+            yield f"Left out {counted(dropped, 'person')} with a gap."
+        if aliased := self.fits[0].aliased:
+            yield f"Dropped as aliased, since other columns determine them: {some(aliased)}."
+        if zero := [group for group, variance in self.variances.items() if variance == 0]:
+            yield f"The variance of {some(zero)} is estimated as zero (a singular fit)."
+        if isinstance(self._comparison, str) and self._comparison:
+            yield self._comparison

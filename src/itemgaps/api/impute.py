@@ -1,0 +1,177 @@
+"""Multiple imputation of a user's item scores."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.api.inputs import for_model, load_for_formula
+from itemgaps.api.methods import completed_sets, method_name
+from itemgaps.api.result import Block, Progress, Result
+from itemgaps.data.completed import Completer
+from itemgaps.data.dataset import Dataset
+from itemgaps.data.files import Data
+from itemgaps.data.layout import Layout
+from itemgaps.data.loaded import Loaded
+from itemgaps.data.loading import load
+from itemgaps.data.reading import Reading
+from itemgaps.data.wording import counted, some
+from itemgaps.data.writers import check_output, suffix_of, write_table
+from itemgaps.errors import InputError
+from itemgaps.models.model import Model
+
+_NOT_IMPUTERS = ("direct_likelihood", "complete_cases")
+
+
+def impute(
+    data: Data,
+    formula: str | None = None,
+    *,
+    method: str = "multilevel",
+    imputations: int = 5,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+    **layout: Any,
+) -> Imputations:
+    """Fill the omitted and not-reached responses, several times over.
+
+    `formula` is the imputation model, and should hold every variable of the later analysis.
+    `out` is a folder for the completed files, or a name such as `done.csv` to be numbered.
+    `layout` takes the fields of `itemgaps.data.layout.Layout`.
+
+    >>> itemgaps.impute(itemgaps.example(), omitted=9, not_reached=6).frames
+    """
+    method = method_name(method)
+    if method in _NOT_IMPUTERS:
+        raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit --method {method}`.")
+    if formula is None:
+        loaded, model = load(data, Layout.of(layout), partial_credit=True), Model()
+        dataset = loaded.with_gaps()
+    else:
+        loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
+        dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
+    paths = _paths(Path(out).expanduser(), loaded, imputations) if out else []
+    sets = completed_sets(dataset, model, method, imputations, options, seed, progress)
+    result = Imputations(method, formula, tuple(sets), loaded, tuple(paths))
+    if out:
+        result = Imputations(method, formula, result.datasets, loaded, tuple(paths[: len(result)]))
+        _check_leftovers(result.paths)
+        for frame, path in zip(result, result.paths, strict=True):
+            write_table(frame, path, loaded.inputs, like=loaded.shape.source)
+    return result
+
+
+def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
+    if suffix := suffix_of(out):
+        folder, stem = out.parent, out.name[: -len(suffix)]
+    elif out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder for the completed files.")
+    else:
+        source = loaded.shape.source
+        usual = ".tsv" if source.delimiter == "\t" else ".csv"
+        folder, stem, suffix = out, "imputed", (source.path and suffix_of(source.path)) or usual
+    paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, 10**4))]
+    for path in paths:
+        check_output(path, loaded.inputs)
+    return paths
+
+
+def _check_leftovers(paths: tuple[Path, ...]) -> None:
+    """An earlier run's files would be pooled with these."""
+    folder, stem = paths[0].parent, paths[0].name.rpartition("_")[0]
+    numbered = re.compile(rf"{re.escape(stem)}_\d+\..*")
+    found = {path for path in folder.glob("*") if numbered.fullmatch(path.name)}
+    if stale := sorted(path.name for path in found.difference(paths)):
+        raise InputError(
+            f"{folder} holds {some(stale)} of an earlier run, which could be mistaken for this "
+            "one's. Remove them, or choose another --out."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Imputations(Result):
+    """The completed tables, in the input's shape. Iterate over them, or take `frames`."""
+
+    method: str
+    formula: str | None
+    datasets: tuple[Dataset, ...]
+    _loaded: Loaded
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def reading(self) -> Reading:
+        return self._loaded.reading
+
+    @cached_property
+    def _completer(self) -> Completer:
+        return Completer(self._loaded)
+
+    @cached_property
+    def frames(self) -> list[pd.DataFrame]:
+        return list(self)
+
+    def __len__(self) -> int:
+        return len(self.datasets)
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        return map(self._completer, self.datasets)
+
+    def __getitem__(self, index: int) -> pd.DataFrame:
+        return self._completer(self.datasets[index])
+
+    def tidy(self) -> pd.DataFrame:
+        """For each item, the number and the mean of its observed and its imputed scores."""
+        data = self._loaded.with_gaps()
+        filled = ~data.observed & self.datasets[0].observed
+        drawn = np.mean([completed.score[filled] for completed in self.datasets], axis=0)
+        table: dict[str, Any] = {"item": self._loaded.shape.item_names}
+        for name, rows, scores in (
+            ("observed", data.observed, data.score[data.observed]),
+            ("imputed", filled, drawn),
+        ):
+            table[name] = n = np.bincount(data.item[rows], minlength=data.n_items)
+            totals = np.bincount(data.item[rows], scores, minlength=data.n_items)
+            table[f"{name}_mean"] = totals / np.where(n > 0, n, np.nan)
+        return pd.DataFrame(table)
+
+    def to_dict(self) -> dict[str, Any]:
+        table = self.tidy()
+        return {
+            "method": self.method,
+            "formula": self.formula,
+            "imputations": len(self),
+            "imputed": table["imputed"].sum(),
+            "files": list(map(str, self.paths)),
+            "items": table,
+            "notes": list(self._notes()),
+            "reading": self.reading.to_dict(),
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        table = self.tidy()
+        where = f"Wrote {some(self.paths, 3)}." if self.paths else "They are in .frames."
+        yield (
+            f"Filled {counted(table['imputed'].sum(), 'gap')} by the method {self.method}, in "
+            f"{counted(len(self), 'completed table')}.\n{where}"
+        )
+        yield str(self.reading)
+        yield table
+        yield "\n".join(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        if self.formula is None and self._loaded.shape.other_columns and len(self) > 1:
+            yield (
+                "No covariate informed the imputations, which shrinks group differences. Put "
+                "those of your analysis in --formula."
+            )
+        if self._loaded.layout.key is not None:
+            yield "The completed tables hold scores in place of the raw answers."

@@ -1,0 +1,69 @@
+"""The built-in methods for gaps in item scores, run on a user's data."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from itemgaps.api.result import Progress
+from itemgaps.data.dataset import Dataset
+from itemgaps.errors import InputError, unknown
+from itemgaps.models.model import Model
+from itemgaps.study.catalog import BUILT_IN
+
+MOST_IMPUTATIONS = 1000
+METHODS = {name: home for name, home in BUILT_IN["method"].items() if "conditioning" not in home}
+
+
+def method_name(name: str) -> str:
+    """The name as the catalogue spells it."""
+    spelled = name.lower().replace("-", "_")
+    if spelled in METHODS:
+        return spelled
+    if spelled in BUILT_IN["method"]:
+        raise InputError(f"{name} handles gaps in background variables. Use `itemgaps pv`.")
+    raise unknown("method", name, METHODS)
+
+
+def completed_sets(
+    data: Dataset,
+    model: Model,
+    method: str,
+    imputations: int,
+    options: Mapping[str, Any] | None,
+    seed: int,
+    progress: Progress | None,
+) -> Iterator[Dataset]:
+    """The data sets that a method yields. One that draws nothing yields one."""
+    if not 1 <= imputations <= MOST_IMPUTATIONS:
+        raise InputError(f"Ask for 1 to {MOST_IMPUTATIONS:,} imputations, not {imputations}.")
+    function = resolve_name(METHODS[method])
+    settings = _checked(function, method, options or {})
+    if "imputations" in inspect.signature(function).parameters:
+        settings["imputations"] = imputations
+    sets = function(data, model, np.random.default_rng(seed), **settings)
+    for done, completed in enumerate(sets, 1):
+        yield completed
+        if progress:
+            progress(done, settings.get("imputations", 1))
+
+
+def _checked(function: Any, method: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options in the types of the method's annotations."""
+    if not options:
+        return {}
+    from pydantic import TypeAdapter, ValidationError
+
+    parameters = inspect.signature(function).parameters.values()
+    known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.name != "imputations"]
+    hints, checked = get_type_hints(function, include_extras=True), {}
+    for name, value in options.items():
+        if name not in known:
+            raise unknown(f"option of {method}:", name, known or ["none"])
+        try:
+            checked[name] = TypeAdapter(hints[name]).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"{name} is {value!r}. {error.errors()[0]['msg']}.") from None
+    return checked
