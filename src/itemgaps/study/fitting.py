@@ -1,0 +1,100 @@
+"""The stages that fit models: calibrate and analyse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import repeat
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.data.estimates import Estimates
+from itemgaps.models.irt.items import ItemParameters
+from itemgaps.models.model import Model
+from itemgaps.study.failures import Failure, attempt, failure_in
+from itemgaps.study.job import Batch, Call
+from itemgaps.study.records import Record
+from itemgaps.study.sheets import Sheet, stack
+from itemgaps.study.stored import fields_record, patched, to_dataset, to_fields
+
+if TYPE_CHECKING:
+    from itemgaps.models.formula import Formula
+
+
+def calibrate(batch: Batch, calibration: Call) -> None:
+    """Estimate the items of each replication."""
+
+    def estimate(data: Record) -> Record:
+        return fields_record(calibration.function(to_dataset(data)))
+
+    outcomes = (failure_in(data) or attempt(estimate, data) for data in _data(batch))
+    batch.write(o.record() if isinstance(o, Failure) else o for o in outcomes)
+
+
+def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None) -> None:
+    """Analyse each data set that the method yields. One record holds the whole batch."""
+
+    def fit(replication: int, data: Record, calibrated: Record | None) -> list[Estimates]:
+        items = None if calibrated is None else ItemParameters(**to_fields(calibrated))
+        model = Model(formula, items)
+        draws = method.function(to_dataset(data), model, method.rng(replication))
+        if draws is None or isinstance(draws, Dataset):
+            raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
+        found = [_checked(analysis.function(draw, model)) for draw in draws]
+        if not found:
+            raise ValueError("The method yielded no data set.")
+        if items is None or items.converged:
+            return found
+        return [replace(estimates, converged=False) for estimates in found]
+
+    fits: list[tuple[int, Estimates]] = []
+    failed: dict[Failure, list[int]] = {}
+    for k, data, items in zip(batch.replications, _data(batch), _maybe(batch, "calibrate")):  # noqa: B905
+        outcome = failure_in(data, items) or attempt(fit, k, data, items)
+        if isinstance(outcome, Failure):
+            failed.setdefault(outcome, []).append(k)
+        else:
+            fits += [(k, estimates) for estimates in outcome]
+    batch.write([_fits_record(fits, failed)])
+    for failure, replications in failed.items():
+        batch.store.log(f"Failed in replications {replications}:\n{failure.traceback}")
+
+
+def _maybe(batch: Batch, stage: str) -> Iterator[Record | None]:
+    return batch.read(stage) if stage in batch.job.inputs else repeat(None)
+
+
+def _data(batch: Batch) -> Iterator[Record]:
+    """Each replication's data with its gaps, or its failure."""
+    for complete, gaps in zip(batch.read("generate"), _maybe(batch, "ampute"), strict=False):
+        if gaps is None:
+            yield complete
+        else:
+            yield gaps if failure_in(gaps) else patched(complete, gaps)
+
+
+def _checked(found: Estimates) -> Estimates:
+    """A copy of what an analysis returned, which may be a user's."""
+    if not isinstance(found, Estimates):
+        raise TypeError(f"An analysis returns Estimates, not a {type(found).__name__}.")
+    names = tuple(map(str, found.names))
+    estimates, variances = np.array(found.estimates, float), np.array(found.variances, float)
+    if not estimates.shape == variances.shape == (len(set(names)),) == (len(names),):
+        raise ValueError("Estimates need distinct names, each with one estimate and one variance.")
+    return Estimates(names, estimates, variances, bool(found.converged), bool(found.boundary))
+
+
+def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]]) -> Record:
+    estimates = stack(Sheet(fit.names, fit.estimates[None]) for _, fit in fits)
+    variances = stack(Sheet(fit.names, fit.variances[None]) for _, fit in fits)
+    failures = [{"replications": ks, **failure._asdict()} for failure, ks in failed.items()]
+    arrays = {
+        "replication": np.array([replication for replication, _ in fits], dtype=np.int64),
+        "estimates": estimates.values,
+        "variances": variances.values,
+        "converged": np.array([fit.converged for _, fit in fits], dtype=bool),
+        "boundary": np.array([fit.boundary for _, fit in fits], dtype=bool),
+    }
+    return Record({"names": estimates.names, "failures": failures}, arrays)

@@ -1,0 +1,102 @@
+"""The workflow's jobs without Snakemake and without files."""
+
+import io
+import json
+import math
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from itemgaps.study.design import Study
+from itemgaps.study.functions import use_folder
+from itemgaps.study.job import Batch, execute
+from itemgaps.study.locks import compile_in_turns
+from itemgaps.study.plan import Plan, Task
+from itemgaps.study.records import Record, read_records
+from itemgaps.study.values import decode
+
+if TYPE_CHECKING:
+    from itemgaps.study.results import StudyResults
+
+_BATCHES_A_CORE = 16
+_LARGEST_BATCH = 50
+
+
+class Memory(dict[str, bytes]):
+    """Stage files by path."""
+
+    def reading(self, path: str) -> BinaryIO:
+        return io.BytesIO(self[path])
+
+    @contextmanager
+    def writing(self, path: str) -> Iterator[BinaryIO]:
+        stream = io.BytesIO()
+        yield stream
+        self[path] = stream.getvalue()
+
+    def log(self, text: str) -> None:
+        """Failures are in the records; there is no log to repeat them in."""
+
+    def run(self, task: Task, first: int, last: int) -> list[Record]:
+        """The records of these replications, after running what they need and is not here yet."""
+        stem = task.stem(first, last)
+        if f"{stem}.records" not in self:
+            for earlier in task.inputs.values():
+                self.run(earlier, first, last)
+            inputs = {name: [earlier.stem(first, last)] for name, earlier in task.inputs.items()}
+            execute(replace(task.job(first, last), inputs=inputs), self)
+        return list(read_records(self.reading(f"{stem}.records")))
+
+
+def simulate(
+    study: Study, cores: int = 1, progress: Callable[[int, int], None] | None = None
+) -> "StudyResults":
+    """The results that the workflow gives. `progress` gets the replications done and in all."""
+    from itemgaps.study.tabulating import tabulate
+
+    size = min(math.ceil(study.replications / (cores * _BATCHES_A_CORE)), _LARGEST_BATCH)
+    plan = Plan(study, batch_size=size)
+    batches: dict[int, list[str]] = {}
+    for task in plan.tasks.values():
+        for first, last in task.batches() if task.stage not in ("pool", "aggregate") else ():
+            batches.setdefault(first, []).append(task.spec(first, last))
+    memory = Memory()
+    for done, files in enumerate(_run_batches(batches.values(), cores), 1):
+        memory.update(files)
+        if progress:
+            progress(min(done * size, study.replications), study.replications)
+    for task in plan.tasks.values():
+        if task.stage == "pool":
+            execute(task.job(1, task.replications), memory)
+    job = plan.aggregate.job(1, study.replications)
+    return tabulate(Batch(job, memory), **job.arguments)
+
+
+def _run_batches(batches: Iterable[list[str]], cores: int) -> Iterator[dict[str, bytes]]:
+    if cores == 1:
+        yield from map(_run_batch, batches)
+        return
+    from joblib import Parallel, delayed
+
+    with tempfile.TemporaryDirectory() as folder:
+        work = (delayed(_run_batch)(specs, Path(folder, "compiling")) for specs in batches)
+        yield from Parallel(cores, return_as="generator_unordered")(work)
+
+
+def _run_batch(specs: list[str], lock: Path | None = None) -> dict[str, bytes]:
+    """Run all stages for some replications, and keep the files that pool and aggregate read."""
+    from threadpoolctl import threadpool_limits
+
+    parsed = [json.loads(spec) for spec in specs]
+    if lock:  # in a worker, which may have served another study before
+        use_folder(Path(parsed[0]["folder"]))
+        compile_in_turns(lock)
+    memory = Memory()
+    with threadpool_limits(1):
+        for spec in parsed:
+            execute(decode(spec["job"]), memory)
+    kept = [path for path in memory if path.endswith(".summary") or path.split("/")[2] == "analyse"]
+    return {path: memory[path] for path in kept}

@@ -1,0 +1,215 @@
+"""A study as tasks: one for each distinct setting of a stage, shared by the conditions.
+
+A task's key digests its settings, the files that they name, its code and the keys of its inputs.
+Its random stream follows from the seed and the settings alone.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import Any
+
+from itemgaps.errors import InputError
+from itemgaps.study.design import Condition, Method, Step, Study
+from itemgaps.study.job import Call, Job
+from itemgaps.study.load import parsed_formula
+from itemgaps.study.sources import closure, source_file
+from itemgaps.study.values import content_digest, digest, encode
+
+MOST_JOBS = 100_000
+STAGES = {
+    "generate": "itemgaps.study.drawing:generate",
+    "ampute": "itemgaps.study.drawing:ampute",
+    "calibrate": "itemgaps.study.fitting:calibrate",
+    "analyse": "itemgaps.study.fitting:analyse",
+    "pool": "itemgaps.study.pooling:pool",
+    "aggregate": "itemgaps.study.tabulating:aggregate",
+}
+_LIBRARIES = ("numpy", "scipy", "numba")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A stage with its settings. Its jobs differ only in their replications."""
+
+    study: Study
+    stage: str
+    key: str
+    arguments: Mapping[str, Any]
+    inputs: Mapping[str, "Task"]
+    replications: int
+    batch_size: int
+    modules: tuple[str, ...]
+    fingerprint: str
+
+    def batches(self, first: int = 1, last: int | None = None) -> list[tuple[int, int]]:
+        """The first and last replication of each batch that overlaps `first` to `last`."""
+        start = first - (first - 1) % self.batch_size
+        starts = range(
+            start, min(last or self.replications, self.replications) + 1, self.batch_size
+        )
+        return [(k, min(k + self.batch_size - 1, self.replications)) for k in starts]
+
+    def stem(self, first: int, last: int) -> str:
+        """The path of a batch's files, without their suffix."""
+        return f"results/{self.study.name}/{self.stage}/{self.key}/{first}-{last}"
+
+    def job(self, first: int, last: int) -> Job:
+        inputs = {
+            name: [task.stem(*batch) for batch in task.batches(first, last)]
+            for name, task in self.inputs.items()
+        }
+        return Job(STAGES[self.stage], self.arguments, first, last, inputs, self.stem(first, last))
+
+    def input_files(self, first: int, last: int) -> list[str]:
+        """The files that a batch's job reads."""
+        files = []
+        for name, stems in self.job(first, last).inputs.items():
+            summed_up = self.stage == "aggregate" and self.inputs[name].stage != "pool"
+            files += [f"{stem}.{'summary' if summed_up else 'records'}" for stem in stems]
+        return files
+
+    def spec(self, first: int, last: int) -> str:
+        """What `itemgaps.study.job` reads."""
+        job = encode(self.job(first, last))
+        about = {"modules": self.modules, "fingerprint": self.fingerprint}
+        folder = str(self.study.path.parent)
+        compiles = self.stage in ("calibrate", "analyse")
+        return json.dumps({"job": job, **about, "folder": folder, "compiles": compiles})
+
+
+class Plan:
+    """The tasks of a study by key, each after its inputs. `batch_size` replaces the study's."""
+
+    def __init__(self, study: Study, batch_size: int | None = None) -> None:
+        self.study = study
+        self.tasks: dict[str, Task] = {}
+        self._batch_size = batch_size
+        self._versions = [version(library) for library in _LIBRARIES]
+        self._code = cache(self._read_code)
+        self._content = cache(content_digest)
+        self.aggregate = self._aggregate()
+        if self.job_count > MOST_JOBS:
+            raise InputError(
+                f"{study.path}: the study has {self.job_count:,} jobs, and the limit is "
+                f"{MOST_JOBS:,}. Raise batch_size, which changes no result."
+            )
+
+    @cached_property
+    def job_count(self) -> int:
+        return sum(-(-task.replications // task.batch_size) for task in self.tasks.values())
+
+    def task(self, key: str) -> Task:
+        """The task that a stage file's path names."""
+        if key not in self.tasks:
+            raise InputError(
+                f"{self.study.path} has no task {key} now. If the study or its code changed during "
+                "the run, run again."
+            )
+        return self.tasks[key]
+
+    def _read_code(self, *references: str) -> tuple[tuple[str, ...], str]:
+        """The modules that these functions can run, and a digest of them."""
+        entries = {"itemgaps.study.job", *(name.partition(":")[0] for name in references)}
+        modules = sorted(set().union(*(closure(m, self.study.path.parent) for m in entries)))
+        return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
+
+    def _task(
+        self,
+        stage: str,
+        arguments: Mapping[str, Any],
+        inputs: Mapping[str, Task | None],
+        steps: Sequence[Step] = (),
+        method: Method | None = None,
+    ) -> Task:
+        needed = {name: task for name, task in inputs.items() if task is not None}
+        modules, code = self._code(STAGES[stage], *(step.reference for step in steps))
+        own = digest(encode(arguments, self._content), code)
+        sizes = method or self.study
+        whole = stage in ("pool", "aggregate")
+        batch_size = sizes.replications if whole else self._batch_size or sizes.batch_size
+        # The tables depend on the number of replications, and a batch does not.
+        upstream = [(t.key, t.replications * (stage == "aggregate")) for t in needed.values()]
+        key = digest(stage, own, self._versions, upstream)
+        task = Task(
+            self.study, stage, key, arguments, needed, sizes.replications, batch_size, modules, own
+        )
+        # Labels of one method may ask for different replications. Each gets its own files.
+        while (known := self.tasks.setdefault(task.key, task)).replications != task.replications:
+            task = replace(task, key=digest(task.key))
+        return known
+
+    def _calls(self, steps: Sequence[Step]) -> Iterator[Call]:
+        """Each step with a stream that follows from its settings and those of the steps before."""
+        stream = digest(self.study.seed)
+        for step in steps:
+            name = step.reference.partition(":")[2]
+            stream = digest(stream, name, encode(step.settings, self._content))
+            yield Call(step.reference, step.settings, stream)
+
+    def generate(self, condition: Condition) -> Task:
+        [population] = self._calls([condition.population])
+        once = digest(self.study.seed, population.reference.partition(":")[2])
+        arguments = {"population": population, "study_stream": once}
+        return self._task("generate", arguments, {}, [condition.population])
+
+    def ampute(self, condition: Condition, steps: Sequence[Step]) -> Task | None:
+        if not steps:
+            return None
+        _, *mechanisms = self._calls([condition.population, *steps])
+        early = len(_on_scores(steps))
+        checked = condition.calibration is not None and early < len(steps)
+        arguments = {"mechanisms": mechanisms, "calibrated_after": early if checked else None}
+        return self._task("ampute", arguments, {"generate": self.generate(condition)}, steps)
+
+    def calibrate(self, condition: Condition, steps: Sequence[Step]) -> Task | None:
+        if (step := condition.calibration) is None:
+            return None
+        arguments = {"calibration": Call(step.reference, step.settings)}
+        return self._task("calibrate", arguments, self._data(condition, _on_scores(steps)), [step])
+
+    def analyse(self, condition: Condition, method: Method) -> Task:
+        steps = condition.amputation if method.amputed else ()
+        *_, call = self._calls([condition.population, *steps, method.step])
+        arguments = {
+            "method": call,
+            "analysis": Call(condition.analysis.reference, condition.analysis.settings),
+            "formula": condition.formula and parsed_formula(condition.formula),
+        }
+        inputs = {**self._data(condition, steps), "calibrate": self.calibrate(condition, steps)}
+        return self._task("analyse", arguments, inputs, [method.step, condition.analysis], method)
+
+    def pool(self, condition: Condition, method: Method) -> Task:
+        return self._task("pool", {}, {"analyse": self.analyse(condition, method)}, method=method)
+
+    def _data(self, condition: Condition, steps: Sequence[Step]) -> dict[str, Task | None]:
+        return {"generate": self.generate(condition), "ampute": self.ampute(condition, steps)}
+
+    def _aggregate(self) -> Task:
+        """Its conditions name their inputs by key: the summaries, and each method's pool."""
+        inputs: dict[str, Task] = {}
+
+        def named(task: Task) -> str:
+            inputs[task.key] = task
+            return task.key
+
+        conditions = [
+            {
+                "levels": c.levels,
+                "generate": named(self.generate(c)),
+                "rates": named(self.ampute(c, c.amputation) or self.generate(c)),
+                "methods": {label: named(self.pool(c, m)) for label, m in c.methods.items()},
+                "reference": next((label for label, m in c.methods.items() if not m.amputed), None),
+            }
+            for c in self.study.conditions
+        ]
+        arguments = {"conditions": conditions, "intervals": self.study.intervals}
+        return self._task("aggregate", arguments, inputs)
+
+
+def _on_scores(steps: Sequence[Step]) -> Sequence[Step]:
+    """The mechanisms up to the last that touches scores. One with a `variable` does not."""
+    touching = [k + 1 for k, step in enumerate(steps) if step.options.get("variable") is None]
+    return steps[: max(touching, default=0)]

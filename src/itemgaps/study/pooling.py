@@ -1,0 +1,57 @@
+"""The pool stage: Rubin's rules in each replication of one condition and method."""
+
+import numpy as np
+
+from itemgaps.aggregate import column_means
+from itemgaps.pool import rubin
+from itemgaps.study.job import Batch
+from itemgaps.study.records import Record
+from itemgaps.study.sheets import Sheet, stack
+
+
+def pool(batch: Batch) -> None:
+    """Write one record, with a row for each replication. A failed one has NaN and no fits."""
+    parts = list(batch.records(batch.job.inputs["analyse"], "records"))
+    names, estimates = stack(Sheet(p.about["names"], p.arrays["estimates"]) for p in parts)
+    _, variances = stack(Sheet(p.about["names"], p.arrays["variances"]) for p in parts)
+    replication, converged, boundary = (
+        np.concatenate([part.arrays[name] for part in parts])
+        for name in ("replication", "converged", "boundary")
+    )
+    row, count = replication - batch.job.first, len(batch.replications)
+    fits = np.bincount(row, minlength=count)
+    first_fit = np.cumsum(fits) - fits
+    with np.errstate(invalid="ignore"):
+        arrays = {
+            **_pooled(estimates, variances, fits, first_fit),
+            **_by_draw(estimates, np.sqrt(variances), np.arange(len(row)) - first_fit[row]),
+            "fits": fits,
+            "unconverged": np.bincount(row[~converged], minlength=count),
+            "boundary": np.bincount(row[boundary], minlength=count),
+        }
+    errors = [failure["message"] for part in parts for failure in part.about["failures"]]
+    batch.write([Record({"names": names, "error": errors[0] if errors else ""}, arrays)])
+
+
+def _pooled(
+    estimates: np.ndarray, variances: np.ndarray, fits: np.ndarray, first_fit: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Pool at once all the replications that have the same number of draws."""
+    shape = (len(fits), estimates.shape[1])
+    results = {name: np.full(shape, np.nan) for name in ("estimate", "se", "df")}
+    for draws in set(fits.tolist()) - {0}:
+        alike = fits == draws
+        rows = first_fit[alike] + np.arange(draws)[:, None]
+        pooled = rubin(estimates[rows], variances[rows])
+        for name, result in results.items():
+            result[alike] = getattr(pooled, name)
+    return results
+
+
+def _by_draw(estimates: np.ndarray, errors: np.ndarray, draw: np.ndarray) -> dict[str, np.ndarray]:
+    """Means over the replications, as arrays of draw x (value, mcse) x parameter."""
+    draws = range(draw.max(initial=-1) + 1)
+    return {
+        name: np.array([column_means(values[draw == k]) for k in draws])
+        for name, values in (("draw_mean", estimates), ("draw_mean_se", errors))
+    }

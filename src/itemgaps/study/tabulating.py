@@ -1,0 +1,123 @@
+"""The aggregate stage: from pooled replications to a study's tables, one condition at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps import aggregate as measures
+from itemgaps.aggregate import Replications
+from itemgaps.study.drawing import ABSENT
+from itemgaps.study.job import Batch
+from itemgaps.study.records import Record
+from itemgaps.study.results import StudyResults
+from itemgaps.study.sheets import Sheet, stack
+
+_COUNTS = ("replications", "failed", "unconverged", "boundary", "fits", "boundary_fits")
+_MEASURED = {"value": float, "mcse": float}
+_CELL = {"method": str, "parameter": str}
+_COLUMNS: dict[str, dict[str, type]] = {
+    "performance": {**_CELL, "measure": str, **_MEASURED, "replications": int},
+    "draws": {**_CELL, "draw": int, "measure": str, **_MEASURED},
+    "design": {"quantity": str, **_MEASURED},
+    "failures": {"method": str, **dict.fromkeys(_COUNTS, int), "error": str, "first_failed": int},
+    "intervals": {**_CELL, **dict.fromkeys(("estimate", "se", "lower", "upper", "truth"), float)},
+}
+_INTERVALS_SHOWN = 200
+_MOST_INTERVALS = 500_000
+
+Row = tuple[str, tuple[Any, ...]]
+"""The name of a table, and one of its rows without the factors."""
+
+
+def aggregate(batch: Batch, **arguments: Any) -> None:
+    """Write the tables of a study."""
+    tabulate(batch, **arguments).write(Path(batch.job.output))
+
+
+def tabulate(batch: Batch, conditions: Sequence[Mapping[str, Any]], intervals: str) -> StudyResults:
+    """The tables of a study. A condition names its inputs as `plan` describes."""
+    budget = _MOST_INTERVALS // sum(len(condition["methods"]) for condition in conditions)
+    tables: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
+    for condition in conditions:
+        rows: dict[str, list[tuple]] = {name: [] for name in _COLUMNS}
+        for name, row in _condition_rows(batch, condition, intervals == "t", budget):
+            rows[name].append((*condition["levels"].values(), *row))
+        for name, columns in _COLUMNS.items():
+            types = dict.fromkeys(condition["levels"], str) | columns
+            tables[name].append(pd.DataFrame(rows[name], columns=list(types)).astype(types))
+    return StudyResults(**{name: pd.concat(t, ignore_index=True) for name, t in tables.items()})
+
+
+def _condition_rows(
+    batch: Batch, condition: Mapping[str, Any], use_t: bool, budget: int
+) -> Iterator[Row]:
+    def pooled(label: str) -> Record:
+        [record] = batch.records(batch.job.inputs[condition["methods"][label]], "records")
+        return record
+
+    truths = _summary(batch, condition["generate"], "truth")
+    checks = _summary(batch, condition["generate"], "checks")
+    for quantity, values in (checks | _summary(batch, condition["rates"], "rates")).items():
+        yield "design", (quantity, *measures.mean(values)[:2])
+    complete = pooled(condition["reference"]) if condition["reference"] is not None else None
+    for label in condition["methods"]:
+        record = pooled(label)
+        count = len(record.arrays["fits"])
+        references = {} if complete is None else _by_parameter(complete, count, use_t)
+        shown = min(_INTERVALS_SHOWN, budget // max(len(record.about["names"]), 1))
+        yield "failures", (label, *_failures(record))
+        yield from (("draws", (label, *row)) for row in _draws(record))
+        for name, found in _by_parameter(record, count, use_t).items():
+            truth = _first(truths.get(name, np.empty(0)), count)
+            for measure, result in measures.performance(found, truth, references.get(name)).items():
+                yield "performance", (label, name, measure, *result)
+            for row in _intervals(found, truth, shown):
+                yield "intervals", (label, name, *row)
+
+
+def _summary(batch: Batch, source: str, sheet: str) -> dict[str, np.ndarray]:
+    """Columns of what generate or ampute noted, with NaN for a replication that failed there."""
+    parts = list(batch.records(batch.job.inputs[source], "summary"))
+    whole = stack((Sheet(p.about[sheet], p.arrays[sheet]) for p in parts), ABSENT[sheet])
+    whole.values[~np.concatenate([part.arrays["drawn"] for part in parts])] = np.nan
+    return whole.columns()
+
+
+def _first(values: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` values, padded with NaN."""
+    return np.concatenate([values[:count], np.full(max(count - len(values), 0), np.nan)])
+
+
+def _by_parameter(record: Record, count: int, use_t: bool) -> dict[str, Replications]:
+    estimate, se, df = (record.arrays[name] for name in Replications._fields)
+    parts = (estimate, se, df if use_t else np.full_like(df, np.inf))
+    return {
+        name: Replications(*(_first(part[:, k], count) for part in parts))
+        for k, name in enumerate(record.about["names"])
+    }
+
+
+def _failures(record: Record) -> tuple[Any, ...]:
+    fits, unconverged, boundary = (record.arrays[n] for n in ("fits", "unconverged", "boundary"))
+    failed = np.flatnonzero(fits == 0)
+    troubled = (len(failed), np.count_nonzero(unconverged), np.count_nonzero(boundary))
+    first_failed = failed[0] + 1 if len(failed) else 0
+    return len(fits), *troubled, fits.sum(), boundary.sum(), record.about["error"], first_failed
+
+
+def _draws(record: Record) -> Iterator[tuple[Any, ...]]:
+    for k, name in enumerate(record.about["names"]):
+        for measure in ("mean", "mean_se"):
+            for draw, (value, mcse) in enumerate(record.arrays[f"draw_{measure}"][:, :, k], 1):
+                if np.isfinite(value):
+                    yield name, draw, measure, value, mcse
+
+
+def _intervals(found: Replications, truth: np.ndarray, shown: int) -> list[list[float]]:
+    kept = np.flatnonzero(np.isfinite(found.estimate + found.se))[:shown]
+    estimate, se, df = (part[kept] for part in found)
+    half = measures.critical_value(df) * se
+    return np.column_stack([estimate, se, estimate - half, estimate + half, truth[kept]]).tolist()

@@ -1,0 +1,113 @@
+"""What the Snakefile needs: its settings, its studies and the environment of its jobs."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+from itemgaps.errors import InputError, unknown
+from itemgaps.study.design import Study
+from itemgaps.study.load import load_study, study_name
+from itemgaps.study.plan import Plan
+from itemgaps.study.schema import Replications, Section, Seed, validate
+from itemgaps.study.values import digest
+
+PACKAGE = Path(__file__).resolve().parents[1]
+T = TypeVar("T")
+
+
+class Config(Section):
+    """The keys of config.yaml and `--config`."""
+
+    seed: Seed | None = None
+    replications: Replications | None = None
+    studies: str | list[str] | None = None
+    papers: list[str] = []  # noqa: RUF012
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with the message of an InputError, which Snakemake would bury in a traceback."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+class _OnDemand(Mapping[str, T]):
+    """Values made on first use, so that a run pays only for the studies that it needs."""
+
+    def __init__(self, names: list[str], make: Callable[[str], T]) -> None:
+        self.names, self.make = names, make
+        self.made: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self.made:
+            with plain_errors():
+                self.made[name] = self.make(name)
+        return self.made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+class Selection:
+    """The studies of one call of Snakemake: papers and extensions by name, or a user's file."""
+
+    def __init__(self, config: dict[str, Any], folder: Path) -> None:
+        settings = validate(Config, config, "config")
+        paths = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+        chosen = [settings.studies] if isinstance(settings.studies, str) else settings.studies
+        self.own: list[str] = []
+        if chosen and len(chosen) == 1 and chosen[0] not in paths and Path(chosen[0]).is_file():
+            self.own = [study_name(Path(chosen[0]))]
+            paths, chosen = {self.own[0]: Path(chosen[0])}, self.own
+        for name in chosen or ():
+            if name not in paths:
+                raise InputError(f"{unknown('study', name, paths)} Or give the path of one file.")
+        built_in = [name for name in chosen or paths if name not in self.own]
+        self.papers = [name for name in settings.papers if name in built_in]
+        self.extensions = [name for name in built_in if name not in settings.papers]
+        self.default = chosen or self.papers
+        self.overrides = {"seed": settings.seed, "replications": settings.replications}
+        self.studies: Mapping[str, Study] = _OnDemand(
+            list(paths), lambda name: load_study(paths[name], **self.overrides)
+        )
+        self.plans: Mapping[str, Plan] = _OnDemand(list(paths), lambda n: Plan(self.studies[n]))
+
+
+def shell_prefix(conda: bool) -> str:
+    """The start of each job's command: which Python it gets, and on how many threads."""
+    # Without the safe path, a file in the work folder could hide a module.
+    exports = ["PYTHONSAFEPATH=1", 'NUMBA_NUM_THREADS="${{OMP_NUM_THREADS:-1}}"']
+    if conda:
+        exports.append(f"PYTHONPATH={_quoted(_folder_of_package_alone())}")
+    else:
+        exports.append(f'PATH={_quoted(Path(sys.executable).parent)}:"$PATH"')
+    return f"set -euo pipefail; export {' '.join(exports)}; "
+
+
+def _quoted(path: Path) -> str:
+    """Snakemake formats the prefix before the shell reads it."""
+    return shlex.quote(str(path)).replace("{", "{{").replace("}", "}}")
+
+
+def _folder_of_package_alone() -> Path:
+    """A folder from which conda's Python imports itemgaps and none of this Python's libraries."""
+    if PACKAGE.parent.name == "src":
+        return PACKAGE.parent
+    # numba keys its cache by path, so the link has one place for all work folders.
+    cache = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("itemgaps")
+    folder = Path(cache, "packages", digest(str(PACKAGE))).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / PACKAGE.name).symlink_to(PACKAGE)
+    return folder

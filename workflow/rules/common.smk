@@ -1,0 +1,68 @@
+"""The studies of this run, and the helpers that the rules share."""
+
+import os
+
+from snakemake.settings.types import DeploymentMethod
+
+from itemgaps.study import trial
+from itemgaps.study.locks import claim_folder
+from itemgaps.study.values import content_digest as source_digest, digest
+from itemgaps.study.workflow import PACKAGE, Selection, plain_errors, shell_prefix
+
+with plain_errors():
+    SELECTION = Selection(config, ROOT / "workflow" / "studies")
+STUDIES, PLANS, OVERRIDES = SELECTION.studies, SELECTION.plans, SELECTION.overrides
+PAPERS, EXTENSIONS, OWN = SELECTION.papers, SELECTION.extensions, SELECTION.own
+COMPUTE_ENV = str(ROOT / "envs" / "compute.yaml")
+REPORT_ENV = str(ROOT / "envs" / "report.yaml")
+FOLDER_LOCK = []
+
+# The pin files install only where a channel is configured.
+os.environ.setdefault("CONDA_CHANNELS", "conda-forge")
+shell.prefix(shell_prefix(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method))
+
+
+wildcard_constraints:
+    study=r"[\w-]+",
+    key=r"[0-9a-f]{16}",
+    first=r"\d+",
+    last=r"\d+",
+
+
+def start_run():
+    """Claim the folder and try one data set of each condition, before any job starts."""
+    if workflow.is_main_process:
+        with plain_errors():
+            FOLDER_LOCK.append(claim_folder(Path()))
+            for plan in PLANS.made.values():
+                trial.check(plan)
+
+
+def growing(first_attempt):
+    """A resource that doubles with each retry."""
+    return lambda wildcards, attempt: first_attempt * 2 ** (attempt - 1)
+
+
+def task_of(wildcards):
+    with plain_errors():
+        return PLANS[wildcards.study].task(wildcards.key)
+
+
+def stage_inputs(wildcards):
+    return task_of(wildcards).input_files(int(wildcards.first), int(wildcards.last))
+
+
+def stage_spec(wildcards, output):
+    """Taking `output` keeps the spec out of Snakemake's records: the key says all that matters."""
+    return task_of(wildcards).spec(int(wildcards.first), int(wildcards.last))
+
+
+def aggregated(name):
+    """The folder of a study's tables."""
+    task = PLANS[name].aggregate
+    return task.stem(1, task.replications)
+
+
+def stamp(name, *parts):
+    """A file that is renewed whenever `parts` differ from those of the last run."""
+    return f"results/.stamps/{name}/{digest(*parts)}"

@@ -1,0 +1,75 @@
+"""The stages up to a study's tables. A job looks its settings up by the key in its path."""
+
+BATCH = "{key}/{first}-{last}"
+
+
+rule generate:
+    input:
+        stage_inputs,
+    output:
+        multiext("results/{study}/generate/" + BATCH, ".records", ".summary"),
+    log:
+        "logs/{study}/generate/" + BATCH + ".log",
+    params:
+        spec=stage_spec,
+    conda:
+        COMPUTE_ENV
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    shell:
+        "python -m itemgaps.study.job <<< {params.spec:q} > {log:q} 2>&1 || (tail -n 20 {log:q} >&2; exit 1)"
+
+
+use rule generate as ampute with:
+    output:
+        multiext("results/{study}/ampute/" + BATCH, ".records", ".summary"),
+    log:
+        "logs/{study}/ampute/" + BATCH + ".log",
+
+
+use rule generate as calibrate with:
+    output:
+        "results/{study}/calibrate/" + BATCH + ".records",
+    log:
+        "logs/{study}/calibrate/" + BATCH + ".log",
+    resources:
+        mem_mb=growing(800),
+        runtime=growing(20),
+
+
+use rule calibrate as analyse with:
+    output:
+        "results/{study}/analyse/" + BATCH + ".records",
+    log:
+        "logs/{study}/analyse/" + BATCH + ".log",
+
+
+use rule generate as pool with:
+    output:
+        "results/{study}/pool/" + BATCH + ".records",
+    log:
+        "logs/{study}/pool/" + BATCH + ".log",
+
+
+use rule generate as aggregate with:
+    output:
+        directory("results/{study}/aggregate/" + BATCH),
+    log:
+        "logs/{study}/aggregate/" + BATCH + ".log",
+    resources:
+        mem_mb=growing(800),
+        runtime=growing(10),
+
+
+# Removing the older stamps makes a return to earlier settings count as a change too.
+rule stamp:
+    localrule: True
+    output:
+        "results/.stamps/{name}/{key}",
+    log:
+        "logs/stamp/{name}/{key}.log",
+    conda:
+        COMPUTE_ENV
+    shell:
+        '(rm -f "$(dirname {output:q})"/* && touch {output:q}) 2> {log:q}'
