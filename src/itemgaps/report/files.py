@@ -18,12 +18,6 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write a frame whose text no spreadsheet runs as a formula."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_table(frame, path)
-
-
 def significant(values: pd.Series, digits: int) -> pd.Series:
     """Drop the digits that are only noise, and would differ between processors."""
     return values.map(lambda value: float(f"{value:z.{digits}g}"))
@@ -42,7 +36,7 @@ def save_document(document: Section, folder: Path) -> None:
 def save_table(table: Table, title: str, folder: Path) -> None:
     """Write a table as a page of its own and as CSV."""
     write_text(folder / f"{table.name}.html", to_html(Section("table", title, [table])))
-    write_csv(table_to_frame(table), folder / f"{table.name}.csv")
+    write_table(table_to_frame(table), folder / f"{table.name}.csv")
 
 
 def table_to_frame(table: Table) -> pd.DataFrame:

@@ -10,9 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from itemgaps.data.writers import write_table
 from itemgaps.errors import InputError
 from itemgaps.report.document import Section
-from itemgaps.report.files import write_csv, write_text
+from itemgaps.report.files import write_text
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.page import to_html
 from itemgaps.report.papers import comparison
@@ -36,7 +37,7 @@ def compare(reports: Path, study: StudySpec, published: str) -> None:
     name, paper = outcome.study.name, PAPERS[outcome.study.name]
     decide = min(method.replications for method in outcome.methods.values()) >= paper.replications
     cells = comparison.compare(Path(published), paper.cells(outcome), decide=decide)
-    write_csv(cells, reports / "reproduction" / f"{name}.csv")
+    write_table(cells, reports / "reproduction" / f"{name}.csv")
 
 
 def study_page(reports: Path, study: StudySpec, extension: bool = False, own: bool = False) -> None:

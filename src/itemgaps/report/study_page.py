@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.data.writers import write_table
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.design_summary import design_section
 from itemgaps.report.document import Block, Chart, Entries, Entry, Notice, Section
-from itemgaps.report.files import save_document, significant, write_csv
+from itemgaps.report.files import save_document, significant
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.study_tables import (
     checks_table,
@@ -57,7 +58,7 @@ def save_study(outcome: Outcome, document: Section, folder: Path) -> None:
     save_document(document, folder)
     rows = outcome.performance.drop(columns=CONDITION)
     rounded = rows.assign(value=significant(rows["value"], 6), mcse=significant(rows["mcse"], 3))
-    write_csv(rounded, folder / "performance.csv")
+    write_table(rounded, folder / "performance.csv")
 
 
 def notices(outcome: Outcome) -> Iterator[Notice]:

@@ -22,7 +22,7 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     def full(design: str) -> _Cell:
         return {"method": "full", "design": design, "omission": "random"}
 
-    comparisons = {
+    comparisons: dict[str, tuple[_Cell, _Cell]] = {
         "Rotating 30 of 70 items costs little against giving all 70.": (
             full("30_of_70"),
             full("70_of_70"),
