@@ -12,7 +12,7 @@ from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.wording import some
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.curves import SLOPE, Curves
-from itemgaps.models.irt.grid import MOST_NODES, Grid, first_needs
+from itemgaps.models.irt.grid import MOST_NODES, ROUGH, Grid
 from itemgaps.models.irt.items import (
     PARTIAL_CREDIT,
     UNIT_SLOPE,
@@ -111,7 +111,7 @@ def calibrate(
     mean, sd = (fixed.mean, np.sqrt(fixed.variance)) if fixed else (0.0, 1.0)
     vector = np.r_[start.values.ravel(), mean, np.zeros(len(slopes)), np.log(sd)]
     information = 0.2 * tally.sum() / data.n_persons / sd**2
-    first = problem.evaluate(vector, first_needs(mean, sd, information, rough=True).grid())
+    first = problem.evaluate(vector, ROUGH.guess(mean, sd, information).grid())
     tolerance = tolerance or _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
     point, iterations, converged = maximise(first, names, tolerance, grid)
     _check_separation(point)

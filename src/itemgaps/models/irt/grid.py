@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +18,21 @@ from itemgaps.models.irt.posterior import BLOCK
 MOST_NODES = 4096
 _FEWEST_NODES = 32
 _NO_WEIGHT = -1e4
+# Over the slope: the SD of a normal density that is as hard to integrate as a logistic curve.
+_CURVE_WIDTH = 1.3
+
+
+class Posteriors(Protocol):
+    """Each person's prior mean and posterior moments, and the priors' SD."""
+
+    @property
+    def prior_means(self) -> np.ndarray: ...
+    @property
+    def sd(self) -> float: ...
+    @property
+    def means(self) -> np.ndarray: ...
+    @property
+    def variances(self) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,35 +77,37 @@ class Needs:
         return Grid.between(self.lower - spare * width / 2, self.upper + spare * width / 2, count)
 
 
-def first_needs(mean: float, sd: float, information: float, *, rough: bool = False) -> Needs:
-    """A guess from the population and the test's information, before any posterior is known."""
-    reach, ratio = _standard(rough)
-    return Needs(mean - reach * sd, mean + reach * sd, ratio / math.sqrt(information + sd**-2))
+@dataclass(frozen=True)
+class Accuracy:
+    """The SDs that a grid covers on either side, and its spacing in SDs."""
+
+    reach: float
+    ratio: float
+
+    def guess(self, mean: float, sd: float, information: float) -> Needs:
+        """The needs by the population and the test's information, before any posterior is known."""
+        spacing = self.ratio / math.sqrt(information + sd**-2)
+        return Needs(mean - self.reach * sd, mean + self.reach * sd, spacing)
+
+    def needs(self, grid: Grid, posteriors: Posteriors, steepest: float) -> Needs:
+        """What the posteriors, computed on `grid`, call for."""
+        means, sds = posteriors.means, np.sqrt(posteriors.variances)
+        prior_means, prior_reach = posteriors.prior_means, self.reach * posteriors.sd
+        lower = min(prior_means.min() - prior_reach, np.min(means - self.reach * sds))
+        upper = max(prior_means.max() + prior_reach, np.max(means + self.reach * sds))
+        # A posterior that sits on one node seems narrower than it is, so refine by steps.
+        narrowest = max(min(sds.min(), posteriors.sd), grid.spacing / 3)
+        return Needs(lower, upper, self.ratio * min(narrowest, _CURVE_WIDTH / max(steepest, 1e-9)))
 
 
-def needs(
-    grid: Grid,
-    prior_means: np.ndarray,
-    prior_sd: float,
-    means: np.ndarray,
-    variances: np.ndarray,
-    steepest: float,
-    *,
-    rough: bool = False,
-) -> Needs:
-    """What the posteriors with these `means` and `variances` on `grid` call for."""
-    reach, ratio = _standard(rough)
-    sds = np.sqrt(variances)
-    lower = min(prior_means.min() - reach * prior_sd, np.min(means - reach * sds))
-    upper = max(prior_means.max() + reach * prior_sd, np.max(means + reach * sds))
-    # A posterior that sits on one node seems narrower than it is, so refine by steps.
-    narrowest = max(min(sds.min(), prior_sd), grid.spacing / 3)
-    return Needs(lower, upper, ratio * min(narrowest, 1.3 / max(steepest, 1e-9)))
+ROUGH = Accuracy(3.5, 1.9)
+"""For the early iterations of a calibration."""
 
+DRAWS = Accuracy(4.6, 1.35)
+"""Each person's likelihood is right to about 1e-4."""
 
-def _standard(rough: bool) -> tuple[float, float]:
-    """The SDs to cover on either side, and the spacing in SDs. Rough serves early iterations."""
-    return (3.5, 1.9) if rough else (5.7, 1.2)
+EXACT = Accuracy(5.7, 1.2)
+"""The log-likelihood of a whole sample is right to about 1e-4."""
 
 
 def _whole_blocks(count: int) -> int:

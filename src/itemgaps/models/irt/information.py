@@ -61,7 +61,7 @@ def _add_complete_information(point: Point, total: np.ndarray) -> None:
     residuals = (point.means - point.prior_means) / point.sd**2
     mixed = 2 * problem.predictors.cross(weights * residuals)[:, None]
     spread = 2 * weights @ (residuals**2 * point.sd**2 + point.variances / point.sd**2)
-    block = np.block([[problem.predictors.gram(weights) / point.sd**2, mixed], [mixed.T, spread]])
+    block = np.block([[problem.predictors.products / point.sd**2, mixed], [mixed.T, spread]])
     own = places[item_places.size :]
     total[np.ix_(own[own >= 0], own[own >= 0])] += block[np.ix_(own >= 0, own >= 0)]
 
@@ -100,7 +100,11 @@ def _score_products(
         (grid.nodes, grid.log_weights, point.prior_means, point.sd),
         (bounds, data.item, data.score, item_places, np.diff(bounds).max() * item_places.shape[1]),
         (derivatives.reshape(-1, len(grid.nodes)), point.curves.n_scores),
-        (problem.predictors.matrix, problem.predictors.row, places[item_places.size :]),
+        (
+            np.ascontiguousarray(problem.predictors.matrix),
+            problem.predictors.row,
+            places[item_places.size :],
+        ),
         _by_booklet(data.item, bounds),
         weights,
         lowest,

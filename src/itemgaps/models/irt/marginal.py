@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from itemgaps.models.irt.curves import SLOPE, Curves
-from itemgaps.models.irt.grid import Grid, Needs, needs
+from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.irt.posterior import expectation
 from itemgaps.models.irt.predictors import Predictors
@@ -67,7 +67,7 @@ class Problem:
 
     @cached_property
     def inverse_gram(self) -> np.ndarray:
-        return np.linalg.inv(self.predictors.gram(self.weights))
+        return np.linalg.inv(self.predictors.products)
 
     def allows(self, vector: np.ndarray) -> bool:
         """False where the slopes' prior has no density."""
@@ -164,10 +164,6 @@ class Point:
     prior_means: np.ndarray
     means: np.ndarray
     variances: np.ndarray
-
-    def needs(self, *, rough: bool) -> Needs:
-        posteriors = (self.prior_means, self.sd, self.means, self.variances)
-        return needs(self.grid, *posteriors, self.curves.steepest, rough=rough)
 
     def em_step(self, gradient: np.ndarray) -> np.ndarray:
         """The step of parameter-expanded EM for a gradient (Liu, Rubin and Wu 1998).

@@ -7,7 +7,7 @@ import numpy as np
 from itemgaps.data.wording import some
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import SLOPE
-from itemgaps.models.irt.grid import Grid
+from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
 from itemgaps.models.irt.marginal import Point
 
 LEAST_SD = 0.03
@@ -56,7 +56,7 @@ def maximise(
 
 
 def _adequate_grid(point: Point, rough: bool) -> Grid:
-    needs = point.needs(rough=rough)
+    needs = (ROUGH if rough else EXACT).needs(point.grid, point, point.curves.steepest)
     return point.grid if needs.met_by(point.grid) else needs.grid()
 
 

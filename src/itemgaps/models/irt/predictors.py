@@ -15,6 +15,7 @@ UNDETERMINED_SE = 3.0
 """In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
 
 _ALIASED = 1e-10
+_BLOCK_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +23,15 @@ class Predictors:
     """An intercept and centred columns in units of their range, with one row of `matrix` for
     each distinct set of values. Person i has row `row[i]`; `order` sorts the persons by it.
 
-    Coefficients in the variables' own units are `to_original @ coefficients`. `aliased` names the
-    columns that were dropped because earlier ones determine them.
+    `products` is X'WX. Coefficients in the variables' own units are `to_original @ coefficients`.
+    `aliased` names the columns that were dropped because earlier ones determine them.
     """
 
     names: tuple[str, ...]
     matrix: np.ndarray
     row: np.ndarray
     order: np.ndarray
+    products: np.ndarray
     to_original: np.ndarray
     aliased: tuple[str, ...]
 
@@ -38,27 +40,28 @@ class Predictors:
         """Code the variables. One with missing values gets 0 there, and a column that says so."""
         _check_size(background)
         order, row, examples = _distinct(background, len(weights))
-        names, columns = [INTERCEPT], [np.ones((len(examples), 1))]
-        for name, column in background.items():
-            labels, block = _code(name, column[examples])
-            names += labels
-            columns.append(block)
-        matrix = np.concatenate(columns, axis=1)
         share = np.bincount(row, weights) / weights.sum()
-        centre, scale = share @ matrix, np.ptp(matrix, axis=0)
-        centre[0], scale[scale == 0] = 0.0, 1.0
-        matrix -= centre
-        matrix /= scale
-        kept = independent(gram(matrix, share))
-        to_original = np.diag(1 / scale)
-        to_original[0] -= centre / scale
+        coded = [(INTERCEPT, np.ones(len(share)))]
+        for name, column in background.items():
+            coded += _code(name, column[examples])
+        matrix = np.empty((len(share), len(coded)), order="F")
+        matrix[:, 0] = 1.0
+        to_original = np.eye(len(coded))
+        for k, (_, values) in enumerate(coded[1:], 1):
+            centre, scale = share @ values, float(values.max()) - float(values.min()) or np.inf
+            matrix[:, k] = (values - centre) * (1 / scale)
+            to_original[0, k], to_original[k, k] = -centre / scale, 1 / scale
+        products = gram(matrix, share)
+        kept = independent(products)
+        names = np.array([name for name, _ in coded])
         return cls(
-            tuple(name for name, keep in zip(names, kept, strict=True) if keep),
-            matrix if kept.all() else np.ascontiguousarray(matrix[:, kept]),
+            tuple(names[kept].tolist()),
+            matrix if kept.all() else matrix[:, kept],
             row,
             order,
+            products[np.ix_(kept, kept)] * weights.sum(),
             to_original[np.ix_(kept, kept)],
-            tuple(name for name, keep in zip(names, kept, strict=True) if not keep),
+            tuple(names[~kept].tolist()),
         )
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
@@ -75,10 +78,14 @@ class Predictors:
 
 
 def gram(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """X' diag(w) X. As a product of one array with itself it takes half the time."""
-    scaled = matrix * np.sqrt(np.abs(weights))[:, None]
-    negative = scaled[weights < 0]
-    return scaled.T @ scaled - 2 * negative.T @ negative
+    """X' diag(w) X, from blocks of rows that fit the cache. The product of an array with itself
+    takes half the time of another, hence the root of the weights."""
+    negative = matrix[weights < 0] * np.sqrt(-2 * weights[weights < 0])[:, None]
+    total, roots = -negative.T @ negative, np.sqrt(np.abs(weights))[:, None]
+    for first in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[first : first + _BLOCK_ROWS] * roots[first : first + _BLOCK_ROWS]
+        total += block.T @ block
+    return total
 
 
 def independent(products: np.ndarray) -> np.ndarray:
@@ -116,13 +123,15 @@ def _check_size(background: Table) -> None:
         )
 
 
-def _distinct(background: Table, n_persons: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _distinct(
+    background: Table, n_persons: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | slice]:
     """The persons sorted by their values, each one's set of values, and a person for each set."""
     factors = [column for column in background.values() if isinstance(column, Factor)]
     cells = np.prod([len(factor.levels) + 1.0 for factor in factors])
     if len(factors) < len(background) or cells > 2**16:
         everyone = np.arange(n_persons)
-        return everyone, everyone, everyone
+        return everyone, everyone, slice(None)
     cell = np.zeros(n_persons, dtype=np.int64)
     for factor in factors:
         cell = cell * (len(factor.levels) + 1) + np.maximum(factor.codes + 1, 0)
@@ -131,15 +140,11 @@ def _distinct(background: Table, n_persons: int) -> tuple[np.ndarray, np.ndarray
     return order, (np.cumsum(sizes > 0) - 1)[cell], order[np.cumsum(sizes)[sizes > 0] - 1]
 
 
-def _code(name: str, column: Column) -> tuple[list[str], np.ndarray]:
+def _code(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
     """The names and values of one variable's columns. The first level in use is the baseline."""
     missing = is_missing(column)
-    if isinstance(column, Factor):
-        codes = np.unique(column.codes[~missing])[1:]
-        names = [f"{name}{column.levels[code]}" for code in codes]
-        block = column.codes[:, None] == codes
-    else:
-        names, block = [name], np.where(missing, 0.0, column)[:, None]
-    if missing.any():
-        return [*names, f"{name} (missing)"], np.column_stack([block, missing])
-    return names, block
+    flag = [(f"{name} (missing)", missing)] if missing.any() else []
+    if not isinstance(column, Factor):
+        return [(name, np.where(missing, 0.0, column) if flag else column), *flag]
+    codes = np.unique(column.codes[~missing])[1:]
+    return [(f"{name}{column.levels[code]}", column.codes == code) for code in codes] + flag

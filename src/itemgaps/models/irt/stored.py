@@ -17,6 +17,9 @@ from itemgaps.data.wording import some
 from itemgaps.errors import InputError
 from itemgaps.models.irt.items import PARTIAL_CREDIT, ItemParameters
 
+# Of an item, per SD of ability. It gives a starting variance where the table has none.
+_USUAL_SLOPE = 1.5
+
 
 def parameter_columns(
     model: str, a: np.ndarray, b: np.ndarray, c: np.ndarray
@@ -42,8 +45,10 @@ def read_items(source: Data) -> ItemParameters:
     a, c = _numbers(frame, "a", 1.0), _numbers(frame, "c", 0.0)
     _check(names, a, b, c)
     model = "3pl" if c.any() else "gpcm" if b.shape[1] > 1 else "2pl"
-    mean = _numbers(frame, "mean", np.nanmean(b) if "variance" not in frame else 0.0)
-    variance = _numbers(frame, "variance", np.median(a[~np.isnan(first)]) ** -2.0)
+    mean = _numbers(frame, "mean", np.nanmean(b))
+    variance = _numbers(
+        frame, "variance", (_USUAL_SLOPE / np.median(np.abs(a[~np.isnan(first)]))) ** 2
+    )
     if not (np.isfinite(mean[0]) and 0 < variance[0] < np.inf):
         raise InputError(
             "The `mean` of the item parameters must be finite, and `variance` positive."
