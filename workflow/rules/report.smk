@@ -50,10 +50,23 @@ def study_pages(names):
     return expand("reports/studies/{name}/{file}", name=names, file=["index.html", "performance.csv"])
 
 
+def compare_inputs(paper):
+    return report_inputs(f"compare_{paper}", [paper], source_digest(published(paper)))
+
+
+def page_inputs(study):
+    return report_inputs(f"page_{study}", [study])
+
+
+def page_targets(names):
+    """A target names the stamps too, since Snakemake remakes a missing input only on request."""
+    return [*study_pages(names), lambda _: [file for name in names for file in page_inputs(name)]]
+
+
 COMPARISONS = expand("reports/reproduction/{paper}.csv", paper=PAPERS)
-REPRODUCTION_REPORT = ["reports/index.html"] * bool(PAPERS) + COMPARISONS + study_pages(PAPERS)
-EXTENSION_REPORTS = study_pages(EXTENSIONS)
-OWN_REPORT = ["reports/index.html"] * bool(OWN) + study_pages(OWN)
+REPRODUCTION_REPORT = COMPARISONS + page_targets(PAPERS)
+EXTENSION_REPORTS = page_targets(EXTENSIONS)
+OWN_REPORT = page_targets(OWN)
 
 
 report: "../captions/workflow.rst"
@@ -61,7 +74,7 @@ report: "../captions/workflow.rst"
 
 rule compare:
     input:
-        lambda w: report_inputs(f"compare_{w.paper}", [w.paper], source_digest(published(w.paper))),
+        lambda w: compare_inputs(w.paper),
     output:
         captioned("reports/reproduction/{paper}.csv", "comparison", "Reproduction", paper="{paper}"),
     log:
@@ -81,7 +94,7 @@ rule compare:
 
 use rule compare as study_page with:
     input:
-        lambda w: report_inputs(f"page_{w.study}", [w.study]),
+        lambda w: page_inputs(w.study),
     output:
         "reports/studies/{study}/index.html",
         captioned("reports/studies/{study}/performance.csv", "performance", "Studies", study="{study}"),
@@ -94,13 +107,16 @@ use rule compare as study_page with:
 
 
 if OWN:
+    OWN_REPORT.append("reports/index.html")
+
     ruleorder: own_page > study_page
 
     use rule compare as own_page with:
         input:
-            report_inputs("own_page", OWN),
+            page_inputs(OWN[0]),
         output:
-            OWN_REPORT,
+            "reports/index.html",
+            study_pages(OWN),
         log:
             "logs/own_page.log",
         params:
@@ -114,10 +130,12 @@ if PAPERS:
         "extensions": {name: STUDIES[name].title for name in EXTENSIONS},
         "versions": VERSIONS,
     }
+    FRONT_INPUTS = report_inputs("front_page", PAPERS, FRONT_PAGE)
+    REPRODUCTION_REPORT += ["reports/index.html", *FRONT_INPUTS, *map(compare_inputs, PAPERS)]
 
     use rule compare as front_page with:
         input:
-            report_inputs("front_page", PAPERS, FRONT_PAGE),
+            FRONT_INPUTS,
             COMPARISONS,
         output:
             "reports/index.html",
