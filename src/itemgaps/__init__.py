@@ -11,7 +11,9 @@ _HOME = {
     "fit": "api.fit",
     "impute": "api.impute",
     "init": "api.init",
+    "list": "api.listing",
     "pv": "api.pv",
+    "replay": "api.replay",
     "reproduce": "api.run",
     "run": "api.run",
     "summarise": "api.summarise",
@@ -23,7 +25,7 @@ _HOME = {
     "InputError": "errors",
     "Model": "models.model",
 }
-__all__ = list(_HOME)
+__all__ = [name for name in _HOME if name != "list"]  # `import *` must not hide the built-in
 
 
 def __getattr__(name: str) -> Any:
@@ -33,4 +35,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOME)

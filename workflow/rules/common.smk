@@ -59,8 +59,7 @@ def stage_spec(wildcards, output):
 
 def aggregated(name):
     """The folder of a study's tables."""
-    task = PLANS[name].aggregate
-    return task.stem(1, task.replications)
+    return PLANS[name].tables
 
 
 def stamp(name, *parts):

@@ -3,6 +3,7 @@
 BATCH = "{key}/{first}-{last}"
 
 
+# Errors go to the terminal as well as the log, which a full disk would leave empty.
 rule generate:
     input:
         stage_inputs,
@@ -18,7 +19,7 @@ rule generate:
         mem_mb=growing(500),
         runtime=growing(10),
     shell:
-        "python -m itemgaps.study.job <<< {params.spec:q} > {log:q} 2>&1 || (tail -n 20 {log:q} >&2; exit 1)"
+        "python -m itemgaps.study.job <<< {params.spec:q} 2>&1 >> {log:q} | tee -a {log:q} >&2"
 
 
 use rule generate as ampute with:

@@ -21,6 +21,12 @@ _COMMANDS: dict[str, str] = {
     "summarise": "summarise:summarise",
     "calibrate": "calibrate:calibrate",
     "pv": "pv:pv",
+    "reproduce": "studies:reproduce",
+    "init": "studies:init",
+    "run": "studies:run",
+    "list": "studies:list_built_in",
+    "replay": "studies:replay",
+    "advise": "advise:advise",
 }
 # These run numba kernels in this process.
 _COMPILING = {"fit", "impute", "calibrate", "pv", "advise", "replay"}

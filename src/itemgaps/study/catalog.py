@@ -4,6 +4,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "population": {
         "multilevel": "itemgaps.generate.multilevel:multilevel",
         "booklets": "itemgaps.generate.booklets:booklets",
+        "own_design": "itemgaps.generate.own_design:own_design",
     },
     "mechanism": {
         "mcar": "itemgaps.ampute.mechanisms:mcar",
@@ -14,6 +15,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "mnar_ability": "itemgaps.ampute.mechanisms:mnar_ability",
         "not_reached": "itemgaps.ampute.mechanisms:not_reached",
         "browsing": "itemgaps.ampute.mechanisms:browsing",
+        "own_gaps": "itemgaps.ampute.own_gaps:own_gaps",
     },
     "method": {
         "direct_likelihood": "itemgaps.methods.simple:direct_likelihood",

@@ -120,7 +120,7 @@ class _Disk:
             self.verify()
 
     def log(self, text: str) -> None:
-        print(text, file=sys.stderr)
+        print(text)
 
 
 def main(spec: dict[str, Any]) -> None:

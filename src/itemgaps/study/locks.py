@@ -14,9 +14,9 @@ def _open(path: Path) -> IO[str]:
     return path.open("a")
 
 
-def claim_folder(folder: Path, wait: bool = False) -> IO[str]:
+def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> IO[str]:
     """Be the only run in `folder` until the returned file is closed."""
-    lock = _open(folder / "results" / ".running")
+    lock = _open(folder / "results" / f".{name}")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:

@@ -101,6 +101,11 @@ class Plan:
     def job_count(self) -> int:
         return sum(-(-task.replications // task.batch_size) for task in self.tasks.values())
 
+    @property
+    def tables(self) -> str:
+        """The folder of the study's aggregated results."""
+        return self.aggregate.stem(1, self.study.replications)
+
     def task(self, key: str) -> Task:
         """The task that a stage file's path names."""
         if key not in self.tasks:

@@ -1,0 +1,181 @@
+"""Running a study, or the reproduction of both papers, through the workflow."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from itemgaps.api.result import Block, Progress, Result
+from itemgaps.errors import InputError
+from itemgaps.study import trial
+from itemgaps.study.launch import ROOT, command, launch
+from itemgaps.study.load import load_study
+from itemgaps.study.plan import Plan
+from itemgaps.study.results import StudyResults
+from itemgaps.study.yaml_file import read_yaml
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Result):
+    """A finished run. `results` holds the tables of each study by its name."""
+
+    report: Path
+    log: Path
+    results: dict[str, StudyResults]
+    verdict: tuple[str, ...]
+
+    def blocks(self) -> Iterable[Block]:
+        yield "\n".join(self.verdict)
+        yield f"The report is {self.report}"
+
+    def tidy(self) -> pd.DataFrame:
+        """The performance measures; of several studies, with a column `study`."""
+        tables = {name: results.performance for name, results in self.results.items()}
+        whole = pd.concat(tables, names=["study", None])
+        return whole.reset_index("study", drop=len(tables) == 1).reset_index(drop=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"report": str(self.report), "log": str(self.log), "verdict": self.verdict}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DryRun(Result):
+    """What a run from scratch would do, estimated from a few replications."""
+
+    title: str
+    conditions: pd.DataFrame
+    methods: tuple[str, ...]
+    replications: int
+    jobs: int
+    fits: int
+    cpu_seconds: float
+    cores: int
+
+    def blocks(self) -> Iterable[Block]:
+        yield self.title
+        yield self.conditions if len(self.conditions.columns) else ""
+        seconds = self.cpu_seconds / min(self.cores, self.jobs)
+        yield (
+            f"Conditions: {len(self.conditions):,}\n"
+            f"Methods: {', '.join(self.methods)}\n"
+            f"Replications: {self.replications:,}\n"
+            f"Fits: {self.fits:,}, in {self.jobs:,} jobs\n"
+            f"Estimated time: {_duration(self.cpu_seconds)} of CPU, or "
+            f"{_duration(seconds)} on {self.cores} core{'s' * (self.cores > 1)}"
+        )
+
+    def tidy(self) -> pd.DataFrame:
+        return self.conditions
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
+
+
+def run(
+    study: str | Path,
+    out: str | Path | None = None,
+    *,
+    cores: int | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    profile: str | None = None,
+    dry_run: bool = False,
+    snakemake: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Run | DryRun:
+    """Run a study file to its report in `out`, by default the study's own folder.
+
+    Only what is not there yet is computed. `cores` defaults to all, `profile` is `slurm`, `generic`
+    or a folder, and `snakemake` holds further arguments for Snakemake.
+    """
+    plan = Plan(load_study(study, seed, replications))
+    trial.check(plan)
+    if dry_run:
+        return _dry_run(plan, cores)
+    folder = _work_folder(plan.study.path.parent if out is None else out)
+    config = {"studies": str(plan.study.path), "seed": seed, "replications": replications}
+    log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
+    results = _results([plan], folder)
+    verdict = [line for found in results.values() for line in _trouble(found, plan, study, seed)]
+    return Run(folder / "reports" / "index.html", log, results, tuple(verdict))
+
+
+def reproduce(
+    out: str | Path,
+    *,
+    cores: int | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    profile: str | None = None,
+    snakemake: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Run:
+    """Recompute both papers' tables into `out`/reports. The options are those of `run`."""
+    from itemgaps.report.papers.comparison import verdict_lines
+
+    papers = read_yaml(ROOT / "config.yaml")["papers"]
+    files = [ROOT / "workflow" / "studies" / f"{name}.yaml" for name in papers]
+    plans = [Plan(load_study(file, seed, replications)) for file in files]
+    folder = _work_folder(out)
+    config = {"seed": seed, "replications": replications}
+    log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
+    reports = folder / "reports"
+    return Run(reports / "index.html", log, _results(plans, folder), tuple(verdict_lines(reports)))
+
+
+def _work_folder(out: str | Path) -> Path:
+    folder = Path(out).absolute()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{out} is a file. Give a folder for the results and the report.")
+    page = folder / "reports" / "index.html"
+    if page.is_file() and b"itemgaps" not in page.read_bytes():
+        raise InputError(f"{page} is not a report of itemgaps. Move it, or choose another folder.")
+    return folder
+
+
+def _results(plans: list[Plan], folder: Path) -> dict[str, StudyResults]:
+    """Further arguments may have had Snakemake leave a study out."""
+    places = {plan.study.name: folder / plan.tables for plan in plans}
+    return {name: StudyResults.read(place) for name, place in places.items() if place.is_dir()}
+
+
+def _trouble(results: StudyResults, plan: Plan, path: str | Path, seed: int | None) -> list[str]:
+    """A line on each method with failures, and the command that shows the first one's traceback."""
+    lines = []
+    for method, rows in results.failures.groupby("method", sort=False):
+        if rows.failed.any():
+            first = rows[rows.failed > 0].iloc[0]
+            words = ["itemgaps", "replay", str(path), "--method", str(method)]
+            words += ["--replication", str(first["first_failed"])]
+            words += [w for name in plan.study.factors for w in ("--at", f"{name}={first[name]}")]
+            words += [] if seed is None else ["--seed", str(seed)]
+            lines += [
+                f"{method} failed in {rows.failed.sum():,} of {rows.replications.sum():,} "
+                f"replications, first with: {first['error']}",
+                f"  For the traceback: {shlex.join(words)}",
+            ]
+    return lines or ["No replication failed."]
+
+
+def _dry_run(plan: Plan, cores: int | None) -> DryRun:
+    study, cost = plan.study, trial.estimate(plan)
+    return DryRun(
+        title=study.title,
+        conditions=pd.DataFrame([dict(condition.levels) for condition in study.conditions]),
+        methods=study.methods,
+        replications=study.replications,
+        jobs=plan.job_count,
+        fits=cost.fits,
+        cpu_seconds=cost.cpu_seconds,
+        cores=cores or os.cpu_count() or 1,
+    )
