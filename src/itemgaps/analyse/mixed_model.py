@@ -6,7 +6,7 @@ from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.models.terms import INTERCEPT
+from itemgaps.models.terms import parameter_names
 
 # The last step is under this many standard errors, and leaves an error of about a tenth of it.
 _TOLERANCE = 0.01
@@ -18,10 +18,9 @@ def mixed_model(data: Dataset, model: Model, *, se: StandardErrors = "hessian") 
 
 
 def as_estimates(fit: MixedFit) -> Estimates:
-    """The coefficients (`intercept`, then R's names) and the variances (`var_GROUP`)."""
-    names = ["intercept" if name == INTERCEPT else name for name in fit.names]
+    """The coefficients and then the variances, which have no standard errors."""
     return Estimates(
-        (*names, *(f"var_{group}" for group in fit.variances)),
+        parameter_names(fit.names, fit.variances),
         np.array([*fit.coefficients.tolist(), *fit.variances.values()]),
         np.array([*fit.covariance.diagonal().tolist(), *[np.nan] * len(fit.variances)]),
         fit.converged,

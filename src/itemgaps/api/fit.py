@@ -64,19 +64,19 @@ def fit(
     dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
     fits, analysed = [], dataset
     if method == _DIRECT and not options:
-        fits.append(_converged(model, dataset, se))
+        fits.append(converged_fit(model, dataset, se))
     else:
         for analysed in completed_sets(
             dataset, model, method, imputations, options, seed, progress
         ):
-            fits.append(_converged(model, analysed, se))
+            fits.append(converged_fit(model, analysed, se))
     result = FitResult(parsed, method, se, tuple(fits), loaded, analysed)
     if effects:
         write_table(result.effects(), effects, loaded.inputs)
     return result
 
 
-def _converged(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
+def converged_fit(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
     fitted = model.fit(data, se)
     if not fitted.converged:
         raise EstimationError(
@@ -168,7 +168,7 @@ class FitResult(Result):
             if not (omitted & data.complete(self.formula.variables)).any():
                 return "Omissions cannot be scored wrong for comparison: they lack covariates."
             data = data.with_scores(np.where(omitted, 0, data.score))
-            fitted = _converged(Model(self.formula), data, self.se_kind)
+            fitted = converged_fit(Model(self.formula), data, self.se_kind)
         except InputError as error:
             return f"With omissions scored wrong there is no fit. {error}"
         return FitResult(self.formula, "score_wrong", self.se_kind, (fitted,), loaded, data)

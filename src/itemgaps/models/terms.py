@@ -1,7 +1,7 @@
 """From a formula's terms to a sparse design matrix and grouping factors, coded as R codes them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -57,6 +57,12 @@ def fixed_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> FixedTerms:
         names += [":".join(reversed(parts)) or INTERCEPT for parts in product(*reversed(labels))]
         first.append(len(names))
     return FixedTerms(tuple(names), column, value, np.array(first))
+
+
+def parameter_names(coefficients: Iterable[str], groups: Iterable[str]) -> tuple[str, ...]:
+    """What studies call a model's parameters: `intercept`, R's other names, and `var_GROUP`."""
+    fixed = ("intercept" if name == INTERCEPT else name for name in coefficients)
+    return (*fixed, *(f"var_{group}" for group in groups))
 
 
 def group_factor(term: Term, lookup: Lookup) -> Factor:

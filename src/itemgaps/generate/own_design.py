@@ -1,0 +1,41 @@
+"""A fitted model on the user's own design, as a population."""
+
+from pathlib import Path
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.data.truth import Truth
+from itemgaps.errors import InputError, unknown
+from itemgaps.models.formula import parse_formula
+from itemgaps.models.terms import fixed_terms, group_factor, parameter_names
+
+
+def own_design(
+    rng: np.random.Generator,
+    study_rng: np.random.Generator,
+    *,
+    design: Path,
+    formula: str,
+    values: dict[str, float],
+) -> tuple[Dataset, Truth]:
+    """The persons, items and covariates of a file, with new random effects and scores.
+
+    `itemgaps advise` writes the `design`. `values` holds the coefficients, of which those left
+    out are 0, and a variance `var_GROUP` for each random intercept.
+    """
+    from itemgaps.data.design_file import read_design  # brings pandas
+
+    data, model = read_design(design), parse_formula(formula)
+    terms = fixed_terms(model.terms, data.column, len(data.score))
+    names = parameter_names(terms.names, [":".join(term) for term in model.groups])
+    for name in values.keys() - names:
+        raise unknown("parameter in `values`", name, names)
+    coefficients, variances = np.split([values.get(n, 0.0) for n in names], [len(terms.names)])
+    if (variances < 0).any():
+        raise InputError("A variance in `values` is negative.")
+    logit = terms.predict(coefficients)
+    for term, variance in zip(model.groups, variances, strict=True):
+        group = group_factor(term, data.column)
+        logit += rng.normal(0, np.sqrt(variance), len(group.levels))[group.codes]
+    return data.with_scores(rng.logistic(size=len(logit)) < logit), Truth(values)
