@@ -49,6 +49,7 @@ class Score:
     source: str
     figure: str
     meaning: str
+    caveat: str
     parts: Sequence[Entry]
     findings: Sequence[Claim]
 

@@ -64,7 +64,7 @@ class _Layout:
         self.table = table
         self.numbers = [table.numbers(column) for column in range(len(table.columns))]
         self.widths = [
-            1 + (not table.dense and any(number.mcse >= 0 for number in numbers))
+            1 + (not table.dense and any(number.error for number in numbers))
             for numbers in self.numbers
         ]
         self.width = len(table.stub) + sum(self.widths)
@@ -120,7 +120,7 @@ class _Layout:
         error = ""
         if isinstance(cell, Number):
             text = self._number(cell, column)
-            error = f"({fixed(cell.mcse, cell.error_digits)})" if cell.mcse >= 0 else ""
+            error = cell.error
         else:
             text = escape(cell.word if isinstance(cell, Badge) else cell or "")
             text = f"{{{text}}}" if self.numbers[column] else text

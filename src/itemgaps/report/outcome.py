@@ -14,6 +14,7 @@ CONDITION = "(condition)"
 """The column that names a row's condition. No factor has such a name."""
 
 NOMINAL_COVERAGE = 0.95
+_MUTE_LEVELS = {"true", "false", "yes", "no", "on", "off", "low", "high", "small", "large"}
 
 Choice = str | Collection[str]
 
@@ -25,6 +26,25 @@ def where(frame: pd.DataFrame, **choices: Choice) -> pd.DataFrame:
     return frame
 
 
+def in_words(levels: Mapping[str, str]) -> str:
+    """A condition's name. A level that means nothing by itself keeps its factor's name."""
+    return (
+        ", ".join(_phrase(factor.rpartition(".")[2], level) for factor, level in levels.items())
+        or "All"
+    )
+
+
+def _phrase(factor: str, level: str) -> str:
+    if factor.endswith("_percent"):
+        return f"{level}% {factor.removesuffix('_percent')}"
+    if level.lower() in ("none", "null"):
+        return f"no {factor}"
+    if level.isdigit() and factor.endswith("s"):
+        return f"{level} {factor}"
+    speaks = len(level) > 1 and level[0].isalpha() and level.lower() not in _MUTE_LEVELS
+    return level if speaks else f"{factor} {level}"
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """Its tables are those of `StudyResults`, with the column CONDITION, in the study's order."""
@@ -34,23 +54,11 @@ class Outcome:
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:
-        """The conditions by their names."""
-        return {self.name(condition.levels): condition for condition in self.study.conditions}
-
-    def name(self, levels: Mapping[str, str]) -> str:
-        """A condition in words. A level that is a bare number or truth value keeps its factor."""
-        words = [
-            level if self._speaks(factor) else f"{factor.rpartition('.')[2]} {level}"
-            for factor, level in levels.items()
-        ]
-        return ", ".join(words) or "All"
-
-    def _speaks(self, factor: str) -> bool:
-        mute = {"true", "false", "yes", "no", "none", "null", "low", "high"}
-        return any(
-            level[:1].isalpha() and level.lower() not in mute
-            for level in self.study.factors[factor]
-        )
+        """The conditions by their names, which spell out every factor if two would be alike."""
+        named = {in_words(condition.levels): condition for condition in self.study.conditions}
+        if len(named) == len(self.study.conditions):
+            return named
+        return {condition.label: condition for condition in self.study.conditions}
 
     @cached_property
     def methods(self) -> dict[str, Method]:

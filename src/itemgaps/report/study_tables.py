@@ -11,6 +11,7 @@ from itemgaps.report.text import counted, slugs
 
 _ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 _LONGEST_MESSAGE = 300
+_MOST_TABLES = 20
 _HEADINGS = {
     "mean": "Mean",
     "bias": "Bias",
@@ -43,8 +44,14 @@ def _digits(values: pd.Series) -> int:
 
 
 def performance_tables(outcome: Outcome) -> dict[str, Table]:
-    """A table for each parameter. A method that always failed keeps its row, with no values."""
-    by_parameter = outcome.performance.groupby("parameter", sort=False)
+    """A table for each parameter or, of many, for each that has a true value.
+
+    A method that always failed keeps its row, with no values.
+    """
+    performance, estimands = outcome.performance, outcome.parameters("bias")
+    if estimands and performance["parameter"].nunique() > _MOST_TABLES:
+        performance = where(performance, parameter=estimands)
+    by_parameter = performance.groupby("parameter", sort=False)
     names = slugs(str(parameter) for parameter, _ in by_parameter)
     return {
         str(parameter): _performance_table(outcome, rows, str(parameter), names[str(parameter)])

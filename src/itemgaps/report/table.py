@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
+
+_ROUNDING_ERROR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,12 @@ class Number:
     printed: Printed | None = None
 
     @property
-    def error_digits(self) -> int:
-        """One more decimal for a Monte Carlo error that would otherwise print as zero."""
-        return self.digits + (0 < self.mcse < 10.0**-self.digits)
+    def error(self) -> str:
+        """The Monte Carlo error in parentheses, with up to two more decimals if it is small."""
+        if not _ROUNDING_ERROR < self.mcse < math.inf:
+            return ""
+        first_digit = math.ceil(-math.log10(self.mcse))
+        return f"({fixed(self.mcse, min(max(self.digits, first_digit), self.digits + 2))})"
 
 
 Label = str | Symbol

@@ -46,7 +46,8 @@ def dot_chart(
     by_method = len(used) > _MOST_COLOURS_TOLD_APART or len(conditions) == 1
     bands, members = (list(used), conditions) if by_method else (conditions, list(used))
     band, member = ("method", CONDITION) if by_method else (CONDITION, "method")
-    height = min(_TALLEST, len(bands) * np.clip(0.14 * len(members), 0.28, 7 / len(bands) + 0.28))
+    row_height = 0.2 if len(bands) * len(members) <= 24 else 0.105
+    height = min(_TALLEST, len(bands) * max(0.3, row_height * len(members)))
     size = float(np.clip(72 * height / len(bands) / len(members), 2.2, 5))
     placed = rows.assign(
         y=rows[band].map(bands.index)
@@ -60,7 +61,7 @@ def dot_chart(
             _draw_bands(axes, len(bands), reference)
             axes.set_title(shortened(str(parameter), 80 // len(all_axes), 3))
             axes.locator_params(axis="x", nbins=4 if len(all_axes) < 4 else 2)
-        all_axes[0].set_yticks(range(len(bands)), [shortened(label, 30) for label in bands])
+        all_axes[0].set_yticks(range(len(bands)), [shortened(label, 32) for label in bands])
         figure.supxlabel(axis)
         if not by_method:
             legend(figure, used)
@@ -83,7 +84,9 @@ def _draw_bands(axes: Axes, count: int, reference: float | None) -> None:
         axes.axvline(reference, color=SOFT, linewidth=0.7, zorder=1)
     shaded = np.arange(0, count, 2)
     edges = segments(shaded - 0.5, shaded + 0.5)
-    axes.fill_betweenx(edges, 0, 1, transform=axes.get_yaxis_transform(), color=WASH, linewidth=0)
+    axes.fill_betweenx(
+        edges, 0, 1, transform=axes.get_yaxis_transform(), color=WASH, linewidth=0, zorder=0
+    )
     axes.set(ylim=(count - 0.5, -0.5), yticks=[])
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

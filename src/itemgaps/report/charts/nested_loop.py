@@ -44,8 +44,9 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, axis: str
 
 def _draw_levels(axes: Axes, conditions: list[Mapping[str, str]]) -> None:
     factors = list(conditions[0])
-    for row, factor in enumerate(factors):
-        runs = [(level, len(list(run))) for level, run in groupby(c[factor] for c in conditions)]
+    for row in range(len(factors)):
+        nested = (tuple(levels[outer] for outer in factors[: row + 1]) for levels in conditions)
+        runs = [(levels[-1], len(list(run))) for levels, run in groupby(nested)]
         starts = np.cumsum([0] + [length for _, length in runs])
         boxes = [(start, length) for start, (_, length) in zip(starts, runs, strict=False)]
         axes.broken_barh(boxes, (row - 0.45, 0.9), facecolor=WASH, edgecolor=SOFT, linewidth=0.3)

@@ -1,6 +1,5 @@
 """The look of all figures, and their files. The same figure always gives the same bytes."""
 
-import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
@@ -17,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from itemgaps.report.charts.svg import compact
 from itemgaps.report.document import Chart
 
 WIDTH = 9.0
@@ -25,15 +25,14 @@ BLUE, ORANGE = "#0072B2", "#D55E00"
 
 _SETTINGS: dict[Any, Any] = {
     "axes.edgecolor": SOFT,
+    "axes.facecolor": "none",
     "axes.formatter.useoffset": False,
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlesize": 9.5,
-    "axes.titleweight": "bold",
+    "axes.titlesize": 10.5,
     "axes.titley": 1.0,
     "figure.labelsize": 9,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 9,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
@@ -109,16 +108,7 @@ def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
     svg, pdf = BytesIO(), BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Chart(name, title, caption, _compact(svg.getvalue().decode()), pdf.getvalue())
-
-
-def _compact(svg: str) -> str:
-    """Halve an SVG's size: hundredths of a point, and no indentation. Text is left as it is."""
-
-    def shorten(tag: re.Match[str]) -> str:
-        return re.sub(r"\s+", " ", re.sub(r"(\.\d\d)\d+", r"\1", tag[0]))
-
-    return re.sub(r"\n +<", "\n<", re.sub(r"<(?:path|use) [^>]*>", shorten, svg))
+    return Chart(name, title, caption, compact(svg.getvalue()), pdf.getvalue())
 
 
 def shortened(text: str, width: int = 28, lines: int = 2) -> str:

@@ -61,11 +61,6 @@ def front_document(
         ),
         Section("agreement", "Agreement", [*_tolerances(papers), agreement, *_misses(papers)]),
         Section("figures", "Figures", by_paper("figures", lambda c: c.charts)),
-        Section("tables", "Tables", [table for p in papers for table in p.chapter.tables]),
-        Section("designs", "Designs", [table for p in papers for table in p.chapter.design_tables]),
-        Section(
-            "unprinted", "Not printed", [block for p in papers for block in p.chapter.unprinted]
-        ),
         Section(
             "readings",
             "Readings",
@@ -76,6 +71,11 @@ def front_document(
             ],
         ),
         Section("errata", "Errata", by_paper("errata", lambda c: [Entries(c.errata)])),
+        Section("tables", "Tables", [table for p in papers for table in p.chapter.tables]),
+        Section("designs", "Designs", [table for p in papers for table in p.chapter.design_tables]),
+        Section(
+            "unprinted", "Not printed", [block for p in papers for block in p.chapter.unprinted]
+        ),
         Section("studies", "Further studies", list(_further_studies(extensions))),
         Section(
             "run", "This run", [_run_table(papers), Entries(list(_provenance(papers, versions)))]
@@ -127,12 +127,27 @@ def _score(paper: Reproduction) -> Score:
         paper.paper.source,
         f"{passed(cells):,} of {len(cells):,}" if full else "No verdict",
         conclusion(cells) if full else f"on {len(cells):,} cells in a short run",
+        _caveat(paper),
         parts,
         [
             claim
             for claim in paper.chapter.headline
             if claim.verdict is not Verdict.UNDECIDED or full
         ],
+    )
+
+
+def _caveat(paper: Reproduction) -> str:
+    fitted = sum(bool(constant.fitted) for constant in paper.outcome.study.constants.values())
+    corrected = int(
+        paper.comparison["target"]
+        .astype(float)
+        .ne(paper.comparison["published"].astype(float))
+        .sum()
+    )
+    return (
+        f"This rests on {counted(len(paper.chapter.readings) - fitted, 'reading')} of the text, "
+        f"{counted(fitted, 'fitted constant')} and {counted(corrected, 'corrected cell')}."
     )
 
 
@@ -202,10 +217,8 @@ def _run_table(papers: Sequence[Reproduction]) -> Table:
 
 def _provenance(papers: Sequence[Reproduction], versions: Mapping[str, str]) -> Iterator[Entry]:
     for paper in papers:
-        text = (
-            "Its full settings, all conditions and measures, achieved missing rates and failures."
-        )
-        yield Entry(f"The {paper.paper.author} study", text, f"studies/{paper.name}/index.html")
+        text = "The study's own page, with its settings, all its measures and its failures."
+        yield Entry(paper.paper.author, text, f"studies/{paper.name}/index.html")
         text = "Each printed cell with its tolerance, our value, its error and the verdict."
         yield Entry(f"{paper.name}.csv", text, f"reproduction/{paper.name}.csv")
     yield Entry(

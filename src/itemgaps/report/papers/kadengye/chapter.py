@@ -9,7 +9,7 @@ from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.document import Block, Chart, Entry, Section
 from itemgaps.report.judge import MARGINS
-from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, where
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, in_words, where
 from itemgaps.report.papers.comparison import support
 from itemgaps.report.papers.kadengye import claims, tables
 from itemgaps.report.papers.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
@@ -29,10 +29,14 @@ def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
     headline = [claim(outcome) for claim in _FIRST_SCREEN]
     return Chapter(
         headline=headline,
-        margins=MARGINS,
+        margins=f"{tables.METHODS} {MARGINS}",
         claims=[*headline, *(claim(outcome) for claim in _FURTHER)],
         charts=list(_charts(outcome)),
-        tables=list(tables.result_tables(comparison, "kadengye_table", "Kadengye, Table {}.")),
+        tables=list(
+            tables.result_tables(
+                comparison, _truths(outcome, PRINTED), "kadengye_table", "Kadengye, Table {}."
+            )
+        ),
         design_tables=[tables.response_table(outcome), tables.design_table(outcome)],
         unprinted=list(_unprinted(outcome)),
         readings=list(_readings(outcome, comparison)),
@@ -40,13 +44,22 @@ def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
     )
 
 
+def _truths(outcome: Outcome, levels: dict[str, Choice]) -> dict[str, str]:
+    """Each parameter's true values in the conditions with these levels."""
+    by_parameter = outcome.measure("truth", **levels).groupby("parameter")["value"]
+    return {
+        name: " or ".join(dict.fromkeys(fixed(v, 2) for v in values))
+        for name, values in by_parameter
+    }
+
+
 def _charts(outcome: Outcome) -> Iterator[Chart]:
     def dots(
         name: str, title: str, measure: str, parameters: Choice, axis: str, ideal: float
     ) -> Chart:
         rows = outcome.measure(measure, parameter=parameters, **PRINTED)
-        clustering = rows["clustering"].map({"none": "no clustering", "schools": "schools"})
-        names = rows["missing_percent"] + "% " + rows["mechanism"] + ", " + clustering
+        levels = rows[["missing_percent", "mechanism", "clustering"]].to_dict("records")
+        names = [in_words(each) for each in levels]
         return dot_chart(
             rows.assign(**{CONDITION: names}).sort_values("missing_percent", kind="stable"),
             outcome.pens,
@@ -77,11 +90,20 @@ def _unprinted(outcome: Outcome) -> Iterator[Block]:
     )
     for name, slug in slugs(claims.UNPRINTED).items():
         values = tables.cells(outcome, claims.UNPRINTED[name])
-        found = tables.result_tables(values, f"kadengye_{slug}_table", f"{name}, as Table {{}}.")
+        found = tables.result_tables(
+            values,
+            _truths(outcome, claims.UNPRINTED[name]),
+            f"kadengye_{slug}_table",
+            f"{name}, as Table {{}}.",
+        )
         yield Section(f"kadengye-{slug}", f"Tables 3 to 9 for {name}", list(found), folded=True)
     values = tables.cells(outcome, PRINTED, tables.MSE_LAYOUTS)
     found = tables.result_tables(
-        values, "kadengye_mse_table", "Beside Table {}.", tables.MSE_LAYOUTS
+        values,
+        _truths(outcome, PRINTED),
+        "kadengye_mse_table",
+        "Beside Table {}.",
+        tables.MSE_LAYOUTS,
     )
     yield Section(
         "kadengye-mse", "The empirical MSE beside Tables 3 and 4", list(found), folded=True
@@ -191,8 +213,8 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
     bias = cell("4", "CIM", "intercept", "bias")
     yield Entry(
         "Table 4, a probable misprint",
-        f"With schools under MAR, CIM's intercept bias is printed as {printed(bias)}, between "
-        f"neighbours of {printed(cell('4', 'CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
+        f"With schools under MAR, CIM's intercept bias is printed as {printed(bias)}, against "
+        f"{printed(cell('4', 'CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
         f"and {printed(cell('4', 'CIM', 'intercept', 'bias', clustering='none'))} (no schools). "
         f"Ours is {fixed(bias['ours'])}. The printed value stays the target.",
     )

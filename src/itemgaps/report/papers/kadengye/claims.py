@@ -65,7 +65,7 @@ def _holds_at_low_rate_only(rows: pd.DataFrame) -> Verdict:
 def best_imputations(outcome: Outcome) -> Claim:
     rows = harms(outcome, method=_BEST, **PRINTED)
     return Claim(
-        "TW and CIM hold at 15% missing but not at 50%.",
+        "The two-way and corrected item means (TW, CIM) hold at 15% missing but not at 50%.",
         "close to complete data in each printed condition at 15%, and in none at 50%.",
         _holds_at_low_rate_only(rows),
         f"They move the person variance by {_shifts(rows, 'var_person', missing_percent='15')} at "
@@ -78,9 +78,10 @@ def worst_imputations(outcome: Outcome) -> Claim:
     rows = harms(outcome, method=_WORST, parameter="var_person")
     truth = beside(rows, outcome.measure("truth", method="CD"))["value"]
     lost = (-100 * rows["value"] / truth).groupby(rows["missing_percent"])
-    shares = listed(f"{span(values, 0)}% of it at {rate}% missing" for rate, values in lost)
+    shares = listed(f"{span(values, 0)}% at {rate}% missing" for rate, values in lost)
     return Claim(
-        f"{listed(_WORST)} understate the person variance.",
+        "Random, item-mean and regression imputation (SRI, ARI, IM, RI) understate the person "
+        "variance.",
         f"below complete data by more than the margin in all {len(outcome.conditions)} conditions.",
         under(rows, rows["value"], -rows["margin"]),
         f"They lose {shares}.",

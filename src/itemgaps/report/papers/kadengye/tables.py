@@ -116,7 +116,11 @@ def cells(
 
 
 def result_tables(
-    values: pd.DataFrame, prefix: str, caption: str, layouts: dict[str, Layout] = LAYOUTS
+    values: pd.DataFrame,
+    truths: dict[str, str],
+    prefix: str,
+    caption: str,
+    layouts: dict[str, Layout] = LAYOUTS,
 ) -> Iterator[Table]:
     """The tables of these `cells`. `caption` has a place for the table's number."""
     found = numbers(values, KEY, values["statistic"].map(lambda s: 2 if s == "coverage" else 3))
@@ -137,7 +141,9 @@ def result_tables(
             (_CLUSTERING[c], layout.measures[s][0] or f"{r}% missing", _SYMBOLS[p])
             for c, r, s, p in columns
         ]
-        title, note = f"{caption.format(number)} {layout.title}", f"{layout.note} {METHODS}"
+        title = f"{caption.format(number)} {layout.title}"
+        true_values = "; ".join(truths[parameter] for parameter in layout.parameters)
+        note = f"{layout.note} True values: {true_values}. {METHODS}"
         yield Table(f"{prefix}{number}", title, ["Method"], headings, rows, note, dense=True)
 
 

@@ -42,14 +42,14 @@ def _constants(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
     sigma, origin = (outcome.study.constants[name] for name in ("sigma", "origin"))
     gap = where(comparison, table="10", variable="bv1", condition="full", statistic="difference")
     yield Entry(
-        f"Fitted constant: σ = {sigma.value}",
+        f"Fitted: σ = {sigma.value}",
         f"{sigma.fitted} Our gap is {span(gap['ours'], 2)}. Being fitted, its agreement is no "
         "evidence.",
     )
     means = where(comparison, table=_RESULTS, statistic="mean")
     without = ("without the origin", means["ours"] - tables.origin(outcome))
     yield Entry(
-        f"Fitted constant: origin = {fixed(tables.origin(outcome))}",
+        f"Fitted: origin = {fixed(tables.origin(outcome))}",
         f"{origin.fitted} {support(means, 'means', without)}",
     )
 

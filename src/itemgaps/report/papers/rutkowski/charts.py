@@ -16,8 +16,9 @@ from itemgaps.report.charts.style import (
     segments,
 )
 from itemgaps.report.document import Chart
+from itemgaps.report.judge import largest
 from itemgaps.report.outcome import Outcome
-from itemgaps.report.papers.rutkowski.claims import closed_form
+from itemgaps.report.papers.rutkowski.claims import closed_form, mean_shifts
 from itemgaps.report.papers.rutkowski.tables import LEVELS, design, mechanisms, title
 from itemgaps.report.text import fixed, percent, signed, span
 from itemgaps.report.verdict import Z
@@ -55,12 +56,13 @@ def booklet_chart(outcome: Outcome) -> Chart:
 
 def shift_chart(outcome: Outcome) -> Chart:
     triggers = mechanisms(outcome)
+    reach = 1.2 * largest(mean_shifts(outcome))
     with canvas(4.6) as figure:
-        grid = figure.subplots(len(LEVELS), len(triggers), sharex=True, sharey="row")
+        grid = figure.subplots(len(LEVELS), len(triggers), sharex=True)
         for column, (masked, (trigger, level)) in zip(grid.T, triggers.items(), strict=True):
             column[0].set_title(f"{title(masked)} missing if {title(trigger)} is {level}")
             for axes, subgroup in zip(column, LEVELS[::-1], strict=True):
-                _draw_means(axes, outcome, masked, subgroup)
+                _draw_means(axes, outcome, masked, subgroup, reach)
         for axes, subgroup in zip(grid[:, 0], LEVELS[::-1], strict=True):
             axes.set_ylabel(f"Mean of the {subgroup} group")
         figure.supxlabel("Percent missing")
@@ -77,7 +79,7 @@ def shift_chart(outcome: Outcome) -> Chart:
         )
 
 
-def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str) -> None:
+def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str, reach: float) -> None:
     rows = outcome.measure("mean", mechanism=masked, parameter=f"mean[{masked}={level}]")
     full, dummy = rows[rows["method"] == "full"].head(1), rows[rows["method"] == "dummy"]
     rates = dummy["missing_percent"].astype(float)
@@ -92,7 +94,8 @@ def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str) -> None:
         bars = segments(part["value"] - Z * part["mcse"], part["value"] + Z * part["mcse"])
         axes.plot(segments(x, x), bars, color=pen.color)
         points(axes, x, part["value"], pen, 6)
-    axes.set_xticks([0, *rates])
+    axes.set(xticks=[0, *rates], ylim=(start - reach, start + reach))
+    axes.locator_params(axis="y", nbins=4)
 
 
 def countries_chart(outcome: Outcome) -> Chart:
@@ -118,7 +121,7 @@ def countries_chart(outcome: Outcome) -> Chart:
             )
             for level, value in zip(LEVELS, (low, high), strict=True):
                 label = f"{level.title()}: {fixed(value, 2)}"
-                axes.text(value, row + (0.27 if row else -0.17), label, ha="center", weight="bold")
+                axes.text(value, row + (0.27 if row else -0.17), label, ha="center")
         for start, end in zip(means["full"], means["dummy"], strict=True):
             arrow = {"arrowstyle": "->", "color": SOFT, "shrinkA": 7, "shrinkB": 7}
             axes.annotate("", (end, 1), (start, 0), arrowprops=arrow)

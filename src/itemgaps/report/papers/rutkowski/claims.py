@@ -54,7 +54,7 @@ def differences_survive(outcome: Outcome) -> Claim:
         "shift", method="dummy", parameter=[f"difference[{v}]" for v in VARIABLES]
     )
     return Claim(
-        "Subgroup differences survive.",
+        "Subgroup differences survive the missing values.",
         f"no high − low difference shifts, in any of the {len(outcome.conditions)} conditions.",
         within(rows, MARGIN),
         f"No difference between high and low moves by more than {fixed(largest(rows))} SD.",
@@ -67,7 +67,7 @@ def means_shift(outcome: Outcome) -> Claim:
     # The distance of each level from the middle of the two, which half the margin bounds.
     apart = rows.assign(value=rows["value"] - rows.groupby(CONDITION)["value"].transform("mean"))
     return Claim(
-        "The means of BV 2 and BV 3 shift, both levels alike.",
+        "The subgroup means of background variables (BV) 2 and 3 shift, both levels alike.",
         "both means shift at every missing rate, and their shifts differ by less than the margin.",
         every([beyond(rows, MARGIN), within(apart, MARGIN / 2)]),
         f"{_highest(outcome)}, BV 2's move by {at_highest_rate(outcome, 'bv2')} SD and BV 3's by "
@@ -78,7 +78,7 @@ def means_shift(outcome: Outcome) -> Claim:
 
 def first_stays(outcome: Outcome) -> Claim:
     return Claim(
-        "The means of BV 1 do not shift.",
+        "The subgroup means of BV 1 do not shift.",
         "neither mean shifts, at any missing rate.",
         within(mean_shifts(outcome, mechanism="bv1"), MARGIN),
         f"{_highest(outcome)} they move by {at_highest_rate(outcome, 'bv1')} SD.",
