@@ -81,7 +81,7 @@ def launch(arguments: list[str], out: Path, progress: Callable[[int, int], None]
 
 @contextmanager
 def _turn(out: Path) -> Iterator[None]:
-    """Wait for other commands, and for a Snakemake that was started directly or outlived its own."""
+    """Wait for other commands, and for a Snakemake that runs without one."""
 
     def claim(name: str) -> IO[str]:
         with suppress(InputError):

@@ -68,15 +68,15 @@ def _frames(stream: BinaryIO) -> Iterator[tuple[dict[str, Any], memoryview]]:
         name = getattr(stream, "name", "A stage file")
         return InputError(f"{name} {reason}. Delete it and run again, to have it recomputed.")
 
-    remaining = stream.seek(0, os.SEEK_END)
+    size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
     if stream.read(len(VERSION_LINE)) != VERSION_LINE:
         raise refusal("is not in the format of this version of itemgaps")
     while len(frame := stream.read(_FRAME.size)) == _FRAME.size:
         text_size, body_size, checksum = _FRAME.unpack(frame)
-        if text_size == 0 and stream.tell() == remaining:
+        if not any(frame) and stream.tell() == size:
             return
-        if text_size == 0 or text_size + body_size > remaining:
+        if text_size == 0 or stream.tell() + text_size + body_size > size:
             break
         content = stream.read(text_size + body_size)
         if zlib.crc32(content) != checksum:

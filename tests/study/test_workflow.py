@@ -1,0 +1,229 @@
+"""Real Snakemake on the toy study."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import itemgaps
+from itemgaps.study.inprocess import simulate
+from itemgaps.study.launch import ROOT
+from itemgaps.study.load import load_study
+from itemgaps.study.plan import Plan
+from itemgaps.study.results import StudyResults
+
+NO_REPORT = ("--until", "aggregate")
+
+
+def start(toy, *arguments, config=(), **options):
+    command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "-d", toy.folder]
+    command += ["--cores", "1", "--config", f"studies={toy.path}", *config, *arguments]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, start_new_session=True, **output, **options)
+
+
+def finish(process, succeeds=True):
+    output = process.communicate(timeout=600)[0]
+    assert (process.returncode == 0) == succeeds, output
+    return output
+
+
+def stage_files(toy):
+    """Each stage file with its time, which tells whether it was made again."""
+    return {(path, path.stat().st_mtime_ns) for path in toy.folder.glob("results/*/*/*/*.records")}
+
+
+def computed(toy, *arguments, **options):
+    before = stage_files(toy)
+    finish(start(toy, *arguments, **options))
+    return sorted(f"{path.parts[-3]} {path.stem}" for path, _ in stage_files(toy) - before)
+
+
+def assert_same_as_in_process(toy):
+    study = load_study(toy.path)
+    found, expected = StudyResults.read(toy.folder / Plan(study).tables), simulate(study)
+    for name, table in vars(found).items():
+        pd.testing.assert_frame_equal(table, getattr(expected, name), check_exact=True)
+
+
+def held(toy, begin):
+    """Begin a run, and return when one of its jobs is in the middle of a batch."""
+    toy.write("hold", "")
+    process = begin()
+    while not (toy.folder / "waiting").exists():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+    (toy.folder / "waiting").unlink()
+    return process
+
+
+def test_only_what_changed_is_computed_and_cores_and_batches_change_no_number(toy):
+    toy.change(replications=4)
+    assert len(computed(toy, *NO_REPORT, "--cores", "16")) == 6
+    assert "Nothing to be done" in finish(start(toy, *NO_REPORT))
+
+    toy.add_method("more", use="guessing:guess", draws=4, batch_size=3, failing=0.5)
+    assert computed(toy, *NO_REPORT) == ["analyse 1-3", "analyse 4-4", "pool 1-4"]
+    assert_same_as_in_process(toy)
+    logs = "".join(log.read_text() for log in toy.folder.glob("logs/study/analyse/*/*.log"))
+    assert 'raise ZeroDivisionError("bad luck")' in logs
+
+    toy.change(replications=6)
+    later = ["ampute 5-6", "analyse 4-6", *["analyse 5-6"] * 2, "generate 5-6", *["pool 1-6"] * 3]
+    assert computed(toy, *NO_REPORT) == later
+    assert_same_as_in_process(toy)
+
+
+def test_the_report_always_shows_the_present_settings(toy):
+    toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess"}})
+    table = toy.folder / "reports" / "studies" / "study" / "performance.csv"
+    finish(start(toy))
+    first = table.read_text()
+
+    toy.write("tuning.py", "CHANCE = 0.9\n")
+    assert computed(toy) == ["analyse 1-8", "pool 1-8"]
+    assert table.read_text() != first
+
+    toy.write("tuning.py", "CHANCE = 0.5\n")
+    shutil.rmtree(toy.folder / ".snakemake")
+    assert computed(toy) == []
+    assert table.read_text() == first
+
+    shutil.rmtree(toy.folder / ".snakemake")
+    shutil.rmtree(toy.folder / "results")  # as in a fresh clone
+    planned = finish(start(toy, "--dry-run"))
+    assert "rule generate" in planned
+    assert "rule own_page" in planned
+
+
+def test_killed_and_interrupted_runs_are_finished_by_the_same_command(toy):
+    toy.change(batch_size=8)
+    killed = held(toy, lambda: start(toy, *NO_REPORT))
+    assert "Another run is at work" in finish(start(toy, *NO_REPORT), succeeds=False)
+    os.killpg(killed.pid, signal.SIGKILL)
+    killed.communicate()
+
+    def answering_to_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    interrupted = held(toy, lambda: start(toy, *NO_REPORT, preexec_fn=answering_to_ctrl_c))
+    os.killpg(interrupted.pid, signal.SIGINT)
+    finish(interrupted, succeeds=False)
+
+    (toy.folder / "hold").unlink()
+    assert "generate 1-8" not in computed(toy, *NO_REPORT)
+    assert_same_as_in_process(toy)
+
+
+def test_the_command_waits_for_another_run_and_survives_an_edit_during_it(toy):
+    toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess", "failing": 0.5}})
+    overtaken = held(toy, lambda: start(toy))
+    toy.write("tuning.py", "CHANCE = 0.9\n")
+    arguments = [
+        sys.executable,
+        "-c",
+        "from itemgaps.cli.main import main; main()",
+        "run",
+        toy.path,
+    ]
+    command = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert "Waiting for another run" in command.stderr.readline()
+    (toy.folder / "hold").unlink()
+    assert "changed during the run" in finish(overtaken, succeeds=False)
+
+    said = finish(command).splitlines()
+    assert said[0].startswith("guess failed in ")
+    assert "itemgaps replay" in said[1]
+    assert said[2:] == ["", f"The report is {toy.folder / 'reports' / 'index.html'}"]
+    assert len(list(toy.folder.glob("results/study/analyse/*/*.records"))) == 1
+    assert_same_as_in_process(toy)
+
+
+def test_progress_is_reported_and_a_file_of_another_version_is_refused(toy):
+    toy.change(batch_size=8, methods={"full": {"use": "coins:as_given", "amputed": False}})
+    steps = []
+    itemgaps.run(toy.path, snakemake=NO_REPORT, progress=lambda *step: steps.append(step))
+    assert steps[-1] == (5, 5)
+    [file] = toy.folder.glob("results/study/generate/*/*.records")
+    file.write_bytes(file.read_bytes().replace(b"records 1", b"records 9", 1))
+    with pytest.raises(itemgaps.InputError, match=f"{file.name} is not in the format .* Delete it"):
+        itemgaps.run(toy.path, snakemake=NO_REPORT)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("sed=2", "Did you mean 'seed'"), ("replications=0", "is 0")]
+)
+def test_bad_config_is_refused_plainly(toy, setting, message):
+    output = finish(start(toy, config=[setting]), succeeds=False)
+    assert message in output
+    assert "Traceback" not in output
+
+
+def test_lint_is_clean(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        ROOT / "Snakefile",
+        "-d",
+        tmp_path,
+        "--lint",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def run_job(task, folder, *python_options, **options):
+    command = [sys.executable, "-P", *python_options, "-m", "itemgaps.study.job"]
+    spec = task.spec(*task.batches()[0])
+    return subprocess.run(
+        command, input=spec, cwd=folder, capture_output=True, text=True, **options
+    )
+
+
+def test_a_job_that_cannot_write_says_so_and_leaves_nothing(toy):
+    def tiny_quota():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+
+    generate, *_ = Plan(load_study(toy.path)).tasks.values()
+    done = run_job(generate, toy.folder, "-B", preexec_fn=tiny_quota)
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error: the disk is full")
+    assert not [path for path in (toy.folder / "results").rglob("*") if path.is_file()]
+
+
+def test_jobs_import_no_heavy_library(tmp_path):
+    plan = Plan(load_study(ROOT / "workflow" / "studies" / "kadengye.yaml", replications=1))
+    condition = plan.study.conditions[0]
+    pool = plan.pool(condition, condition.methods["RI"])
+    analyse = pool.inputs["analyse"]
+    for task in [*analyse.inputs.values(), analyse, pool]:
+        done = run_job(task, tmp_path, "-X", "importtime")
+        assert done.returncode == 0, done.stderr
+        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "numpy" in imported
+        assert not imported & {"pandas", "pydantic", "formulaic", "matplotlib"}
+        assert ("numba" in imported) == (task is analyse)
+
+
+def test_jobs_with_a_cold_cache_compile_once_between_them(toy):
+    toy.write(
+        "compiled.py",
+        "import numba, time\nfrom numba.extending import overload\n"
+        "def note(): ...\n"
+        "@overload(note)\ndef while_compiling():\n"
+        "    print('compiling', file=open('compilations', 'a'), flush=True)\n"
+        "    time.sleep(2)\n    return lambda: None\n"
+        "@numba.njit(cache=True)\ndef kernel():\n    note()\n"
+        "def f(data, model, rng):\n    kernel()\n    yield data\n",
+    )
+    toy.change(amputation=None, batch_size=8, methods={"A": {"use": "compiled:f", "batch_size": 2}})
+    assert len(computed(toy, "--until", "analyse", "--cores", "4")) == 5
+    assert (toy.folder / "compilations").read_text() == "compiling\n"
