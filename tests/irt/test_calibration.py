@@ -167,7 +167,7 @@ def test_a_group_with_perfect_scores_is_diagnosed(model):
     scores, _ = sample(8, model)
     scores[:10] = 1
     group = Factor((np.arange(500) < 10).astype(np.int32), ("rest", "top"))
-    with pytest.raises(EstimationError, match="effect of grouptop has no estimate"):
+    with pytest.raises(EstimationError, match=r"effect of group\[top\] has no estimate"):
         fit(scores, model, covariates={"group": group})
 
 

@@ -61,7 +61,7 @@ def test_drawn_background_values_are_written_beside_the_files_own(gappy, command
 def test_dummy_coding_draws_no_background_values(gappy):
     result = pv(gappy, "sex", categorical="books", method="dummy", draws=2)
     assert list(result.frame.filter(like="PV")) == ["PV1", "PV2"]
-    assert {"sex (missing)", "books4", "books (missing)"} < set(result.tidy()["term"])
+    assert {"sex (missing)", "books[4]", "books (missing)"} < set(result.tidy()["term"])
 
 
 def test_the_seed_fixes_the_draws(gappy):

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from itemgaps.api.background_shift import Comparison, with_errors
 from itemgaps.api.irt_conditioning import Conditioning, read_for_conditioning
 from itemgaps.api.result import Block, Progress, Result
-from itemgaps.data.dataset import Table, is_missing
+from itemgaps.data.dataset import Table
 from itemgaps.data.files import Data
 from itemgaps.data.layout import Names, select_columns
 from itemgaps.data.wording import counted, some
 from itemgaps.errors import InputError
 from itemgaps.models.irt.incomplete import incomplete
-from itemgaps.models.irt.joint import joint_draws
-from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.regression import Regression, refit
 from itemgaps.models.terms import as_factor
 
 if TYPE_CHECKING:
@@ -29,7 +25,6 @@ if TYPE_CHECKING:
     from itemgaps.data.reading import Reading
 
 MOST_SUBGROUPS = 50
-_DRAWS, _DRAWS_IN_BOOTSTRAP = 50, 4
 _REPLICATIONS = (25, 100)
 # Persons times columns times replications that take about a minute.
 _WORK = 3e7
@@ -62,25 +57,17 @@ def advise_background(
     names = select_columns(by, sample.background)
     _check(sample.background, names)
     conditioning = Conditioning.of(sample, given, model)
-    whole = _Comparison(conditioning.regression, sample.background, sample.weights, names)
+    whole = Comparison(conditioning.regression, sample.background, sample.weights, names)
     work = len(sample.weights) * (3 + len(whole.regression.predictors.names))
     replications = replications or int(np.clip(_WORK / work, *_REPLICATIONS))
     rng = np.random.default_rng(seed)
     table = whole.table(rng)
-    replicates = []
-    for stream in rng.spawn(replications):
-        replicates.append(whole.resampled(stream).shifts(stream))
-        if progress:
-            progress(len(replicates), replications)
-    sd = float(
-        np.sqrt(
-            np.cov(whole.regression.prior_means, aweights=sample.weights) + whole.regression.sd**2
-        )
-    )
-    notes = (*conditioning.notes(), *_caveats(sample.background))
-    return BackgroundAdvice(
-        _judged(table, np.array(replicates)), sd, replications, notes, sample.loaded.reading
-    )
+    shifts = whole.bootstrap(rng.spawn(replications), progress)
+    notes = [*conditioning.notes(), _caveat(sample.background)]
+    if failed := replications - len(shifts):
+        notes.append(f"In {counted(failed, 'bootstrap sample')} the regression had no estimate.")
+    sd, reading = whole.ability_sd, sample.loaded.reading
+    return BackgroundAdvice(with_errors(table, shifts), sd, len(shifts), tuple(notes), reading)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,86 +127,6 @@ class BackgroundAdvice(Result):
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _Comparison:
-    """Both methods on one sample. `regression` is the one on the dummy codes."""
-
-    regression: Regression
-    background: Table
-    weights: np.ndarray
-    by: list[str]
-
-    def resampled(self, rng: np.random.Generator) -> _Comparison:
-        """A bootstrap sample of the persons."""
-        rows = np.sort(rng.integers(len(self.weights), size=len(self.weights)))
-        background = {name: column[rows] for name, column in self.background.items()}
-        weights = self.weights[rows] / self.weights[rows].mean()
-        likelihood = self.regression.likelihood
-        likelihood = replace(likelihood, values=likelihood.values[rows])
-        regression = refit(likelihood, Predictors.of(background, weights), weights)
-        return _Comparison(regression, background, weights, self.by)
-
-    def table(self, rng: np.random.Generator) -> pd.DataFrame:
-        """The subgroups, with the Monte Carlo variance of the joint mean as `noise`."""
-        joint, rates = self._joint(rng, _DRAWS)
-        dummy = self._means(self.background, self.regression.means)
-        factors = {name: as_factor(self.background[name]) for name in self.by}
-        rows = [
-            (name, level, np.count_nonzero(factor.codes == code))
-            for name, factor in factors.items()
-            for code, level in enumerate(factor.levels)
-        ]
-        return pd.DataFrame(rows, columns=["variable", "level", "n"]).assign(
-            missing_rate=rates.mean(axis=0),
-            dummy=dummy,
-            joint=joint.mean(axis=0),
-            shift=dummy - joint.mean(axis=0),
-            noise=joint.var(axis=0, ddof=1) / _DRAWS,
-        )
-
-    def shifts(self, rng: np.random.Generator) -> np.ndarray:
-        """The shift in each draw (draw, subgroup)."""
-        dummy = self._means(self.background, self.regression.means)
-        return dummy - self._joint(rng, _DRAWS_IN_BOOTSTRAP)[0]
-
-    def _joint(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each draw's subgroup means and missing rates."""
-        means, rates = [], []
-        draws = joint_draws(self.background, self.regression, self.weights, rng)
-        for completed, ability in islice(draws, count):
-            table = {**self.background, **completed}
-            means.append(self._means(table, ability))
-            rates.append(
-                np.concatenate(
-                    [self._group_means(table[n], is_missing(self.background[n])) for n in self.by]
-                )
-            )
-        return np.array(means), np.array(rates)
-
-    def _means(self, table: Table, ability: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._group_means(table[name], ability) for name in self.by])
-
-    def _group_means(self, column: Any, values: np.ndarray) -> np.ndarray:
-        group, count = np.maximum(column.codes + 1, 0), len(column.levels) + 1
-        sizes = np.bincount(group, self.weights, count)[1:]
-        return np.bincount(group, self.weights * values, count)[1:] / np.where(sizes, sizes, np.nan)
-
-
-def _judged(table: pd.DataFrame, shifts: np.ndarray) -> pd.DataFrame:
-    """Add standard errors from the bootstrap's `shifts` (sample, draw, subgroup).
-
-    Their spread includes the noise of a few draws, which gives way to that of the table's many.
-    """
-    spread = pd.DataFrame(shifts.mean(axis=1)).var()
-    noise = pd.DataFrame(shifts.var(axis=1, ddof=1)).mean() / shifts.shape[1]
-    table = table.assign(se=np.sqrt((spread - noise).clip(lower=0) + table["noise"]))
-    table = table[table["n"] > 0].drop(columns="noise").reset_index(drop=True)
-    # Bonferroni's correction, so that many subgroups do not raise false alarms.
-    margin = stdtrit(len(shifts) - 1, 1 - 0.025 / len(table)) * table["se"]
-    shift = table["shift"]
-    return table.assign(lower=shift - margin, upper=shift + margin, detected=shift.abs() > margin)
-
-
 def _check(background: Table, names: list[str]) -> None:
     if not names:
         raise InputError("Name the variable that forms the subgroups with --by.")
@@ -236,8 +143,8 @@ def _check(background: Table, names: list[str]) -> None:
         )
 
 
-def _caveats(background: Table) -> Iterator[str]:
-    yield (
+def _caveat(background: Table) -> str:
+    return (
         f"Joint conditioning is the yardstick. It assumes that, given {some(list(background))} as "
         "far as they are known, and the scores, values are missing at random. The data cannot "
         "tell whether they are."

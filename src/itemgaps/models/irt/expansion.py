@@ -88,7 +88,7 @@ def _next_batch(
         new = 0
         for j in own:
             new += slot[j] == 0
-        if count and n_items + new > 2 * len(own):
+        if count and (2 * new > len(own) or n_items + new > 2 * len(own)):
             break
         for j in own:
             if slot[j] == 0:
@@ -222,11 +222,13 @@ def _expand_items(
 
 @subroutine
 def _scatter(terms: np.ndarray, places: np.ndarray, total: np.ndarray) -> None:
-    """Add terms' terms to the rows and columns `places` of `total`, and skip a place of -1."""
+    """Add the products of the columns of `terms` to the lower triangle of `total`, in the rows and
+    columns `places`. A place of -1 is skipped."""
     width = terms.shape[1]
     products = np.zeros((width, width))
     add_gram(products, terms, 1.0)
     for a in range(width):
-        for b in range(width):
-            if places[a] >= 0 and places[b] >= 0:
-                total[places[a], places[b]] += products[max(a, b), min(a, b)]
+        for b in range(a + 1):
+            row, column = max(places[a], places[b]), min(places[a], places[b])
+            if column >= 0:
+                total[np.uint64(row), np.uint64(column)] += products[a, b]

@@ -96,7 +96,8 @@ class Accuracy:
         lower = min(prior_means.min() - prior_reach, np.min(means - self.reach * sds))
         upper = max(prior_means.max() + prior_reach, np.max(means + self.reach * sds))
         # A posterior that sits on one node seems narrower than it is, so refine by steps.
-        narrowest = max(min(sds.min(), posteriors.sd), grid.spacing / 3)
+        # The prior's SD gets room to shrink, for the draws and refits on this grid.
+        narrowest = max(min(sds.min(), posteriors.sd / 3), grid.spacing / 3)
         return Needs(lower, upper, self.ratio * min(narrowest, _CURVE_WIDTH / max(steepest, 1e-9)))
 
 

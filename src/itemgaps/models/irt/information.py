@@ -40,6 +40,7 @@ def covariance(point: Point, data: Dataset) -> np.ndarray:
     if np.ptp(weights) == 0:
         return information
     middle = _score_products(point, data, weights**2, 0, np.ones(len(weights), dtype=np.int64))
+    middle += np.tril(middle, -1).T
     prior = problem.priors.at(point.curves.values, problem.free_items)[2][problem.free_items]
     middle[np.diag_indices(len(prior))] += prior
     return information @ middle @ information
@@ -88,7 +89,7 @@ def _degrees(point: Point, data: Dataset) -> np.ndarray:
 def _score_products(
     point: Point, data: Dataset, weights: np.ndarray, lowest: int, degrees: np.ndarray
 ) -> np.ndarray:
-    """The weighted sum of outer products of each person's terms, from degree `lowest` on."""
+    """The lower triangle of the weighted products of all terms from degree `lowest` on."""
     problem, grid = point.problem, point.grid
     _, logs, derivatives = point.curves.at(grid.nodes)
     places = positions(problem.free)

@@ -13,7 +13,7 @@ from itemgaps.models.irt.marginal import Point
 LEAST_SD = 0.03
 _STEEPEST_SLOPE = 20.0
 _MOST_ITERATIONS = 1000
-_MEMORY = 12
+_MEMORY = 30
 _LONGEST_STEP = 1.0
 _ROUGH_UNTIL = 0.01
 

@@ -147,4 +147,4 @@ def _code(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
     if not isinstance(column, Factor):
         return [(name, np.where(missing, 0.0, column) if flag else column), *flag]
     codes = np.unique(column.codes[~missing])[1:]
-    return [(f"{name}{column.levels[code]}", column.codes == code) for code in codes] + flag
+    return [(f"{name}[{column.levels[code]}]", column.codes == code) for code in codes] + flag

@@ -72,7 +72,7 @@ class Multinomial:
         gradient = ((chosen - chances) * self.weights) @ self.predictors.T
         gradient -= self.mode[1:] / _LOGIT_PRIOR_SD**2
         step = self.root @ gradient.ravel() @ self.root
-        self.mode[1:] += step.reshape(gradient.shape) / max(1.0, np.abs(step).max())
+        self.mode[1:] += step.reshape(gradient.shape) / np.abs(step).max(initial=1.0)
         noise = rng.standard_normal(len(step)) @ self.root
         self.coefficients[1:] = self.mode[1:] + noise.reshape(gradient.shape)
         self.fitted = self.coefficients @ self.predictors
@@ -90,13 +90,13 @@ class Multinomial:
 
     def _information(self, chances: np.ndarray) -> np.ndarray:
         n_levels, k = len(chances), len(self.predictors)
-        blocks = np.empty((n_levels, k, n_levels, k))
+        size, blocks = n_levels * k, np.empty((n_levels, k, n_levels, k))
         for a in range(n_levels):
             for b in range(a + 1):
                 share = chances[a] * (1 - chances[a] if a == b else chances[b])
                 block = gram(self.predictors.T, self.weights * share)
                 blocks[a, :, b] = blocks[b, :, a] = block if a == b else -block
-        return blocks.reshape(n_levels * k, -1) + np.eye(n_levels * k) / _LOGIT_PRIOR_SD**2
+        return blocks.reshape(size, size) + np.eye(size) / _LOGIT_PRIOR_SD**2
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
