@@ -6,7 +6,6 @@ from annotated_types import Ge, Gt, Interval
 
 Count = Annotated[int, Ge(1)]
 Rate = Annotated[float, Interval(ge=0, lt=1)]
-Probability = Annotated[float, Interval(ge=0, le=1)]
 Correlation = Annotated[float, Interval(ge=-1, le=1)]
 NonNegative = Annotated[float, Ge(0)]
 Positive = Annotated[float, Gt(0)]

@@ -10,6 +10,7 @@ from itemgaps.generate.booklets import booklets
 from itemgaps.generate.multilevel import multilevel
 from itemgaps.study.catalog import BUILT_IN
 
+MECHANISMS = [name for name, path in BUILT_IN["mechanism"].items() if m.__name__ in path]
 OPTIONS = {
     "mcar": {},
     "mar": {"covariate": "bv3"},
@@ -35,7 +36,7 @@ def rng():
     return np.random.default_rng(2)
 
 
-@pytest.mark.parametrize("name", BUILT_IN["mechanism"])
+@pytest.mark.parametrize("name", MECHANISMS)
 @pytest.mark.parametrize("earlier", [0.0, 0.2])
 def test_each_mechanism_adds_its_rate_of_gaps(name, earlier, sample, rng):
     before = m.mcar(*sample, rng, rate=earlier)

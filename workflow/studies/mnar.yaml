@@ -9,8 +9,8 @@ notes:
   - Under `not_reached`, slow persons lose the end of the test, and speed correlates .5 with ability.
 
 seed: 1
-replications: 400
-batch_size: 400
+replications: 300
+batch_size: 300
 intervals: normal
 
 population: {use: multilevel, persons: 120, schools: 20, items: 50}

@@ -3,7 +3,7 @@ aims: >-
   In an e-learning environment each person attempts a few items from a few chapters. Which methods
   still recover the model when 90% or 95% of the scores are missing?
 notes:
-  - 300 persons in 20 schools of unequal size choose among 100 items in 10 chapters. Persons differ
+  - 200 persons in 20 schools of unequal size choose among 100 items in 10 chapters. Persons differ
     in activity and in the chapters that they like, and items in popularity. Some persons attempt
     nothing.
   - Under `by_ability`, activity correlates .5 with ability, so the gaps are not at random.
@@ -15,7 +15,7 @@ intervals: t
 
 population:
   use: multilevel
-  persons: 300
+  persons: 200
   schools: 20
   school_size_spread: 0.6
   items: 100
