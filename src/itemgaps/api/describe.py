@@ -14,7 +14,7 @@ from itemgaps.api.result import Block, Result
 from itemgaps.data import roles
 from itemgaps.data.dataset import Factor
 from itemgaps.data.files import Data
-from itemgaps.data.layout import Layout, Names, select_columns
+from itemgaps.data.layout import Layout, Names, listed, select_columns
 from itemgaps.data.loaded import Loaded
 from itemgaps.data.loading import load
 from itemgaps.data.reading import Reading
@@ -46,15 +46,17 @@ def describe(
 
     >>> itemgaps.describe(itemgaps.example(), by="female", omitted=9, not_reached=6).items
     """
-    loaded = load(data, Layout.of(layout), columns=by, partial_credit=True, every_column=True)
+    options = Layout.of(layout)
+    loaded = load(
+        data, options, columns=by, labels=listed(by), partial_credit=True, every_column=True
+    )
     dataset = loaded.gaps.recorded
     counts = {level: loaded.counts(level) for level in ("person", "item")}
     scored = dataset.observed
     for level, size in (("person", dataset.n_persons), ("item", dataset.n_items)):
         owner = getattr(dataset, level)[scored]
         counts[level]["mean_score"] = np.bincount(owner, dataset.score[scored], size)
-    booklet = [layout.get("booklet") or ""] if layout.get("booklet") else []
-    booklet = booklet or roles.named(roles.BOOKLET, dataset.persons)[:1]
+    booklet = [options.booklet] if options.booklet else roles.named(roles.BOOKLET, dataset.persons)
     names = select_columns(by, [*dataset.persons, *dataset.items, *dataset.responses])
     groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklet])]
     result = Description(

@@ -13,8 +13,7 @@ import pandas as pd
 
 from itemgaps.data import roles
 from itemgaps.data.codes import GapCodes
-from itemgaps.data.covariates import Covariate, read_covariate
-from itemgaps.data.dataset import Factor
+from itemgaps.data.covariates import Covariate, read_covariate, read_numbers
 from itemgaps.data.files import Data, Source, read_table
 from itemgaps.data.layout import Layout, Names, listed, select_columns
 from itemgaps.data.loading import load
@@ -35,10 +34,8 @@ class Draw:
     codes: GapCodes
 
     def values(self) -> np.ndarray:
-        values = read_covariate(self.table, self.outcome, self.codes).values
-        if isinstance(values, Factor):
-            raise InputError(f"{self.outcome!r} must hold numbers, but has {values.levels[0]!r}.")
-        return values
+        codes = replace(self.codes, general={}) if self.outcome in _FROM_ITEMS else self.codes
+        return read_numbers(self.table, self.outcome, codes)
 
     def drawn_name(self, name: str) -> str:
         """The copy of a background variable that was drawn with this plausible value, if any."""

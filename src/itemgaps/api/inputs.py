@@ -25,11 +25,12 @@ def load_for_formula(
     formula = parse_formula(text)
     layout = layout if isinstance(layout, Layout) else Layout.of(layout)
     source = read_table(data, layout)
-    sides = {n: read_side_table(getattr(layout, n), layout) for n in ("person_table", "item_table")}
-    names = {name for table in (source, *sides.values()) if table for name in table.names}
+    persons = read_side_table(layout.person_table, layout)
+    items = read_side_table(layout.item_table, layout)
+    names = {name for table in (source, persons, items) if table for name in table.names}
     loaded = load(
         source,
-        replace(layout, **sides),
+        replace(layout, person_table=persons, item_table=items),
         columns=source_columns(formula, names),
         labels=label_columns(formula, names),
         response=formula.response,

@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 
@@ -40,9 +41,9 @@ def completed_sets(
     if not 1 <= imputations <= MOST_IMPUTATIONS:
         raise InputError(f"Ask for 1 to {MOST_IMPUTATIONS:,} imputations, not {imputations}.")
     function = resolve_name(METHODS[method])
-    settings = _checked(function, method, options or {})
+    settings = _checked(method, options)
     if "imputations" in inspect.signature(function).parameters:
-        settings["imputations"] = imputations
+        settings.setdefault("imputations", imputations)
     sets = function(data, model, np.random.default_rng(seed), **settings)
     for done, completed in enumerate(sets, 1):
         yield completed
@@ -50,20 +51,10 @@ def completed_sets(
             progress(done, settings.get("imputations", 1))
 
 
-def _checked(function: Any, method: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options in the types of the method's annotations."""
+def _checked(method: str, options: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The options, validated as those of a study file are."""
     if not options:
         return {}
-    from pydantic import TypeAdapter, ValidationError
+    from itemgaps.study.options import make_step  # brings pydantic
 
-    parameters = inspect.signature(function).parameters.values()
-    known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.name != "imputations"]
-    hints, checked = get_type_hints(function, include_extras=True), {}
-    for name, value in options.items():
-        if name not in known:
-            raise unknown(f"option of {method}:", name, known or ["none"])
-        try:
-            checked[name] = TypeAdapter(hints[name]).validate_python(value)
-        except ValidationError as error:
-            raise InputError(f"{name} is {value!r}. {error.errors()[0]['msg']}.") from None
-    return checked
+    return dict(make_step("method", method, options, "--option", Path()).settings)

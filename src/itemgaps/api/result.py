@@ -5,14 +5,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from itemgaps.data.wording import printable
 
-Block = str | pd.DataFrame
+Block: TypeAlias = str | pd.DataFrame
 """A paragraph, or a table without its index."""
 
 Progress = Callable[[int, int], None]

@@ -119,10 +119,10 @@ class _Analysis:
 
     def _grouping(self, draw: Draw, name: str) -> tuple[Factor, float]:
         """The groups of this draw, and the variable's missing rate before any draws."""
-        given = used = draw.covariate(name)
+        given = used = draw.covariate(name, label=True)
         self.notes += given.notes
         if (drawn := draw.drawn_name(name)) != name:
-            used = draw.covariate(drawn)
+            used = draw.covariate(drawn, label=True)
             self.notes.append(f"Persons without {name} are grouped by its draws ({drawn}, ...).")
         groups = as_factor(used.values)
         if len(groups.levels) > MOST_GROUPS:
@@ -165,7 +165,7 @@ class _Analysis:
 def _independent(matrix: np.ndarray) -> np.ndarray:
     """The columns that those before them do not span."""
     basis, kept = np.empty((min(matrix.shape), 0)), []
-    for column in np.linalg.qr(matrix, mode="r").T:
+    for column in np.transpose(np.linalg.qr(matrix, mode="r")):
         rest = column - basis @ (basis.T @ column)
         kept.append(np.linalg.norm(rest) > 1e-7 * np.linalg.norm(column))
         if kept[-1]:

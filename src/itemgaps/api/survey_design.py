@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.analyse.survey import Design, jackknife_weights
-from itemgaps.data.cells import to_numbers
+from itemgaps.data.codes import GapCodes
+from itemgaps.data.covariates import read_numbers
 from itemgaps.data.files import Source
 from itemgaps.data.layout import Names, select_columns
 from itemgaps.data.wording import counted
@@ -81,7 +82,7 @@ class Sampling:
 
 
 def _weights(table: Source, name: str) -> np.ndarray:
-    values = to_numbers(table.column(name), name, table.decimal)
+    values = read_numbers(table, name, GapCodes({}, {}))
     if bad := np.count_nonzero(~(np.isfinite(values) & (values >= 0))):
         raise InputError(f"{name!r} is empty or negative in {counted(bad, 'row')}. Correct them.")
     if not values.any():

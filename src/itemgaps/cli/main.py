@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -117,4 +118,6 @@ for _name, _home in _COMMANDS.items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="itemgaps")

@@ -1,6 +1,8 @@
 """The options that `fit` and `impute` share."""
 
-from typing import Annotated
+import json
+from contextlib import suppress
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,8 +18,14 @@ MethodOptions = Annotated[
 ]
 
 
-def parse_options(entries: list[str] | None) -> dict[str, str]:
+def parse_options(entries: list[str] | None) -> dict[str, Any]:
+    """Each NAME=VALUE, with numbers and true or false as such."""
+    options = {}
     for entry in entries or ():
-        if "=" not in entry:
+        name, equals, text = entry.partition("=")
+        if not equals:
             raise InputError(f"Write --option {entry} as NAME=VALUE.")
-    return dict(entry.split("=", 1) for entry in entries or ())
+        options[name] = text
+        with suppress(ValueError):
+            options[name] = json.loads(text.lower())
+    return options

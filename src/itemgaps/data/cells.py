@@ -1,6 +1,7 @@
 """One column of a user's table as distinct texts, or as numbers."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -15,8 +16,13 @@ from itemgaps.errors import InputError
 BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
 """What R, SPSS, pandas and spreadsheets write for an empty cell, in lower case."""
 
+SEEN_COMMA = "comma, as seen in the file"
+"""The decimal mark of a file that shows decimal commas, where the user has not said."""
+
+_LOWEST_CODE = -3  # of a gap in a factor
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def text_of(value: Any) -> str:
@@ -41,10 +47,18 @@ def is_number(text: str) -> bool:
 
 def distinct(column: pd.Series) -> Factor:
     """The column's texts in the order in which they appear. An empty cell has no level."""
-    codes, values = pd.factorize(column.array)
-    plain = column.dtype.kind in "iu"
-    texts = list(map(str if plain else text_of, values.tolist()))
-    return Factor(codes, tuple(texts)) if plain else relabel(codes, texts)
+    if isinstance(column.array, pd.arrays.ArrowStringArray):
+        encoded = column.array.__arrow_array__().dictionary_encode().combine_chunks()
+        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+        given = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+        codes, texts = indices.to_numpy(), list(map(str.strip, given))
+        return (
+            Factor(codes, tuple(texts)) if texts == given and all(texts) else relabel(codes, texts)
+        )
+    codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
+    if column.dtype.kind in "iu":
+        return Factor(codes, tuple(map(str, values.tolist())))
+    return relabel(codes, list(map(text_of, values.tolist())))
 
 
 def relabel(codes: np.ndarray, texts: list[str]) -> Factor:
@@ -64,16 +78,16 @@ def ordered(factor: Factor) -> Factor:
     except ValueError:
         keys = [(level.casefold(), level.swapcase()) for level in levels]
     order = sorted(range(len(levels)), key=keys.__getitem__)
-    rank = np.append(np.argsort(order), -1)
-    codes = np.where(factor.codes < 0, factor.codes, rank[np.maximum(factor.codes, -1)])
-    return Factor(codes.astype(np.int32), tuple(levels[k] for k in order))
+    rank = np.array([*np.argsort(order).tolist(), *range(_LOWEST_CODE, 0)], dtype=np.int32)
+    return Factor(rank[factor.codes], tuple(levels[k] for k in order))
 
 
-def plain_numbers(column: pd.Series) -> np.ndarray | None:
+def plain_numbers(column: pd.Series, decimal: str | None = None) -> np.ndarray | None:
     """The column as floats, if every cell is empty or a number with a decimal point."""
     if column.dtype.kind in "iufb":
-        return column.to_numpy(float, na_value=np.nan)
-    if isinstance(column.dtype, pd.StringDtype):
+        plain = isinstance(column.dtype, np.dtype)
+        return column.values.astype(float) if plain else column.to_numpy(float, na_value=np.nan)
+    if isinstance(column.dtype, pd.StringDtype) and decimal in (None, "."):
         with suppress(pa.ArrowInvalid):
             cells = pa.array(column)
             cells[:1].cast(pa.float64())  # a cast of text is slow to fail
@@ -81,26 +95,47 @@ def plain_numbers(column: pd.Series) -> np.ndarray | None:
     return None
 
 
+def decimal_mark(cells: Iterable[str], semicolons: bool = False) -> str | None:
+    """SEEN_COMMA if these cells show decimal commas, which 1,234 does only among semicolons."""
+    commas = [cell for cell in map(str.strip, cells) if _DECIMAL_COMMA.fullmatch(cell)]
+    plain = any(semicolons or not _THOUSANDS.fullmatch(cell) for cell in commas)
+    return SEEN_COMMA if plain else None
+
+
+def _column_mark(cells: pd.Series, name: str, decimal: str | None) -> str:
+    """The decimal mark of one column. Where 1,234 or 1.234 may be either, the user must say."""
+    if decimal in (".", ","):
+        return decimal
+    usual, other = (",", ".") if decimal == SEEN_COMMA else (".", ",")
+    marked = cells[cells.str.contains(other, regex=False)]
+    if marked.empty or marked.str.contains(rf"[{other}]\d{{3}}[.,]").any():
+        return usual
+    if not marked.str.fullmatch(_THOUSANDS.pattern).all():
+        return other
+    raise InputError(
+        f"Column {name!r} holds {marked.iloc[0]!r}, where the {other!r} could mark decimals or "
+        "thousands. Give the decimal mark: --decimal , or --decimal ."
+    )
+
+
 def parse_numbers(texts: list[str], name: str, decimal: str | None) -> np.ndarray:
     """Each text as a float, or NaN where it is no number."""
     cells = pd.Series(texts, dtype="str").str.replace("\N{MINUS SIGN}", "-")
-    commas = cells[cells.str.contains(",", regex=False)]
-    if decimal is None and len(commas) and commas.str.fullmatch(_THOUSANDS.pattern).all():
-        raise InputError(
-            f"Column {name!r} holds {commas.iloc[0]!r}, where the comma could mark decimals or "
-            "thousands. Give the decimal mark: --decimal , or --decimal ."
-        )
-    group, mark = (",", r"\.") if decimal == "." or commas.empty else (r"\.", ",")
-    grouped = cells.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group} '\xa0]\d{{3}})+({mark}\d+)?")
-    cells = cells.mask(grouped, cells.str.replace(rf"[{group} '\xa0]", "", regex=True))
-    if decimal != ".":
-        cells = cells.str.replace(",", ".")
+    decimal = _column_mark(cells, name, decimal)
+    group, mark = (".", ",") if decimal == "," else (",", ".")
+    between = f"[{group} '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+    grouped = cells.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({between}\d{{3}})+([{mark}]\d+)?")
+    if decimal == "," and (cells.str.contains(".", regex=False) & ~grouped).any():
+        grouped &= False  # this column has decimal points after all
+    cells = cells.mask(grouped, cells.str.replace(between, "", regex=True)).str.replace(mark, ".")
+    if (numbers := plain_numbers(cells)) is not None:
+        return numbers
     return pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def to_numbers(column: pd.Series, name: str, decimal: str | None = None) -> np.ndarray:
     """The column as floats, NaN where it is empty. Text is refused."""
-    if (numbers := plain_numbers(column)) is not None:
+    if (numbers := plain_numbers(column, decimal)) is not None:
         return numbers
     cells = distinct(column)
     numbers = parse_numbers(list(cells.levels), name, decimal)

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.cells import is_number, ordered, parse_numbers, plain_numbers, text_of
+from itemgaps.data.cells import (
+    is_number,
+    ordered,
+    parse_numbers,
+    plain_numbers,
+    text_of,
+    to_numbers,
+)
 from itemgaps.data.codes import EMPTY, KINDS, GapCodes, kind_of
 from itemgaps.data.dataset import OMITTED, Column, Factor
 from itemgaps.data.files import Source
@@ -57,28 +64,56 @@ def read_covariate(
     general = {} if name in codes.by_column else codes.general
     shared = {code: kind for code, kind in general.items() if is_number(code) and code not in own}
     own = {code: kind for code, kind in general.items() if not is_number(code)} | own
-    categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    numbers = None if label or categorical or column.dtype.kind == "b" else plain_numbers(column)
-    if (numbers is not None and source.decimal != ",") or (column.dtype.kind == "f" and not label):
-        assert numbers is not None
-        return _numeric(name, numbers, np.isnan(numbers) * np.int8(OMITTED), own, shared, strict)
+    as_categories = label or isinstance(column.dtype, pd.CategoricalDtype)
+    if not as_categories and column.dtype.kind != "b":
+        numbers = plain_numbers(column, source.decimal)
+        if numbers is not None:
+            _check_finite(name, numbers, strict)
+            return _numeric(name, numbers, np.isnan(numbers) * np.int8(OMITTED), own, shared)
     cells = source.cells(name)
+    if label and not own and not shared and column.dtype.kind in "iu":
+        return Covariate(ordered(cells), (cells.codes < 0) * np.int8(OMITTED))
     kinds = np.array([*(kind_of(text, own) or 0 for text in cells.levels), EMPTY], dtype=np.int8)
     kinds[kinds == EMPTY] = OMITTED
-    if not (label or categorical):
-        numbers = _numbers(cells, kinds, name, source.decimal, strict)
+    notes: tuple[str, ...] = ()
+    if shared or not as_categories:
+        numbers = _numbers(cells, kinds, name, source.decimal, strict and not as_categories)
         if numbers is not None:
-            return _numeric(name, numbers[cells.codes], kinds[cells.codes], {}, shared, strict)
+            _check_finite(name, numbers, strict and not as_categories)
+            levels = _numeric(name, numbers, kinds, {}, shared)
+            if not as_categories:
+                return levels[cells.codes]
+            kinds, notes = levels.gaps, levels.notes
+    factor = _categories(column, cells, kinds)
+    if strict and not as_categories:
+        _check_spelling(name, factor.levels)
+    return Covariate(factor, kinds[cells.codes], notes)
+
+
+def read_numbers(source: Source, name: str, codes: GapCodes) -> np.ndarray:
+    """A column that must hold numbers, with NaN for its gaps."""
+    values = read_covariate(source, name, codes).values
+    if isinstance(values, Factor):
+        return np.where(values.codes < 0, np.nan, to_numbers(source.column(name), name))
+    return values
+
+
+def _categories(column: pd.Series, cells: Factor, kinds: np.ndarray) -> Factor:
+    """The levels that are no gaps, sorted, or in the order of a pandas categorical."""
     kept = np.flatnonzero(kinds == 0)
+    categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if categorical:
         place = {text_of(level): k for k, level in enumerate(column.cat.categories.tolist())}
         kept = kept[np.argsort([place[cells.levels[k]] for k in kept])]
     recoded = kinds.astype(np.int32)
     recoded[kept] = np.arange(len(kept))
     factor = Factor(recoded[cells.codes], tuple(cells.levels[k] for k in kept.tolist()))
-    if strict and not (label or categorical):
-        _check_spelling(name, factor.levels)
-    return Covariate(factor if categorical else ordered(factor), kinds[cells.codes])
+    return factor if categorical else ordered(factor)
+
+
+def _check_finite(name: str, values: np.ndarray, strict: bool) -> None:
+    if strict and np.isinf(values).any():
+        raise InputError(f"Column {name!r} holds an infinite value. Correct it, or empty the cell.")
 
 
 def _numbers(
@@ -89,7 +124,7 @@ def _numbers(
     texts = [cells.levels[k] for k in kept.tolist()]
     if texts and not any(text[-1].isdecimal() for text in texts):
         return None
-    parsed = parse_numbers(texts, name, decimal or (None if strict else ","))
+    parsed = parse_numbers(texts, name, decimal if strict or decimal in (".", ",") else ",")
     stray = np.flatnonzero(np.isnan(parsed))
     if not len(stray):
         numbers = np.full(len(kinds), np.nan)
@@ -111,16 +146,15 @@ def _numeric(
     gaps: np.ndarray,
     own: Mapping[str, int],
     shared: Mapping[str, int],
-    strict: bool,
 ) -> Covariate:
     """Numbers less their codes. A code for all columns counts only where it stands apart."""
-    if strict and np.isinf(values).any():
-        raise InputError(f"Column {name!r} holds an infinite value. Correct it, or empty the cell.")
     for code in filter(is_number, own):
         gaps = np.where(values == float(code), np.int8(own[code]), gaps)
     notes = []
-    coded = np.isin(values, [float(code) for code in shared]) if shared else gaps != 0
-    others = values[(gaps == 0) & ~coded]
+    plain = gaps == 0
+    for code in shared:
+        plain &= values != float(code)
+    others = values[plain]
     low, high = (others.min(), others.max()) if len(others) else (np.inf, -np.inf)
     for code, kind in shared.items():
         if (rows := values == float(code)).any():

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +19,7 @@ from itemgaps.data.limits import MOST_BYTES, check_shape, check_size
 from itemgaps.errors import InputError
 
 HEAD_ROWS = 60
-FORMULA_START = r"[=+\-@\t\r]"
+FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
 """A spreadsheet computes text that starts so, unless an apostrophe comes first."""
 
 _DELIMITERS = "\t;,| "
@@ -37,8 +38,17 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     )
 
 
-def read_delimited(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], int, str]:
-    """The cells, the header, the number of rows above the header, and the delimiter."""
+class Delimited(NamedTuple):
+    """A file's cells under their header, with those of its first rows that hold a comma."""
+
+    frame: pd.DataFrame
+    delimiter: str
+    rows_above: int
+    first_cells: list[str]
+
+
+def read_delimited(path: Path, encoding: str) -> Delimited:
+    """Read the table, whatever its delimiter and whatever stands above its header."""
     text = _text(path, encoding)
     lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), HEAD_ROWS))
     if not "".join(lines).strip(_DELIMITERS + '"\r\n'):
@@ -53,10 +63,12 @@ def read_delimited(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], 
     check_shape(text.count("\n"), len(rows[top]), str(path))
     body = text[sum(map(len, lines[: ends[top]])) :]
     frame = _cells(body, delimiter, len(rows[top]), path, ends[top])
-    if re.search(f"'{FORMULA_START}", text):
-        frame = frame.replace(f"^'('*{FORMULA_START})", r"\1", regex=True)
-    header = [re.sub(f"^'('*{FORMULA_START})", r"\1", name) for name in rows[top]]
-    return frame, header, top, delimiter
+    guarded = f"^'({FORMULA_START})"
+    if "'" in text and re.search(guarded[1:], text):
+        frame = frame.replace(guarded, r"\1", regex=True)
+    header = [re.sub(guarded, r"\1", name) for name in rows[top]]
+    first_cells = [cell for row in rows[top + 1 :] for cell in row if "," in cell]
+    return Delimited(frame.set_axis(header, axis=1), delimiter, top, first_cells)
 
 
 def _text(path: Path, encoding: str) -> str:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.cells import canonical, distinct, text_of
+from itemgaps.data.cells import canonical, decimal_mark, distinct, text_of
 from itemgaps.data.codes import kind_of_label
 from itemgaps.data.dataset import Factor
 from itemgaps.data.delimited import HEAD_ROWS, find_header, read_delimited
@@ -22,7 +22,7 @@ from itemgaps.data.limits import check_shape
 from itemgaps.data.wording import counted, some
 from itemgaps.errors import InputError, unknown
 
-Data = pd.DataFrame | str | os.PathLike[str]
+Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 _UNSUPPORTED = {".xls", ".ods", ".dta", ".rds", ".rdata", ".sas7bdat", ".json", ".zip"}
 
@@ -39,6 +39,7 @@ class Source:
     delimiter: str | None = None
     user_missing: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     spss: Any = None
+    _columns: dict[str, pd.Series] = field(default_factory=dict, init=False)
     _cells: dict[str, Factor] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -50,9 +51,11 @@ class Source:
         return str(self.path or "the frame")
 
     def column(self, name: str) -> pd.Series:
-        if name not in self.frame.columns:
-            raise unknown(f"column of {self.title}:", name, self.names)
-        return self.frame[name]
+        if name not in self._columns:
+            if name not in self.frame.columns:
+                raise unknown(f"column of {self.title}:", name, self.names)
+            self._columns[name] = self.frame[name]
+        return self._columns[name]
 
     def cells(self, name: str) -> Factor:
         """A column's distinct texts."""
@@ -119,9 +122,8 @@ def _title_note(rows: int) -> tuple[str, ...]:
 def _text(path: Path, layout: Layout) -> Source:
     if path.suffix.lower() in _UNSUPPORTED:
         raise InputError(f"Cannot read {path}. Save it as CSV, TSV, xlsx, SPSS .sav or Parquet.")
-    frame, header, above, delimiter = read_delimited(path, layout.encoding)
-    decimal = "," if delimiter == ";" else None
-    frame = frame.set_axis(header, axis=1)
+    frame, delimiter, above, first_cells = read_delimited(path, layout.encoding)
+    decimal = decimal_mark(first_cells, semicolons=delimiter == ";")
     return Source(frame, path, _title_note(above), decimal=decimal, delimiter=delimiter)
 
 
@@ -139,7 +141,8 @@ def _opened(path: Path, kind: str, read: Callable[[], Any]) -> Any:
 def _workbook(path: Path, layout: Layout) -> Source:
     with _opened(path, "a workbook", lambda: pd.ExcelFile(path, engine="openpyxl")) as book:
         sheets = book.sheet_names
-        sheet = layout.sheet or sheets[0]
+        tables = [s.title for s in book.book.worksheets if _holds_a_table(s)]
+        sheet = layout.sheet or (tables or sheets)[0]
         if sheet not in sheets:
             raise unknown("sheet", sheet, sheets)
         options = {"header": None, "dtype": object, "keep_default_na": False, "na_values": [""]}
@@ -150,7 +153,14 @@ def _workbook(path: Path, layout: Layout) -> Source:
     head = cells.head(HEAD_ROWS).fillna("").map(text_of).to_numpy().tolist()
     top = find_header(head)
     notes = [f"Read the sheet {sheet!r}. {others}"] if len(sheets) > 1 else []
-    return Source(cells[top + 1 :].set_axis(head[top], axis=1), path, (*notes, *_title_note(top)))
+    frame = cells[top + 1 :].infer_objects().set_axis(head[top], axis=1)
+    decimal = decimal_mark(cell for row in head for cell in row)
+    return Source(frame, path, (*notes, *_title_note(top)), decimal=decimal)
+
+
+def _holds_a_table(sheet: Any) -> bool:
+    """Whether a sheet is more than a cover. One that does not state its size may be."""
+    return (sheet.max_row or np.inf) > 2 and (sheet.max_column or np.inf) > 1
 
 
 def _spss(path: Path, layout: Layout) -> Source:
@@ -158,7 +168,7 @@ def _spss(path: Path, layout: Layout) -> Source:
 
     def read() -> Any:
         _, size = pyreadstat.read_sav(path, metadataonly=True)
-        check_shape(size.number_rows or 0, size.number_columns, str(path))
+        check_shape(size.number_rows or 0, size.number_columns or 0, str(path))
         return pyreadstat.read_sav(path, user_missing=True)
 
     frame, about = _opened(path, "an SPSS file", read)

@@ -133,7 +133,7 @@ class Loaded:
             ("person", shape.person.levels, answers),
             ("item", shape.item_names, self._by_item["observed"]),
         ):
-            if silent := [ids[k] for k in np.flatnonzero(counts == 0)]:
+            if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:
                 notes.append(f"No answers: {counted(len(silent), noun)} ({some(silent, 5)}).")
         return notes
 

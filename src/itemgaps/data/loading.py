@@ -48,7 +48,8 @@ def load(
     available = dict.fromkeys(name for table in tables for name in table.names)
     used = select_columns(columns, [*available, *(_OWN_IDS if response else ())])
     booklet = select_columns(layout.booklet, available)[:1]
-    shape = find_shape(source, layout, Needs(used, response, groups), key)
+    needs = Needs(used, response, groups)
+    shape = find_shape(source, layout, needs, key)
     codes = GapCodes.declared(layout, available)
     scores = shape.scores(Scoring(codes, source.user_missing, layout, key, partial_credit))
 
@@ -58,6 +59,8 @@ def load(
     if items:
         joined["item"] = join(items, [shape.item_column or "item"], shape.item_names, "item")
     wanted = [*used, *booklet, *(available if every_column else ())]
+    ids: dict[str, dict[str, int]] = {name: {} for name in (*needs.grouping, *booklet)}
+    codes = replace(codes, by_column={**ids, **codes.by_column})  # school 9 is no gap
     reader = _Columns(shape, joined, codes, {*labels, *booklet}, used)
     reader.read(list(dict.fromkeys(wanted)))
     recorded, rows = _recorded(shape, scores, reader)
@@ -108,8 +111,9 @@ class _Columns:
             self.tables[level][name] = covariate.values
 
     def _covariate(self, source: Source, name: str) -> Covariate:
-        label = name in self.labels
-        return read_covariate(source, name, self.codes, label=label, strict=name in self.used)
+        label, used = name in self.labels, name in self.used
+        covariate = read_covariate(source, name, self.codes, label=label, strict=used)
+        return covariate if used or covariate.gaps.any() else replace(covariate, notes=())
 
     def _placed(self, covariate: Covariate) -> tuple[str, Covariate]:
         """A column belongs to the persons or the items if each of them has one value."""
@@ -137,7 +141,8 @@ def _ids(names: Sequence[str]) -> Factor:
 def _recorded(shape: Shape, scores: np.ndarray, columns: _Columns) -> tuple[Dataset, np.ndarray]:
     """The file's cells in order of person, and the row of each."""
     person = shape.person.codes.astype(np.int32)
-    rows = np.argsort(person.astype(np.uint16) if person.max() < 2**16 else person, kind="stable")
+    small = len(shape.person.levels) <= 2**16  # then numpy sorts by radix
+    rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
     if shape.item is None:
         scores = scores[rows]
         filled = scores != EMPTY

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.cells import canonical, is_number
+from itemgaps.data.cells import canonical, distinct, is_number, text_of
 from itemgaps.data.dataset import Factor
 from itemgaps.data.files import Source
 from itemgaps.data.scores import SPELLINGS
@@ -28,7 +28,8 @@ ITEM = _id_of("item", "question", "task", "problem", "exercise")
 SCHOOL = _id_of("sch(ool)?", "class(room)?", "country", "cntry")
 BOOKLET = _id_of("book(let)?", "form", "version")
 _SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
-_STEM = re.compile(r"(?i:(item|question))|([A-Z])(?=\d\d)|(\D*)\d")
+_STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
+_ITEM_CODE = re.compile(r"[A-Z]\d\d")
 _MOST_VALUES = 12  # of an item, with its codes
 _MOST_IN_A_SIDE_FAMILY = 4
 _SAMPLE_ROWS = 2000
@@ -118,6 +119,13 @@ def _share_of_scores(source: Source, name: str) -> float:
     return float(np.mean(np.array(scores)[codes[codes >= 0]])) if (codes >= 0).any() else 0.0
 
 
+def is_a_total(source: Source, name: str) -> bool:
+    """Whether a column holds other values than right and wrong, beside a family of items."""
+    return _share_of_scores(source, name) < 0.5 and any(
+        len(family) > _MOST_IN_A_SIDE_FAMILY for family in _families(source.names)
+    )
+
+
 def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> str | None:
     """The person id: by its name, or a first column or grouping factor without repeats."""
     free = [name for name in source.names if name not in taken]
@@ -141,11 +149,7 @@ def wide_items(source: Source, taken: Collection[str]) -> list[str]:
     """
     free = [name for name in source.names if name not in taken]
     few = [name for name in free if _has_few_values(source, name)]
-    families = defaultdict(list)
-    for name in few:
-        if stem := _STEM.match(name):
-            families[(stem[1] or stem[3] or "").casefold() if not stem[2] else None].append(name)
-    items, *others = sorted(families.values(), key=len, reverse=True) or [[]]
+    items, *others = sorted(_families(few), key=len, reverse=True) or [[]]
     rivals = [f for f in others if len(f) > min(_MOST_IN_A_SIDE_FAMILY, len(items) / 2)]
     if len(items) < 2 or rivals or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:
         raise _ambiguous(source, few)
@@ -155,14 +159,28 @@ def wide_items(source: Source, taken: Collection[str]) -> list[str]:
     return items
 
 
+def _families(names: list[str]) -> list[list[str]]:
+    """Numbered names by their stem. Codes such as A01 and B01, or M032166, are one family."""
+    stems = {name: (m[1] or m[2] or "").casefold() for name in names if (m := _STEM.match(name))}
+    plain = {stem for name, stem in stems.items() if not _ITEM_CODE.match(name)}
+    families = defaultdict(list)
+    for name, stem in stems.items():
+        families[stem if stem in plain else None].append(name)
+    return list(families.values())
+
+
 def _has_few_values(source: Source, name: str) -> bool:
-    levels = source.cells(name).levels
-    return len(levels) <= _MOST_VALUES or _share_of_binary(source.cells(name)) > 0.8
-
-
-def _share_of_binary(cells: Factor) -> float:
-    codes = [cells.levels.index(text) for text in ("0", "1") if text in cells.levels[:100]]
-    return np.isin(cells.codes, codes).sum() / np.count_nonzero(cells.codes >= 0) if codes else 0
+    """Whether a column could be an item, perhaps one with many stray values."""
+    column = source.column(name)
+    if len(text_of(column.iat[0])) > len("-99"):  # spare a measurement the full count
+        cells = distinct(column.head(_SAMPLE_ROWS // 10))
+        if len(cells.levels) > _SAMPLE_ROWS // 20:
+            return False
+    cells = source.cells(name)
+    if len(cells.levels) <= _MOST_VALUES:
+        return True
+    binary = np.array([*(text in ("0", "1") for text in cells.levels), False])[cells.codes]
+    return bool(binary.sum() > 0.8 * np.count_nonzero(cells.codes >= 0))
 
 
 def _ambiguous(source: Source, candidates: list[str]) -> InputError:

@@ -1,7 +1,9 @@
 """The persons, items and cells of a wide or a long table."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -57,25 +59,30 @@ class Shape:
         taken = {*self.person_columns, *items}
         return [name for name in self.source.names if name not in taken]
 
+    @cached_property
+    def duplicates(self) -> int:
+        """The rows that repeat a person (if wide), or a person and item."""
+        return len(self.person) - roles.count_pairs(self.person, _items(self))
+
     def scores(self, scoring: Scoring) -> np.ndarray:
         """The score or gap in each cell: rows x items if wide, and one a row if long."""
         return self._wide_scores(scoring) if self.wide else self._long_scores(scoring)
 
     def _wide_scores(self, scoring: Scoring) -> np.ndarray:
         cells = {name: self.source.cells(name) for name in self.item_names}
-        counts = {
-            name: dict(zip(f.levels, np.bincount(f.codes + 1)[1:].tolist(), strict=True))
-            for name, f in cells.items()
-        }
-        meanings = scoring.meanings(counts)
+        meanings = scoring.meanings({name: _counts(column) for name, column in cells.items()})
         columns = [np.array([*meanings[n], EMPTY], np.int8)[f.codes] for n, f in cells.items()]
         return np.array(columns).T
 
     def _long_scores(self, scoring: Scoring) -> np.ndarray:
         assert self.item is not None and self.score_column is not None
         cells = self.source.cells(self.score_column)
+        if scoring.key is None and not scoring.partial_credit:
+            with suppress(InputError):  # item by item, the values may be right, or can be located
+                [meaning] = scoring.meanings({"": _counts(cells)}, self.score_column).values()
+                return np.array([*meaning, EMPTY], dtype=np.int8)[cells.codes]
         texts = ("", *cells.levels)
-        kinds, keys = pd.factorize(self.item * len(texts) + cells.codes + 1)
+        kinds, keys = pd.factorize(self.item.astype(np.int64) * len(texts) + cells.codes + 1)
         order = np.argsort(keys)
         counts: dict[str, dict[str, int]] = {}
         for key, n in zip(keys[order].tolist(), np.bincount(kinds)[order].tolist(), strict=True):
@@ -85,6 +92,10 @@ class Shape:
             m for ms in scoring.meanings(counts, self.score_column).values() for m in ms
         ]
         return meanings[kinds]
+
+
+def _counts(cells: Factor) -> dict[str, int]:
+    return dict(zip(cells.levels, np.bincount(cells.codes + 1)[1:].tolist(), strict=True))
 
 
 def find_shape(
@@ -99,9 +110,9 @@ def find_shape(
     if nameless.any():
         reason = "without a person or item id" if long else "without a person id"
         return find_shape(source.without(nameless, reason), layout, needs, key)
-    if _repeats(shape):
+    if shape.duplicates:
         shape = _nested_by_formula(shape, needs)
-    if not _repeats(shape):
+    if not shape.duplicates:
         _check_schools(shape, layout, needs)
         return shape
     if layout.duplicates is None:
@@ -115,8 +126,13 @@ def find_shape(
 def _is_long(source: Source, layout: Layout, needs: Needs) -> bool:
     if layout.items is not None:
         return False
-    named = layout.item or layout.score or needs.response in source.names
-    return bool(named or roles.named(roles.ITEM, source.names))
+    if layout.item or layout.score or roles.named(roles.ITEM, source.names):
+        return True
+    if needs.response not in source.names:
+        return False
+    # A wide file's total may have the name that the formula gives the score.
+    plain = layout.key is None and layout.scores is None
+    return not (plain and roles.is_a_total(source, needs.response))
 
 
 def _person(source: Source, names: list[str]) -> Factor:
@@ -133,13 +149,13 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str] |
             needs.grouping, roles.named(roles.PERSON, source.names)
         )
         person = list(filter(None, [roles.wide_person(source, needs.grouping, {*items, *fixed})]))
-    taken = {*person, *needs.columns, layout.booklet or ""}
+    taken = {*person, *needs.columns, layout.booklet or "", needs.response or ""}
     if both := [name for name in items if name in taken]:
         raise InputError(f"{some(both)} cannot be an item and also an id or a covariate.")
     try:
         items = items or roles.wide_items(source, taken)
     except InputError as error:
-        if needs.response is None:
+        if needs.response is None or needs.response in source.names:
             raise
         raise InputError(f"{unknown('column', needs.response, source.names)} {error}") from None
     return Shape(source, person, _person(source, person), items)
@@ -181,10 +197,6 @@ def _keys(shape: Shape) -> np.ndarray:
     return shape.person.codes.astype(np.int64) * len(items.levels) + items.codes
 
 
-def _repeats(shape: Shape) -> int:
-    return len(shape.person) - roles.count_pairs(shape.person, _items(shape))
-
-
 def _within(shape: Shape, outer: Sequence[str]) -> Shape:
     names = list(dict.fromkeys([*outer, *shape.person_columns]))
     return replace(shape, person_columns=names, person=_person(shape.source, names))
@@ -195,7 +207,7 @@ def _nested_by_formula(shape: Shape, needs: Needs) -> Shape:
     for term in needs.groups:
         if set(shape.person_columns) < set(term) <= set(shape.source.names) - {shape.item_column}:
             nested = _within(shape, term)
-            if nested.person.codes.min() >= 0 and not _repeats(nested):
+            if nested.person.codes.min() >= 0 and not nested.duplicates:
                 return replace(nested, nested=True)
     return shape
 
@@ -212,10 +224,10 @@ def _duplicates(shape: Shape) -> InputError:
     others = shape.other_columns
     candidates = dict.fromkeys([*roles.named(roles.SCHOOL, others), *others[:20]])
     few = (n for n in candidates if 2 * len(shape.source.cells(n).levels) <= len(shape.person))
-    school = next((name for name in few if not _repeats(_within(shape, [name]))), None)
+    school = next((name for name in few if not _within(shape, [name]).duplicates), None)
     fix = _restart_fix(shape, school) if school else "If ids restart, use --person SCHOOL,STUDENT."
     return InputError(
-        f"{what} ({counted(_repeats(shape), 'duplicate row')} in all). {fix} If these are repeated "
+        f"{what} ({counted(shape.duplicates, 'duplicate row')} in all). {fix} If these are repeated "
         "attempts, use --duplicates keep, first or last."
     )
 

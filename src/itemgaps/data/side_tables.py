@@ -40,7 +40,7 @@ def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str
         twice = own.levels[np.bincount(own.codes[filled]).argmax()]
         raise InputError(f"The {noun} {twice!r} has more than one row in {table.title}.")
     rows = np.append(filled, -1)[pd.Index(own.levels).get_indexer(pd.Index(ids))]
-    lacking = [ids[k] for k in np.flatnonzero(rows < 0)]
+    lacking = [ids[k] for k in np.flatnonzero(rows < 0).tolist()]
     if len(lacking) == len(ids):
         raise InputError(
             f"No id in {table.title} ({some(own.levels, 4)}) is that of a {noun} in the responses "

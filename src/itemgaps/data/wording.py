@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import SupportsInt
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -17,6 +18,6 @@ def some(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(str, shown))
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     """Such as "1 row" and "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

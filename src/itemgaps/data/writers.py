@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from itemgaps.data.cells import distinct, is_number, plain_numbers, text_of
+from itemgaps.data.cells import is_number, plain_numbers, text_of
 from itemgaps.data.delimited import FORMULA_START
 from itemgaps.data.files import Source
 from itemgaps.data.limits import check_size
+from itemgaps.data.roles import PERSON
 from itemgaps.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".sav", ".parquet")
 
-_FORMULA = re.compile(f"'*{FORMULA_START}.", re.DOTALL)
+_FORMULA = re.compile(FORMULA_START)
 _NOT_A_QUANTITY = r"[+-]?0\d.*|\+.*|-?\d{16,}|\d+[eE]\d+"  # ids that a number would change
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 
@@ -62,11 +64,11 @@ def write_table(
     suffix = suffix_of(Path(path))
     with replacing(Path(path).expanduser()) as scratch:
         if suffix == ".parquet":
-            _typed(frame).to_parquet(scratch, index=False)
+            _typed(frame, like).to_parquet(scratch, index=False)
         elif suffix == ".xlsx":
-            _workbook(_typed(frame), scratch)
+            _workbook(_typed(frame, like), scratch)
         elif suffix == ".sav":
-            _spss(_typed(frame), scratch, like)
+            _spss(_typed(frame, like), scratch, like)
         else:
             usual = ";" if like and like.delimiter == ";" else ","
             _delimited(frame, scratch, "\t" if ".tsv" in str(suffix) else usual)
@@ -104,19 +106,27 @@ def _delimited(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
         csv.write_csv(pa.table(columns), file, options)
 
 
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    """Text columns as numbers, where that changes no id, for the formats that have types."""
+def _typed(frame: pd.DataFrame, like: Source | None) -> pd.DataFrame:
+    """For the formats that have types: the numbers that a text file or a mixed column spelled."""
+    from_text = like is None or like.delimiter is not None
     columns = {}
     for name, column in frame.items():
-        if column.dtype == object:
+        mixed = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
+        if mixed:
             column = column.map(text_of, na_action="ignore").astype("str")
-        if isinstance(column.dtype, pd.StringDtype):
-            texts = pd.Series(distinct(column).levels, dtype="str")
-            numbers = None if texts.str.fullmatch(_NOT_A_QUANTITY).any() else plain_numbers(column)
-            if numbers is not None and len(set(plain_numbers(texts).tolist())) == len(texts):  # type: ignore[union-attr]
-                column = pd.Series(numbers, column.index).convert_dtypes()
-        columns[str(name)] = column
+        spelled = (mixed or from_text) and isinstance(column.dtype, pd.StringDtype)
+        is_id = PERSON.fullmatch(str(name)) or name == "level"
+        columns[str(name)] = _as_numbers(column) if spelled and not is_id else column
     return pd.DataFrame(columns)
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """The column as numbers, unless that would change or merge what may be ids."""
+    numbers = plain_numbers(column)
+    if numbers is None or column.str.fullmatch(_NOT_A_QUANTITY).any():
+        return column
+    typed = pd.Series(numbers, column.index)
+    return typed.convert_dtypes() if typed.nunique() == column.nunique() else column
 
 
 def _workbook(frame: pd.DataFrame, path: Path) -> None:
@@ -148,7 +158,7 @@ def _spss(frame: pd.DataFrame, path: Path, like: Source | None) -> None:
     import pyreadstat
 
     about = like.spss if like else None
-    labels = {
+    labels: dict[str, Any] = {
         option: {name: entry for name, entry in getattr(about, field).items() if name in frame}
         for option, field in (
             ("column_labels", "column_names_to_labels"),

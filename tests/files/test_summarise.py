@@ -1,0 +1,149 @@
+"""`summarise` against statsmodels and the formulas written out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from analyst import ITEMS, long, run, run_json, wide
+from scipy import stats
+from scipy.linalg import hadamard
+
+import itemgaps
+from itemgaps import InputError
+
+PVS = ["PV1", "PV2", "PV3"]
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    persons = wide(160).drop(columns=ITEMS).assign(w=rng.uniform(1, 5, 160))
+    ability = persons["ses"] + rng.normal(size=160)
+    return persons.assign(**{name: ability + rng.normal(size=160) for name in PVS})
+
+
+@pytest.mark.parametrize(
+    "options, cov_type",
+    [
+        ({}, "nonrobust"),
+        ({"weights": "w"}, "HC1"),
+        ({"weights": "w", "cluster": "school"}, "cluster"),
+    ],
+)
+def test_regressions_are_pooled_by_rubins_rules(frame, options, cov_type):
+    settings = {"groups": pd.factorize(frame["school"])[0]} if cov_type == "cluster" else None
+    fits = [
+        smf.wls(f"{pv} ~ group * ses", frame, weights=frame["w"] if options else 1).fit(
+            cov_type=cov_type, cov_kwds=settings
+        )
+        for pv in PVS
+    ]
+    estimates = np.array([fit.params for fit in fits])
+    between = 4 / 3 * estimates.var(axis=0, ddof=1)
+    total = np.mean([fit.bse**2 for fit in fits], axis=0) + between
+    table = itemgaps.summarise(frame, formula="PV ~ group * ses", **options).regression
+    assert table["term"].tolist() == ["(Intercept)", "groupélève", "ses", "groupélève:ses"]
+    np.testing.assert_allclose(table["estimate"], estimates.mean(axis=0))
+    np.testing.assert_allclose(table["se"] ** 2, total)
+    share, nu = between / total, 7 if settings else 156
+    old, observed = 2 / share**2, (nu + 1) / (nu + 3) * nu * (1 - share)
+    np.testing.assert_allclose(table["df"], old * observed / (old + observed))
+
+
+def test_means_and_differences_of_one_column(frame):
+    result = itemgaps.summarise(frame, "PV1", by="female")
+    groups = frame.groupby("female")["PV1"]
+    for ours, theirs in ("estimate", "mean"), ("se", "sem"), ("sd", "std"), ("n", "size"):
+        np.testing.assert_allclose(result.means[ours][1:], groups.agg(theirs))
+    welch = stats.ttest_ind(groups.get_group(1), groups.get_group(0), equal_var=False)
+    assert result.differences["t"].item() == pytest.approx(welch.statistic)
+
+
+def test_a_clustered_mean_is_a_clustered_intercept(frame):
+    result = itemgaps.summarise(frame, formula="PV ~ 1", weights="w", cluster="school")
+    assert result.means["se"].item() == pytest.approx(result.regression["se"].item())
+
+
+def test_equal_draws_have_the_complete_datas_df(frame):
+    means = itemgaps.summarise(frame.assign(PV2=frame["PV1"], PV3=frame["PV1"])).means
+    assert means["se"].item() == pytest.approx(frame["PV1"].sem())
+    assert means["df"].item() == pytest.approx(159 * 160 / 162)
+
+
+@pytest.mark.parametrize("fay", [0, 0.5])
+def test_brr_and_jackknife_agree_on_a_linear_statistic(frame, fay):
+    """With equal weights in the halves of 4 zones, all equal the paired-difference variance."""
+    zone, half = np.arange(160) % 4, np.arange(160) // 80
+    signs = hadamard(8)[:, 1:5].T[zone] * (2 * half - 1)[:, None]
+    weights = {f"R{r}": 1 + (1 - fay) * signs[:, r] for r in range(8)}
+    frame = frame.assign(w=1, zone=zone, half=half, **weights)
+    totals = frame.pivot_table("PV1", "zone", "half", "sum")
+    expected = np.sqrt(((totals[1] - totals[0]) ** 2).sum()) / 160
+    jackknife = {"jk_zone": "zone", "jk_rep": "half"}
+    for options in {"replicates": "R*", "fay": fay}, jackknife, {**jackknife, "jk_both": True}:
+        result = itemgaps.summarise(frame, "PV1", formula="y ~ 1", weights="w", **options)
+        assert result.tidy()["se"].tolist() == pytest.approx([expected, expected])
+
+
+def test_groups_show_their_missing_rate_and_use_drawn_values(frame):
+    gappy = frame.assign(group=frame["group"].mask(frame.index < 40))
+    means = itemgaps.summarise(gappy, by="group").means[1:]
+    assert means["level"].tolist() == ["adulte", "élève", "(missing)"]
+    assert (means["missing_rate"] == 0.25).all()
+    drawn = gappy.assign(**{f"group_{pv}": frame["group"] for pv in PVS})
+    result, complete = (
+        itemgaps.summarise(f, by="group", formula="PV ~ group") for f in (drawn, frame)
+    )
+    np.testing.assert_allclose(result.tidy()["estimate"], complete.tidy()["estimate"])
+    assert result.differences["missing_rate"].item() == 0.25
+
+
+def test_aliased_columns_and_gaps_are_reported(frame):
+    frame.loc[:1, "ses"], frame.loc[5, PVS] = np.nan, np.nan
+    result = itemgaps.summarise(frame.assign(big=1e9 * frame["ses"]), formula="PV ~ big + ses")
+    assert result.regression[["term", "n"]].to_numpy().tolist() == [
+        ["(Intercept)", 157],
+        ["big", 157],
+    ]
+    for note in "aliased: ses", "leaves out 2 rows", "Left out 1 row":
+        assert note in str(result)
+
+
+@pytest.mark.parametrize("shape", [lambda frame: frame, long])
+def test_it_reads_what_impute_writes(tmp_path, shape):
+    data = wide(omitted=0.2)
+    shape(data).to_csv(tmp_path / "data.csv", index=False)
+    run("impute", tmp_path / "data.csv", "--omitted=9", "--out", tmp_path / "out")
+    imputed = itemgaps.impute(data, omitted=9)
+    means = [done[ITEMS].mean(axis=1).groupby(data["female"]).mean() for done in imputed]
+    from_files = run_json("summarise", tmp_path / "out", "--by", "female")
+    assert from_files["draws"] == 5
+    estimates = [row["estimate"] for row in from_files["means"][1:]]
+    np.testing.assert_allclose(estimates, np.mean(means, axis=0))
+    totals = itemgaps.summarise(imputed, "total", by="female").means["estimate"][1:]
+    np.testing.assert_allclose(totals, 12 * np.mean(means, axis=0))
+
+
+def test_it_reads_what_pv_gives():
+    values = itemgaps.pv(itemgaps.example(), "female,books", omitted=9, not_reached=6)
+    table = values.frame
+    few = np.mean([table[f"PV{m}"][table[f"books_PV{m}"] == "few"].mean() for m in range(1, 6)])
+    means = itemgaps.summarise(values, by="books").means.set_index("level")
+    assert means.loc["few", "estimate"] == pytest.approx(few)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"values": "PV1,ses"}, "of one variable"),
+        ({"weights": "ses"}, "empty or negative"),
+        ({"weights": "w", "replicates": "PV*"}, "--fay"),
+        ({"jk_zone": "school"}, "--jk-rep"),
+        ({"jk_zone": "school", "jk_rep": "w"}, "0 or 1"),
+        ({"formula": "PV ~ (1|school)"}, "--cluster"),
+        ({"values": "group"}, "must hold numbers"),
+    ],
+)
+def test_mistakes_get_a_message(frame, options, message):
+    with pytest.raises(InputError, match=message):
+        itemgaps.summarise(frame, **options)
