@@ -1,16 +1,14 @@
 """The stages up to a study's tables. A job looks its settings up by the key in its path."""
 
-BATCH = "{key}/{first}-{last}"
-
 
 # Errors go to the terminal as well as the log, which a full disk would leave empty.
 rule generate:
     input:
         stage_inputs,
     output:
-        multiext("results/{study}/generate/" + BATCH, ".records", ".summary"),
+        multiext("results/{study}/generate/{key}/{first}-{last}", ".records", ".summary"),
     log:
-        "logs/{study}/generate/" + BATCH + ".log",
+        "logs/{study}/generate/{key}/{first}-{last}.log",
     params:
         spec=stage_spec,
     conda:
@@ -24,16 +22,16 @@ rule generate:
 
 use rule generate as ampute with:
     output:
-        multiext("results/{study}/ampute/" + BATCH, ".records", ".summary"),
+        multiext("results/{study}/ampute/{key}/{first}-{last}", ".records", ".summary"),
     log:
-        "logs/{study}/ampute/" + BATCH + ".log",
+        "logs/{study}/ampute/{key}/{first}-{last}.log",
 
 
 use rule generate as calibrate with:
     output:
-        "results/{study}/calibrate/" + BATCH + ".records",
+        "results/{study}/calibrate/{key}/{first}-{last}.records",
     log:
-        "logs/{study}/calibrate/" + BATCH + ".log",
+        "logs/{study}/calibrate/{key}/{first}-{last}.log",
     resources:
         mem_mb=growing(800),
         runtime=growing(20),
@@ -41,23 +39,23 @@ use rule generate as calibrate with:
 
 use rule calibrate as analyse with:
     output:
-        "results/{study}/analyse/" + BATCH + ".records",
+        "results/{study}/analyse/{key}/{first}-{last}.records",
     log:
-        "logs/{study}/analyse/" + BATCH + ".log",
+        "logs/{study}/analyse/{key}/{first}-{last}.log",
 
 
 use rule generate as pool with:
     output:
-        "results/{study}/pool/" + BATCH + ".records",
+        "results/{study}/pool/{key}/{first}-{last}.records",
     log:
-        "logs/{study}/pool/" + BATCH + ".log",
+        "logs/{study}/pool/{key}/{first}-{last}.log",
 
 
 use rule generate as aggregate with:
     output:
-        directory("results/{study}/aggregate/" + BATCH),
+        directory("results/{study}/aggregate/{key}/{first}-{last}"),
     log:
-        "logs/{study}/aggregate/" + BATCH + ".log",
+        "logs/{study}/aggregate/{key}/{first}-{last}.log",
     resources:
         mem_mb=growing(800),
         runtime=growing(10),

@@ -7,7 +7,7 @@ import numpy as np
 
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
-from itemgaps.study.failures import Failure, attempt, failure_in
+from itemgaps.study.failures import Failure, attempt
 from itemgaps.study.job import Batch, Call
 from itemgaps.study.rates import missing_rates
 from itemgaps.study.records import Record
@@ -59,7 +59,7 @@ def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | Non
         return difference(record, complete), {"rates": row(rates)}
 
     pairs = zip(batch.replications, batch.read("generate"), strict=True)
-    _write(batch, (failure_in(record) or attempt(draw, k, record) for k, record in pairs))
+    _write(batch, (attempt(draw, k, record) for k, record in pairs))
 
 
 def _write(batch: Batch, outcomes: Iterator[Drawn | Failure]) -> None:
@@ -68,8 +68,7 @@ def _write(batch: Batch, outcomes: Iterator[Drawn | Failure]) -> None:
 
     def records() -> Iterator[Record]:
         for outcome in outcomes:
-            failed = isinstance(outcome, Failure)
-            record, numbers = (outcome.record(), {}) if failed else outcome  # type: ignore
+            record, numbers = (outcome.record(), {}) if isinstance(outcome, Failure) else outcome
             rows.append(numbers)
             yield record
 

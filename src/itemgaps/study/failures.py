@@ -28,11 +28,13 @@ def failure_in(*records: Record | None) -> Failure | None:
 
 
 def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
-    """The function's result or its failure.
+    """The function's result or its failure, or that of an earlier stage among the arguments.
 
     What depends on the machine (memory, disk, installed packages) stops the job instead: a stored
     failure would outlive its cause.
     """
+    if earlier := failure_in(*(given for given in arguments if isinstance(given, Record))):
+        return earlier
     try:
         return function(*arguments)
     except (MemoryError, ImportError):

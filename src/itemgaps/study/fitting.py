@@ -29,7 +29,7 @@ def calibrate(batch: Batch, calibration: Call) -> None:
     def estimate(data: Record) -> Record:
         return fields_record(calibration.function(to_dataset(data)))
 
-    outcomes = (failure_in(data) or attempt(estimate, data) for data in _data(batch))
+    outcomes = (attempt(estimate, data) for data in _data(batch))
     batch.write(o.record() if isinstance(o, Failure) else o for o in outcomes)
 
 
@@ -51,8 +51,9 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
 
     fits: list[tuple[int, Estimates]] = []
     failed: dict[Failure, list[int]] = {}
-    for k, data, items in zip(batch.replications, _data(batch), _maybe(batch, "calibrate")):  # noqa: B905
-        outcome = failure_in(data, items) or attempt(fit, k, data, items)
+    inputs = zip(_data(batch), _maybe(batch, "calibrate"), strict=True)
+    for k, (data, items) in zip(batch.replications, inputs, strict=True):
+        outcome = attempt(fit, k, data, items)
         if isinstance(outcome, Failure):
             failed.setdefault(outcome, []).append(k)
         else:
@@ -63,12 +64,12 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
 
 
 def _maybe(batch: Batch, stage: str) -> Iterator[Record | None]:
-    return batch.read(stage) if stage in batch.job.inputs else repeat(None)
+    return batch.read(stage) if stage in batch.job.inputs else repeat(None, len(batch.replications))
 
 
 def _data(batch: Batch) -> Iterator[Record]:
     """Each replication's data with its gaps, or its failure."""
-    for complete, gaps in zip(batch.read("generate"), _maybe(batch, "ampute"), strict=False):
+    for complete, gaps in zip(batch.read("generate"), _maybe(batch, "ampute"), strict=True):
         if gaps is None:
             yield complete
         else:

@@ -4,6 +4,7 @@ A job is one stage for a batch of replications. It imports only what that stage 
 """
 
 import errno
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -138,8 +139,11 @@ def main(spec: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
+    # Sweeping numba's objects, while they load and again at exit, is a quarter of a job's start.
+    gc.set_threshold(100_000)
     try:
         main(json.load(sys.stdin))
+        gc.freeze()
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

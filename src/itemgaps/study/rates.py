@@ -37,8 +37,8 @@ def missing_rates(data: Dataset, complete: Dataset) -> dict[str, float]:
     return rates
 
 
-def _share(part: int, whole: int) -> float:
-    return part / whole if whole else np.nan
+def _share(part: int | np.integer, whole: int | np.integer) -> float:
+    return float(part / whole) if whole else np.nan
 
 
 def _groups(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:

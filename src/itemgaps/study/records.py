@@ -34,7 +34,8 @@ class Record(NamedTuple):
 def write_records(stream: BinaryIO, records: Iterable[Record]) -> None:
     """Write a whole file, one record at a time."""
     stream.write(VERSION_LINE)
-    last_about, last_arrays = None, {}
+    last_about = None
+    last_arrays: dict[str, Any] = {}
     for record in records:
         arrays = {name: (a.dtype, a.shape, a.tobytes()) for name, a in record.arrays.items()}
         changed = [name for name in arrays if arrays[name] != last_arrays.get(name)]
@@ -53,7 +54,8 @@ def write_records(stream: BinaryIO, records: Iterable[Record]) -> None:
 
 def read_records(stream: BinaryIO) -> Iterator[Record]:
     """The records of a file. Each has its own arrays, so changing one changes no other."""
-    about, names, arrays = None, [], {}
+    about, arrays = None, {}
+    names: list[str] = []
     for head, body in _frames(stream):
         about, names = head.get("about", about), head.get("names", names)
         start = 0

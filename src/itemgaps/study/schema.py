@@ -1,14 +1,14 @@
 """The keys of a study file, and the wording of what is wrong with them."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from itemgaps.errors import InputError, unknown
 
-MOST_REPLICATIONS = 10_000_000
+MOST_REPLICATIONS = 1_000_000
 
 Replications = Annotated[int, Field(ge=1, le=MOST_REPLICATIONS)]
 Seed = Annotated[int, Field(ge=0)]
@@ -104,7 +104,7 @@ def validate(kind: type[Entry], value: Any, where: str = "") -> Entry:
         raise InputError(explain(error, where)) from None
 
 
-def refuse_unknown(kind: str, given: Iterable[object], known: Iterable[str], where: str) -> None:
+def refuse_unknown(kind: str, given: Iterable[object], known: Collection[str], where: str) -> None:
     """Raise for the first of the `given` names that is not `known`."""
     for name in given:
         if name not in known:
