@@ -74,7 +74,13 @@ def test_the_full_study_is_tens_of_submissions(run, snakemake, tmp_path, profile
 
 @pytest.mark.skipif(not os.environ.get("ITEMGAPS_TEST_SLURM"), reason="set ITEMGAPS_TEST_SLURM=1")
 def test_slurm_gives_the_local_results(run, snakemake, tmp_path, local_table):
-    options = ["--profile", PROFILES / "slurm", "--slurm-status-command", "squeue", *ONE_DISK]
+    options = ["--profile", PROFILES / "slurm", *ONE_DISK]
+    options += [
+        "--slurm-status-command",
+        "squeue",
+        "--slurm-init-seconds-before-status-checks",
+        "2",
+    ]
     partition = ["--default-resources", "slurm_partition=test"]
     log = run(WITH_SLURM, *snakemake, *options, *partition, *SHORT_STUDY, cwd=tmp_path)
     assert log.count("has been submitted with SLURM jobid") == 4
@@ -95,11 +101,17 @@ def test_the_test_slurm_refuses_beside_another_configuration(tmp_path, variable)
     assert conf.read_text() == "ClusterName=theirs\n"
 
 
-def test_the_generic_profile_gives_the_local_results(run, snakemake, stand_in, local_table):
-    options = ["--profile", PROFILES / "generic", *ONE_DISK, *SHORT_STUDY]
-    run(*snakemake, *options, ITEMGAPS_SCHEDULER="pbs")
+def test_the_generic_profile_gives_the_local_results(run, stand_in, local_table):
+    command = [
+        Path(sys.executable).with_name("itemgaps"),
+        "run",
+        HERE / "short.yaml",
+        "--out",
+        "out",
+    ]
+    run(*command, "--profile", "generic", "--", *ONE_DISK, ITEMGAPS_SCHEDULER="pbs")
     assert len(list(stand_in.glob("*.json"))) == 4
-    assert Path(TABLE).read_text() == local_table
+    assert Path("out", TABLE).read_text() == local_table
 
 
 def test_a_submission_asks_for_its_needs_and_the_users_options(scheduler, stand_in, monkeypatch):
