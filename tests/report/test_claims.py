@@ -90,7 +90,7 @@ def test_claim_flips_with_the_results(name, claim, before, value, rows):
 
 
 def test_few_replications_decide_nothing():
-    few = with_values(without_shifts("kadengye"), 99, column="replications")
+    few = with_values(without_shifts("kadengye"), 89, column="replications")
     assert kadengye.direct_likelihood(few).verdict is UNDECIDED
 
 

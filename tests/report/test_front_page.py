@@ -81,7 +81,7 @@ def test_a_short_run_says_so_and_gives_no_verdict():
     assert {claim.verdict for claim in claims} == {Verdict.UNDECIDED}
     page = to_html(short)
     assert "This is a short run" in page
-    assert not re.search(r'<td class="miss"|are within tolerance|: (not )?reproduced', page)
+    assert not re.search(r'<td class="miss"|\d are within tolerance|: (not )?reproduced', page)
 
 
 def test_page_loads_whole_and_fits_a_phone(tab, reports):

@@ -101,9 +101,7 @@ use rule compare as study_page with:
     log:
         "logs/study_page/{study}.log",
     params:
-        spec=lambda w: json.dumps(
-            {"job": "study_page", "study": study_spec(w.study), "extension": w.study in EXTENSIONS}
-        ),
+        spec=lambda w: json.dumps({"job": "study_page", "study": study_spec(w.study)}),
 
 
 if OWN:
@@ -120,7 +118,7 @@ if OWN:
         log:
             "logs/own_page.log",
         params:
-            spec=json.dumps({"job": "study_page", "study": study_spec(OWN[0]), "own": True}),
+            spec=json.dumps({"job": "own_page", "study": study_spec(OWN[0])}),
 
 
 if PAPERS:

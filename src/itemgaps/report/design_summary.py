@@ -34,34 +34,36 @@ def setting(value: object) -> str:
     return value.name if isinstance(value, Path) else str(value)
 
 
-def _step_rows(steps: Iterable[Step | None], group: str, label: str = "") -> Iterator[Row]:
-    """A row for each function, with every value that its options take in the study."""
+def _settings(steps: Iterable[Step | None]) -> dict[str, tuple[str, list[str]]]:
+    """For each function: what it does, and every value that its options take in the study."""
     by_function: dict[str, list[Step]] = {}
     for step in filter(None, steps):
         by_function.setdefault(step.use, []).append(step)
+    found = {}
     for use, same in by_function.items():
-        options = {
-            key: dict.fromkeys(setting(s.options[key]) for s in same if s.options[key] is not None)
-            for key in same[0].options
+        options = [step.options for step in same]
+        values = {
+            key: dict.fromkeys(setting(o[key]) for o in options if o.get(key) is not None)
+            for key in options[0]
         }
-        given = "; ".join(f"{key} = {' or '.join(each)}" for key, each in options.items() if each)
-        summary = f"{use}: {same[0].summary}" if label and label != use else same[0].summary
-        yield Row([label or use], [summary, given], group)
+        given = [f"{key}: {' or '.join(each)}" for key, each in values.items() if each]
+        found[use] = same[0].summary.replace("`", ""), given
+    return found
+
+
+def _step_rows(steps: Iterable[Step | None], group: str) -> Iterator[Row]:
+    for use, (summary, given) in _settings(steps).items():
+        yield Row([use], [summary, "; ".join(given)], group)
 
 
 def _method_rows(outcome: Outcome) -> Iterator[Row]:
-    conditions = outcome.study.conditions
     for label, method in outcome.methods.items():
-        steps = (c.methods[label].step for c in conditions if label in c.methods)
-        for row in _step_rows(steps, "Methods", label):
-            summary, given = row.cells
-            if not method.amputed:
-                summary = f"The data before any are deleted, analysed by {method.step.use}."
+        steps = (c.methods[label].step for c in outcome.study.conditions if label in c.methods)
+        for use, (summary, given) in _settings(steps).items():
             if method.replications != outcome.study.replications:
-                given = "; ".join(
-                    filter(None, [str(given), counted(method.replications, "replication")])
-                )
-            yield Row(row.labels, [summary, given], row.group)
+                given.append(f"replications: {method.replications}")
+            what = summary if method.amputed else "The complete data, before any are deleted."
+            yield Row([label], [what, "; ".join([f"use: {use}", *given])], "Methods")
 
 
 def _steps_table(outcome: Outcome) -> Table:

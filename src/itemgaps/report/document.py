@@ -1,6 +1,6 @@
 """What a page holds. The HTML page and the PDF are both drawn from this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from itemgaps.report.table import Table
@@ -15,7 +15,7 @@ class Chart:
     title: str
     caption: str
     svg: str
-    pdf: bytes
+    draw_pdf: Callable[[], bytes]
 
 
 @dataclass(frozen=True)

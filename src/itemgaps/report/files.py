@@ -23,14 +23,15 @@ def significant(values: pd.Series, digits: int) -> pd.Series:
     return values.map(lambda value: float(f"{value:z.{digits}g}"))
 
 
-def save_document(document: Section, folder: Path) -> None:
-    """Write `index.html`, each figure as SVG and PDF, and each table as LaTeX."""
+def save_document(document: Section, folder: Path, for_latex: Section) -> None:
+    """Write `index.html` and its figures, and the parts of `for_latex` as PDF and LaTeX too."""
     for chart in document.charts():
         write_text(folder / "figures" / f"{chart.name}.svg", chart.svg)
-        (folder / "figures" / f"{chart.name}.pdf").write_bytes(chart.pdf)
-    for table in document.tables():
+    for chart in for_latex.charts():
+        (folder / "figures" / f"{chart.name}.pdf").write_bytes(chart.draw_pdf())
+    for table in for_latex.tables():
         write_text(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
-    write_text(folder / "index.html", to_html(document, "."))
+    write_text(folder / "index.html", to_html(document, ".", for_latex))
 
 
 def save_table(table: Table, title: str, folder: Path) -> None:

@@ -24,6 +24,7 @@ from itemgaps.study.load import load_study
 from itemgaps.study.results import StudyResults
 
 StudySpec = dict[str, Any]
+_DERIVED_MEASURES = ["truth", "mse_model", "mse_median"]
 
 
 def _outcome(spec: StudySpec) -> Outcome:
@@ -40,17 +41,29 @@ def compare(reports: Path, study: StudySpec, published: str) -> None:
     write_table(cells, reports / "reproduction" / f"{name}.csv")
 
 
-def study_page(reports: Path, study: StudySpec, extension: bool = False, own: bool = False) -> None:
-    """Draw a study's page. A user's own study is the main page too."""
+def own_page(reports: Path, study: StudySpec) -> None:
+    """Draw a user's study, whose page is the main page too."""
     outcome = _outcome(study)
-    name, findings = outcome.study.name, []
-    if extension and find_spec(module := f"itemgaps.report.extensions.{name}"):
-        blocks = import_module(module).findings(outcome)
-        findings.append(Section("findings", "Findings", list(blocks)))
-    document = study_document(outcome, findings)
-    save_study(outcome, document, reports / "studies" / name)
-    if own:
-        write_text(reports / "index.html", to_html(document, f"studies/{name}"))
+    document, folder = study_document(outcome), f"studies/{outcome.study.name}"
+    save_study(outcome.performance, document, reports / folder, for_latex=document)
+    write_text(reports / "index.html", to_html(document, folder, for_latex=document))
+
+
+def study_page(reports: Path, study: StudySpec) -> None:
+    """Draw one of the workflow's studies.
+
+    These pages are committed, so they keep to what is read: only their findings come as LaTeX and
+    PDF too, and only the papers list the measures that follow from the others.
+    """
+    outcome = _outcome(study)
+    name, performance = outcome.study.name, outcome.performance
+    module = f"itemgaps.report.extensions.{name}"
+    blocks = list(import_module(module).findings(outcome)) if find_spec(module) else []
+    findings = Section("findings", "Findings", blocks)
+    document = study_document(outcome, [findings] if blocks else [])
+    if name not in PAPERS:
+        performance = performance[~performance["measure"].isin(_DERIVED_MEASURES)]
+    save_study(performance, document, reports / "studies" / name, for_latex=findings)
 
 
 def front_page(
@@ -76,7 +89,9 @@ def pdf(reports: Path) -> None:
 
 def main(spec: str) -> None:
     arguments = json.loads(spec)
-    jobs: dict[str, Any] = {job.__name__: job for job in (compare, study_page, front_page, pdf)}
+    jobs: dict[str, Any] = {
+        job.__name__: job for job in (compare, own_page, study_page, front_page, pdf)
+    }
     try:
         jobs[arguments.pop("job")](Path("reports"), **arguments)
     except InputError as error:

@@ -30,11 +30,11 @@ def _environment() -> Environment:
     return environment
 
 
-def to_html(document: Section, folder: str | None = None) -> str:
+def to_html(document: Section, folder: str | None = None, for_latex: Section | None = None) -> str:
     """The page of a document, whose title is the page's and whose sections are its contents.
 
     `folder` is where `files.save_document` put the figures and tables, as seen from the page.
-    Without it the page is self-contained.
+    Without it the page is self-contained. The parts of `for_latex` link to their files.
     """
 
     def source(chart: Chart) -> str:
@@ -52,7 +52,8 @@ def to_html(document: Section, folder: str | None = None) -> str:
             document=document,
             source=source,
             address=address,
-            has_files=folder is not None,
+            pdfs={chart.name for chart in for_latex.charts()} if for_latex else (),
+            texs={table.name for table in for_latex.tables()} if for_latex else (),
             numbers={chart.name: number for number, chart in enumerate(document.charts(), 1)},
         )
     )

@@ -50,14 +50,16 @@ def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
     return Section(study.name, study.title, blocks)
 
 
-def save_study(outcome: Outcome, document: Section, folder: Path) -> None:
+def save_study(
+    performance: pd.DataFrame, document: Section, folder: Path, for_latex: Section
+) -> None:
     """Write a study's page with its figures, tables and `performance.csv`."""
     # A parameter that the study no longer has must not leave its table behind.
     for outdated in folder.glob("tables/performance_*.tex"):
         outdated.unlink()
-    save_document(document, folder)
-    rows = outcome.performance.drop(columns=CONDITION)
-    rounded = rows.assign(value=significant(rows["value"], 6), mcse=significant(rows["mcse"], 3))
+    save_document(document, folder, for_latex)
+    rows = performance.drop(columns=CONDITION)
+    rounded = rows.assign(value=significant(rows["value"], 5), mcse=significant(rows["mcse"], 3))
     write_table(rounded, folder / "performance.csv")
 
 
@@ -122,7 +124,7 @@ def _worst(
         return Number(float("nan")), ""
     row = rows.loc[own.idxmin()]
     shared = not outcome.study.factors
-    place = row["parameter"] if shared else f"{row['parameter']} in {row[CONDITION]}"
+    place = row["parameter"] if shared else f"{row['parameter']} ({row[CONDITION]})"
     return Number(row["value"], 3, row["mcse"]), place
 
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 Z = 1.96
 """Half the width of a Monte Carlo interval, in Monte Carlo errors."""
 
-FEWEST_REPLICATIONS = 100
-"""Below this, Monte Carlo errors are themselves too uncertain to rest a verdict on."""
+FEWEST_REPLICATIONS = 90
+"""A hundred, less a few failures. With fewer, Monte Carlo errors are too rough for a verdict."""
 
 
 class Verdict(Enum):

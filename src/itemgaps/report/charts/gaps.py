@@ -25,7 +25,7 @@ def gap_figure(items: pd.DataFrame, persons: pd.DataFrame, groups: pd.DataFrame)
     with canvas(6.5) as figure:
         axes = figure.subplot_mosaic("ii;pg" if len(groups) else "i;p")
         _stack(axes["i"], items, items["item"].tolist(), "By item")
-        axes["p"].hist(persons["gap_rate"].dropna(), 20, (0, 1), color=SOFT)
+        axes["p"].hist(persons["gap_rate"].dropna(), bins=20, range=(0, 1), color=SOFT)
         axes["p"].xaxis.set_major_formatter(PercentFormatter(1))
         axes["p"].set(title="By person", xlabel="omitted or not reached", ylabel="persons")
         if len(groups):

@@ -22,6 +22,7 @@ from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import percent
 
+_MOST_INTERVALS = 1600
 _COVERING = "#b9c0c8"
 
 
@@ -66,9 +67,9 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     condition, parameter = coverage.groupby([CONDITION, "parameter"])["value"].mean().idxmin()
     chosen = {CONDITION: condition, "parameter": parameter}
     covered = where(coverage, **chosen).set_index("method")["value"]
-    by_method = where(outcome.intervals, method=covered.index, **chosen).groupby(
-        "method", sort=False
-    )
+    intervals = where(outcome.intervals, method=covered.index, **chosen)
+    shown = intervals.groupby("method").head(max(100, _MOST_INTERVALS // len(covered)))
+    by_method = shown.groupby("method", sort=False)
     columns = 4 if len(by_method) <= 12 else 5
     with canvas(1.7 * -(-len(by_method) // columns) + 0.7) as figure:
         all_axes = panels(figure, len(by_method), columns, sharex=True, sharey=True)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from itertools import cycle
 from typing import Any
@@ -67,24 +68,32 @@ _PENS = {
     "regression": Pen("#882255", "X"),
     "multilevel": Pen("#332288", "*"),
     "person_mean": Pen("#999933", ">"),
-    "chained_equations": Pen("#117733", "p"),
+    "chained_equations": Pen("#997700", "p"),
+    "complete_cases": Pen("#777777", "d"),
+    "score_wrong": Pen("#CC6677", "h"),
+    "ratio": Pen("#117733", "d"),
+    "background_deletion": Pen("#E69F00", "v"),
+    "background_imputation": Pen("#009E73", "D"),
     "dummy_coding": Pen(ORANGE, "^"),
     "joint_conditioning": Pen("#332288", "*"),
 }
-_SPARE_COLORS = ("#AA4499", "#44AA99", "#CC6677", "#777777", "#997700")
+_SPARE_COLORS = ("#AA4499", "#44AA99", "#6699CC", "#EE8866", "#663333")
 _SPARE_MARKERS = "dh<>p^v"
 
 
 def pens(functions: Mapping[str, str | None]) -> dict[str, Pen]:
     """A pen for each method's label, from the name of its function (None for complete data).
 
-    A built-in method has one colour in every study, which its variants share.
+    A built-in method has one colour in every study. Its variants share that colour, unless the
+    study is small enough to give each its own.
     """
     colors, markers = cycle(_SPARE_COLORS), cycle(_SPARE_MARKERS)
     chosen: dict[str, Pen] = {}
     for label, function in functions.items():
         pen = _COMPLETE_DATA if function is None else _PENS.get(function)
         pen = pen or Pen(next(colors), next(markers))
+        if pen in chosen.values() and len(functions) <= len(_SPARE_COLORS):
+            pen = Pen(next(colors), pen.marker)
         for _ in _SPARE_MARKERS:
             if pen in chosen.values():
                 pen = Pen(pen.color, next(markers))
@@ -93,11 +102,17 @@ def pens(functions: Mapping[str, str | None]) -> dict[str, Pen]:
 
 
 @contextmanager
-def canvas(height: float, width: float = WIDTH) -> Iterator[Figure]:
-    """A figure of that size in inches. Draw on it and call `finish` inside the block."""
+def _house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         # The SVG keeps such letters as text, and the browser has a font for them.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+@contextmanager
+def canvas(height: float, width: float = WIDTH) -> Iterator[Figure]:
+    """A figure of that size in inches. Draw on it and call `finish` inside the block."""
+    with _house_style():
         yield Figure(figsize=(width, height), layout="constrained")
 
 
@@ -105,16 +120,23 @@ def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
     """The figure as a block of a document. It is laid out once for both formats."""
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
-    svg, pdf = BytesIO(), BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Chart(name, title, caption, compact(svg.getvalue()), pdf.getvalue())
+    svg = compact(_saved(figure, "svg", "Date", "Creator", "Format", "Type"))
+    return Chart(name, title, caption, svg, partial(_saved, figure, "pdf", "CreationDate"))
+
+
+def _saved(figure: Figure, form: str, *metadata_left_out: str) -> bytes:
+    file = BytesIO()
+    with _house_style():
+        figure.savefig(file, format=form, metadata=dict.fromkeys(metadata_left_out))
+    return file.getvalue()
 
 
 def shortened(text: str, width: int = 28, lines: int = 2) -> str:
-    """A label that cannot crowd out its figure."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return textwrap.fill(printable, width, max_lines=lines, placeholder="…")
+    """A label that cannot crowd out its figure. A list breaks after a comma if it can."""
+    phrases = "".join(letter if letter.isprintable() else " " for letter in text).split(", ")
+    if max(map(len, phrases)) < width:
+        phrases = [phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase in phrases]
+    return textwrap.fill(", ".join(phrases), width, max_lines=lines, placeholder="…")
 
 
 def segments(start: ArrayLike, end: ArrayLike) -> np.ndarray:

@@ -19,7 +19,8 @@ _REPLICATIONS, _VARIANCE_GAP, _COVERAGE_GAP = 1000, 0.03, 0.02
 
 def findings(outcome: Outcome) -> Iterator[Block]:
     yield from (variances_match(outcome), coverage_matches(outcome))
-    yield from (simple_methods_fail(outcome), no_complete_cases(outcome))
+    yield simple_methods_fail(outcome)
+    yield from (no_complete_cases(outcome, rate) for rate in ("50", "15"))
     yield f"{MARGINS} {HOW_JUDGED}"
     yield dot_chart(
         outcome.measure(
@@ -104,25 +105,17 @@ def _complete_cases(outcome: Outcome) -> pd.DataFrame:
     )
 
 
-def no_complete_cases(outcome: Outcome) -> Claim:
-    counts = _complete_cases(outcome)
-    empty, left = counts[counts["persons"] < 1], counts[counts["persons"] >= 1]
-    evidence = (
-        f"In {len(empty)} of {len(counts)} conditions less than one person is expected to answer "
-        f"every item, and {empty['fitted'].sum():,} of {empty['replications'].sum():,} "
-        "replications could be fitted."
-    )
-    if len(left):
-        evidence += (
-            f" In the other {len(left)}, all at {listed(left['missing_percent'].unique())}% "
-            f"missing, {span(left['persons'], 0)} persons are expected, and "
-            f"{left['fitted'].sum():,} of {left['replications'].sum():,} could be fitted."
-        )
+def no_complete_cases(outcome: Outcome, rate: str) -> Claim:
+    counts = where(_complete_cases(outcome), missing_percent=rate)
+    empty = counts["persons"] < 1
+    verdict = Verdict.HOLDS if empty.all() else Verdict.FAILS
     return Claim(
-        "Complete case analysis (CC) has no persons left.",
-        "less than one complete person is expected in every condition.",
-        Verdict.UNDECIDED if outcome.short else Verdict.FAILS if len(left) else Verdict.HOLDS,
-        evidence,
+        f"At {rate}% missing, complete case analysis (CC) has no persons left.",
+        "in every such condition, less than one person is expected to answer all items.",
+        Verdict.UNDECIDED if outcome.short else verdict,
+        f"That is so in {empty.sum()} of {len(counts)} conditions, and the most that any keeps is "
+        f"{fixed(counts['persons'].max(), 1)} persons. The model could be fitted in "
+        f"{counts['fitted'].sum():,} of {counts['replications'].sum():,} replications.",
     )
 
 

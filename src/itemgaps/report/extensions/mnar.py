@@ -45,13 +45,13 @@ def direct_likelihood_fails(outcome: Outcome, mechanism: str) -> Claim:
 
 
 def no_remedy(outcome: Outcome) -> Claim:
-    rows = harms(outcome, method=with_gaps(outcome), mechanism="score", missing_percent="50")
-    methods = list(rows["method"].unique())
+    methods = [method for method in with_gaps(outcome) if method != "CC"]
+    rows = harms(outcome, method=methods, mechanism="score", missing_percent="50")
     left = [m for m in methods if harmless(where(rows, method=m)) is not Verdict.FAILS]
     intercept = where(rows, measure="shift", parameter="intercept")["value"]
     return Claim(
         "No method repairs gaps that depend on the unseen score.",
-        "at 50% missing under “score”, every method that has estimates passes a margin.",
+        "at 50% missing under “score”, every method but complete cases passes a margin.",
         harmful_throughout(rows),
         f"The {len(methods)} methods move the intercept by {span(intercept, 2, '+')}."
         + (f" Not shown to fail: {listed(left)}." if left else ""),

@@ -86,7 +86,7 @@ def front_document(
 
 def save_front_page(document: Section, reports: Path) -> None:
     """Write the page, its LaTeX source, and each table in all three forms."""
-    save_document(document, reports)
+    save_document(document, reports, for_latex=document)
     write_text(reports / "report.tex", document_to_latex(document))
     for table in document.tables():
         save_table(table, _TITLE, reports / "tables")

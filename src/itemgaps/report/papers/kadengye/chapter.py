@@ -77,7 +77,7 @@ def _charts(outcome: Outcome) -> Iterator[Chart]:
         "variances", "Bias of the variances", "median_bias", VARIANCES, "Bias of the median", 0
     )
     yield se_chart(outcome, COEFFICIENTS, "kadengye_standard_errors")
-    yield zip_chart(outcome, "kadengye_zip", outcome.measure("coverage", **PRINTED))
+    yield zip_chart(outcome, "kadengye_zip", outcome.measure("coverage"))
     bias = outcome.measure("bias", parameter=("gender", "var_person"))
     yield nested_loop_chart(outcome, bias, "kadengye_nested_loop", "Bias")
 
