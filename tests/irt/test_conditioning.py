@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from scipy.stats import kstest
 
-from itemgaps.data.dataset import Factor, is_missing
+from itemgaps.data.dataset import Factor, is_missing, numbered
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.methods import conditioning
 from itemgaps.models.irt.joint import joint_draws
@@ -162,3 +162,17 @@ def test_a_variable_computed_from_the_scores_is_diagnosed():
 def test_conditioning_without_items_says_what_to_add(masked):
     with pytest.raises(InputError, match=r"model\.calibration"):
         next(conditioning.dummy_coding(masked[1], Model(), np.random.default_rng(0)))
+
+
+def test_a_variable_with_one_observed_level_takes_that_level():
+    rng = np.random.default_rng(9)
+    items = random_items(rng, "2pl", 10)
+    data = dataset(simulate(rng, items, rng.normal(size=200)), x=two_levels(np.ones(200)))
+    gappy = data.hide("x", np.arange(200) < 20)
+    drawn = next(conditioning.joint_conditioning(gappy, Model(items=items), rng))
+    assert_array_equal(drawn.persons["x"].codes, 1)
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(InputError, match="'pupil' alone makes 2,499"):
+        Predictors.of({"pupil": numbered(2500)}, np.ones(2500))

@@ -38,6 +38,7 @@ def advise_background(
     categorical: Names = None,
     parameters: Data | CalibrationResult | None = None,
     model: str | None = None,
+    priors: bool | None = None,
     weights: str | None = None,
     wrong: str = "none",
     replications: int | None = None,
@@ -56,7 +57,7 @@ def advise_background(
     sample, given = read_for_conditioning(data, layout, model, parameters, wrong=wrong, **options)
     names = select_columns(by, sample.background)
     _check(sample.background, names)
-    conditioning = Conditioning.of(sample, given, model)
+    conditioning = Conditioning.of(sample, given, model, priors)
     whole = Comparison(conditioning.regression, sample.background, sample.weights, names)
     work = len(sample.weights) * (3 + len(whole.regression.predictors.names))
     replications = replications or int(np.clip(_WORK / work, *_REPLICATIONS))

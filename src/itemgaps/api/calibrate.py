@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.api.inference import wald
 from itemgaps.api.irt_sample import Sample, checked_model, read_sample
-from itemgaps.api.irt_tables import check_outputs, coefficient_table, given_items, with_columns
+from itemgaps.api.irt_tables import check_outputs, given_items, with_columns
 from itemgaps.api.result import Block, Result
 from itemgaps.data.dataset import is_missing
 from itemgaps.data.files import Data
@@ -116,7 +117,9 @@ class CalibrationResult(Result):
         """The latent regression. It has an intercept only where anchors set the origin."""
         problem = self._fit.point.problem
         estimates = problem.predictors.to_original @ problem.split(self._fit.point.vector)[1]
-        table = coefficient_table(problem.predictors.names, estimates, self._errors.coefficients)
+        table = pd.DataFrame(
+            {"term": problem.predictors.names, **wald(estimates, self._errors.coefficients)}
+        )
         return table if problem.anchored else table[1:].reset_index(drop=True)
 
     @cached_property

@@ -28,12 +28,14 @@ class Conditioning:
     regression: Regression
 
     @classmethod
-    def of(cls, sample: Sample, given: ItemParameters | None, model: str | None) -> Conditioning:
+    def of(
+        cls, sample: Sample, given: ItemParameters | None, model: str | None, priors: bool | None
+    ) -> Conditioning:
         """Without `given` items, calibrate them first, ignoring the background."""
         if given:
             items = _matched(given, item_names(sample.data))
         else:
-            items = sample.calibrate(checked_model(model or "2pl"), None).items
+            items = sample.calibrate(checked_model(model or "2pl"), priors).items
         predictors = Predictors.of(sample.background, sample.weights)
         return cls(
             sample, items, not given, regress(sample.data, items, predictors, sample.weights)

@@ -11,6 +11,7 @@ import numpy as np
 from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
 from itemgaps.data.files import Data
 from itemgaps.data.layout import Layout, Names, listed, select_columns
+from itemgaps.data.limits import check_size
 from itemgaps.data.loaded import Loaded
 from itemgaps.data.loading import load
 from itemgaps.data.persons import select_persons
@@ -21,7 +22,8 @@ from itemgaps.models.irt.items import ItemModel, ItemParameters
 from itemgaps.models.irt.predictors import unit_weights
 from itemgaps.models.terms import as_factor
 
-MOST_ITEMS = 20_000
+# Items times the square of the number of scores, to which memory is proportional.
+_MOST_CURVES = 1_000_000
 _SCORED_WRONG = {
     "none": "Gaps in the scores are skipped.",
     "omitted": "Omitted responses are scored wrong; not-reached ones are skipped.",
@@ -96,8 +98,11 @@ def read_sample(
     options: dict[str, Any] = {"columns": columns, "labels": listed(categorical)}
     loaded = load(data, Layout.of(layout), partial_credit=partial_credit, **options)
     scores = _scored(loaded, wrong)
-    if scores.n_items > MOST_ITEMS:
-        raise InputError(f"The file has {scores.n_items:,} items, and the limit is {MOST_ITEMS:,}.")
+    n_scores = int(scores.score.max()) + 1
+    what = f"items with scores up to {n_scores - 1}"
+    check_size(
+        scores.n_items, _MOST_CURVES // max(n_scores, 2) ** 2, what, "Use fewer, or merge scores."
+    )
     if varying := [name for name in loaded.covariates if name not in scores.persons]:
         raise InputError(f"{some(varying)} must have one value for each person, but has several.")
     factors = select_columns(_entries(categorical), scores.persons)

@@ -1,13 +1,11 @@
 """The tables that `calibrate` and `pv` read and write."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from itemgaps.data.wording import some
 from itemgaps.data.writers import check_output
@@ -35,14 +33,6 @@ def check_outputs(
     for path in written:
         check_output(path, read)
     return read
-
-
-def coefficient_table(
-    names: Sequence[str], estimates: np.ndarray, errors: np.ndarray, df: np.ndarray | float = np.inf
-) -> pd.DataFrame:
-    """Estimates with their standard errors and two-sided Wald tests."""
-    p = 2 * stdtr(df, -np.abs(estimates / errors))
-    return pd.DataFrame({"term": names, "estimate": estimates, "se": errors, "p": p})
 
 
 def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:

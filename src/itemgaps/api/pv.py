@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.api.inference import pooled_wald, wald
 from itemgaps.api.irt_conditioning import Conditioning, read_for_conditioning
-from itemgaps.api.irt_tables import check_outputs, coefficient_table, with_columns
+from itemgaps.api.irt_tables import check_outputs, with_columns
 from itemgaps.api.result import Block, Progress, Result
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.data.files import Data
@@ -42,6 +43,7 @@ def pv(
     categorical: Names = None,
     parameters: Data | CalibrationResult | None = None,
     model: str | None = None,
+    priors: bool | None = None,
     weights: str | None = None,
     method: str = "joint",
     draws: int = 5,
@@ -57,7 +59,7 @@ def pv(
     Numbers that stand for groups go in `categorical`. The items are the `parameters` (a table, or
     the result of `calibrate`), or else are calibrated here with `model` (2pl by default). With
     the `method` joint, missing background values are drawn together with ability; dummy gives
-    them a code of their own. `weights`, `wrong` and `layout` are as in `calibrate`.
+    them a code of their own. The other options are as in `calibrate`.
 
     >>> itemgaps.pv(itemgaps.example(), "female,books", items="Q*", omitted=9, not_reached=6).frame
     """
@@ -69,7 +71,7 @@ def pv(
     options = {"variables": [background], "categorical": [categorical], "weights": weights}
     sample, given = read_for_conditioning(data, layout, model, parameters, wrong=wrong, **options)
     inputs = check_outputs([out], sample.loaded.inputs, parameters)
-    conditioning = Conditioning.of(sample, given, model)
+    conditioning = Conditioning.of(sample, given, model, priors)
     modelled = sample.background if short_name == "joint" else {}
     stream = joint_draws(
         modelled, conditioning.regression, sample.weights, np.random.default_rng(seed)
@@ -172,8 +174,10 @@ class PlausibleValues(Result):
         ]
         shared = pd.concat(parts, join="inner") if len(parts) > 1 else parts[0]
         pooled = rubin(shared.to_numpy()[0::2], shared.to_numpy()[1::2])
-        table = coefficient_table(list(shared), pooled.estimate, pooled.se, pooled.df)
-        table.loc[len(table) - 1, "p"] = np.nan
+        tests = pooled_wald(pooled) if len(parts) > 1 else wald(pooled.estimate, pooled.se)
+        table = pd.DataFrame({"term": list(shared), **tests})
+        # A variance's estimate is too skewed for a Wald test.
+        table.loc[len(table) - 1, table.columns.intersection(["z", "t", "p"])] = np.nan
         return table
 
     @property

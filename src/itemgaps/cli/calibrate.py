@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from itemgaps.cli.irt_options import Categorical, Weights, Wrong
+from itemgaps.cli.irt_options import Categorical, Priors, Weights, Wrong
 from itemgaps.cli.shared import AsJson, DataFile, layout_options, show
 
 
@@ -24,10 +24,7 @@ def calibrate(
     anchors: Annotated[
         Path | None, Option(metavar="FILE", help="Items to hold fixed: columns item, a, b, c.")
     ] = None,
-    priors: Annotated[
-        bool | None,
-        Option("--priors/--no-priors", help="Priors on a and c. By default only 3pl has them."),
-    ] = None,
+    priors: Priors = None,
     wrong: Wrong = "none",
     se: Annotated[bool, Option("--se/--no-se", help="Compute standard errors.")] = True,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the item parameters.")] = None,

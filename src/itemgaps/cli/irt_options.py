@@ -32,6 +32,10 @@ ModelToCalibrate = Annotated[
         help="Without --parameters: rasch, 2pl (the default), 3pl, pcm or gpcm.",
     ),
 ]
+Priors = Annotated[
+    bool | None,
+    Option("--priors/--no-priors", help="Priors on a and c. By default only 3pl has them."),
+]
 Wrong = Annotated[
     str, Option(metavar="GAPS", help="The gaps to score 0 and not skip: none, omitted or all.")
 ]

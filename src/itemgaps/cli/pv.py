@@ -10,6 +10,7 @@ from itemgaps.cli.irt_options import (
     Categorical,
     ModelToCalibrate,
     Parameters,
+    Priors,
     Weights,
     Wrong,
 )
@@ -23,6 +24,7 @@ def pv(
     categorical: Categorical = None,
     parameters: Parameters = None,
     model: ModelToCalibrate = None,
+    priors: Priors = None,
     weights: Weights = None,
     method: Annotated[
         str, Option(metavar="NAME", help="For missing background values: joint or dummy.")
@@ -54,6 +56,7 @@ def pv(
             categorical=categorical,
             parameters=parameters,
             model=model,
+            priors=priors,
             weights=weights,
             method=method,
             draws=draws,

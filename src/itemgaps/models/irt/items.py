@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.wording import some
+from itemgaps.errors import InputError
 
 ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm"]
 PARTIAL_CREDIT = ("pcm", "gpcm")
@@ -57,3 +59,14 @@ def item_names(data: Dataset) -> np.ndarray:
     """The ids of the item table, as text."""
     ids = next(iter(data.items.values()))
     return np.array(ids.levels)[ids.codes] if isinstance(ids, Factor) else ids.astype(str)
+
+
+def check_within(items: ItemParameters, seen: np.ndarray) -> None:
+    """Refuse the scores `seen` (item, score) for which the given items have no threshold."""
+    higher = np.arange(seen.shape[1]) > items.top_scores[:, None]
+    beyond = (items.top_scores > 0) & np.any(seen & higher, axis=1)
+    if beyond.any():
+        raise InputError(
+            f"The scores of {some(items.names[beyond].tolist())} go higher than their parameters "
+            "allow. Check that the parameters belong to this test, and the codes for gaps."
+        )

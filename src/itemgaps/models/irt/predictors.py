@@ -10,6 +10,7 @@ from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError
 
 MOST_COLUMNS = 2000
+MOST_CELLS = 300_000_000
 INTERCEPT = "(Intercept)"
 UNDETERMINED_SE = 3.0
 """In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
@@ -38,9 +39,9 @@ class Predictors:
     @classmethod
     def of(cls, background: Table, weights: np.ndarray) -> Predictors:
         """Code the variables. One with missing values gets 0 there, and a column that says so."""
-        _check_size(background)
         order, row, examples = _distinct(background, len(weights))
         share = np.bincount(row, weights) / weights.sum()
+        _check_size(background, len(weights))
         coded = [(INTERCEPT, np.ones(len(share)))]
         for name, column in background.items():
             coded += _code(name, column[examples])
@@ -109,17 +110,18 @@ def unit_weights(weights: np.ndarray | None, n_persons: int) -> np.ndarray:
     return np.ones(n_persons) if weights is None else weights / weights.mean()
 
 
-def _check_size(background: Table) -> None:
+def _check_size(background: Table, n_persons: int) -> None:
     widths = {
         name: len(column.levels) - 1 if isinstance(column, Factor) else 1
         for name, column in background.items()
     }
-    if sum(widths.values()) > MOST_COLUMNS:
+    most = min(MOST_COLUMNS, MOST_CELLS // n_persons)
+    if sum(widths.values()) > most:
         widest = max(widths, key=widths.__getitem__)
         raise InputError(
             f"The background variables make {sum(widths.values()):,} columns, and the limit is "
-            f"{MOST_COLUMNS:,}. {widest!r} alone makes {widths[widest]:,}. Use fewer variables "
-            "or levels, or principal components."
+            f"{most:,} for this many persons. {widest!r} alone makes {widths[widest]:,}. Use fewer "
+            "variables or levels, or principal components."
         )
 
 

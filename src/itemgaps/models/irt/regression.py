@@ -9,10 +9,9 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError
-from itemgaps.models.irt.calibration import check_within
 from itemgaps.models.irt.curves import Curves
 from itemgaps.models.irt.grid import DRAWS, Grid
-from itemgaps.models.irt.items import ItemParameters, item_names
+from itemgaps.models.irt.items import ItemParameters, check_within, item_names
 from itemgaps.models.irt.newton import Newton
 from itemgaps.models.irt.optimise import LEAST_SD
 from itemgaps.models.irt.patterns import Patterns
@@ -117,7 +116,7 @@ def regress(
     n_scores = max(curves.n_scores, int(data.score.max(initial=0)) + 1)
     patterns = Patterns.of(data, n_scores)
     seen = patterns.tally(weights)
-    check_within(items, np.max((seen > 0) * np.arange(n_scores), axis=1))
+    check_within(items, seen > 0)
     if not seen[items.top_scores > 0].any():
         raise EstimationError("No item with parameters has a score, so ability is not measured.")
     sd = float(np.sqrt(items.variance))
