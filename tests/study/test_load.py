@@ -30,6 +30,7 @@ BUILT_IN = {
         ({"seed": True}, ["seed is True", "integer"]),
         ({"intervals": "z"}, ["intervals is 'z'", "'t' or 'normal'"]),
         ({"population": {"chance": 1}}, ["population.use is missing"]),
+        ({"population": {"use": "booklets", "design": "timss"}}, ["no file", "timss2007"]),
         ({"methods": {}}, ["methods needs an entry"]),
         ({"methods": {"A": "item_mean"}}, ["methods.A should have keys (use"]),
         ({"methods": {"A": {"use": "item_maen"}}}, ["methods.A", "'item_mean'", "two_way"]),

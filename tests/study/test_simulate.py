@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +103,15 @@ def test_any_of_a_users_functions_may_fail(toy, tmp_path, section, body, message
     last = StudyResults.read(tmp_path / "tables").failures.iloc[-1]
     assert last.failed == 8
     assert message in last.error
+
+
+def test_a_running_python_sees_an_edit(toy, monkeypatch):
+    monkeypatch.syspath_prepend(toy.folder)
+    before = itemgaps.replay(toy.path, "guess").pooled.estimate[0]
+    toy.write("tuning.py", "CHANCE = 1.0\n")
+    assert itemgaps.replay(toy.path, "guess").pooled.estimate[0] > before
+    for module in ("coins", "guessing", "tuning"):
+        del sys.modules[module]
 
 
 def test_a_missing_package_stops_the_run_and_is_not_stored_as_a_result(toy):

@@ -6,29 +6,26 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
-_own_folder: list[str] = []
+_added: list[str] = []
 
 
 def use_folder(folder: Path) -> None:
-    """Let imports find the modules in `folder`, and forget those of the folder before.
+    """Let imports find the modules in `folder`, and forget its own and the last folder's.
 
     The folder comes last on the path, so none of its files can hide an installed module.
     Forgetting lets a running Python see edits, and another study's modules of the same names.
     """
-    for earlier in _own_folder:
-        if earlier in sys.path:
-            sys.path.remove(earlier)
-        for name, module in list(sys.modules.items()):
-            if _came_from(module, Path(earlier, name.partition(".")[0])):
-                del sys.modules[name]
-    _own_folder.clear()
-    if str(folder) not in sys.path:
-        _own_folder.append(str(folder))
-        sys.path.append(str(folder))
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        if top != "itemgaps" and any(_came_from(module, f"{f}/{top}") for f in (*_added, folder)):
+            del sys.modules[name]
+    sys.path[:] = [entry for entry in sys.path if entry not in _added]
+    _added[:] = {str(folder)} - set(sys.path)
+    sys.path += _added
     invalidate_caches()
 
 
-def _came_from(module: object, stem: Path) -> bool:
+def _came_from(module: object, stem: str) -> bool:
     file = getattr(module, "__dict__", {}).get("__file__") or ""
     return file == f"{stem}.py" or file.startswith(f"{stem}/")
 

@@ -119,7 +119,10 @@ def _checked(function: Callable[..., Any], name: str, value: Any, where: str, fo
     def locate(path: Path) -> str:
         file = folder / path.expanduser()
         if not file.exists():
-            raise InputError(f"{where}: there is no file {file}.")
+            [schema] = option_adapter(function, name).json_schema()["prefixItems"]
+            names = [choice for kind in schema.get("anyOf", ()) for choice in kind.get("enum", ())]
+            built_in = f" Built in are: {', '.join(map(str, names))}." if names else ""
+            raise InputError(f"{where}: there is no file {file}.{built_in}")
         return str(file)
 
     try:
