@@ -36,7 +36,11 @@ def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
         counted(len(study.methods), "method"),
         counted(study.replications, "replication"),
     ]
-    blocks: list[Block] = [f"A simulation study of {listed(size)}.", *notices(outcome), *findings]
+    blocks: list[Block] = [
+        f"A simulation study of {listed(size)}. {study.aims}",
+        *notices(outcome),
+        *findings,
+    ]
     if overview := _overview(outcome):
         blocks.append(Section("overview", "Overview", [overview]))
     blocks.append(design_section(outcome))
@@ -170,13 +174,13 @@ def _charts(outcome: Outcome) -> Iterator[Chart]:
         yield se_chart(outcome, list(shown["parameter"].unique()), "standard_errors")
         yield zip_chart(outcome, "zip", coverage)
     if len(bias) and len(outcome.conditions) > 1:
-        shown, _ = _most_telling(bias, _MOST_LOOP_PANELS)
-        yield nested_loop_chart(outcome, shown, "nested_loop", "Bias")
+        shown, remark = _most_telling(bias, _MOST_LOOP_PANELS)
+        yield nested_loop_chart(outcome, shown, "nested_loop", remark)
 
 
 def _performance(outcome: Outcome) -> list[Block]:
     tables = performance_tables(outcome)
-    text = "Every measure of every parameter, with its Monte Carlo error."
+    text = "The measures of every parameter, with their Monte Carlo errors."
     blocks: list[Block] = [Entries([Entry("performance.csv", text, "performance.csv")])]
     if sum(len(table.rows) for table in tables.values()) <= _MOST_UNFOLDED_ROWS:
         return [*blocks, *tables.values()]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.table import Number, Row, Table
-from itemgaps.report.text import counted, slugs
+from itemgaps.report.text import counted, fixed, slugs
 
 _ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 _LONGEST_MESSAGE = 300
@@ -86,20 +86,16 @@ def _performance_table(outcome: Outcome, rows: pd.DataFrame, parameter: str, slu
 
 def missing_rates_table(outcome: Outcome) -> Table | None:
     """The shares of scores and background values that the mechanisms really deleted."""
-    rates = outcome.design[outcome.design["quantity"].str.match(r"missing(\[[^]]*\])?($|\|)")]
-    rates = rates[rates["value"] > 0]
+    pattern = r"^missing(?:\[(?P<variable>.*?)\])?(?:\|(?P<group>.*))?$"
+    rates = outcome.design[outcome.design["quantity"].str.match(pattern)]
+    parts = rates["quantity"].str.extract(pattern).fillna({"variable": "Scores", "group": ""})
     rows = []
-    whole = rates["quantity"].str.partition("|")[0] if len(rates) else rates["quantity"]
-    for (name, quantity), part in rates.groupby([rates[CONDITION], whole], sort=False):
-        overall, groups = where(part, quantity=quantity), part[part["quantity"] != quantity]
-        what = quantity.removeprefix("missing").strip("[]") or "Scores"
-        numbers = [Number(row.value, 3, row.mcse) for row in overall.itertuples()]
-        by_group = outcome.design[outcome.design["quantity"].str.startswith(quantity + "|")]
-        by_group = where(by_group, **{CONDITION: name}) if len(groups) else groups
-        text = "; ".join(
-            f"{r.quantity.partition('|')[2]}: {r.value:.3f}" for r in by_group.itertuples()
-        )
-        rows.append(Row([name, what], [*numbers, text]))
+    for (name, variable), part in rates.groupby([rates[CONDITION], parts["variable"]], sort=False):
+        shares = dict(zip(parts["group"][part.index], part.itertuples(), strict=True))
+        overall = shares.pop("")
+        by_group = "; ".join(f"{group}: {fixed(row.value)}" for group, row in shares.items())
+        if overall.value > 0:
+            rows.append(Row([name, variable], [Number(overall.value, 3, overall.mcse), by_group]))
     if not rows:
         return None
     columns = [("Share missing",), ("By group",)]
@@ -111,13 +107,10 @@ def checks_table(outcome: Outcome) -> Table | None:
     """The statistics that the populations report of their own data."""
     checks = outcome.design[~outcome.design["quantity"].str.match(r"missing($|[:|[])")]
     rows = []
-    for quantity, part in checks.groupby("quantity", sort=False):
-        ends = (
-            part.loc[part["value"].fillna(0).idxmin()],
-            part.loc[part["value"].fillna(0).idxmax()],
-        )
-        digits = _digits(part["value"])
-        rows.append(Row([str(quantity)], [Number(e["value"], digits, e["mcse"]) for e in ends]))
+    for quantity, part in checks.dropna(subset="value").groupby("quantity", sort=False):
+        ends, digits = part.sort_values("value").iloc[[0, -1]], _digits(part["value"])
+        numbers = [Number(end.value, digits, end.mcse) for end in ends.itertuples()]
+        rows.append(Row([str(quantity)], numbers))
     if not rows:
         return None
     caption = "Statistics of the generated data, over the conditions"

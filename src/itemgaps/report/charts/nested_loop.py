@@ -14,8 +14,8 @@ from itemgaps.report.outcome import CONDITION, Outcome
 _LETTERS_ACROSS = 115
 
 
-def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, axis: str) -> Chart:
-    """A panel for each parameter in `rows`, a step line for each method."""
+def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, remark: str = "") -> Chart:
+    """A panel for each parameter in these rows of bias, a step line for each method."""
     by_parameter = rows.groupby("parameter", sort=False)
     used = {method: pen for method, pen in outcome.pens.items() if method in set(rows["method"])}
     heights = [1.9] * len(by_parameter) + [0.24 * len(outcome.study.factors)]
@@ -29,7 +29,7 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, axis: str
                 axes.plot(np.repeat(edges, 2)[1:-1], np.repeat(values, 2), color=pen.color)
                 points(axes, edges[1:] - 0.5, values, pen, 3.5)
             axes.axhline(0, color=SOFT, linewidth=0.7, zorder=1)
-            axes.set(xlim=(0, edges[-1]), xticks=[], ylabel=axis)
+            axes.set(xlim=(0, edges[-1]), xticks=[], ylabel="Bias")
             axes.set_title(shortened(str(parameter), 80, 1), loc="left")
             axes.locator_params(axis="y", nbins=5)
         _draw_levels(key, [condition.levels for condition in outcome.conditions.values()])
@@ -37,8 +37,9 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, axis: str
         return finish(
             figure,
             name,
-            "Nested-loop plot",
-            "The conditions stand side by side, and the strips beneath give their levels.",
+            "Nested-loop plot of the bias",
+            "The conditions stand side by side, and the strips beneath give their levels. "
+            f"{remark}",
         )
 
 

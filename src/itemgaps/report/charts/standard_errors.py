@@ -21,6 +21,7 @@ from itemgaps.report.charts.style import (
 from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import percent
+from itemgaps.report.verdict import Z
 
 _MOST_INTERVALS = 1600
 _COVERING = "#b9c0c8"
@@ -43,14 +44,17 @@ def se_chart(outcome: Outcome, parameters: Sequence[str], name: str) -> Chart:
             figure,
             name,
             "Model standard error against empirical standard deviation",
-            "A point is one method in one condition. Below the diagonal, a method claims more "
-            "precision than it has.",
+            "A point is one method in one condition, with the 95% Monte Carlo interval of its "
+            "SD. Below the diagonal, a method claims more precision than it has.",
         )
 
 
 def _draw_pairs(axes: Axes, pairs: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
     for method, part in pairs.groupby("method", sort=False):
-        points(axes, part["value_sd"], part["value_se"], pens[str(method)])
+        pen, sd, se = pens[str(method)], part["value_sd"], part["value_se"]
+        bars = segments(sd - Z * part["mcse_sd"], sd + Z * part["mcse_sd"])
+        axes.plot(bars, segments(se, se), color=pen.color, linewidth=0.5, alpha=0.4)
+        points(axes, sd, se, pen)
     draw_diagonal(axes)
 
 
@@ -71,7 +75,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     shown = intervals.groupby("method").head(max(100, _MOST_INTERVALS // len(covered)))
     by_method = shown.groupby("method", sort=False)
     columns = 4 if len(by_method) <= 12 else 5
-    with canvas(1.7 * -(-len(by_method) // columns) + 0.7) as figure:
+    with canvas(1.7 * -(-len(by_method) // columns) + 1.2) as figure:
         all_axes = panels(figure, len(by_method), columns, sharex=True, sharey=True)
         for axes, (method, part) in zip(all_axes, by_method, strict=True):
             _draw_zip(axes, part, outcome.pens[method].color)
@@ -95,9 +99,9 @@ def _draw_zip(axes: Axes, intervals: pd.DataFrame, color: str) -> None:
     centile = 100 * (standardised.rank(method="first") - 0.5) / len(intervals)
     missed = (lower > 0) | (upper < 0)
     width = float(np.clip(80 / len(intervals), 0.4, 2))
-    for rows, shade in ((~missed, _COVERING), (missed, color)):
+    for rows, shade, weight in ((~missed, _COVERING, 1), (missed, color, 1.6)):
         x, y = segments(lower[rows], upper[rows]), segments(centile[rows], centile[rows])
-        axes.plot(x, y, color=shade, linewidth=width)
+        axes.plot(x, y, color=shade, linewidth=weight * width)
     axes.axvline(0, color=INK, linewidth=0.6)
     axes.axhline(100 * NOMINAL_COVERAGE, color=INK, linewidth=0.6, linestyle="--")
     axes.set(ylim=(0, 101), yticks=[5, 50, 95])

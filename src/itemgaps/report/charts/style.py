@@ -33,6 +33,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 10.5,
     "axes.titley": 1.0,
+    "figure.constrained_layout.wspace": 0.05,
     "figure.labelsize": 9,
     "font.size": 9,
     "legend.frameon": False,

@@ -79,7 +79,9 @@ def _charts(outcome: Outcome) -> Iterator[Chart]:
     yield se_chart(outcome, COEFFICIENTS, "kadengye_standard_errors")
     yield zip_chart(outcome, "kadengye_zip", outcome.measure("coverage"))
     bias = outcome.measure("bias", parameter=("gender", "var_person"))
-    yield nested_loop_chart(outcome, bias, "kadengye_nested_loop", "Bias")
+    yield nested_loop_chart(
+        outcome, bias, "kadengye_nested_loop", "The unprinted conditions are included."
+    )
 
 
 def _unprinted(outcome: Outcome) -> Iterator[Block]:
