@@ -1,26 +1,33 @@
 """Tests and intervals for a table of estimates."""
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from itemgaps.pool import Pooled
 
-_CONFIDENCE = 0.95
+_UPPER = 0.975
 
 
 def wald(
     estimate: np.ndarray, se: np.ndarray, df: ArrayLike | None = None
 ) -> dict[str, np.ndarray]:
     """Columns with the z test and 95% interval, or with `df` those of Student's t."""
-    nu = np.inf if df is None else np.asarray(df, dtype=float)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = estimate / se
-    half = special.stdtrit(nu, (1 + _CONFIDENCE) / 2) * se
-    test = {"z": ratio} if df is None else {"t": ratio, "df": np.broadcast_to(nu, ratio.shape)}
-    p = 2 * special.stdtr(nu, -np.abs(ratio))
-    interval = {"lower": estimate - half, "upper": estimate + half}
-    return {"estimate": estimate, "se": se, **test, "p": p, **interval}
+    if df is None:
+        p = np.array([math.erfc(abs(z) / math.sqrt(2)) for z in ratio.tolist()])
+        test, quantile = {"z": ratio, "p": p}, NormalDist().inv_cdf(_UPPER)
+    else:
+        from scipy.special import stdtr, stdtrit  # slow to import
+
+        nu = np.broadcast_to(df, ratio.shape).astype(float)
+        test = {"t": ratio, "df": nu, "p": 2 * stdtr(nu, -np.abs(ratio))}
+        quantile = stdtrit(nu, _UPPER)
+    interval = {"lower": estimate - quantile * se, "upper": estimate + quantile * se}
+    return {"estimate": estimate, "se": se, **test, **interval}
 
 
 def pooled_wald(pooled: Pooled) -> dict[str, np.ndarray]:

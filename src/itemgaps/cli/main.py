@@ -1,6 +1,8 @@
 """The `itemgaps` command."""
 
+import atexit
 import functools
+import gc
 import inspect
 import io
 import sys
@@ -120,4 +122,7 @@ for _name, _home in _COMMANDS.items():
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make objects that live to the end. Searching them for garbage slows a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="itemgaps")

@@ -19,6 +19,7 @@ BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!
 SEEN_COMMA = "comma, as seen in the file"
 """The decimal mark of a file that shows decimal commas, where the user has not said."""
 
+_SMALL = tuple(map(str, range(100)))
 _LOWEST_CODE = -3  # of a gap in a factor
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+")
@@ -59,6 +60,22 @@ def distinct(column: pd.Series) -> Factor:
     if column.dtype.kind in "iu":
         return Factor(codes, tuple(map(str, values.tolist())))
     return relabel(codes, list(map(text_of, values.tolist())))
+
+
+def small_integers(column: pd.Series) -> Factor | None:
+    """A numeric column of scores and codes from 0 to 99 as its own codes, which needs no hashing.
+
+    Its levels run up to its largest value, whether they occur or not.
+    """
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "if":
+        return None
+    values = column.values
+    top = np.fmax.reduce(values)
+    if not 0 <= top < len(_SMALL) or np.fmin.reduce(values) < 0:
+        return None
+    values = np.fmax(values, -1)
+    codes = values.astype(np.int8)
+    return Factor(codes, _SMALL[: int(top) + 1]) if (codes == values).all() else None
 
 
 def relabel(codes: np.ndarray, texts: list[str]) -> Factor:

@@ -154,7 +154,7 @@ def _numeric(
     plain = gaps == 0
     for code in shared:
         plain &= values != float(code)
-    others = values[plain]
+    others = values if (complete := plain.all()) else values[plain]
     low, high = (others.min(), others.max()) if len(others) else (np.inf, -np.inf)
     for code, kind in shared.items():
         if (rows := values == float(code)).any():
@@ -164,7 +164,9 @@ def _numeric(
                 gaps = np.where(rows, np.int8(kind), gaps)
                 notes.append(f"{code} in {name} is a gap; for a value say --omitted {name}=.")
     notes += [note for end in (low, high) for note in _suspect(name, end, others)]
-    return Covariate(np.where(gaps == 0, values, np.nan), gaps, tuple(notes))
+    return Covariate(
+        values if complete else np.where(gaps == 0, values, np.nan), gaps, tuple(notes)
+    )
 
 
 def _suspect(name: str, extreme: float, values: np.ndarray) -> list[str]:

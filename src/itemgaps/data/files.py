@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.cells import canonical, decimal_mark, distinct, text_of
+from itemgaps.data.cells import canonical, decimal_mark, distinct, small_integers, text_of
 from itemgaps.data.codes import kind_of_label
 from itemgaps.data.dataset import Factor
 from itemgaps.data.delimited import HEAD_ROWS, find_header, read_delimited
@@ -62,6 +62,13 @@ class Source:
         if name not in self._cells:
             self._cells[name] = distinct(self.column(name))
         return self._cells[name]
+
+    @cached_property
+    def small(self) -> dict[str, Factor]:
+        """The numeric columns that hold only small whole numbers, as items do."""
+        self._columns.update(self.frame.items())
+        found = {name: small_integers(column) for name, column in self._columns.items()}
+        return {name: cells for name, cells in found.items() if cells is not None}
 
     def without(self, rows: np.ndarray, reason: str) -> Source:
         """The table less some rows, which are counted under `reason`."""

@@ -117,6 +117,8 @@ class _Columns:
 
     def _placed(self, covariate: Covariate) -> tuple[str, Covariate]:
         """A column belongs to the persons or the items if each of them has one value."""
+        if len(self.first["person"]) == len(self.shape.person):
+            return "person", covariate
         column = covariate.values
         values = column.codes if isinstance(column, Factor) else column.view(np.int64)
         for level, first in self.first.items():
@@ -145,9 +147,11 @@ def _recorded(shape: Shape, scores: np.ndarray, columns: _Columns) -> tuple[Data
     rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
     if shape.item is None:
         scores = scores[rows]
-        filled = scores != EMPTY
-        item = np.broadcast_to(np.arange(scores.shape[1], dtype=np.int32), scores.shape)[filled]
-        rows, score = np.repeat(rows, filled.sum(axis=1)), scores[filled]
+        filled = np.flatnonzero(scores != EMPTY)
+        sizes = np.diff(filled.searchsorted(np.arange(len(rows) + 1) * scores.shape[1]))
+        starts = np.repeat(np.arange(len(rows)) * scores.shape[1], sizes)
+        item, score = (filled - starts).astype(np.int32), scores.ravel()[filled]
+        rows = np.repeat(rows, sizes)
     else:
         item, score = shape.item[rows].astype(np.int32), scores[rows]
     if score.max(initial=-1) < 0:

@@ -171,6 +171,8 @@ def _families(names: list[str]) -> list[list[str]]:
 
 def _has_few_values(source: Source, name: str) -> bool:
     """Whether a column could be an item, perhaps one with many stray values."""
+    if name in source.small and len(source.small[name].levels) <= _MOST_VALUES:
+        return True
     column = source.column(name)
     if len(text_of(column.iat[0])) > len("-99"):  # spare a measurement the full count
         cells = distinct(column.head(_SAMPLE_ROWS // 10))

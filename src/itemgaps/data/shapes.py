@@ -69,10 +69,15 @@ class Shape:
         return self._wide_scores(scoring) if self.wide else self._long_scores(scoring)
 
     def _wide_scores(self, scoring: Scoring) -> np.ndarray:
-        cells = {name: self.source.cells(name) for name in self.item_names}
-        meanings = scoring.meanings({name: _counts(column) for name, column in cells.items()})
-        columns = [np.array([*meanings[n], EMPTY], np.int8)[f.codes] for n, f in cells.items()]
-        return np.array(columns).T
+        source = self.source
+        cells = {name: source.small.get(name) or source.cells(name) for name in self.item_names}
+        counts = {name: _counts(column) for name, column in cells.items()}
+        scores = np.empty((len(cells), len(self.person)), dtype=np.int8)
+        for row, (name, meanings) in zip(scores, scoring.meanings(counts).items(), strict=True):
+            of_text: dict[str | None, int] = dict(zip(counts[name], meanings, strict=True))
+            of_level = [of_text.get(text, EMPTY) for text in (*cells[name].levels, None)]
+            np.array(of_level, dtype=np.int8).take(cells[name].codes, out=row, mode="wrap")
+        return scores.T
 
     def _long_scores(self, scoring: Scoring) -> np.ndarray:
         assert self.item is not None and self.score_column is not None
@@ -95,7 +100,8 @@ class Shape:
 
 
 def _counts(cells: Factor) -> dict[str, int]:
-    return dict(zip(cells.levels, np.bincount(cells.codes + 1)[1:].tolist(), strict=True))
+    counts = np.bincount(cells.codes + 1)[1:].tolist()
+    return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
 
 
 def find_shape(
@@ -227,8 +233,8 @@ def _duplicates(shape: Shape) -> InputError:
     school = next((name for name in few if not _within(shape, [name]).duplicates), None)
     fix = _restart_fix(shape, school) if school else "If ids restart, use --person SCHOOL,STUDENT."
     return InputError(
-        f"{what} ({counted(shape.duplicates, 'duplicate row')} in all). {fix} If these are repeated "
-        "attempts, use --duplicates keep, first or last."
+        f"{what} ({counted(shape.duplicates, 'duplicate row')} in all). {fix} If these are "
+        "repeated attempts, use --duplicates keep, first or last."
     )
 
 
