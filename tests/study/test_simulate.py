@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import numpy as np
@@ -105,13 +106,16 @@ def test_any_of_a_users_functions_may_fail(toy, tmp_path, section, body, message
     assert message in last.error
 
 
-def test_a_running_python_sees_an_edit(toy, monkeypatch):
-    monkeypatch.syspath_prepend(toy.folder)
-    before = itemgaps.replay(toy.path, "guess").pooled.estimate[0]
-    toy.write("tuning.py", "CHANCE = 1.0\n")
-    assert itemgaps.replay(toy.path, "guess").pooled.estimate[0] > before
-    for module in ("coins", "guessing", "tuning"):
-        del sys.modules[module]
+def test_a_script_beside_the_study_sees_an_edit(toy):
+    toy.write(
+        "script.py",
+        "import itemgaps, pathlib\n"
+        "def estimate(): return itemgaps.replay('study.yaml', 'guess').pooled.estimate[0]\n"
+        "before = estimate()\n"
+        "pathlib.Path('tuning.py').write_text('CHANCE = 1.0\\n')\n"
+        "assert estimate() > before\n",
+    )
+    subprocess.run([sys.executable, "script.py"], cwd=toy.folder, check=True)
 
 
 def test_a_missing_package_stops_the_run_and_is_not_stored_as_a_result(toy):
