@@ -81,7 +81,7 @@ def sensitivity_chart(findings: Findings) -> Chart:
             axes.set_title(shortened(name, 22))
             axes.set_xticks(np.log([float(tick) for tick in ticks]), ticks)
         figure.supxlabel("Odds of omitting a wrong answer against a right one")
-        caption = "Direct likelihood less its simulated bias. Bands are the real 95% intervals, moved along."
+        caption = "Direct likelihood less its simulated bias, with your 95% intervals."
         title = "Your estimates if omission is not ignorable"
         return finish(figure, "sensitivity", title, caption + _selection(shown, rows))
 

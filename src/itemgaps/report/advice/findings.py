@@ -58,7 +58,7 @@ class Findings:
         return judgement.tipping_points(self.corrected)
 
     def grid(self, odds_ratio: str = IGNORABLE) -> pd.DataFrame:
-        """Each method's verdict on all coefficients' bias, on their coverage and on each variance."""
+        """Each method's verdict on the coefficients' bias and coverage, and on each variance."""
         rows = where(self.judged, **{FACTOR: odds_ratio})
         heading = rows["quantity"].mask(rows["kind"] == "variance", rows["parameter"])
         grid = (
@@ -68,8 +68,8 @@ class Findings:
 
     def data_sentence(self) -> str:
         text = (
-            f"{counted(self.persons, 'person')} and {counted(self.items, 'item')}: {self.gaps:,} of "
-            f"{self.responses:,} administered responses are missing "
+            f"{counted(self.persons, 'person')} and {counted(self.items, 'item')}: "
+            f"{self.gaps:,} of {self.responses:,} administered responses are missing "
             f"({percent(self.gaps / self.responses, 1)})."
         )
         lacking = f" {self.left_out:,} more lack a covariate and were left out."
@@ -89,10 +89,7 @@ class Findings:
             yield f"{lead} no method is shown to be safe for every quantity."
         if len(open_):
             pending = [f"{m} ({listed(grid.columns[grid.loc[m] == UNDECIDED])})" for m in open_]
-            yield (
-                f"Unsafe for nothing, but not yet decidable in {counted(self.replications, 'replication')} "
-                f"for what is in brackets: {listed(pending)}."
-            )
+            yield f"Unsafe for nothing, but not yet decidable in part: {listed(pending)}."
         if len(unsafe):
             yield f"Unsafe for at least one quantity: {listed(unsafe)}."
 
@@ -106,7 +103,7 @@ class Findings:
         if changing := _from(points, "changes_from"):
             yield f"Whether the 95% interval holds zero then changes for {changing}."
         else:
-            yield f"No coefficient's sign or significance changes up to an odds ratio of {strongest}."
+            yield f"No coefficient's conclusion changes up to an odds ratio of {strongest}."
 
 
 def _from(points: pd.DataFrame, column: str) -> str:

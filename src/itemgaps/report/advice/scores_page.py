@@ -180,13 +180,14 @@ def _first_unsafe(findings: Findings) -> Table:
 def _how(findings: Findings, summaries: dict[str, str]) -> Section:
     simulation = (
         "Your direct-likelihood estimates were taken as the truth. With your own persons, groups, "
-        f"items and covariates, {counted(findings.replications, 'complete data set')} were drawn from "
-        f"them (seed {findings.seed}). Each was analysed whole, and again with gaps under each method."
+        f"items and covariates, {counted(findings.replications, 'complete data set')} were drawn "
+        f"from them (seed {findings.seed}). Each was analysed whole, and again with gaps under "
+        "each method."
     )
     rule = (
-        "A method is safe where the 95% Monte Carlo interval of its paired difference from complete "
-        "data lies inside the margin, and unsafe where it lies wholly outside. The margins are "
-        f"{judgement.SE_MARGIN} complete-data standard errors for a coefficient, "
+        "A method is safe where the 95% Monte Carlo interval of its paired difference from "
+        "complete data lies inside the margin, and unsafe where it lies wholly outside. The "
+        f"margins are {judgement.SE_MARGIN} complete-data standard errors for a coefficient, "
         f"{100 * judgement.COVERAGE_MARGIN:.0f} points for the coverage of its 95% interval, and "
         f"{percent(judgement.VARIANCE_MARGIN)} of a variance but at least "
         f"{judgement.LEAST_VARIANCE_MARGIN}. Simulated intervals take the variances as known."
