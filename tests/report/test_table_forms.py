@@ -3,6 +3,7 @@
 import csv
 import math
 import string
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -64,6 +65,14 @@ def test_latex_takes_every_ascii_character_and_odd_numbers(tmp_path):
     long = table_of([f"{letter}β{letter}" for letter in string.printable])
     assert "longtable" in table_to_latex(long)
     assert "0.250" in typeset([table_to_latex(numbers), table_to_latex(long)], tmp_path)
+
+
+def test_pdflatex_sets_accents_and_gives_the_codes_of_other_scripts(tmp_path):
+    letters = "".join(map(chr, range(0x80, 0x450)))
+    printed = typeset(
+        [table_to_latex(table_of(["中 Straße", *textwrap.wrap(letters, 10)]))], tmp_path
+    )
+    assert "[U+4E2D] Straße" in printed
 
 
 def test_latex_aligns_decimals_and_marks_a_miss():

@@ -67,7 +67,7 @@ def harmless(rows: pd.DataFrame) -> Verdict:
 
 
 def harmful_throughout(rows: pd.DataFrame) -> Verdict:
-    """Whether each method passes a margin in each of the conditions among these `harms`."""
+    """Whether each method exceeds a margin in each of the conditions among these `harms`."""
     return every(~harmless(part) for _, part in rows.groupby([CONDITION, "method"]))
 
 

@@ -25,6 +25,7 @@ _MATH = {
     **{"<": "<", ">": ">", "|": "|", "†": r"\dagger", "√": r"\surd", "²": "^2"},
     **{chr(ord("₀") + digit): f"_{digit}" for digit in range(10)},
 }
+_BEYOND_PDFLATEX = re.compile("[^ -~À-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİĹ-ľŁ-ňŌ-ťŨ-űŴ-ž–—‘’“”…°§·€£µ]+")  # noqa: RUF001
 _ESCAPES = str.maketrans(
     {
         **{character: "\\" + character for character in "#$%&_{}"},
@@ -44,7 +45,14 @@ def escape(text: object) -> str:
         letter, sub, sup = (_MATH.get(part, part) for part in (text.letter, text.sub, text.sup))
         letter = rf"\mathrm{{{letter}}}" if len(text.letter) > 1 else letter
         return f"${letter}_{{{sub}}}^{{{sup}}}$"
-    return re.sub("-(?=-)", "-{}", str(text).translate(_ESCAPES))
+    escaped = unicodedata.normalize("NFC", str(text)).translate(_ESCAPES)
+    return _BEYOND_PDFLATEX.sub(_either_engine, re.sub("-(?=-)", "-{}", escaped))
+
+
+def _either_engine(letters: re.Match[str]) -> str:
+    """The letters for lualatex and xelatex. pdflatex would stop at them, so it gets their codes."""
+    codes = " ".join(f"U+{ord(letter):04X}" for letter in letters[0])
+    return rf"{{\ifdefined\Umathcode {letters[0]}\else [{codes}]\fi}}"
 
 
 def _digits(number: Number) -> str:

@@ -59,8 +59,10 @@ def dot_chart(
         for axes, (parameter, part) in zip(all_axes, by_parameter, strict=True):
             _draw_panel(axes, part, used, size)
             _draw_bands(axes, len(bands), reference)
-            axes.set_title(shortened(str(parameter), 80 // len(all_axes), 3))
-            axes.locator_params(axis="x", nbins=4 if len(all_axes) < 4 else 2)
+            crowded = len(all_axes) > 3
+            heading = shortened(str(parameter), (100 if crowded else 75) // len(all_axes), 3)
+            axes.set_title(heading, size=8 if crowded else 10.5)
+            axes.locator_params(axis="x", nbins=2 if crowded else 4)
         all_axes[0].set_yticks(range(len(bands)), [shortened(label, 32) for label in bands])
         figure.supxlabel(axis)
         if not by_method:

@@ -10,7 +10,7 @@ from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, largest, under, within
 from itemgaps.report.outcome import Choice, Outcome
 from itemgaps.report.papers.rutkowski.claims import MARGIN, MARGINS
-from itemgaps.report.text import fixed, span
+from itemgaps.report.text import fixed, listed, span
 from itemgaps.report.verdict import Claim
 
 _MEANS = ("mean[bv1=low]", "mean[bv1=high]")
@@ -38,6 +38,7 @@ def findings(outcome: Outcome) -> Iterator[Block]:
         ),
     }
     yield from (costs_little(outcome, statement, *pair) for statement, pair in comparisons.items())
+    yield unbiased(outcome)
     yield means_stay(outcome, "skipped", "Skipping omitted responses leaves the means in place.")
     yield means_stay(outcome, "wrong", "Scoring them wrong leaves the means in place.")
     yield f"{MARGINS} {HOW_JUDGED}"
@@ -70,6 +71,21 @@ def costs_little(outcome: Outcome, statement: str, changed: _Cell, baseline: _Ce
         f"The standard errors change by {span(100 * (ratio - 1), 1, '+')}%, to "
         f"{span(after['value'], 4)}.",
         "finding",
+    )
+
+
+def unbiased(outcome: Outcome) -> Claim:
+    rows = outcome.measure("bias", method="full", parameter=_MEANS)
+    worst = [
+        f"{fixed(largest(part))} ({name})" for name, part in rows.groupby("design", sort=False)
+    ]
+    return Claim(
+        "Without omissions, every design recovers the subgroup means.",
+        f"the bias of both of bv1's means is under {MARGIN}.",
+        within(rows, MARGIN),
+        f"The largest biases are {listed(worst)}. A design that stretches the scale stretches its "
+        "standard errors too.",
+        "bias",
     )
 
 

@@ -46,7 +46,7 @@ def closeness_table(outcome: Outcome, factor: str, heading: str = "{}") -> Table
 
 
 def departures(rows: pd.DataFrame) -> str:
-    """A sentence on which parameters pass their margins among these `harms`, and by how much."""
+    """A sentence on which parameters exceed their margins among these `harms`, and by how much."""
     shifts = where(rows, measure="shift")
     moved = [
         f"{parameter} ({span(part['value'], 2, '+')})"
@@ -54,7 +54,7 @@ def departures(rows: pd.DataFrame) -> str:
         if harmless(part) is Verdict.FAILS
     ]
     if moved:
-        return f"Its shifts pass the margin for {listed(moved)}."
+        return f"Its shifts exceed the margin for {listed(moved)}."
     return (
-        f"Its shifts run from {span(shifts['value'], 2, '+')}, and none clearly passes its margin."
+        f"Its shifts run from {span(shifts['value'], 2, '+')}, and none clearly exceeds its margin."
     )

@@ -85,7 +85,7 @@ def simple_methods_fail(outcome: Outcome) -> Claim:
     best = sorted(worst, key=worst.__getitem__)[:3]
     return Claim(
         "At 50% missing, no other imputation stays close to complete data.",
-        f"each of the {len(others)} other methods passes a margin in each condition at 50%.",
+        f"each of the {len(others)} other methods exceeds a margin in each condition at 50%.",
         harmful_throughout(rows),
         "The best on the person variance still move it by up to "
         f"{listed(f'{fixed(worst[method], 2)} ({method})' for method in best)}.",

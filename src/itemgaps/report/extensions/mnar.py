@@ -37,7 +37,7 @@ def direct_likelihood_fails(outcome: Outcome, mechanism: str) -> Claim:
     coverage = outcome.measure("coverage", method="DL", mechanism=mechanism)["value"]
     return Claim(
         f"Direct likelihood fails when {_CAUSES[mechanism]}.",
-        f"under the mechanism “{mechanism}”, it passes a margin at one missing rate at least.",
+        f"under the mechanism “{mechanism}”, it exceeds a margin at one missing rate at least.",
         ~harmless(rows),
         f"{' '.join(by_rate)} Coverage is {span(100 * coverage, 0)}%.",
         "finding",
@@ -51,7 +51,7 @@ def no_remedy(outcome: Outcome) -> Claim:
     intercept = where(rows, measure="shift", parameter="intercept")["value"]
     return Claim(
         "No method repairs gaps that depend on the unseen score.",
-        "at 50% missing under “score”, every method but complete cases passes a margin.",
+        "at 50% missing under “score”, every method but complete cases exceeds a margin.",
         harmful_throughout(rows),
         f"The {len(methods)} methods move the intercept by {span(intercept, 2, '+')}."
         + (f" Not shown to fail: {listed(left)}." if left else ""),

@@ -51,7 +51,7 @@ def simple_methods_fail(outcome: Outcome) -> Claim:
     moves = [f"{span(values, 2, '+')} ({method})" for method, values in shifts]
     return Claim(
         "The simple imputations and scoring wrong do not.",
-        f"each of {listed(methods)} passes a margin in every condition.",
+        f"each of {listed(methods)} exceeds a margin in every condition.",
         harmful_throughout(rows),
         f"They move the person variance of {span(truth, 2)} by {listed(moves)}.",
         "finding",
@@ -62,7 +62,7 @@ def activity_misleads(outcome: Outcome) -> Claim:
     rows = harms(outcome, method="DL", activity="by_ability")
     return Claim(
         "Direct likelihood fails when abler persons are more active.",
-        "it passes a margin at both missing rates.",
+        "it exceeds a margin at both missing rates.",
         harmful_throughout(rows),
         departures(rows),
         "finding",
