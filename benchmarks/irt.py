@@ -87,16 +87,16 @@ def _calibration(model: str, persons: int) -> Timing:
     seconds, table = cpu_time(lambda: work(frame).tidy())
     without_se = cpu_time(lambda: work(frame, se=False).tidy())[0]
     peers = {"PyPI mirt": _in_pypi_mirt(frame, model)}
-    # R's packages take minutes on the large file, and TAM's 3PL on the small one too.
-    if persons <= 8000:
-        tasks = ["mirt"] if model == "3pl" else ["mirt", "TAM"]
-        peers |= {f"R {task}": _in_r(task, frame, model, items) for task in tasks}
+    # To save minutes, R's mirt, the slowest on the small file, skips the large one.
+    wanted = {"mirt": persons <= 8000, "TAM": model != "3pl"}
+    peers |= {f"R {task}": _in_r(task, frame, model, items) for task in wanted if wanted[task]}
     quickest = min(peers, key=lambda name: peers[name][0])
     gaps = {name: np.abs(table["a"] - slopes).max() for name, (_, slopes) in peers.items()}
     others = [
         f"{n} {peers[n][0]:.3g} s (slopes within {gaps[n]:.0e})" for n in peers if n != quickest
     ]
-    note = "; ".join([f"with SEs; {without_se * 1000:.0f} ms without", *others])
+    skipped = [f"R {task} not run" for task in wanted if not wanted[task]]
+    note = "; ".join([f"with SEs; {without_se * 1000:.0f} ms without", *others, *skipped])
     return Timing(seconds, peers[quickest][0], quickest, gaps[quickest], note)
 
 

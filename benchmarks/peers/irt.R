@@ -15,13 +15,7 @@ with_mirt <- function() {
   mirt(scores, mirt.model(syntax), type, verbose = FALSE)
 }
 
-with_tam <- function() {
-  if (model != "3pl") {
-    return(tam.mml.2pl(scores, irtmodel = toupper(model), verbose = FALSE))
-  }
-  k <- ncol(scores)
-  tam.mml.3pl(scores, est.guess = 1:k, guess = rep(0.2, k), verbose = FALSE)
-}
+with_tam <- function() tam.mml.2pl(scores, irtmodel = toupper(model), verbose = FALSE)
 
 # Plausible values from the scores and fixed 3PL items.
 condition <- function(a, b, c) {

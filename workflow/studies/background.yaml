@@ -59,5 +59,4 @@ factors:
         - {use: mar, variable: bv3, covariate: bv1, level: low, strength: 2, rate: 0.50}
 exclude:
   - {mechanism: [bv1, bv2, bv3], missing_percent: 50}
-  - {mechanism: [MCAR, ability, own_value, several], missing_percent: [10, 15]}
-  - {mechanism: [MCAR, several], missing_percent: 20}
+  - {mechanism: [MCAR, ability, own_value, several], missing_percent: [10, 15, 20]}

@@ -9,10 +9,12 @@ notes:
   - In each condition 15% of the responses are omitted, at random or more often at low ability.
   - The items are always calibrated with omitted responses skipped. The plausible values skip them
     too, or score them wrong.
+  - The slopes' prior has its mode near the generating slopes. The default one lies below them,
+    which stretches the scale most where an item has few responses, and would blur the comparison.
 
 seed: 1
-replications: 200
-batch_size: 200
+replications: 100
+batch_size: 100
 
 population:
   use: booklets
@@ -23,7 +25,7 @@ population:
   within_sd: 1.15
 amputation: {use: mcar, rate: 0.15}
 model:
-  calibration: {model: 3pl}
+  calibration: {model: 3pl, slope_prior: [1.1, 0.5]}
 analysis: {use: subgroups}
 
 methods:
