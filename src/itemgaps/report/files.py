@@ -18,6 +18,13 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
+def remove(folder: Path, *patterns: str) -> None:
+    """Delete an earlier run's files that this run may have no reason to write again."""
+    for pattern in patterns:
+        for outdated in folder.glob(pattern):
+            outdated.unlink()
+
+
 def significant(values: pd.Series, digits: int) -> pd.Series:
     """Drop the digits that are only noise, and would differ between processors."""
     return values.map(lambda value: float(f"{value:z.{digits}g}"))

@@ -11,7 +11,7 @@ from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.design_summary import design_section
 from itemgaps.report.document import Block, Chart, Entries, Entry, Notice, Section
-from itemgaps.report.files import save_document, significant
+from itemgaps.report.files import remove, save_document, significant
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.study_tables import (
     checks_table,
@@ -58,9 +58,7 @@ def save_study(
     performance: pd.DataFrame, document: Section, folder: Path, for_latex: Section
 ) -> None:
     """Write a study's page with its figures, tables and `performance.csv`."""
-    # A parameter that the study no longer has must not leave its table behind.
-    for outdated in folder.glob("tables/performance_*.tex"):
-        outdated.unlink()
+    remove(folder / "tables", "performance_*.tex", "errors.tex")
     save_document(document, folder, for_latex)
     rows = performance.drop(columns=CONDITION)
     rounded = rows.assign(value=significant(rows["value"], 5), mcse=significant(rows["mcse"], 3))

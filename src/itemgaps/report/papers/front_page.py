@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Scores, Section
-from itemgaps.report.files import save_document, save_table, write_text
+from itemgaps.report.files import remove, save_document, save_table, write_text
 from itemgaps.report.judge import HOW_JUDGED
 from itemgaps.report.latex import document_to_latex
 from itemgaps.report.outcome import Outcome
@@ -86,6 +86,7 @@ def front_document(
 
 def save_front_page(document: Section, reports: Path) -> None:
     """Write the page, its LaTeX source, and each table in all three forms."""
+    remove(reports / "tables", "misses.*")
     save_document(document, reports, for_latex=document)
     write_text(reports / "report.tex", document_to_latex(document))
     for table in document.tables():
@@ -139,16 +140,13 @@ def _score(paper: Reproduction) -> Score:
 
 def _caveat(paper: Reproduction) -> str:
     fitted = sum(bool(constant.fitted) for constant in paper.outcome.study.constants.values())
-    corrected = int(
-        paper.comparison["target"]
-        .astype(float)
-        .ne(paper.comparison["published"].astype(float))
-        .sum()
-    )
-    return (
-        f"This rests on {counted(len(paper.chapter.readings) - fitted, 'reading')} of the text, "
-        f"{counted(fitted, 'fitted constant')} and {counted(corrected, 'corrected cell')}."
-    )
+    printed = paper.comparison[["published", "target"]].astype(float)
+    counts = {
+        "stated reading": len(paper.chapter.readings) - fitted,
+        "fitted constant": fitted,
+        "corrected cell": int((printed["target"] != printed["published"]).sum()),
+    }
+    return f"This rests on {listed(counted(n, noun) for noun, n in counts.items() if n)}."
 
 
 def _tolerances(papers: Sequence[Reproduction]) -> Iterator[Block]:
