@@ -7,6 +7,7 @@ dependencies:
   - formulaic==1.2.2
   - numba==0.68.0
   - numpy==2.4.6
+  - openpyxl==3.1.5
   - pandas==3.0.6
   - platformdirs==4.13.0
   - pyarrow==25.0.0
