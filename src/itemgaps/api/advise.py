@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from itemgaps.api.advise_scores import ScoreAdvice
 
 _OF_SCORES = {"methods", "cores"}
-_OF_BACKGROUND = {"background", "categorical", "parameters", "model", "weights", "wrong"}
+_OF_BACKGROUND = {"background", "categorical", "parameters", "model", "priors", "weights", "wrong"}
 
 
 def advise(

@@ -6,7 +6,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from itemgaps.cli.irt_options import Background, Categorical, ModelToCalibrate, Parameters, Weights
+from itemgaps.cli.irt_options import (
+    Background,
+    Categorical,
+    ModelToCalibrate,
+    Parameters,
+    Priors,
+    Weights,
+)
 from itemgaps.cli.shared import AsJson, DataFile, Seed, layout_options, progress_bar, show
 
 
@@ -35,6 +42,7 @@ def advise(
     categorical: Categorical = None,
     parameters: Parameters = None,
     model: ModelToCalibrate = None,
+    priors: Priors = None,
     weights: Weights = None,
     wrong: Annotated[str | None, Option(metavar="GAPS", help="As in `pv`.")] = None,
     seed: Seed = 0,
@@ -56,7 +64,8 @@ def advise(
 
     options = {
         "methods": methods, "cores": cores, "background": background, "categorical": categorical,
-        "parameters": parameters, "model": model, "weights": weights, "wrong": wrong,
+        "parameters": parameters, "model": model, "priors": priors, "weights": weights,
+        "wrong": wrong,
     }  # fmt: skip
     given = {name: value for name, value in options.items() if value is not None}
     with progress_bar("Replications") as progress:
