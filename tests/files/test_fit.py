@@ -121,6 +121,13 @@ def test_duplicate_pairs_need_a_rule():
     assert (kept.n_obs, kept.reading.responses["omitted"]) == (965, 0)
 
 
+def test_a_long_file_without_person_or_item_ids():
+    rows, formula = long(wide()), "score ~ (1|school) + (1|item)"
+    assert_same(itemgaps.fit(rows.drop(columns="student"), formula), itemgaps.fit(rows, formula))
+    formula = "score ~ (1|student)"
+    assert_same(itemgaps.fit(rows.drop(columns="item"), formula), itemgaps.fit(rows, formula))
+
+
 def test_a_test_of_1500_items():
     result = itemgaps.fit(wide(60, 1500), FORMULA)
     assert result.n_obs == 90_000

@@ -124,6 +124,13 @@ def test_it_reads_what_impute_writes(tmp_path, shape):
     np.testing.assert_allclose(totals, 12 * np.mean(means, axis=0))
 
 
+def test_imputations_bring_their_layout():
+    data = wide(omitted=0.2)
+    coded = data.assign(**data[ITEMS].replace({0: 1, 1: 2}))
+    results = itemgaps.impute(coded, omitted=9, scores="1,2"), itemgaps.impute(data, omitted=9)
+    pd.testing.assert_frame_equal(*(itemgaps.summarise(result).means for result in results))
+
+
 def test_it_reads_what_pv_gives():
     values = itemgaps.pv(itemgaps.example(), "female,books", omitted=9, not_reached=6)
     table = values.frame

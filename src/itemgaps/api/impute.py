@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.api.inputs import for_model, load_for_formula
-from itemgaps.api.methods import completed_sets, method_name
+from itemgaps.api.methods import MOST_IMPUTATIONS, completed_sets, method_name
 from itemgaps.api.result import Block, Progress, Result
 from itemgaps.data.completed import Completer
 from itemgaps.data.dataset import Dataset
@@ -61,9 +61,9 @@ def impute(
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
     paths = _paths(Path(out).expanduser(), loaded, imputations) if out else []
     sets = completed_sets(dataset, model, method, imputations, options, seed, progress)
-    result = Imputations(method, formula, tuple(sets), loaded, tuple(paths))
+    result = Imputations(method, formula, tuple(sets), loaded)
     if out:
-        result = Imputations(method, formula, result.datasets, loaded, tuple(paths[: len(result)]))
+        result = replace(result, paths=tuple(paths[: len(result)]))
         _check_leftovers(result.paths)
         for frame, path in zip(result, result.paths, strict=True):
             write_table(frame, path, loaded.inputs, like=loaded.shape.source)
@@ -79,7 +79,7 @@ def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
         source = loaded.shape.source
         usual = ".tsv" if source.delimiter == "\t" else ".csv"
         folder, stem, suffix = out, "imputed", (source.path and suffix_of(source.path)) or usual
-    paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, 10**4))]
+    paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, MOST_IMPUTATIONS))]
     for path in paths:
         check_output(path, loaded.inputs)
     return paths
@@ -110,6 +110,14 @@ class Imputations(Result):
     @property
     def reading(self) -> Reading:
         return self._loaded.reading
+
+    @property
+    def layout(self) -> Layout:
+        """How the completed tables are laid out."""
+        shape = self._loaded.shape
+        roles: dict[str, Any] = {"item": shape.item_column, "score": shape.score_column}
+        roles = {"items": list(shape.item_names)} if shape.wide else roles
+        return replace(self._loaded.layout, person=shape.person_columns, key=None, **roles)
 
     @cached_property
     def _completer(self) -> Completer:

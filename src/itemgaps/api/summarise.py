@@ -14,6 +14,7 @@ from itemgaps.analyse import survey
 from itemgaps.analyse.survey import Design, Statistics
 from itemgaps.api.columns import source_columns, with_expressions
 from itemgaps.api.draws import Draw, read_draws, tables_of
+from itemgaps.api.impute import Imputations
 from itemgaps.api.inference import pooled_wald, wald
 from itemgaps.api.inputs import label_columns
 from itemgaps.api.result import Block, Progress, Result
@@ -66,7 +67,8 @@ def summarise(
         raise InputError("summarise fits no random intercepts. Use --cluster, or `itemgaps fit`.")
     used = [*listed(by), *sampling.columns, *(source_columns(parsed, ()) if parsed else ())]
     tables = tables_of(data)
-    draws = read_draws(tables, values, parsed and parsed.response, used, Layout.of(layout))
+    options = data.layout if isinstance(data, Imputations) and not layout else Layout.of(layout)
+    draws = read_draws(tables, values, parsed and parsed.response, used, options)
     analyses: list[_Analysis] = []
     for draw in draws:
         if len(tables) > 1 or not analyses:

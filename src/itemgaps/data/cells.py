@@ -27,10 +27,10 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def text_of(value: Any) -> str:
-    """A cell as it would be typed: 7.0 is "7"."""
+    """A cell as it would be typed: 7.0 is "7", and True is "TRUE" as in R."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).strip()
+    return str(value).upper() if isinstance(value, bool) else str(value).strip()
 
 
 @lru_cache(maxsize=4096)

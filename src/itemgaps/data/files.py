@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -93,7 +93,7 @@ def read_table(data: Data | Source, layout: Layout | None = None) -> Source:
         raise InputError(f"The data must be a pandas frame or a path, not {type(data).__name__}.")
     if not len(source.frame):
         raise InputError(f"There are no rows of data in {source.title}.")
-    check_shape(*source.frame.shape, source.title)
+    check_shape(len(source.frame), len(source.names), source.title)
     source = _named(source)
     return replace(source, decimal=layout.decimal) if layout.decimal else source
 
@@ -148,12 +148,13 @@ def _opened(path: Path, kind: str, read: Callable[[], Any]) -> Any:
 def _workbook(path: Path, layout: Layout) -> Source:
     with _opened(path, "a workbook", lambda: pd.ExcelFile(path, engine="openpyxl")) as book:
         sheets = book.sheet_names
-        tables = [s.title for s in book.book.worksheets if _holds_a_table(s)]
-        sheet = layout.sheet or (tables or sheets)[0]
-        if sheet not in sheets:
-            raise unknown("sheet", sheet, sheets)
+        if layout.sheet not in (None, *sheets):
+            raise unknown("sheet", layout.sheet, sheets)
         options = {"header": None, "dtype": object, "keep_default_na": False, "na_values": [""]}
-        cells = _opened(path, "a workbook", lambda: book.parse(sheet, **options))
+        for sheet in [layout.sheet] if layout.sheet else sheets:
+            cells = _opened(path, "a workbook", partial(book.parse, sheet, **options))
+            if np.count_nonzero(cells.count(axis=1) > 1) > 1:  # more than a cover
+                break
     others = f"The sheets are {some(sheets)}; choose with --sheet."
     if cells.empty:
         raise InputError(f"The sheet {sheet!r} of {path} is empty. {others}")
@@ -163,11 +164,6 @@ def _workbook(path: Path, layout: Layout) -> Source:
     frame = cells[top + 1 :].infer_objects().set_axis(head[top], axis=1)
     decimal = decimal_mark(cell for row in head for cell in row)
     return Source(frame, path, (*notes, *_title_note(top)), decimal=decimal)
-
-
-def _holds_a_table(sheet: Any) -> bool:
-    """Whether a sheet is more than a cover. One that does not state its size may be."""
-    return (sheet.max_row or np.inf) > 2 and (sheet.max_column or np.inf) > 1
 
 
 def _spss(path: Path, layout: Layout) -> Source:

@@ -172,7 +172,8 @@ def _gaps(recorded: Dataset, shape: Shape, rows: np.ndarray, layout: Layout) -> 
         offered = np.zeros(size, dtype=bool)
         seen = recorded.score >= NOT_REACHED
         offered[booklet[recorded.person[seen]], recorded.item[seen]] = True
-    gaps = Gaps(recorded, booklet, offered, omitted and (shape.wide or bool(shape.item_column)))
+    crossed = shape.wide or bool(shape.item_column and shape.person_columns)
+    gaps = Gaps(recorded, booklet, offered, omitted and crossed)
     if shape.repeats is None:
         return gaps
     pairs = np.zeros(len(rows), dtype=bool)

@@ -59,10 +59,11 @@ def long_person(source: Source, groups: Sequence[str], taken: Collection[str]) -
     """The person id: by its name, or else the grouping factor with the most levels."""
     free = [name for name in source.names if name not in taken]
     rows = len(source.frame)
-    grouping = [name for name in groups if name in free and not ITEM.fullmatch(name)]
+    others = (*named(ITEM, groups), *named(SCHOOL, groups))
+    grouping = [name for name in groups if name in free and name not in others]
     by_name = named(PERSON, grouping) or named(PERSON, free)
     repeated = [name for name in by_name if len(source.cells(name).levels) < rows]
-    if repeated and (repeated[0] in grouping or named(SCHOOL, grouping) == grouping):
+    if repeated and repeated[0] in grouping:
         return _most_levels(source, repeated)
     return _most_levels(source, [*repeated, *grouping] or by_name)
 

@@ -184,10 +184,10 @@ def _long(source: Source, layout: Layout, needs: Needs) -> Shape:
     if len({*names, item, score}) < len(names) + 2:
         raise InputError("The person, the item and the score must be different columns.")
     source.column(score)
-    if item and names:
+    if item:
         items = source.cells(item)
     else:  # a person's rows count as items
-        item, codes = None, pd.Series(person.codes).groupby(person.codes).cumcount().to_numpy()
+        codes = pd.Series(person.codes).groupby(person.codes).cumcount().to_numpy()
         items = Factor(codes, numbered(codes.max() + 1).levels)
     return Shape(source, names, person, items.levels, item, score, items.codes)
 
