@@ -59,6 +59,12 @@ def test_replay_exits_with_1_on_a_failure(toy):
     assert "ZeroDivisionError: bad luck" in failed.stdout
 
 
+def test_a_dry_run_warns_of_a_method_that_always_fails(toy):
+    said = invoke("run", toy.add_method("hopeless", use="guessing:guess", failing=1), "-n").stdout
+    assert "Fits: 32, in 14 jobs" in said
+    assert said.splitlines()[-1] == "hopeless failed in the trial: ZeroDivisionError: bad luck"
+
+
 def test_a_profile_keeps_its_cores_and_a_users_config_is_merged(tmp_path):
     arguments = command(tmp_path, {"seed": 2}, None, "slurm", ["--config", "studies=mnar"])
     assert "--cores" not in arguments

@@ -53,6 +53,7 @@ class DryRun(Result):
     jobs: int
     fits: int
     cpu_seconds: float
+    failing: dict[str, str]
     cores: int
 
     def blocks(self) -> Iterable[Block]:
@@ -66,6 +67,9 @@ class DryRun(Result):
             f"Fits: {self.fits:,}, in {self.jobs:,} jobs\n"
             f"Estimated time: {_duration(self.cpu_seconds)} of CPU, or "
             f"{_duration(seconds)} on {self.cores} core{'s' * (self.cores > 1)}"
+        )
+        yield "\n".join(
+            f"{label} failed in the trial: {why}" for label, why in self.failing.items()
         )
 
     def tidy(self) -> pd.DataFrame:
@@ -168,14 +172,13 @@ def _trouble(results: StudyResults, plan: Plan, path: str | Path, seed: int | No
 
 
 def _dry_run(plan: Plan, cores: int | None) -> DryRun:
-    study, cost = plan.study, trial.estimate(plan)
+    study = plan.study
     return DryRun(
         title=study.title,
         conditions=pd.DataFrame([dict(condition.levels) for condition in study.conditions]),
         methods=study.methods,
         replications=study.replications,
         jobs=plan.job_count,
-        fits=cost.fits,
-        cpu_seconds=cost.cpu_seconds,
         cores=cores or os.cpu_count() or 1,
+        **trial.estimate(plan)._asdict(),
     )

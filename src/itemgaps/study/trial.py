@@ -17,13 +17,16 @@ from itemgaps.study.stored import to_dataset
 _TIMED_REPLICATIONS = 3
 _ENOUGH_SECONDS = 0.05
 # CPU seconds to start a job: Python and numpy, and for a fit numba with its cached kernels too.
-_START_SECONDS = {"calibrate": 0.8, "analyse": 0.8, "aggregate": 10.0}
+_START_SECONDS = {"calibrate": 1.0, "analyse": 1.0, "aggregate": 10.0}
 _LIGHT_START_SECONDS = 0.2
 
 
 class Cost(NamedTuple):
+    """`failing` has the message of each method that failed throughout a condition's trial."""
+
     fits: int
     cpu_seconds: float
+    failing: dict[str, str]
 
 
 def check(plan: Plan) -> None:
@@ -62,28 +65,44 @@ def _check_formula(condition: Condition, complete: Record) -> None:
 
 def estimate(plan: Plan) -> Cost:
     """The fits and CPU time of the whole study, from a few replications of each task."""
-    tasks = list(plan.tasks.values())
+    tasks = plan.tasks.values()
     seconds = sum(
         len(t.batches()) * _START_SECONDS.get(t.stage, _LIGHT_START_SECONDS) for t in tasks
     )
     timed = [task for task in tasks if task.stage not in ("pool", "aggregate")]
     memory = Memory()
-    fits = 0.0
     for task in _one_of_each_kind(timed):
         memory.run(task, 1, 1)  # loads or compiles the kernels
+    fits, errors = 0.0, {}
     for task in timed:
-        spent, count, draws = 0.0, 0, 0
-        while count < _TIMED_REPLICATIONS and spent < _ENOUGH_SECONDS:
-            count += 1
-            for earlier in task.inputs.values():
-                memory.run(earlier, count + 1, count + 1)
-            start = time.process_time()
-            [record] = memory.run(task, count + 1, count + 1)
-            spent += time.process_time() - start
-            draws += len(record.arrays["replication"]) if task.stage == "analyse" else 0
-        seconds += spent / count * task.replications
-        fits += draws / count * task.replications
-    return Cost(round(fits), seconds)
+        spent, records = _time(task, memory)
+        scale = task.replications / len(records)
+        seconds += spent * scale
+        if task.stage == "analyse":
+            fits += scale * sum(len(record.arrays["replication"]) for record in records)
+            if all(record.about["failures"] for record in records):
+                errors[task.key] = records[0].about["failures"][0]["message"]
+    failing = {
+        label: errors[key]
+        for condition in plan.study.conditions
+        for label, method in condition.methods.items()
+        if (key := plan.analyse(condition, method).key) in errors
+    }
+    return Cost(round(fits), seconds, failing)
+
+
+def _time(task: Task, memory: Memory) -> tuple[float, list[Record]]:
+    """The CPU seconds and records of some replications after the first."""
+    spent, records = 0.0, []
+    for replication in range(2, 2 + _TIMED_REPLICATIONS):
+        for earlier in task.inputs.values():
+            memory.run(earlier, replication, replication)
+        start = time.process_time()
+        records += memory.run(task, replication, replication)
+        spent += time.process_time() - start
+        if spent > _ENOUGH_SECONDS:
+            break
+    return spent, records
 
 
 def _one_of_each_kind(tasks: Iterable[Task]) -> Iterable[Task]:
