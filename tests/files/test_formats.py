@@ -4,12 +4,14 @@ import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from analyst import ITEMS, long, refusal, run_json, wide
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
+from pyarrow import parquet
 
 from itemgaps import InputError
 from itemgaps.data import delimited, limits
@@ -188,6 +190,14 @@ def test_ids_come_back_unchanged(tmp_path_factory, ids):
     for suffix in (".csv", ".parquet"):
         write_table(pd.DataFrame({"id": ids, "a": 1, "b": 2}), folder / f"ids{suffix}")
         assert read_table(folder / f"ids{suffix}").frame["id"].astype("str").tolist() == ids
+
+
+def test_long_numeric_ids_in_parquet_keep_their_digits(tmp_path):
+    ids = [2**60 + 1, 2**60 + 2, None]
+    parquet.write_table(
+        pa.table({"id": ids, "Q1": [0, 1, 1], "Q2": [1, 0, 1]}), tmp_path / "a.parquet"
+    )
+    assert load(tmp_path / "a.parquet", Layout()).data.persons["id"].levels == (*map(str, ids[:2]),)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from itemgaps.data.cells import canonical, decimal_mark, distinct, small_integers, text_of
 from itemgaps.data.codes import kind_of_label
@@ -84,8 +85,7 @@ def read_table(data: Data | Source, layout: Layout | None = None) -> Source:
     if isinstance(data, Source):
         return data
     if isinstance(data, pd.DataFrame):
-        indexed = [name for name in data.index.names if name is not None and name not in data]
-        source = Source(data.reset_index(indexed) if indexed else data.copy(deep=False))
+        source = Source(_with_index(data))
     elif isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
         source = _without_empty_rows(_READERS.get(path.suffix.lower(), _text)(path, layout))
@@ -96,6 +96,12 @@ def read_table(data: Data | Source, layout: Layout | None = None) -> Source:
     check_shape(len(source.frame), len(source.names), source.title)
     source = _named(source)
     return replace(source, decimal=layout.decimal) if layout.decimal else source
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A shallow copy in which a named index, such as an id, is a column."""
+    indexed = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(indexed) if indexed else frame.copy(deep=False)
 
 
 def _named(source: Source) -> Source:
@@ -195,11 +201,13 @@ def _parquet(path: Path, layout: Layout) -> Source:
     def read() -> pd.DataFrame:
         size = parquet.read_metadata(path)
         check_shape(size.num_rows, size.num_columns, str(path))
-        return pd.read_parquet(path, dtype_backend="numpy_nullable")
+        table = parquet.read_table(path, use_threads=False)
+        gappy = any(pa.types.is_integer(c.type) and c.null_count for c in table.columns)
+        exact = {pa.int64(): pd.Int64Dtype()} if gappy else {}  # floats would round long ids
+        return table.to_pandas(types_mapper=exact.get, use_threads=False)
 
     frame = _opened(path, "Parquet", read)
-    indexed = [name for name in frame.index.names if name is not None and name not in frame]
-    return Source(frame.reset_index(indexed), path)
+    return Source(_with_index(frame), path)
 
 
 _READERS = {

@@ -146,19 +146,23 @@ def _recorded(shape: Shape, scores: np.ndarray, columns: _Columns) -> tuple[Data
     small = len(shape.person.levels) <= 2**16  # then numpy sorts by radix
     rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
     if shape.item is None:
-        scores = scores[rows]
-        filled = np.flatnonzero(scores != EMPTY)
-        sizes = np.diff(filled.searchsorted(np.arange(len(rows) + 1) * scores.shape[1]))
-        starts = np.repeat(np.arange(len(rows)) * scores.shape[1], sizes)
-        item, score = (filled - starts).astype(np.int32), scores.ravel()[filled]
-        rows = np.repeat(rows, sizes)
+        sizes, item, score = _filled_cells(scores[rows])
+        person, rows = np.repeat(person[rows], sizes), np.repeat(rows.astype(np.int32), sizes)
     else:
-        item, score = shape.item[rows].astype(np.int32), scores[rows]
+        person, item, score = person[rows], shape.item[rows].astype(np.int32), scores[rows]
     if score.max(initial=-1) < 0:
         raise InputError(f"There is no score in {shape.source.title}: every response is a gap.")
     tables = columns.tables
     responses = {name: column[rows] for name, column in tables["response"].items()}
-    return Dataset(person[rows], item, score, tables["person"], tables["item"], responses), rows
+    return Dataset(person, item, score, tables["person"], tables["item"], responses), rows
+
+
+def _filled_cells(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The number of cells in each row that are not empty, and their columns and values."""
+    filled = grid != EMPTY
+    columns = np.tile(np.arange(grid.shape[1], dtype=np.int32), len(grid))
+    kept = slice(None) if filled.all() else np.flatnonzero(filled)
+    return filled.sum(axis=1), columns[kept], grid.ravel()[kept]
 
 
 def _gaps(recorded: Dataset, shape: Shape, rows: np.ndarray, layout: Layout) -> Gaps:

@@ -94,6 +94,8 @@ def long_score(source: Source, taken: Sequence[str], keyed: bool) -> str:
     """The score column: by its name and values, or the only one that holds right and wrong."""
     free = [name for name in source.names if name not in taken]
     by_name = named(_SCORE, free)
+    if not keyed and (exact := [name for name in by_name if name.lower() == "score"]):
+        return exact[0]
     ids = [source.cells(name) for name in taken]
     binary = [
         name
@@ -101,7 +103,7 @@ def long_score(source: Source, taken: Sequence[str], keyed: bool) -> str:
         if _share_of_scores(source, name) > 0.8
         and all(count_pairs(id_, source.cells(name)) > len(id_.levels) for id_ in ids)
     ]
-    plain = [name for name in by_name if name in binary or name.lower() == "score"]
+    plain = [name for name in by_name if name in binary]
     found = by_name if keyed and by_name else plain or binary or by_name
     if len(found) != 1:
         raise InputError(
