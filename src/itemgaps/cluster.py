@@ -100,13 +100,17 @@ def _is_queued(number: str) -> bool:
     return number in re.findall(r"^\s*(\d+)", answer.stdout, re.MULTILINE)
 
 
-if __name__ == "__main__":
-    match sys.argv[1:]:
+def main(arguments: list[str]) -> str:
+    match arguments:
         case ["submit", cores, mb, minutes, script]:
-            print(submit(int(cores), int(mb), int(minutes), script))
+            return submit(int(cores), int(mb), int(minutes), script)
         case ["status", number]:
-            print(status(number))
-        case _:
-            sys.exit(
-                "Usage: python -m itemgaps.cluster submit CORES MB MINUTES SCRIPT | status JOB"
-            )
+            return status(number)
+    sys.exit("Usage: python -m itemgaps.cluster submit CORES MB MINUTES SCRIPT | status JOB")
+
+
+if __name__ == "__main__":
+    try:
+        print(main(sys.argv[1:]))
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"Error: check ITEMGAPS_SCHEDULER and ITEMGAPS_SUBMIT_OPTIONS. {error}")

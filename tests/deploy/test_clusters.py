@@ -114,6 +114,18 @@ def test_the_generic_profile_gives_the_local_results(run, stand_in, local_table)
     assert Path("out", TABLE).read_text() == local_table
 
 
+def test_a_failed_submission_is_retried_with_double_the_memory_and_time(snakemake, stand_in):
+    (stand_in / "qsub").write_text('#!/bin/sh\necho "$@" >> asked\nexit 1\n')
+    command = [*snakemake, "--profile", PROFILES / "generic", *SHORT_STUDY]
+    environment = os.environ | {"ITEMGAPS_SCHEDULER": "pbs"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "check ITEMGAPS_SCHEDULER and ITEMGAPS_SUBMIT_OPTIONS" in done.stderr
+    for need in [r"mem=(\d+)", r"walltime=(\d+)"]:
+        first, *later = map(int, re.findall(need, Path("asked").read_text()))
+        assert later == [2 * first, 4 * first]
+
+
 def test_a_submission_asks_for_its_needs_and_the_users_options(scheduler, stand_in, monkeypatch):
     monkeypatch.setenv("ITEMGAPS_SUBMIT_OPTIONS", "-q 'short jobs'")
     number = submit("true")
