@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+from itemgaps.data.wording import counted as counted
+
 NO_VALUE = "–"
 _LARGEST_FIXED = 1e7
 
@@ -36,11 +38,6 @@ def listed(names: Iterable[object]) -> str:
     """Names in a sentence: "a, b and c"."""
     *first, last = [str(name) for name in names] or ["none"]
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: "1 method", "1,000 replications"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def slugs(names: Iterable[str]) -> dict[str, str]:
