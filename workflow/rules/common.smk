@@ -31,6 +31,10 @@ wildcard_constraints:
 
 def start_run():
     """Claim the folder and try one data set of each condition, before any job starts."""
+    if workflow.local_exec:
+        # Snakemake's limit on submissions a second adds a lasting timer for each finished job,
+        # so that its own CPU time grows with the square of the jobs. Local jobs need no limit.
+        workflow.scheduler.job_rate_limiter = None
     if workflow.is_main_process:
         with plain_errors():
             FOLDER_LOCK.append(claim_folder(Path()))
