@@ -142,8 +142,9 @@ def test_a_code_is_a_gap_in_a_factor_but_not_in_a_group():
     assert data.persons["school"].levels == ("1", "2", "9")
 
 
-def test_an_undeclared_code_in_a_covariate_is_pointed_out():
-    assert "--omitted ses=99" in str(read(wide().assign(ses=[99, 1, 2, 3] * 20), "ses").reading)
+def test_a_further_code_in_a_covariate_is_pointed_out():
+    frame = wide().assign(ses=[99, 1, 2, -1] * 20)
+    assert "--omitted ses=99" in read(frame, "ses", omitted="ses=-1").reading.notes[0]
 
 
 @pytest.mark.parametrize("shape", [lambda frame: frame, long, lambda frame: long(frame).dropna()])

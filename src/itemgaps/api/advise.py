@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from itemgaps.api.advice_study import PAGE
 from itemgaps.data.files import Data
 from itemgaps.data.layout import Names
 from itemgaps.errors import InputError
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from itemgaps.api.advise_background import BackgroundAdvice
     from itemgaps.api.advise_scores import ScoreAdvice
 
+BACKGROUND_PAGE = "background_advice.html"
 _OF_SCORES = {"methods", "cores"}
 _OF_BACKGROUND = {"background", "categorical", "parameters", "model", "priors", "weights", "wrong"}
 
@@ -69,5 +69,6 @@ def _background(
             f"Shift is dummy coding less joint conditioning, on a scale whose SD is "
             f"{advice.ability_sd:.2f}. Its SE is from {advice.replications} bootstrap samples."
         )
-        write_text(folder / PAGE, to_html(background_page(advice.tidy(), advice.verdict, note)))
+        page = background_page(advice.tidy(), advice.verdict, note)
+        write_text(folder / BACKGROUND_PAGE, to_html(page))
     return advice

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.api.outputs import protect_others
 from itemgaps.api.result import Block, Result
 from itemgaps.data import roles
 from itemgaps.data.dataset import Factor
@@ -102,10 +103,15 @@ def _background(loaded: Loaded) -> pd.DataFrame:
 def _write(
     result: Description, plot: str | Path | None, out: str | Path | None, inputs: tuple[Path, ...]
 ) -> None:
-    tables = {Path(out, f"{name}.csv"): getattr(result, name) for name in _TABLES} if out else {}
+    tables = (
+        {Path(out, f"{name}.csv").expanduser(): getattr(result, name) for name in _TABLES}
+        if out
+        else {}
+    )
     plots = [Path(path).expanduser() for path in (plot, out and Path(out, "gaps.png")) if path]
     for path in tables:
         check_output(path, inputs)
+        protect_others(path, lambda names: "gap_rate" in names)
     for path in plots:
         protect_inputs(path, inputs)
         if path.suffix.lower() not in _PLOT_FORMATS:

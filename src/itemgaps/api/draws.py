@@ -34,7 +34,7 @@ class Draw:
     codes: GapCodes
 
     def values(self) -> np.ndarray:
-        codes = replace(self.codes, general={}) if self.outcome in _FROM_ITEMS else self.codes
+        codes = GapCodes({}, {self.outcome: {}}) if self.outcome in _FROM_ITEMS else self.codes
         return read_numbers(self.table, self.outcome, codes)
 
     def drawn_name(self, name: str) -> str:
@@ -75,6 +75,10 @@ def read_draws(
         if len(wanted) == 1 and wanted[0] in _FROM_ITEMS and _holds_items(table, wanted[0], layout):
             table = _scored_persons(table, wanted[0], used, layout)
         outcomes = _outcomes(table, values, wanted)
+        if response in table.names and response not in outcomes:
+            raise InputError(f"The formula explains {response}, but --values is {some(outcomes)}.")
+        if not values and len(outcomes) == 1 and len(tables) == 1:
+            table = _with_note_on_siblings(table, outcomes[0])
         sizes.add(len(table.frame))
         if len(tables) > 1 and (len(outcomes) > 1 or len(sizes) > 1):
             raise InputError(
@@ -83,6 +87,18 @@ def read_draws(
             )
         codes = GapCodes.declared(layout, table.names)
         yield from (Draw(table, outcome, codes) for outcome in outcomes)
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\d+", "", name)
+
+
+def _with_note_on_siblings(table: Source, outcome: str) -> Source:
+    stem = _stem(outcome)
+    if not stem.upper().startswith("PV") or sum(_stem(name) == stem for name in table.names) < 2:
+        return table
+    note = f"One plausible value gives SEs that are too small. To pool all, write {stem} ~ ...."
+    return replace(table, notes=(*table.notes, note))
 
 
 def _holds_items(table: Source, outcome: str, layout: Layout) -> bool:
@@ -109,12 +125,12 @@ def _outcomes(table: Source, values: Names, wanted: list[str]) -> list[str]:
     """The columns asked for, a family named by its stem, or the one family of PV1, PV2, ...."""
     families = defaultdict(list)
     for name in table.names:
-        families[re.sub(r"\d+", "", name)].append(name)
+        families[_stem(name)].append(name)
     if len(wanted) == 1 and wanted[0] not in table.names and wanted[0] in families:
         return families[wanted[0]]
     if wanted and (values or wanted[0] in table.names):
         chosen = select_columns(values or wanted, table.names)
-        if len({re.sub(r"\d+", "", name) for name in chosen}) > 1:
+        if len(set(map(_stem, chosen))) > 1:
             raise InputError(
                 f"--values takes the plausible values of one variable, which differ only by a "
                 f"number. These do not: {some(chosen)}."

@@ -238,6 +238,8 @@ class FitResult(Result):
             data = self._analysed
             dropped = data.n_persons - len(np.unique(data.person))
             yield f"Left out {counted(dropped, 'person')} with a gap."
+        elif self.method not in (_DIRECT, "score_wrong") and len(self.fits) == 1:
+            yield "One completed table counts imputed scores as observed: the SEs are too small."
         if aliased := self.fits[0].aliased:
             yield f"Dropped as aliased, since other columns determine them: {some(aliased)}."
         if zero := [group for group, variance in self.variances.items() if variance == 0]:

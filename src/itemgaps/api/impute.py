@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.api.default_background import default_background, is_cluster
 from itemgaps.api.inputs import for_model, load_for_formula
 from itemgaps.api.methods import MOST_IMPUTATIONS, completed_sets, method_name
+from itemgaps.api.outputs import protect_others
 from itemgaps.api.result import Block, Progress, Result
 from itemgaps.data.completed import Completer
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.files import Data
 from itemgaps.data.layout import Layout
 from itemgaps.data.loaded import Loaded
@@ -25,9 +27,12 @@ from itemgaps.data.reading import Reading
 from itemgaps.data.wording import counted, some
 from itemgaps.data.writers import check_output, suffix_of, write_table
 from itemgaps.errors import InputError
+from itemgaps.methods.predictors import id_names
+from itemgaps.models.formula import Formula, Term
 from itemgaps.models.model import Model
 
 _NOT_IMPUTERS = ("direct_likelihood", "complete_cases")
+_FEWEST_ANSWERS = 20
 
 
 def impute(
@@ -45,6 +50,7 @@ def impute(
     """Fill the omitted and not-reached responses, several times over.
 
     `formula` is the imputation model, and should hold every variable of the later analysis.
+    Without one, the default method takes the file's background variables and schools.
     `out` is a folder for the completed files, or a name such as `done.csv` to be numbered.
     `layout` takes the fields of `itemgaps.data.layout.Layout`.
 
@@ -53,21 +59,47 @@ def impute(
     method = method_name(method)
     if method in _NOT_IMPUTERS:
         raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit --method {method}`.")
+    background: Table = {}
     if formula is None:
-        loaded, model = load(data, Layout.of(layout), partial_credit=True), Model()
-        dataset = loaded.with_gaps()
+        informed = method == "multilevel"
+        loaded = load(data, Layout.of(layout), partial_credit=True, every_column=informed)
+        loaded, background = default_background(loaded) if informed else (loaded, {})
+        dataset, model = _with_background(loaded.with_gaps(), background)
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
     paths = _paths(Path(out).expanduser(), loaded, imputations) if out else []
     sets = completed_sets(dataset, model, method, imputations, options, seed, progress)
-    result = Imputations(method, formula, tuple(sets), loaded)
+    result = Imputations(method, formula, tuple(background), tuple(sets), loaded)
     if out:
         result = replace(result, paths=tuple(paths[: len(result)]))
         _check_leftovers(result.paths)
         for frame, path in zip(result, result.paths, strict=True):
             write_table(frame, path, loaded.inputs, like=loaded.shape.source)
     return result
+
+
+def _with_background(data: Dataset, background: Table) -> tuple[Dataset, Model]:
+    """Random persons and items, and the background. Small groups are random too."""
+    if not background:
+        return data, Model()
+    terms: list[Term] = [()]
+    groups: list[Term] = [(name,) for name in id_names(data)]
+    for name, column in background.items():
+        random = isinstance(column, Factor) and (
+            is_cluster(column) or _has_thin_level(data, column)
+        )
+        (groups if random else terms).append((name,))
+    formula = Formula("", "score", tuple(terms), tuple(groups))
+    return replace(data, persons={**data.persons, **background}), Model(formula)
+
+
+def _has_thin_level(data: Dataset, column: Factor) -> bool:
+    """Whether a level has too few right or wrong answers for a fixed effect."""
+    level = column.codes[data.person]
+    known = data.observed & (level >= 0)
+    cells = 2 * level[known] + (data.score[known] > 0)
+    return bool(np.bincount(cells, minlength=2 * len(column.levels)).min() < _FEWEST_ANSWERS)
 
 
 def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
@@ -82,6 +114,7 @@ def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
     paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, MOST_IMPUTATIONS))]
     for path in paths:
         check_output(path, loaded.inputs)
+        protect_others(path, lambda names: names == loaded.shape.source.names)
     return paths
 
 
@@ -103,6 +136,7 @@ class Imputations(Result):
 
     method: str
     formula: str | None
+    background: tuple[str, ...]
     datasets: tuple[Dataset, ...]
     _loaded: Loaded
     paths: tuple[Path, ...] = ()
@@ -156,6 +190,7 @@ class Imputations(Result):
         return {
             "method": self.method,
             "formula": self.formula,
+            "background": self.background,
             "imputations": len(self),
             "imputed": table["imputed"].sum(),
             "files": list(map(str, self.paths)),
@@ -176,7 +211,12 @@ class Imputations(Result):
         yield "\n".join(self._notes())
 
     def _notes(self) -> Iterator[str]:
-        if self.formula is None and self._loaded.shape.other_columns and len(self) > 1:
+        if self.background:
+            yield (
+                f"Imputed from persons, items and {some(self.background, 15)}. The effects of "
+                "other variables come out too small: --formula sets the model."
+            )
+        elif self.formula is None and self._loaded.shape.other_columns and len(self) > 1:
             yield (
                 "No covariate informed the imputations, which shrinks group differences. Put "
                 "those of your analysis in --formula."

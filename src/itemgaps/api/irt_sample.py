@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from itemgaps.api.default_background import default_background
 from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
 from itemgaps.data.files import Data
 from itemgaps.data.layout import Layout, Names, listed, select_columns
@@ -89,14 +90,22 @@ def read_sample(
     weights: str | None,
     wrong: str,
     partial_credit: bool,
+    choose: bool = False,
 ) -> Sample:
-    """Read the file. The background is the `variables`, then the `categorical` ones."""
+    """Read the file. The background is the `variables`, then the `categorical` ones.
+
+    With `choose`, it is taken from the file's columns instead.
+    """
     if wrong not in _SCORED_WRONG:
         raise unknown("value of --wrong", wrong, _SCORED_WRONG)
     wanted = _entries([*variables, *categorical])
     columns = [*wanted, *_entries([weights])]
     options: dict[str, Any] = {"columns": columns, "labels": listed(categorical)}
+    options["every_column"] = choose
     loaded = load(data, Layout.of(layout), partial_credit=partial_credit, **options)
+    chosen: Table = {}
+    if choose:
+        loaded, chosen = default_background(loaded, columns, clusters=False)
     scores = _scored(loaded, wrong)
     n_scores = int(scores.score.max()) + 1
     what = f"items with scores up to {n_scores - 1}"
@@ -110,7 +119,7 @@ def read_sample(
         name: as_factor(scores.persons[name]) if name in factors else scores.persons[name]
         for name in select_columns(wanted, scores.persons)
     }
-    return Sample(loaded, scores, _weights(scores, weights), background, weights, wrong)
+    return Sample(loaded, scores, _weights(scores, weights), chosen or background, weights, wrong)
 
 
 def checked_model(model: str) -> str:

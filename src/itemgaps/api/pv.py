@@ -56,6 +56,7 @@ def pv(
 ) -> PlausibleValues:
     """Regress ability on the `background` variables, and draw plausible values.
 
+    Without any, they are chosen from the file's columns; `background=[]` asks for none.
     Numbers that stand for groups go in `categorical`. The items are the `parameters` (a table, or
     the result of `calibrate`), or else are calibrated here with `model` (2pl by default). With
     the `method` joint, missing background values are drawn together with ability; dummy gives
@@ -69,7 +70,10 @@ def pv(
     if not 1 <= draws <= MOST_DRAWS:
         raise InputError(f"--draws is {draws}. Ask for 1 to {MOST_DRAWS:,} plausible values.")
     options = {"variables": [background], "categorical": [categorical], "weights": weights}
-    sample, given = read_for_conditioning(data, layout, model, parameters, wrong=wrong, **options)
+    choose = background is None and categorical is None
+    sample, given = read_for_conditioning(
+        data, layout, model, parameters, wrong=wrong, choose=choose, **options
+    )
     inputs = check_outputs([out], sample.loaded.inputs, parameters)
     conditioning = Conditioning.of(sample, given, model, priors)
     modelled = sample.background if short_name == "joint" else {}
@@ -85,7 +89,7 @@ def pv(
     if out:
         write_table(frame, out, inputs=inputs)
     completed = [table for table, _ in drawn]
-    return PlausibleValues(frame, short_name, prefix, out, conditioning, completed)
+    return PlausibleValues(frame, short_name, prefix, out, conditioning, completed, choose)
 
 
 def _with_draws(
@@ -119,6 +123,7 @@ class PlausibleValues(Result):
     path: str | Path | None
     _conditioning: Conditioning
     _completed: list[Table]
+    _chosen: bool
 
     def tidy(self) -> pd.DataFrame:
         """The coefficients, and last the residual variance."""
@@ -207,3 +212,8 @@ class PlausibleValues(Result):
             )
         if not background:
             yield "Without --background variables, every group difference comes out too small."
+        elif self._chosen:
+            yield (
+                f"Conditioned on {some(list(background), 15)}. The effects of other variables, and "
+                "of schools, come out too small: --background and --categorical set the model."
+            )

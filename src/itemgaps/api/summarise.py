@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +18,7 @@ from itemgaps.api.inference import pooled_wald, wald
 from itemgaps.api.inputs import label_columns
 from itemgaps.api.result import Block, Progress, Result
 from itemgaps.api.survey_design import Sampling
+from itemgaps.data import roles
 from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
 from itemgaps.data.layout import Layout, Names, listed, select_columns
 from itemgaps.data.wording import counted, some
@@ -29,7 +29,6 @@ from itemgaps.pool import rubin
 
 MOST_GROUPS = 5000
 _MISSING = "(missing)"
-_WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
 
 
 def summarise(
@@ -65,6 +64,8 @@ def summarise(
     parsed = None if formula is None else parse_formula(formula)
     if parsed and parsed.groups:
         raise InputError("summarise fits no random intercepts. Use --cluster, or `itemgaps fit`.")
+    if parsed and not parsed.terms:
+        raise InputError(f"The formula {formula!r} has no term to estimate.")
     used = [*listed(by), *sampling.columns, *(source_columns(parsed, ()) if parsed else ())]
     tables = tables_of(data)
     options = data.layout if isinstance(data, Imputations) and not layout else Layout.of(layout)
@@ -78,7 +79,7 @@ def summarise(
             progress(len(analyses), len(tables))
     first = analyses[0]
     notes = [*first.notes, f"Standard errors: {source_of_errors}."]
-    unused = [name for name in draw.table.names if _WEIGHT.fullmatch(name)]
+    unused = roles.named(roles.WEIGHT, draw.table.names)
     if weights or unused:
         notes.append(f"Weights: {weights or f'none. To weight, use --weights {unused[0]}'}.")
     means, differences, regression = (
@@ -123,8 +124,12 @@ class _Analysis:
         """The groups of this draw, and the variable's missing rate before any draws."""
         given = used = draw.covariate(name, label=True)
         self.notes += given.notes
+        missing = is_missing(given.values)
         if (drawn := draw.drawn_name(name)) != name:
             used = draw.covariate(drawn, label=True)
+            # A gap's code, which `pv` was told of, is a value that was never drawn.
+            before, after = as_factor(given.values), as_factor(used.values)
+            missing = np.append(~np.isin(before.levels, after.levels), True)[before.codes.clip(-1)]
             self.notes.append(f"Persons without {name} are grouped by its draws ({drawn}, ...).")
         groups = as_factor(used.values)
         if len(groups.levels) > MOST_GROUPS:
@@ -132,7 +137,7 @@ class _Analysis:
                 f"{name!r} has {len(groups.levels):,} values; the limit is {MOST_GROUPS:,} groups. "
                 "For a continuous variable use --formula."
             )
-        return groups, float(is_missing(given.values).mean())
+        return groups, float(missing.mean())
 
     def _regression(
         self, draw: Draw, formula: Formula, values: np.ndarray, known: np.ndarray, design: Design

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.analyse.survey import Design, jackknife_weights
+from itemgaps.data.cells import canonical
 from itemgaps.data.codes import GapCodes
 from itemgaps.data.covariates import read_numbers
 from itemgaps.data.files import Source
@@ -82,7 +83,7 @@ class Sampling:
 
 
 def _weights(table: Source, name: str) -> np.ndarray:
-    values = read_numbers(table, name, GapCodes({}, {}))
+    values = read_numbers(table, name, GapCodes({}, {name: {}}))
     if bad := np.count_nonzero(~(np.isfinite(values) & (values >= 0))):
         raise InputError(f"{name!r} is empty or negative in {counted(bad, 'row')}. Correct them.")
     if not values.any():
@@ -92,7 +93,8 @@ def _weights(table: Source, name: str) -> np.ndarray:
 
 def _labels(table: Source, name: str) -> np.ndarray:
     cells = table.cells(name)
-    if empty := np.count_nonzero(cells.codes < 0):
+    blank = np.array([*(not canonical(text) for text in cells.levels), True])
+    if empty := np.count_nonzero(blank[cells.codes]):
         raise InputError(f"{name!r} is empty in {counted(empty, 'row')}. Correct them.")
     if len(cells.levels) < 2:
         raise InputError(f"{name!r} has one value only, which gives no standard errors.")

@@ -75,4 +75,4 @@ def advise(
         )  # fmt: skip
     show(result, as_json)
     if by and out:
-        print(f"Page: {out / api.PAGE}", file=sys.stderr)
+        print(f"Page: {out / api.BACKGROUND_PAGE}", file=sys.stderr)

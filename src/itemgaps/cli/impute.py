@@ -30,7 +30,7 @@ def impute(
     """Fill the gaps in item scores, and write the completed files.
 
     They have the input's shape, ids and columns. Put every variable of the later analysis in the
-    formula; without one, the model has persons and items alone. For example:
+    formula; without one, the model takes the file's background variables. For example:
 
         itemgaps impute example.csv --omitted 9 --not-reached 6 --out imputed \\
             --formula 'score ~ female + (1|student) + (1|item)'

@@ -56,7 +56,10 @@ def distinct(column: pd.Series) -> Factor:
         return (
             Factor(codes, tuple(texts)) if texts == given and all(texts) else relabel(codes, texts)
         )
-    codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
+    try:
+        codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
+    except TypeError:  # cells that hold lists
+        codes, values = pd.factorize(column.map(str, na_action="ignore"))
     if column.dtype.kind in "iu":
         return Factor(codes, tuple(map(str, values.tolist())))
     return relabel(codes, list(map(text_of, values.tolist())))

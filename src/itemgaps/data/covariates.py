@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,12 @@ from itemgaps.data.cells import (
 from itemgaps.data.codes import EMPTY, KINDS, GapCodes, kind_of
 from itemgaps.data.dataset import OMITTED, Column, Factor
 from itemgaps.data.files import Source
-from itemgaps.data.wording import counted
+from itemgaps.data.wording import counted, some
 from itemgaps.errors import InputError
 
 _NINES = re.compile(r"-?9+[6-9]?|-9")
 _FEWEST_NUMBERS = 2
+_USUAL_GAP_RATE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,18 @@ def read_covariate(
 ) -> Covariate:
     """Read a column. A `label` is categories whatever it holds.
 
-    Unless `strict`, a column that mixes numbers and text is categories too.
+    Unless `strict`, a column that mixes numbers and text is categories too, and a likely code
+    for a gap does not stop the run.
     """
+    covariate = _read(source, name, codes, label, strict)
+    if isinstance(covariate.values, Factor) or codes.by_column.get(name) == {}:
+        return covariate
+    stop = strict and name not in codes.by_column
+    notes = _check_codes(name, covariate.values[covariate.gaps == 0], stop)
+    return replace(covariate, notes=(*covariate.notes, *notes))
+
+
+def _read(source: Source, name: str, codes: GapCodes, label: bool, strict: bool) -> Covariate:
     column = source.column(name)
     own = {**source.user_missing.get(name, {}), **codes.by_column.get(name, {})}
     general = {} if name in codes.by_column else codes.general
@@ -163,20 +174,43 @@ def _numeric(
             else:
                 gaps = np.where(rows, np.int8(kind), gaps)
                 notes.append(f"{code} in {name} is a gap; for a value say --omitted {name}=.")
-    notes += [note for end in (low, high) for note in _suspect(name, end, others)]
     return Covariate(
         values if complete else np.where(gaps == 0, values, np.nan), gaps, tuple(notes)
     )
 
 
-def _suspect(name: str, extreme: float, values: np.ndarray) -> list[str]:
-    """A note on a value such as 99 that lies far from all the others."""
-    code = text_of(float(extreme))
-    if not _NINES.fullmatch(code) or not len(rest := values[values != extreme]):
+def stray_codes(values: np.ndarray) -> np.ndarray:
+    """The values such as 99 or -9 that lie apart from the others, as only the codes of gaps do."""
+    for sign in (1, -1) if len(values) else ():
+        code = text_of(float(values.max() if sign > 0 else values.min()))
+        if not _NINES.fullmatch(code):
+            continue
+        signed, end = sign * values, sign * float(code)
+        # 96 to 99 are codes together, and so are 8 and 9.
+        first = end - (3 if abs(end) > 9 else 1)
+        rest = np.unique(signed[signed < first])
+        if len(rest) < 2:
+            continue
+        distance = signed[signed >= first].min() - rest[-1]
+        common = np.count_nonzero(signed >= first) >= max(3, _USUAL_GAP_RATE * len(values))
+        on_a_scale = np.all(np.diff(rest) == 1) and common
+        if distance > np.ptp(rest) or (on_a_scale and distance >= 3):
+            return values[signed >= first]
+    return values[:0]
+
+
+def _check_codes(name: str, values: np.ndarray, stop: bool) -> list[str]:
+    """Stop at a likely code that nobody has declared, or only note it."""
+    if not len(strays := stray_codes(values)):
         return []
-    if np.abs(rest - extreme).min() <= np.ptp(rest) or not np.ptp(rest):
-        return []
-    return [f"{name} holds {code}, far from its other values. If a gap: --omitted {name}={code}."]
+    codes = list(map(text_of, np.unique(strays).tolist()))
+    found = (
+        f"Column {name!r} holds {some(codes)} ({counted(len(strays), 'time')}), far from its other "
+        f"values. For a gap, use --omitted {','.join(f'{name}={code}' for code in codes[-4:])}"
+    )
+    if stop:
+        raise InputError(f"{found}; for a value, --omitted {name}=.")
+    return [f"{found}."]
 
 
 def _check_spelling(name: str, levels: tuple[str, ...]) -> None:

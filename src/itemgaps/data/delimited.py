@@ -61,14 +61,24 @@ def read_delimited(path: Path, encoding: str) -> Delimited:
         raise InputError(f"{path} is not a CSV or TSV file: {error}.") from None
     top = find_header(rows)
     check_shape(text.count("\n"), len(rows[top]), str(path))
+    names = rows[top]
+    if delimiter != "," and _has_row_names(names, rows[top + 1 :]):
+        names = ["", *names]
     body = text[sum(map(len, lines[: ends[top]])) :]
-    frame = _cells(body, delimiter, len(rows[top]), path, ends[top])
+    frame = _cells(body, delimiter, len(names), path, ends[top])
     guarded = f"^'({FORMULA_START})"
     if "'" in text and re.search(guarded[1:], text):
         frame = frame.replace(guarded, r"\1", regex=True)
-    header = [re.sub(guarded, r"\1", name) for name in rows[top]]
+    header = [re.sub(guarded, r"\1", name) for name in names]
     first_cells = [cell for row in rows[top + 1 :] for cell in row if "," in cell]
     return Delimited(frame.set_axis(header, axis=1), delimiter, top, first_cells)
+
+
+def _has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether each row starts with a name that the header skips, as from R's write.table."""
+    rows = [row for row in rows if row]
+    longer = all(len(row) == len(header) + 1 for row in rows)
+    return longer and any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
 
 
 def _text(path: Path, encoding: str) -> str:

@@ -15,6 +15,7 @@ from itemgaps.data.limits import MOST_PAIRS, check_size
 
 _SAMPLE_PERSONS = 2000
 _SAMPLE_ITEMS = 600
+_FEWEST_EXPECTED = 10  # answers, for their absence to be no chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,17 @@ class Gaps:
         grid = np.full(shape, EMPTY, dtype=np.int8)
         grid[data.person[cells] // step, place[cells]] = data.score[cells]
         return follows_a_design(grid == EMPTY, grid >= NOT_REACHED)
+
+    def follow_booklets(self, booklet: np.ndarray) -> bool:
+        """Whether an item is empty throughout one of the persons' booklets, and not by chance."""
+        data, n = self.recorded, self.recorded.n_items
+        sizes = np.bincount(booklet)
+        if len(sizes) * n > MOST_PAIRS:
+            return False
+        cells = (booklet[data.person].astype(np.int64) * n + data.item)[data.score != EMPTY]
+        filled = np.bincount(cells, minlength=len(sizes) * n).reshape(-1, n)
+        rate = filled.sum(axis=0) / (sizes @ (filled > 0)).clip(1)
+        return bool(((filled == 0) & (np.outer(sizes, rate) >= _FEWEST_EXPECTED)).any())
 
 
 def with_tails_not_reached(data: Dataset) -> np.ndarray:

@@ -61,7 +61,14 @@ class Loaded:
         """Whether the empty cells follow a design of which the user has said nothing."""
         if self.layout.booklet or self.layout.empty or not self.gaps.absent_omitted:
             return False
-        return bool(self._by_item["empty"].any()) and self.gaps.follow_a_design()
+        if not self._by_item["empty"].any():
+            return False
+        names = roles.named(roles.BOOKLET, self.shape.other_columns)
+        return self.gaps.follow_a_design() or any(map(self._leaves_items_out, names))
+
+    def _leaves_items_out(self, booklet: str) -> bool:
+        codes = self.shape.source.cells(booklet).codes[first_rows(self.shape.person.codes)]
+        return self.gaps.follow_booklets(codes + 1)
 
     def _design_question(self) -> str:
         booklet = (roles.named(roles.BOOKLET, self.shape.other_columns) or ["COLUMN"])[0]

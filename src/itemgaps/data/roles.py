@@ -1,7 +1,7 @@
 """Which columns are the person, the items and the score, where the user has not said."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -27,9 +27,15 @@ PERSON = _id_of(
 ITEM = _id_of("item", "question", "task", "problem", "exercise")
 SCHOOL = _id_of("sch(ool)?", "class(room)?", "country", "cntry")
 BOOKLET = _id_of("book(let)?", "form", "version")
+WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
+OF_DESIGN = re.compile(
+    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|rwgt|rep_?w).*|unnamed.*", re.IGNORECASE
+)
+ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
 _SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
 _STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
 _ITEM_CODE = re.compile(r"[A-Z]\d\d")
+_SUFFIX = re.compile(r"(?<=\d)[_. ]?[^\W\d_]{2,}$")
 _MOST_VALUES = 12  # of an item, with its codes
 _MOST_IN_A_SIDE_FAMILY = 4
 _SAMPLE_ROWS = 2000
@@ -157,9 +163,25 @@ def wide_items(source: Source, taken: Collection[str]) -> list[str]:
     if len(items) < 2 or rivals or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:
         raise _ambiguous(source, few)
     span = free[free.index(items[0]) : free.index(items[-1]) + 1]
-    if set(span).intersection(few).difference(items):
+    alike = kin_of(items, free)
+    candidates = {*few, *(name for name in alike if not _SUFFIX.search(name))}
+    if candidates.intersection(span).difference(items) or _is_mixed(items):
         raise _ambiguous(source, few)
     return items
+
+
+def kin_of(items: Collection[str], names: list[str]) -> list[str]:
+    """The numbered names that share their stem with an item."""
+    families = (family for family in _families(names) if not set(family).isdisjoint(items))
+    return [name for family in families for name in family]
+
+
+def _is_mixed(family: list[str]) -> bool:
+    """Whether a family has two columns an item (Q1, Q1_flag), or strays (B01 after M01 to M20)."""
+    bases = Counter(_SUFFIX.sub("", name) for name in family)
+    letters = Counter(name[0] for name in family if _ITEM_CODE.match(name)).values()
+    strays = len(letters) > 1 and min(letters) <= 2 and max(letters) > _MOST_IN_A_SIDE_FAMILY
+    return strays or 2 * sum(n > 1 for n in bases.values()) > len(bases)
 
 
 def _families(names: list[str]) -> list[list[str]]:

@@ -109,7 +109,8 @@ class Scoring:
         if "0" not in values and {"1", "2"} <= values and "3" not in values:
             return "If 1 is wrong and 2 is right, use --scores 1,2."
         if not is_number(text) or "0" not in values:
-            return "If these are raw answers, use --key FILE; if scores, --scores WRONG,RIGHT."
+            scores = "LOWEST,...,HIGHEST" if self.partial_credit else "WRONG,RIGHT"
+            return f"If these are raw answers, use --key FILE; if scores, --scores {scores}."
         if _USUAL_CODE.fullmatch(canonical(text)):
             return ""
         if self.partial_credit:

@@ -228,7 +228,8 @@ def _duplicates(shape: Shape) -> InputError:
     what = f"Person {shape.person.levels[shape.person.codes[row]]!r} has more than one row"
     what += "" if shape.item is None else f" for item {shape.item_names[shape.item[row]]!r}"
     others = shape.other_columns
-    candidates = dict.fromkeys([*roles.named(roles.SCHOOL, others), *others[:20]])
+    many = 4 * shape.duplicates > len(shape.person)  # any column may tell a few apart by chance
+    candidates = dict.fromkeys([*roles.named(roles.SCHOOL, others), *others[: 20 * many]])
     few = (n for n in candidates if 2 * len(shape.source.cells(n).levels) <= len(shape.person))
     school = next((name for name in few if not _within(shape, [name]).duplicates), None)
     fix = _restart_fix(shape, school) if school else "If ids restart, use --person SCHOOL,STUDENT."
