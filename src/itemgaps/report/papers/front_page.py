@@ -164,10 +164,10 @@ def _misses(papers: Sequence[Reproduction]) -> Iterator[Block]:
         cells = paper.comparison
         key = list(cells.columns[1 : cells.columns.get_loc("published")])
         for _, cell in cells[cells["verdict"] == MISS].iterrows():
-            place = ", ".join(f"{column} {cell[column]}" for column in key if cell[column])
+            place = ", ".join(f"{column} = {cell[column]}" for column in key if cell[column])
             values = [
-                Number(cell["ours"], 3, cell["mcse"]),
-                *(Number(float(cell[c])) for c in ("target", "tolerance")),
+                Number(cell["ours"], 4, cell["mcse"]),
+                *(Number(float(cell[c]), 4) for c in ("target", "tolerance")),
             ]
             rows.append(Row([cell["table"], place], values, paper.paper.author))
     if rows:

@@ -24,8 +24,8 @@ UNPRINTED: dict[str, dict[str, Choice]] = {
 }
 
 
-def _shifts(rows: pd.DataFrame, parameter: str, **choices: Choice) -> str:
-    return span(where(rows, measure="shift", parameter=parameter, **choices)["value"], 2, "+")
+def _shifts(rows: pd.DataFrame, parameter: str, digits: int = 2, **choices: Choice) -> str:
+    return span(where(rows, measure="shift", parameter=parameter, **choices)["value"], digits, "+")
 
 
 def direct_likelihood(outcome: Outcome) -> Claim:
@@ -121,12 +121,12 @@ def low_coverage(outcome: Outcome) -> Claim:
 def unprinted_alike(outcome: Outcome) -> Claim:
     rows = {name: harms(outcome, method=_BEST, **levels) for name, levels in UNPRINTED.items()}
     moves = [
-        f"{_shifts(part, 'var_person', missing_percent='15')} ({name})"
+        f"{_shifts(part, 'var_person', 3, missing_percent='15')} ({name})"
         for name, part in rows.items()
     ]
-    margins = [span(where(part, parameter="var_person")["margin"], 2) for part in rows.values()]
+    margins = [span(where(part, parameter="var_person")["margin"]) for part in rows.values()]
     return Claim(
-        "The conditions that were not printed lead to the same advice on TW and CIM.",
+        "Beyond the paper: the unprinted conditions lead to the same advice on TW and CIM.",
         "with 25 items and in the CTB population, close to complete data at 15% and not at 50%.",
         every(_holds_at_low_rate_only(part) for part in rows.values()),
         f"At 15% missing they move the person variance by {listed(moves)}; the margins are "
