@@ -115,6 +115,7 @@ def test_too_many_crossed_levels_are_refused(data):
         ("score ~ age", "no random intercept"),
         ("age + (1|person)", "needs a response"),
         ("score ~ age + (1|person", "Cannot read"),
+        ("score ~ . + (1|person)", "Name the columns"),
         ("score ~ Age + (1|person)", "Did you mean 'age'"),
         ("score ~ log(age) + (1|person)", "undefined in"),
         ("score ~ poly(age, 2) + (1|person)", "Cannot compute"),

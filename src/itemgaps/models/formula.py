@@ -51,6 +51,8 @@ def _terms(part: str, text: str) -> tuple[Term, ...]:
     """The terms of part of a formula, in R's order."""
     import formulaic  # brings pandas, which the workflow's jobs do without
 
+    if re.search(r"(?<![\w.])\.(?![\w.])", re.sub("`[^`]*`", "x", part)):
+        raise InputError(f"Name the columns in {text!r}: a dot does not stand for the others.")
     try:
         parsed = formulaic.Formula(part)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
