@@ -82,16 +82,19 @@ class Findings:
         grid = self.grid()
         overall = grid.agg(worst, axis=1)
         safe, open_, unsafe = (overall.index[overall == v] for v in (SAFE, UNDECIDED, UNSAFE))
-        lead = "If the gaps are ignorable,"
+        sentences = []
         if len(safe):
-            yield f"{lead} safe for every quantity: {listed(safe)}."
-        else:
-            yield f"{lead} no method is shown to be safe for every quantity."
+            sentences.append(f"these methods are safe for every quantity: {listed(safe)}.")
         if len(open_):
             pending = [f"{m} ({listed(grid.columns[grid.loc[m] == UNDECIDED])})" for m in open_]
-            yield f"Unsafe for nothing, but not yet decidable in part: {listed(pending)}."
+            sentences.append(
+                "these methods are safe but for what is in brackets, which is not yet decidable: "
+                f"{listed(pending)}."
+            )
         if len(unsafe):
-            yield f"Unsafe for at least one quantity: {listed(unsafe)}."
+            sentences.append(f"these methods are unsafe for some quantity: {listed(unsafe)}.")
+        yield f"If the gaps are ignorable, {sentences[0]}"
+        yield from (text[0].upper() + text[1:] for text in sentences[1:])
 
     def _if_not_ignorable(self) -> Iterator[str]:
         points, strongest = self.tipping_points, self.odds_ratios[-1]
@@ -99,7 +102,7 @@ class Findings:
         if biased := _from(points, "biased_from"):
             yield f"{lead} {DIRECT} is biased beyond its margin for {biased}."
         else:
-            yield f"{lead} {DIRECT} stays within its margins up to an odds ratio of {strongest}."
+            yield f"{lead} no bias of {DIRECT} was shown up to an odds ratio of {strongest}."
         if changing := _from(points, "changes_from"):
             yield f"Whether the 95% interval holds zero then changes for {changing}."
         else:

@@ -69,7 +69,7 @@ def corrected(judged: pd.DataFrame, estimates: pd.DataFrame, method: str) -> pd.
     rows = bias.merge(where(estimates, method=method), on="parameter", suffixes=("_bias", ""))
     shift = rows["difference"].mask(rows[FACTOR] == IGNORABLE, 0.0)
     moved = {name: rows[name] - shift for name in ("estimate", "lower", "upper")}
-    return rows[["parameter", "kind", FACTOR, "margin", "mcse"]].assign(shift=shift, **moved)
+    return rows[["parameter", "kind", FACTOR, "margin", "verdict"]].assign(shift=shift, **moved)
 
 
 def crossing(odds_ratios: pd.Series, room: pd.Series) -> float:
@@ -81,8 +81,8 @@ def crossing(odds_ratios: pd.Series, room: pd.Series) -> float:
 
 
 def tipping_points(moved: pd.DataFrame) -> pd.DataFrame:
-    """For each parameter of `corrected`: the odds ratio at which its bias leaves the margin, and
-    for a coefficient its real conclusion and the odds ratio at which that changes."""
+    """For each parameter of `corrected`: the odds ratio at which its bias leaves the margin, if
+    that was shown, and for a coefficient its real conclusion and the ratio that changes it."""
     points = []
     for parameter, rows in moved.groupby("parameter", sort=False):
         lower, upper = rows["lower"], rows["upper"]
@@ -93,10 +93,11 @@ def tipping_points(moved: pd.DataFrame) -> pd.DataFrame:
         else:
             conclusion, room = "no clear sign", np.minimum(upper, -lower)
         coefficient = rows["kind"].iloc[0] == "coefficient"
+        biased_from = crossing(rows[FACTOR], rows["margin"] - rows["shift"].abs())
         points.append(
             {
                 "parameter": parameter,
-                "biased_from": crossing(rows[FACTOR], rows["margin"] - rows["shift"].abs()),
+                "biased_from": biased_from if worst(rows["verdict"]) == UNSAFE else np.inf,
                 "conclusion": conclusion if coefficient else "",
                 "changes_from": crossing(rows[FACTOR], room) if coefficient else np.nan,
             }

@@ -122,7 +122,7 @@ def _not_ignorable(findings: Findings) -> Section:
         _first_unsafe(findings),
         Section("verdicts", "All verdicts at each odds ratio", grids, folded=True),
     ]
-    return Section("not-ignorable", "If they are not", blocks)
+    return Section("not-ignorable", "If gaps are not ignorable", blocks)
 
 
 def _tipping(findings: Findings) -> Table:
@@ -131,7 +131,7 @@ def _tipping(findings: Findings) -> Table:
     def ratio(value: float) -> Cell:
         if math.isnan(value):
             return None
-        return f"over {ratios[-1]}" if math.isinf(value) else f"about {fixed(value, 1)}"
+        return f"not shown up to {ratios[-1]}" if math.isinf(value) else f"about {fixed(value, 1)}"
 
     estimates = _by_parameter(findings.corrected, FACTOR, ratios, "estimate")
     rows = [
@@ -144,7 +144,7 @@ def _tipping(findings: Findings) -> Table:
     columns = [("Estimate, corrected for an odds ratio of", r) for r in ratios]
     columns += [
         ("Bias", "Passes its margin at"),
-        ("Conclusion", "Now"),
+        ("Conclusion", "If ignorable"),
         ("Conclusion", "Changes at"),
     ]
     note = (
