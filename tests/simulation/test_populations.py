@@ -64,11 +64,39 @@ def test_a_design_file_sets_each_booklets_items_in_order(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["booklet,A,B,C\nx,1,0,1\ny,0,1,1\n", "Block;x;y\nA;1;\nB;;1\nC;1;1\n"]
+    "text",
+    [
+        "booklet,A,B,C\nx,1,0,1\ny,0,1,1\n",
+        "Block;x;y\nA;1;\nB;;1\nC;1;1\n",
+        "booklet,A,B,C\n1,X,,x\n2,,x,x\n",
+        "A,B,C,Booklet\n1.0,0.0,1.0,x\n0.0,1.0,1.0,y\n",
+        "booklet,C,B,A\nx,2,,1\ny,2,1,\n",
+    ],
 )
 def test_a_design_file_may_mark_the_blocks(text, tmp_path):
     (tmp_path / "design.csv").write_text(text)
     assert contents(tmp_path / "design.csv") == [["A", "C"], ["B", "C"]]
+
+
+def test_numbered_blocks_are_not_taken_for_positions(tmp_path):
+    (tmp_path / "design.csv").write_text("booklet,1,2\nx,2,1\ny,1,\n")
+    assert contents(tmp_path / "design.csv") == [["2", "1"], ["1"]]
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "words"),
+    [
+        ("design", "1,A,B\n2,B,C\n3,C,A\n", "Put a header above it"),
+        ("design", "booklet,blocks\n1,A B\n2,B C\n", "in one cell"),
+        ("item_file", "item,a,b,g\nq,1,0,0.2\n", "'g' but no column 'c'"),
+        ("item_file", "item,Slope,b\nq,2,0\n", "'Slope' but no column 'a'"),
+        ("item_file", "item,b,Block\nq,0,A\n", "'Block' but no column 'block'"),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(option, text, words, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match=words):
+        generate(booklets, **{option: tmp_path / "table.csv"})
 
 
 def test_items_come_from_a_file_with_their_blocks_and_steps(tmp_path):

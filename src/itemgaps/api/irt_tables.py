@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from itemgaps.data.item_table import read_item_table
 from itemgaps.data.wording import some
 from itemgaps.data.writers import check_output
 from itemgaps.errors import InputError
@@ -19,7 +20,9 @@ def given_items(source: Any) -> ItemParameters | None:
     if source is None:
         return None
     parameters = getattr(source, "parameters", None)
-    return parameters if isinstance(parameters, ItemParameters) else read_items(source)
+    if isinstance(parameters, ItemParameters):
+        return parameters
+    return read_items(read_item_table(source).frame)
 
 
 def check_outputs(

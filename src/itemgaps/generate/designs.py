@@ -1,5 +1,6 @@
 """Booklet designs: which blocks of items each booklet holds, in order."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,9 @@ from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError
 
 DesignOption = Literal["seven_booklets", "timss2007"] | dict[str, list[str]] | Path
+
+_ROW_NAMES = ("booklet", "form", "block")
+_MARKS = {"": "0", "-": "0", "false": "0", "x": "1", "true": "1"}
 
 
 @dataclass(frozen=True)
@@ -73,21 +77,37 @@ def modified(path: Path) -> int:
 
 @lru_cache(maxsize=4)
 def _read_design(path: Path, version: int) -> dict[str, list[str]]:
-    """A row a booklet, with its name and then its blocks; or booklets and blocks marked by 1."""
+    """A row a booklet, with its name and then its blocks; or booklets and blocks with marks."""
     from itemgaps.data.files import read_table  # brings pandas
 
     source = read_table(path)
-    columns = [source.cells(name) for name in source.names]
+    key, *header = sorted(source.names, key=lambda name: name.casefold() != "booklet")
+    columns = [source.cells(name) for name in (key, *header)]
     cells = np.array([np.array([*column.levels, ""])[column.codes] for column in columns]).T
     names, body = cells[:, 0].tolist(), cells[:, 1:]
     if len(set(names) - {""}) < len(names):
-        raise InputError(f"The first column of {path} must give each row a name of its own.")
-    if body.shape[1] > 1 and np.isin(body, ["", "0", "1"]).all():
-        blocks, marked = source.names[1:], body == "1"
-        if source.names[0].casefold() == "block":
-            names, blocks, marked = blocks, names, marked.T
-        body = np.where(marked, blocks, "")
+        raise InputError(f"The column {key!r} of {path} must give each row a name of its own.")
+    by_block = key.casefold() == "block"
+    if len(header) > 1 and (places := _places(body.T if by_block else body)) is not None:
+        names, blocks = (header, names) if by_block else (names, header)
+        held = [[blocks[k] for k in row.argsort(kind="stable") if row[k]] for row in places]
+        return dict(zip(names, held, strict=True))
+    if key.casefold() not in _ROW_NAMES and set(header) <= set(body.flat):
+        raise InputError(f"{path} starts with a booklet. Put a header above it: booklet,1,2,...")
+    if len(header) == 1 and any(re.search(r"[\s,;+]", cell) for cell in body.flat):
+        raise InputError(f"{path} has a booklet's blocks in one cell. Give each block its own.")
     return {name: row[row != ""].tolist() for name, row in zip(names, body, strict=True)}
+
+
+def _places(body: np.ndarray) -> np.ndarray | None:
+    """Booklets by blocks, 0 for absent, if the cells are marks or positions rather than names."""
+    texts = [re.sub(r"\.0+$", "", _MARKS.get(cell.casefold(), cell)) for cell in body.flat]
+    if not all(text.isdecimal() for text in texts):
+        return None
+    places = np.array([float(text) for text in texts]).reshape(body.shape)
+    counted_up = all(sorted(row[row > 0]) == list(range(1, (row > 0).sum() + 1)) for row in places)
+    has_holes = ((places[:, :-1] == 0) & (places[:, 1:] > 0)).any()
+    return places if places.max() <= 1 or (counted_up and has_holes) else None
 
 
 def booklet_items(design: Design, block_of_item: np.ndarray) -> list[np.ndarray]:

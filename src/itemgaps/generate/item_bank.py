@@ -48,10 +48,11 @@ def read_bank(path: Path, blocks: tuple[str, ...]) -> ItemBank:
 
 @lru_cache(maxsize=4)
 def _read_bank(path: Path, version: int, blocks: tuple[str, ...]) -> ItemBank:
-    from itemgaps.data.files import read_table  # these two bring pandas
+    from itemgaps.data.item_table import read_item_table  # these two bring pandas
     from itemgaps.models.irt.stored import read_items
 
-    source, items = read_table(path), read_items(path)
+    source = read_item_table(path)
+    items = read_items(source.frame)
     count = len(items.names)
     if (unknown := items.names[items.top_scores == 0]).size:
         raise InputError(f"{path} has no difficulty for {some(unknown.tolist())}. Remove the rows.")
