@@ -59,6 +59,14 @@ def test_replay_exits_with_1_on_a_failure(toy):
     assert "ZeroDivisionError: bad luck" in failed.stdout
 
 
+def test_a_run_ends_by_saying_what_its_report_lacks(toy):
+    toy.write("coins.py", (toy.folder / "coins.py").read_text().replace('{"p": ', '{"typo": '))
+    toy.add_method("hopeless", use="guessing:guess", failing=1)
+    said = invoke("run", toy.path, "--replications", 2, "--cores", 1).stdout.splitlines()
+    assert said[-2] == "hopeless has no results: it failed in every replication."
+    assert said[-1].startswith("There is no bias or coverage") and said[-1].endswith("(p, n).")
+
+
 def test_a_dry_run_warns_of_a_method_that_always_fails(toy):
     said = invoke("run", toy.add_method("hopeless", use="guessing:guess", failing=1), "-n").stdout
     assert "Fits: 32, in 14 jobs" in said

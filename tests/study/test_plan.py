@@ -63,6 +63,28 @@ def test_a_file_counts_by_its_content_and_not_its_place(toy, tmp_path):
     assert new_tasks(before, toy.path) == ONE_METHOD
 
 
+@pytest.mark.parametrize(
+    ("code", "options", "file"),
+    [
+        ("def f(data, model, rng, *, key): ...", {"key": "lib/key.csv"}, "lib/key.csv"),
+        ("def f(data, model, rng, *, key: Path = Path('lib/key')): ...", {}, "lib/key"),
+        ("def f(data, model, rng): open(HERE / 'lib' / 'key.csv')", {}, "lib/key.csv"),
+        ("sys.path.append(str(HERE / 'lib'))\nfrom aside import f", {}, "lib/aside.py"),
+    ],
+)
+def test_what_a_function_reads_without_saying_so_is_watched(toy, code, options, file):
+    (toy.folder / "lib").mkdir()
+    toy.write(file, "def f(data, model, rng): ...\n")
+    toy.write(
+        "sly.py", f"import sys\nfrom pathlib import Path\nHERE = Path(__file__).parent\n{code}"
+    )
+    before = plan(toy.add_method("sly", use="sly:f", **options))
+    toy.write("lib/unrelated.csv", "1")
+    assert new_tasks(before, toy.path) == {}
+    toy.write(file, "def f(data, model, rng): return\n")
+    assert new_tasks(before, toy.path) == ONE_METHOD
+
+
 def test_imports_are_followed_into_functions_packages_and_the_lazy_names(toy):
     (toy.folder / "helpers").mkdir()
     toy.write("helpers/a.py", "from . import b\n")

@@ -80,9 +80,9 @@ def data():
     return Dataset(person, item, score, persons, {"item": numbered(2)}, {"time": np.arange(6.0)})
 
 
-def test_a_data_set_survives_a_file(data, tmp_path):
-    stored.write_dataset(tmp_path / "data", data)
-    again = stored.read_dataset(tmp_path / "data")
+def test_a_data_set_survives_a_file(data):
+    stream = io.BytesIO(written([stored.data_record(data)]))
+    [again] = map(stored.to_dataset, read_records(stream))
     assert again.score.tolist() == [0, 1, 2, -1, 1, 0]
     assert again.persons["sex"].levels == ("f", "m")
     assert plain(stored.data_record(again)) == plain(stored.data_record(data))

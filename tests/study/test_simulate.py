@@ -93,6 +93,11 @@ def test_replay_pools_by_rubins_rules(toy):
         ("amputation", "return None", "Expected a Dataset"),
         ("methods", "return given[0]", "write `yield`"),
         ("methods", "return []", "yielded no data set"),
+        ("methods", "yield given[0].score", "Expected a Dataset"),
+        ("methods", "yield given[0].fill(0.7)", "whole numbers, and 0.7 is not"),
+        ("methods", "yield given[0].fill(float('nan'))", "whole numbers, and nan is not"),
+        ("methods", "yield given[0].with_scores([0, 1])", "2 scores for 100 responses"),
+        ("methods", "d = given[0]; yield d; d.score[d.gaps] = 1; yield d", "in place"),
         ("analysis", "return {'p': 1}", "returns Estimates"),
     ],
 )

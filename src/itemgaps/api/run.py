@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from itemgaps.api.result import Block, Progress, Result
+from itemgaps.data.wording import counted, some
 from itemgaps.errors import InputError
 from itemgaps.study import trial
 from itemgaps.study.launch import ROOT, command, launch
@@ -21,16 +22,21 @@ from itemgaps.study.yaml_file import read_yaml
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Result):
-    """A finished run. `results` holds the tables of each study by its name."""
+    """A finished run. `results` holds the tables of each study by its name.
+
+    `lacking` says what the report cannot show, such as a method that never gave an estimate.
+    """
 
     report: Path
     log: Path
     results: dict[str, StudyResults]
     verdict: tuple[str, ...]
+    lacking: tuple[str, ...] = ()
 
     def blocks(self) -> Iterable[Block]:
         yield "\n".join(self.verdict)
         yield f"The report is {self.report}"
+        yield "\n".join(self.lacking)
 
     def tidy(self) -> pd.DataFrame:
         """The performance measures; of several studies, with a column `study`."""
@@ -39,7 +45,8 @@ class Run(Result):
         return whole.reset_index("study", drop=len(tables) == 1).reset_index(drop=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"report": str(self.report), "log": str(self.log), "verdict": self.verdict}
+        paths = {"report": str(self.report), "log": str(self.log)}
+        return {**paths, "verdict": self.verdict, "lacking": self.lacking}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +73,7 @@ class DryRun(Result):
             f"Replications: {self.replications:,}\n"
             f"Fits: {self.fits:,}, in {self.jobs:,} jobs\n"
             f"Estimated time: {_duration(self.cpu_seconds)} of CPU, or "
-            f"{_duration(seconds)} on {self.cores} core{'s' * (self.cores > 1)}"
+            f"{_duration(seconds)} on {counted(self.cores, 'core')}"
         )
         yield "\n".join(
             f"{label} failed in the trial: {why}" for label, why in self.failing.items()
@@ -106,12 +113,14 @@ def run(
     trial.check(plan)
     if dry_run:
         return _dry_run(plan, cores)
+    plan = Plan(plan.study)  # as Snakemake will see it, if the trial wrote to a watched file
     folder = _work_folder(plan.study.path.parent if out is None else out)
     config = {"studies": str(plan.study.path), "seed": seed, "replications": replications}
     log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
     results = _results([plan], folder)
     verdict = [line for found in results.values() for line in _trouble(found, plan, study, seed)]
-    return Run(folder / "reports" / "index.html", log, results, tuple(verdict))
+    lacking = [line for found in results.values() for line in _lacking(found)]
+    return Run(folder / "reports" / "index.html", log, results, tuple(verdict), tuple(lacking))
 
 
 def reproduce(
@@ -169,6 +178,19 @@ def _trouble(results: StudyResults, plan: Plan, path: str | Path, seed: int | No
                 f"  For the traceback: {shlex.join(words)}",
             ]
     return lines or ["No replication failed."]
+
+
+def _lacking(results: StudyResults) -> Iterator[str]:
+    for method, rows in results.failures.groupby("method", sort=False):
+        if lost := int((rows.failed == rows.replications).sum()):
+            where = "" if lost == len(rows) else f" in {lost} of {len(rows)} conditions"
+            yield f"{method} has no results{where}: it failed in every replication."
+    measured = results.performance
+    if len(measured) and not (measured.measure == "truth").any():
+        yield (
+            "There is no bias or coverage: the population's Truth has no value under the name of "
+            f"any estimate ({some(measured.parameter.unique().tolist())})."
+        )
 
 
 def _dry_run(plan: Plan, cores: int | None) -> DryRun:

@@ -52,6 +52,17 @@ def is_missing(column: Column) -> np.ndarray:
     return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
 
+def _as_scores(values: np.ndarray | int) -> np.ndarray:
+    """A plain cast would turn every probability, and NaN, into a wrong answer."""
+    given = np.asarray(values)
+    if given.dtype.kind not in "biu" and (broken := given[given != given.round()]).size:
+        raise ValueError(
+            f"Scores are whole numbers, and {broken[0]} is not. To draw scores from "
+            "probabilities p, write rng.random(len(p)) < p."
+        )
+    return given.astype(np.int8, copy=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The administered responses, with a person table and an item table.
@@ -117,13 +128,15 @@ class Dataset:
 
     def with_scores(self, score: np.ndarray) -> Dataset:
         """A copy with other scores."""
-        score = np.asarray(score, dtype=np.int8)
+        score = _as_scores(score)
+        if score.shape != self.score.shape:
+            raise ValueError(f"There are {score.size} scores for {len(self.score)} responses.")
         return Dataset(self.person, self.item, score, self.persons, self.items, self.responses)
 
     def fill(self, scores: np.ndarray | int) -> Dataset:
         """A copy with `scores` in the gaps, in the order of `gaps`."""
         score = self.score.copy()
-        score[self.gaps] = scores
+        score[self.gaps] = _as_scores(scores)
         return self.with_scores(score)
 
     def omit(self, mask: np.ndarray, kind: int = OMITTED) -> Dataset:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from itemgaps.study.functions import is_own
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -22,6 +24,11 @@ class Step:
         parameters = inspect.signature(self.function).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         return {**defaults, **self.settings}
+
+    @property
+    def own(self) -> bool:
+        """Whether the function is the user's."""
+        return is_own(self.reference)
 
     @property
     def summary(self) -> str:

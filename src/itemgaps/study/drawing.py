@@ -12,7 +12,7 @@ from itemgaps.study.job import Batch, Call
 from itemgaps.study.rates import missing_rates
 from itemgaps.study.records import Record
 from itemgaps.study.sheets import Sheet, row, stack
-from itemgaps.study.stored import data_record, difference, to_dataset, to_truth
+from itemgaps.study.stored import copied, data_record, difference, to_dataset, to_truth
 
 Drawn = tuple[Record, dict[str, Sheet]]
 """A replication's data, and its row of each of the summary's sheets."""
@@ -43,7 +43,7 @@ def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | Non
     """Make the gaps. Items are calibrated on the scores after the first `calibrated_after`."""
 
     def draw(replication: int, complete: Record) -> Drawn:
-        copy = Record(complete.about, {name: a.copy() for name, a in complete.arrays.items()})
+        copy = copied(complete)
         data, truth = to_dataset(copy), to_truth(copy)
         for position, mechanism in enumerate(mechanisms):
             late = calibrated_after is not None and position >= calibrated_after

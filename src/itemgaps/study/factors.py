@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from itemgaps.errors import InputError, unknown
@@ -30,6 +30,8 @@ def read_factors(file: StudyFile) -> Factors:
     for name, given in file.factors.items():
         if name in _RESERVED.split():
             raise InputError(f"factors: the results have their own column {name!r}. Rename it.")
+        if "=" in name:
+            raise InputError(f"factors: {name!r} holds =, which parts a name from its level.")
         if isinstance(given, list):
             factors[name] = {level_text(value): {name: value} for value in given}
         else:
@@ -59,13 +61,28 @@ def cross(file: StudyFile, factors: Factors) -> Iterator[tuple[dict[str, str], d
         if any(all(levels[name] in among for name, among in e.items()) for e in excluded):
             continue
         settings = base
+        named_after_settings: list[str] = []
         for name, level in levels.items():
             for path, value in factors[name][level].items():
+                if value is not None:
+                    _refuse_undoing(named_after_settings, name, path)
                 try:
                     settings = _with(settings, path.split("."), value)
                 except InputError as error:
                     raise InputError(f"factors.{name}: {path} cannot be set. {error}") from None
+            if name in factors[name][level]:
+                named_after_settings.append(name)
         yield levels, settings
+
+
+def _refuse_undoing(earlier: Iterable[str], factor: str, path: str) -> None:
+    """A column such as amputation.rate would show a value that was never used."""
+    for setting in earlier:
+        if f"{setting}.".startswith(f"{path}."):
+            fix = "Set it in one of them" if setting == path else f"Put {factor} first"
+            raise InputError(
+                f"factors.{factor} replaces {path}, and so undoes the factor {setting}. {fix}."
+            )
 
 
 def _exclusion(entry: Mapping[str, Any], factors: Factors) -> dict[str, list[str]]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +15,19 @@ from itemgaps.data.estimates import Estimates
 from itemgaps.models.irt.items import ItemParameters
 from itemgaps.models.model import Model
 from itemgaps.study.failures import Failure, attempt, failure_in
+from itemgaps.study.functions import is_own
 from itemgaps.study.job import Batch, Call
 from itemgaps.study.records import Record
 from itemgaps.study.sheets import Sheet, stack
-from itemgaps.study.stored import fields_record, patched, to_dataset, to_fields
+from itemgaps.study.stored import (
+    copied,
+    data_record,
+    difference,
+    fields_record,
+    patched,
+    to_dataset,
+    to_fields,
+)
 
 if TYPE_CHECKING:
     from itemgaps.models.formula import Formula
@@ -39,9 +49,8 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
     def fit(replication: int, data: Record, calibrated: Record | None) -> list[Estimates]:
         items = None if calibrated is None else ItemParameters(**to_fields(calibrated))
         model = Model(formula, items)
-        draws = method.function(to_dataset(data), model, method.rng(replication))
-        if draws is None or isinstance(draws, Dataset):
-            raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
+        run = partial(_watchfully, method.function) if is_own(method.reference) else method.function
+        draws = run(to_dataset(data), model, method.rng(replication))
         found = [_checked(analysis.function(draw, model)) for draw in draws]
         if not found:
             raise ValueError("The method yielded no data set.")
@@ -74,6 +83,25 @@ def _data(batch: Batch) -> Iterator[Record]:
             yield complete
         else:
             yield gaps if failure_in(gaps) else patched(complete, gaps)
+
+
+def _watchfully(method: Callable[..., Any], data: Dataset, *others: Any) -> Iterator[Dataset]:
+    """The draws of a user's method, checked as a population's data are.
+
+    A change in place would leak into the next draw, unseen by the design that the draws share.
+    """
+    before = copied(data_record(data))
+    draws = method(data, *others)
+    if draws is None or isinstance(draws, Dataset):
+        raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
+    for earlier, draw in enumerate(draws):
+        data_record(draw)
+        if earlier and difference(data_record(data), before).arrays:
+            raise ValueError(
+                "The method changed its data in place. Yield a copy: data.fill(...), "
+                "data.with_scores(...) or data.with_person_columns(...)."
+            )
+        yield draw
 
 
 def _checked(found: Estimates) -> Estimates:

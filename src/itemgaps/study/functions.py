@@ -30,12 +30,17 @@ def _came_from(module: object, stem: str) -> bool:
     return file == f"{stem}.py" or file.startswith(f"{stem}/")
 
 
+def is_own(reference: str) -> bool:
+    """Whether `module:name` is a user's function, and not one of itemgaps."""
+    return not reference.startswith("itemgaps.")
+
+
 def resolve(reference: str) -> Any:
     """The object that `module:name` stands for."""
     module, _, name = reference.partition(":")
     # Python trusts byte code after an edit that keeps the file's size and second.
     before = sys.dont_write_bytecode
-    sys.dont_write_bytecode = before or not module.startswith("itemgaps.")
+    sys.dont_write_bytecode = before or is_own(reference)
     try:
         return reduce(getattr, name.split("."), import_module(module))
     finally:

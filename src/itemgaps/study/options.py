@@ -44,7 +44,9 @@ def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder:
     for name, parameter in parameters.items():
         if parameter.default is parameter.empty and name not in given:
             raise InputError(f"{where}.{name} is missing: {use} requires it.")
-    settings = {}
+    # A default file is found and watched like any other.
+    files = {name: str(p.default) for name, p in parameters.items() if isinstance(p.default, Path)}
+    given, settings = {**files, **given}, {}
     for name in sorted(given):
         value = _checked(function, name, given[name], f"{where}.{name}", folder)
         if name not in parameters or not _is_default(value, parameters[name].default):

@@ -17,6 +17,7 @@ from itemgaps.study.job import Call, Job
 from itemgaps.study.load import parsed_formula
 from itemgaps.study.sources import closure, source_file
 from itemgaps.study.values import content_digest, digest, encode
+from itemgaps.study.watched import watched_files
 
 MOST_JOBS = 100_000
 STAGES = {
@@ -90,6 +91,7 @@ class Plan:
         self._versions = [version(library) for library in _LIBRARIES]
         self._code = cache(self._read_code)
         self._content = cache(content_digest)
+        self._watched = cache(self._read_watched)
         self.aggregate = self._aggregate()
         if self.job_count > MOST_JOBS:
             raise InputError(
@@ -121,6 +123,13 @@ class Plan:
         modules = sorted(set().union(*(closure(m, self.study.path.parent) for m in entries)))
         return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
 
+    def _read_watched(self, step: Step) -> list[str]:
+        """Digests of what else a user's function seems to read."""
+        module = step.reference.partition(":")[0]
+        return list(
+            map(self._content, watched_files(module, step.settings, self.study.path.parent))
+        )
+
     def _task(
         self,
         stage: str,
@@ -137,7 +146,8 @@ class Plan:
         batch_size = sizes.replications if whole else self._batch_size or sizes.batch_size
         # The tables depend on the number of replications, and a batch does not.
         upstream = [(t.key, t.replications * (stage == "aggregate")) for t in needed.values()]
-        key = digest(stage, own, self._versions, upstream)
+        watched = [self._watched(step) for step in steps if step.own]
+        key = digest(stage, own, watched, self._versions, upstream)
         task = Task(
             self.study, stage, key, arguments, needed, sizes.replications, batch_size, modules, own
         )

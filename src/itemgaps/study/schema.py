@@ -1,7 +1,7 @@
 """The keys of a study file, and the wording of what is wrong with them."""
 
 import reprlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -13,6 +13,15 @@ MOST_REPLICATIONS = 1_000_000
 Replications = Annotated[int, Field(ge=1, le=MOST_REPLICATIONS)]
 Seed = Annotated[int, Field(ge=0)]
 Level = str | bool | int | float
+
+_REASONS = {
+    "bool_type": "it should be true or false",
+    "int_type": "it should be an integer, in digits alone",
+    "string_type": "it should be text; quotation marks make it so",
+    "list_type": "it should be a list, as in [a, b]",
+    "dict_type": "it should have keys, as in {key: value}",
+    "invalid_key": "it has no key; decimals take a point, not a comma",
+}
 
 
 class Section(BaseModel):
@@ -95,7 +104,11 @@ def validate(kind: type[Entry], value: Any, where: str = "") -> Entry:
     if not isinstance(value, dict):
         keys = ", ".join(kind.model_fields)
         found = "nothing" if value is None else reprlib.repr(value)
-        raise InputError(f"{where or 'The file'} should have keys ({keys}), but holds {found}.")
+        named = isinstance(value, str) and issubclass(kind, StepEntry)
+        hint = f" Write {{use: {value}}}." if named else ""
+        raise InputError(
+            f"{where or 'The file'} should have keys ({keys}), but holds {found}.{hint}"
+        )
     if kind.model_config["extra"] == "forbid":
         refuse_unknown("key", value, kind.model_fields, where)
     try:
@@ -122,8 +135,18 @@ def explain(error: ValidationError, where: str, skip: int = 0) -> str:
             findings[f"{key} is missing"] = ["it is required"]
         else:
             reasons = findings.setdefault(f"{key} is {reprlib.repr(finding['input'])}", [])
-            reasons.append(finding["msg"].replace("Input should", "it should"))
+            reasons.append(_reason(finding))
     return "\n".join(f"{key}: {', or '.join(why)}." for key, why in list(findings.items())[:5])
+
+
+def _reason(finding: Mapping[str, Any]) -> str:
+    """What is wrong with a value, in the terms of YAML."""
+    kind, given = finding["type"], finding["input"]
+    reason = _REASONS.get(kind) or finding["msg"].replace("Input should", "it should")
+    percentage = isinstance(given, str) and given.endswith("%")
+    if percentage or (kind == "less_than" and finding["ctx"]["lt"] == 1 and given > 1):
+        return f"{reason} (write 15% as 0.15)"
+    return reason
 
 
 def _names_a_type(part: object) -> bool:

@@ -1,7 +1,7 @@
 """The source files that a function can run, found by following import statements."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -25,8 +25,11 @@ def source_file(module: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def closure(module: str, folder: Path) -> set[str]:
-    """`module` and all that it imports from itemgaps, from its own package and from `folder`."""
+def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: False) -> set[str]:
+    """`module` and all that it imports from itemgaps, from its own package and from `folder`.
+
+    `also` says which further top-level modules to follow.
+    """
     followed = {"itemgaps", module.partition(".")[0]}
     found: set[str] = set()
     seen: set[str] = set()
@@ -37,7 +40,12 @@ def closure(module: str, folder: Path) -> set[str]:
             continue
         seen.add(name)
         top = name.partition(".")[0]
-        if top in followed or (folder / f"{top}.py").is_file() or (folder / top).is_dir():
+        if (
+            top in followed
+            or (folder / f"{top}.py").is_file()
+            or (folder / top).is_dir()
+            or also(top)
+        ):
             waiting.append(name.rpartition(".")[0])
             if file := source_file(name):
                 found.add(name)

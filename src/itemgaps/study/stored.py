@@ -1,14 +1,13 @@
 """Data sets, generating values and calibrated items as records of a stage file."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from itemgaps.data.dataset import NOT_REACHED, Column, Dataset, Factor
 from itemgaps.data.truth import Truth
-from itemgaps.study.records import Record, read_records, whole_or_absent, write_records
+from itemgaps.study.records import Record
 
 _TABLES = ("persons", "items", "responses")
 
@@ -54,7 +53,12 @@ def _numbers(column: Column, name: str, rows: int) -> np.ndarray:
         raise ValueError(f"The column {name!r} has {len(column)} values for {rows} rows.")
     if isinstance(column, Factor):
         return _positions(column.codes, name, -128, len(column.levels))
-    return np.asarray(column, dtype=float)
+    try:
+        return np.asarray(column, dtype=float)
+    except ValueError:
+        raise ValueError(
+            f"The column {name!r} holds text: make it a Factor(codes, levels)."
+        ) from None
 
 
 def to_dataset(record: Record) -> Dataset:
@@ -75,6 +79,11 @@ def to_truth(record: Record) -> Truth:
     """The generating values of a `data_record`."""
     values = dict(zip(record.about["truth"], record.arrays["truth"].tolist(), strict=True))
     return Truth(values, record.arrays.get("ability"))
+
+
+def copied(record: Record) -> Record:
+    """A record with arrays of its own."""
+    return Record(record.about, {name: array.copy() for name, array in record.arrays.items()})
 
 
 def difference(record: Record, base: Record) -> Record:
@@ -114,16 +123,3 @@ def fields_record(instance: Any) -> Record:
 def to_fields(record: Record) -> dict[str, Any]:
     """The fields of a `fields_record`."""
     return {name: array if array.ndim else array.item() for name, array in record.arrays.items()}
-
-
-def write_dataset(path: Path, data: Dataset) -> None:
-    """Store one data set, for instance for a population to start from."""
-    with whole_or_absent(path) as partial, partial.open("wb") as stream:
-        write_records(stream, [data_record(data)])
-
-
-def read_dataset(path: Path) -> Dataset:
-    """Load what `write_dataset` stored."""
-    with path.open("rb") as stream:
-        [record] = read_records(stream)
-    return to_dataset(record)

@@ -47,10 +47,9 @@ def check(plan: Plan) -> None:
 
 
 def _check_formula(condition: Condition, complete: Record) -> None:
-    """Users' own functions may add columns, so only a study without them can be judged."""
-    steps = [*condition.amputation, condition.analysis]
-    steps += [method.step for method in condition.methods.values()]
-    if any(step.use == step.reference for step in steps):
+    """Users' own functions may add columns, so it takes a built-in path to judge the formula."""
+    own_steps = any(step.own for step in (*condition.amputation, condition.analysis))
+    if own_steps or all(method.step.own for method in condition.methods.values()):
         return
     if condition.formula is None:
         if condition.analysis.use == "mixed_model":

@@ -17,6 +17,10 @@ _PLAIN_VALUES = {
     "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+_FIXES = {
+    r"'\t'": " Indent with spaces, not tabs.",
+    "mapping values": " Check its indentation, and quote any text that holds a colon.",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -46,6 +50,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"The file cannot be read: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise InputError(f"Line {line} is not valid YAML: {error.problem}.") from None
+        hint = "".join(fix for words, fix in _FIXES.items() if words in str(error.problem))
+        raise InputError(f"Line {line} is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise InputError("This is not a YAML file in UTF-8.") from None
