@@ -52,13 +52,19 @@ def variances_match(outcome: Outcome) -> Claim:
     )
     gap = (rows["value"] - direct).abs()
     met = (gap <= _VARIANCE_GAP) | ((rows["value"] - complete).abs() < (direct - complete).abs())
+    missed = [
+        f" For {rows['parameter'][row]} ({rows[CONDITION][row]}) it has "
+        f"{fixed(rows['value'][row])}, direct likelihood {fixed(direct[row])} and complete data "
+        f"{fixed(complete[row])}."
+        for row in gap[~met].nlargest(3).index
+    ]
     return Claim(
         "Multilevel imputation recovers the variances as well as direct likelihood.",
         f"at {_REPLICATIONS:,} replications, each median variance is within {_VARIANCE_GAP} of "
         "direct likelihood's, or nearer than that one to the complete data's.",
         _verdict(rows, met, len(outcome.conditions) * len(VARIANCES)),
         f"Of {len(met)} medians, {met.sum()} meet the test. The largest gap from direct "
-        f"likelihood is {fixed(gap.max())}.",
+        f"likelihood is {fixed(gap.max())}.{''.join(missed)}",
         "finding",
     )
 
@@ -82,13 +88,17 @@ def simple_methods_fail(outcome: Outcome) -> Claim:
     others = [method for method in with_gaps(outcome) if method not in ("DL", "MLI", "CC")]
     rows = where(harms(outcome, method=others, missing_percent="50"), measure="shift")
     worst = {m: largest(part) for m, part in where(rows, parameter="var_person").groupby("method")}
+    unproven = [
+        m for m, part in rows.groupby("method") if harmful_throughout(part) is not Verdict.HOLDS
+    ]
     best = sorted(worst, key=worst.__getitem__)[:3]
     return Claim(
         "At 50% missing, no other imputation stays close to complete data.",
         f"each of the {len(others)} other methods exceeds a margin in each condition at 50%.",
         harmful_throughout(rows),
         "The best on the person variance still move it by up to "
-        f"{listed(f'{fixed(worst[method], 2)} ({method})' for method in best)}.",
+        f"{listed(f'{fixed(worst[method], 2)} ({method})' for method in best)}."
+        + (f" Not shown to fail in every condition: {listed(unproven)}." if unproven else ""),
         "bias_without_se",
     )
 
