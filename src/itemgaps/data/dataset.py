@@ -100,9 +100,11 @@ class Dataset:
         """The positions of the omitted and not-reached responses."""
         return np.flatnonzero(self.score < 0)
 
-    def column(self, name: str) -> Column:
-        """A person, item or response column, with one value for each response."""
+    def column(self, name: str, rows: np.ndarray | None = None) -> Column:
+        """A person, item or response column, with a value for each response or those at `rows`."""
         column, index = self._find(name)
+        if rows is not None:
+            index = rows if index is None else index.take(rows)
         return column if index is None else take(column, index)
 
     def complete(self, names: Iterable[str]) -> np.ndarray:

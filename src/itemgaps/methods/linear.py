@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Dataset, Factor, Table
+from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.models.formula import Formula
 from itemgaps.models.terms import FixedTerms, fixed_terms, group_factor
 
@@ -32,7 +32,7 @@ class LinearPredictor:
     def terms(self, responses: np.ndarray) -> FixedTerms:
         """The fixed terms of some responses, with the columns that all responses would give."""
         rows, n = np.concatenate((responses, self._with_every_level)), len(responses)
-        terms = fixed_terms(self._formula.terms, lambda name: self._column(name, rows), len(rows))
+        terms = fixed_terms(self._formula.terms, partial(self._data.column, rows=rows), len(rows))
         column, value = (np.ascontiguousarray(part[:, :n]) for part in (terms.column, terms.value))
         return replace(terms, column=column, value=value)
 
@@ -76,14 +76,6 @@ class LinearPredictor:
         for start in range(0, len(self._data.score), _BLOCK):
             gaps = start + np.flatnonzero(self._data.score[start : start + _BLOCK] < 0)
             yield gaps, self.terms(gaps), [group.codes[gaps] for group in self.groups.values()]
-
-    def _column(self, name: str, responses: np.ndarray) -> Column:
-        data = self._data
-        if name in data.persons:
-            return data.persons[name][data.person[responses]]
-        if name in data.items:
-            return data.items[name][data.item[responses]]
-        return data.column(name)[responses]
 
 
 def _examples(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,9 @@
 """Importing the functions that a study names as `module:function`."""
 
 import sys
-from functools import reduce
-from importlib import import_module, invalidate_caches
+from importlib import invalidate_caches
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 _added: list[str] = []
@@ -37,11 +37,10 @@ def is_own(reference: str) -> bool:
 
 def resolve(reference: str) -> Any:
     """The object that `module:name` stands for."""
-    module, _, name = reference.partition(":")
     # Python trusts byte code after an edit that keeps the file's size and second.
     before = sys.dont_write_bytecode
     sys.dont_write_bytecode = before or is_own(reference)
     try:
-        return reduce(getattr, name.split("."), import_module(module))
+        return resolve_name(reference)
     finally:
         sys.dont_write_bytecode = before

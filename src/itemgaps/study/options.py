@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+import sys
 import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -79,7 +80,7 @@ def _load(reference: str, folder: Path) -> Callable[..., Any]:
     try:
         function = resolve(reference)
     except (Exception, SystemExit) as error:
-        if isinstance(error, AttributeError) and len(traceback.extract_tb(error.__traceback__)) < 3:
+        if isinstance(error, AttributeError) and module in sys.modules:
             defined = re.findall(r"^def ([^\W_]\w*)", found.read_text("utf-8"), re.MULTILINE)
             raise unknown(f"function of {found.name}:", name, defined) from None
         last = "".join(traceback.format_exception(error, limit=-1, chain=False)[1:]).rstrip()
