@@ -77,14 +77,14 @@ def _function(name: str, persons: int, items: int) -> Timing:
 
 
 def _command(name: str, persons: int, items: int) -> Timing:
-    with TemporaryDirectory() as folder:
-        options = _OPTIONS[name] | ({"out": Path(folder, "out")} if name == "impute" else {})
-        flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
-        path = Path(folder, "data.csv")
-        for size in ((2000, 10), (persons, items)):  # the first run may compile
+    for size in ((2000, 10), (persons, items)):  # the first run may compile
+        with TemporaryDirectory() as folder:
+            options = _OPTIONS[name] | ({"out": Path(folder, "out")} if name == "impute" else {})
+            flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
+            path = Path(folder, "data.csv")
             _wide(*size).to_csv(path, index=False)
             seconds, _ = process_time([_COMMAND, name, path, *flags])
-        return Timing(seconds)
+    return Timing(seconds)
 
 
 def cases() -> Iterator[Case]:
