@@ -20,6 +20,7 @@ SEEN_COMMA = "comma, as seen in the file"
 """The decimal mark of a file that shows decimal commas, where the user has not said."""
 
 _SMALL = tuple(map(str, range(100)))
+_FEW_LEVELS = 10
 _LOWEST_CODE = -3  # of a gap in a factor
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+")
@@ -73,12 +74,31 @@ def small_integers(column: pd.Series) -> Factor | None:
     if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "if":
         return None
     values = column.values
+    if float(values[0]) % 1 > 0:  # a measurement shows itself at once
+        return None
     top = np.fmax.reduce(values)
     if not 0 <= top < len(_SMALL) or np.fmin.reduce(values) < 0:
         return None
     values = np.fmax(values, -1)
     codes = values.astype(np.int8)
     return Factor(codes, _SMALL[: int(top) + 1]) if (codes == values).all() else None
+
+
+def level_counts(cells: Factor) -> dict[str, int]:
+    """How often each level occurs, if at all. For a few levels, comparing beats `bincount`."""
+    if len(cells.levels) <= _FEW_LEVELS:
+        counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
+    else:
+        counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
+    return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
+
+
+def recoded(codes: np.ndarray, meanings: np.ndarray) -> np.ndarray:
+    """`meanings[codes]` as int8, for codes from -1 on. Bytes translate five times as quickly."""
+    if codes.dtype != np.int8:
+        return meanings[codes]
+    table = meanings.tobytes().ljust(256, meanings[-1:].tobytes())
+    return np.frombuffer(codes.tobytes().translate(table), np.int8)
 
 
 def relabel(codes: np.ndarray, texts: list[str]) -> Factor:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data import roles
-from itemgaps.data.cells import combine, first_rows
+from itemgaps.data.cells import combine, first_rows, level_counts, recoded
 from itemgaps.data.codes import EMPTY
 from itemgaps.data.dataset import Factor, numbered
 from itemgaps.data.files import Source
@@ -71,12 +71,12 @@ class Shape:
     def _wide_scores(self, scoring: Scoring) -> np.ndarray:
         source = self.source
         cells = {name: source.small.get(name) or source.cells(name) for name in self.item_names}
-        counts = {name: _counts(column) for name, column in cells.items()}
+        counts = {name: level_counts(column) for name, column in cells.items()}
         scores = np.empty((len(cells), len(self.person)), dtype=np.int8)
         for row, (name, meanings) in zip(scores, scoring.meanings(counts).items(), strict=True):
             of_text: dict[str | None, int] = dict(zip(counts[name], meanings, strict=True))
             of_level = [of_text.get(text, EMPTY) for text in (*cells[name].levels, None)]
-            np.array(of_level, dtype=np.int8).take(cells[name].codes, out=row, mode="wrap")
+            row[:] = recoded(cells[name].codes, np.array(of_level, dtype=np.int8))
         return scores.T
 
     def _long_scores(self, scoring: Scoring) -> np.ndarray:
@@ -84,7 +84,7 @@ class Shape:
         cells = self.source.cells(self.score_column)
         if scoring.key is None and not scoring.partial_credit:
             with suppress(InputError):  # item by item, the values may be right, or can be located
-                [meaning] = scoring.meanings({"": _counts(cells)}, self.score_column).values()
+                [meaning] = scoring.meanings({"": level_counts(cells)}, self.score_column).values()
                 return np.array([*meaning, EMPTY], dtype=np.int8)[cells.codes]
         texts = ("", *cells.levels)
         kinds, keys = pd.factorize(self.item.astype(np.int64) * len(texts) + cells.codes + 1)
@@ -97,11 +97,6 @@ class Shape:
             m for ms in scoring.meanings(counts, self.score_column).values() for m in ms
         ]
         return meanings[kinds]
-
-
-def _counts(cells: Factor) -> dict[str, int]:
-    counts = np.bincount(cells.codes + 1)[1:].tolist()
-    return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
 
 
 def find_shape(
