@@ -34,9 +34,9 @@ def hamiltonian_draws(data, rng):
         logit = beta @ x.T + (unit * scale) @ z.T
         residual = data.score - expit(logit)
         height = (data.score * logit - np.logaddexp(0, logit)).sum(axis=1)
-        height -= (unit**2).sum(axis=1) / 2 + (sd**2).sum(axis=1) / 8
+        height -= (unit**2).sum(axis=1) / 2 + (sd**2).sum(axis=1) / 2
         pull = residual @ z
-        return height, np.hstack([residual @ x, pull * unit @ owner - sd / 4, pull * scale - unit])
+        return height, np.hstack([residual @ x, pull * unit @ owner - sd, pull * scale - unit])
 
     state = rng.normal(0, 0.5, (CHAINS, 6 + z.shape[1]))
     for _ in range(50):

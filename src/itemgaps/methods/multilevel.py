@@ -33,7 +33,7 @@ def multilevel(
 
     Each imputation is a chain of its own, which starts at the fit of the formula and makes `sweeps`
     passes over all parameters: by default 6, and up to 30 where persons have few answers.
-    Coefficients have flat priors, and each random effect's SD a half-normal one of scale 2.
+    Coefficients have flat priors, and each random effect's SD a half-normal one of scale 1.
     Without a formula the model has random persons and items.
     """
     require_binary(data)

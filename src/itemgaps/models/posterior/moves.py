@@ -6,7 +6,7 @@ import numpy as np
 
 from itemgaps.models.jit import kernel
 
-SD_PRIOR = 2.0
+SD_PRIOR = 1.0
 """The scale of the half-normal prior on each random effect's SD. Coefficients have a flat prior."""
 
 _WARM_UP_SWEEPS = 2
