@@ -74,7 +74,7 @@ def test_draws_follow_the_posterior():
 
 def test_default_chains_are_long_enough_where_the_laplace_fit_is_poor():
     rng = np.random.default_rng(6)
-    data, truth = population(rng, rng, persons=500, items=6, var_person=9.0)
+    data, truth = population(rng, rng, persons=1000, items=6, var_person=9.0)
     data = mcar(data, truth, rng, rate=0.4)
     fit = Model(parse_formula("score ~ 1 + (1|person) + (1|item)")).fit(data)
     posterior = Posterior(fit, data.score[data.observed])
