@@ -21,10 +21,10 @@ from benchmarks.timing import PEERS, Case, Timing, cpu_time, process_time
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
 from itemgaps.generate.multilevel import multilevel
-from itemgaps.methods.means import item_mean, two_way
 from itemgaps.methods.simple import direct_likelihood
 from itemgaps.models.formula import parse_formula
 from itemgaps.models.model import Model
+from itemgaps.study.load import load_study
 
 GROUPS = "(1|person) + (1|school) + (1|item)"
 KADENGYE = f"score ~ gender + type + {GROUPS}"
@@ -47,12 +47,12 @@ def _glmm(frame: pd.DataFrame, formula: str, se: str) -> "glmm.Fit":
         return glmm.fit(frame, formula, "binomial", wald_se=se)
 
 
-def _in_workflow(method, rate: float, replications: int) -> Timing:
+def _in_workflow(methods, rate: float, replications: int) -> Timing:
     """The analyses of each replication, the set-up of its design included."""
     rng, formula, draws = np.random.default_rng(2012), parse_formula(KADENGYE), []
     for _ in range(replications):
         data = mcar(*multilevel(rng, rng), rng, rate=rate)
-        draws.append(list(method(data, Model(formula), rng)))
+        draws += [list(method(data, Model(formula), rng)) for method in methods]
 
     def analyse() -> list[itemgaps.Estimates]:
         models = [Model(formula) for _ in draws]
@@ -162,13 +162,16 @@ def _whole_process(path: Path) -> Timing:
 
 
 def cases() -> Iterator[Case]:
-    for label, method, rate, replications in [
-        ("two-way imputations, 15% missing", two_way, 0.15, 8),
-        ("item-mean imputations, 50% missing", item_mean, 0.5, 8),
-        ("complete data", direct_likelihood, 0.0, 30),
-        ("direct likelihood, 50% missing", direct_likelihood, 0.5, 30),
+    study = load_study(Path(__file__).parents[1] / "workflow/studies/kadengye.yaml")
+    steps = [method.step for method in study.conditions[0].methods.values() if method.amputed]
+    every = [partial(step.function, **step.settings) for step in steps]
+    for label, methods, rate, replications in [
+        ("the paper's methods, 15% missing", every, 0.15, 3),
+        ("the paper's methods, 50% missing", every, 0.5, 3),
+        ("complete data alone", [direct_likelihood], 0.0, 30),
+        ("direct likelihood alone, 50% missing", [direct_likelihood], 0.5, 30),
     ]:
-        run = partial(_in_workflow, method, rate, replications)
+        run = partial(_in_workflow, methods, rate, replications)
         yield Case(f"workflow fit, 120 x 50: {label}", run, target=50)
 
     formula = f"score ~ age + pace + {GROUPS}"
