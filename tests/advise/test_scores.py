@@ -171,5 +171,5 @@ def test_the_background_page_shows_each_subgroup(tmp_path):
     advice = itemgaps.advise(
         itemgaps.example(), by="books", out=tmp_path, replications=10, **layout
     )
-    page = (tmp_path / "advice.html").read_text()
+    page = (tmp_path / "background_advice.html").read_text()
     assert all(f"{abs(mean):.3f}" in page for mean in advice.tidy()["joint"])

@@ -15,6 +15,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from itemgaps.report.charts.svg import compact
@@ -121,6 +122,9 @@ def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
     """The figure as a block of a document. It is laid out once for both formats."""
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
+    for axes in figure.axes:
+        # The layout's last bits differ from run to run, and the SVG's ids are hashes of them.
+        axes.set_position(Bbox(axes.get_position(original=True).get_points().round(6)))
     svg = compact(_saved(figure, "svg", "Date", "Creator", "Format", "Type"))
     return Chart(name, title, caption, svg, partial(_saved, figure, "pdf", "CreationDate"))
 
