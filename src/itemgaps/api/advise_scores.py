@@ -44,7 +44,7 @@ METHODS = (
 )  # fmt: skip
 LEAST_REPLICATIONS = 10
 _CHOICES = (20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 500, 750, 1000)
-_SECONDS, _MOST_SECONDS = 90, 180
+_SECONDS, _MOST_SECONDS = 80, 180
 _RESPONSES_A_CORE = 200_000  # too many for the fewest replications, without trying
 _FEW_COEFFICIENTS = 30  # the full Hessian costs a gradient for each
 _IMPUTATIONS = 5
@@ -143,9 +143,9 @@ def _real_estimates(
 
 
 def _affordable(study: Path, data: Dataset, cores: int) -> int:
-    """The replications that fit the time, judged by one."""
-    pilot, stamps = load_study(study, replications=1), [time.perf_counter()]
-    simulate(pilot, progress=lambda *_: stamps.append(time.perf_counter()))
+    """The replications that fit the time, judged by one. The one before it bears the start-up."""
+    stamps: list[float] = []
+    simulate(load_study(study, replications=2), 1, lambda *_: stamps.append(time.perf_counter()))
     seconds = (stamps[1] - stamps[0]) / cores
     if seconds * _CHOICES[0] > _MOST_SECONDS:
         raise _too_large(study, data)
