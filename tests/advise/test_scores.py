@@ -141,6 +141,12 @@ def test_a_file_too_large_leaves_a_study_for_a_cluster(small, tmp_path, monkeypa
     assert load_study(tmp_path / "study.yaml").replications == 100
 
 
+def test_deletion_is_never_called_safe(small, tmp_path):
+    assert "complete_cases" not in advise_scores.METHODS
+    with pytest.raises(InputError, match="flatters deletion"):
+        itemgaps.advise(small, FORMULA, out=tmp_path, methods="complete_cases")
+
+
 def test_a_file_without_gaps_is_sent_to_fit(small, tmp_path):
     with pytest.raises(InputError, match=r"no gaps.*itemgaps fit"):
         itemgaps.advise(small.fillna(0), FORMULA, out=tmp_path)

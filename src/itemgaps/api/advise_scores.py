@@ -40,7 +40,7 @@ from itemgaps.study.load import load_study
 
 METHODS = (
     DIRECT, "multilevel", "two_way", "corrected_item_mean", "regression", "item_mean",
-    "person_mean", "simple_random", "adjusted_random", "score_wrong", "complete_cases",
+    "person_mean", "simple_random", "adjusted_random", "score_wrong",
 )  # fmt: skip
 LEAST_REPLICATIONS = 10
 _CHOICES = (20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 500, 750, 1000)
@@ -67,6 +67,11 @@ def advise_scores(
         raise InputError(f"Ask for at least {LEAST_REPLICATIONS} replications, not {replications}.")
     names = methods.replace(",", " ").split() if isinstance(methods, str) else methods
     asked = list(dict.fromkeys([DIRECT, *map(method_name, names or METHODS)]))
+    if "complete_cases" in asked:
+        raise InputError(
+            "complete_cases cannot be judged: simulated gaps are unrelated to ability, which "
+            "flatters deletion. Compare it on your file: itemgaps fit --method complete_cases"
+        )
     loaded, parsed = load_for_formula(data, formula, layout)
     for name in STUDY, DESIGN, PAGE:
         protect_inputs(out / name, loaded.inputs)

@@ -38,7 +38,8 @@ def scores_page(findings: Findings, summaries: dict[str, str]) -> Section:
 def _ignorable(findings: Findings) -> Section:
     lead = (
         "Gaps are ignorable when they have nothing to do with the answers that they hide. Here the "
-        "simulated data have gaps in exactly the places where your file has them."
+        "simulated data have gaps in exactly the places where your file has them, whatever the "
+        "persons' simulated abilities."
     )
     grid = _grid(findings, judgement.IGNORABLE, "Verdicts under ignorable gaps")
     numbers = Section("numbers", "Every difference and margin", [_numbers(findings)], folded=True)
@@ -193,8 +194,8 @@ def _how(findings: Findings, summaries: dict[str, str]) -> Section:
         f"{judgement.LEAST_VARIANCE_MARGIN}. Simulated intervals take the variances as known."
     )
     again = (
-        "More replications decide more. In this page's folder, `itemgaps run study.yaml --out "
-        "more --replications 2000` runs the same study to a full report, with `--profile slurm` on "
+        "More replications decide more. In this page's folder, “itemgaps run study.yaml --out "
+        "more --replications 2000” runs the same study to a full report, with --profile slurm on "
         "a cluster. Unlike this page, the design file beside it holds each person's covariates."
     )
     methods = Entries([Entry(method, summaries[method]) for method in findings.methods])
