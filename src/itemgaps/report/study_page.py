@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.data.wording import counted
 from itemgaps.data.writers import write_table
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.charts.nested_loop import nested_loop_chart
@@ -20,7 +21,7 @@ from itemgaps.report.study_tables import (
     performance_tables,
 )
 from itemgaps.report.table import Number, Row, Table
-from itemgaps.report.text import counted, listed
+from itemgaps.report.text import listed
 from itemgaps.report.verdict import FEWEST_REPLICATIONS
 
 _MOST_PANELS = 6

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from itemgaps.data.wording import counted
 from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.table import Number, Row, Table
-from itemgaps.report.text import counted, fixed, slugs
+from itemgaps.report.text import fixed, slugs
 
 _ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 _LONGEST_MESSAGE = 300

@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 
-from itemgaps.data.wording import counted as counted
-
 NO_VALUE = "–"
 _LARGEST_FIXED = 1e7
 

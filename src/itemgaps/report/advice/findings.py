@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from itemgaps.data.wording import counted
 from itemgaps.report.advice import judgement
 from itemgaps.report.advice.judgement import FACTOR, IGNORABLE, SAFE, UNDECIDED, UNSAFE, worst
 from itemgaps.report.outcome import where
-from itemgaps.report.text import counted, fixed, listed, percent
+from itemgaps.report.text import fixed, listed, percent
 
 DIRECT = "direct_likelihood"
 CAVEAT = (

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from itemgaps.data.wording import counted
 from itemgaps.report.advice import judgement
 from itemgaps.report.advice.charts import bias_chart, sensitivity_chart
 from itemgaps.report.advice.findings import CAVEAT, Findings
@@ -11,7 +12,7 @@ from itemgaps.report.advice.judgement import FACTOR, SAFE, UNDECIDED, UNSAFE
 from itemgaps.report.document import Block, Entries, Entry, Notice, Section
 from itemgaps.report.outcome import where
 from itemgaps.report.table import Cell, Number, Row, Table
-from itemgaps.report.text import counted, fixed, percent
+from itemgaps.report.text import fixed, percent
 from itemgaps.report.verdict import Badge, Verdict
 
 _BADGES = {

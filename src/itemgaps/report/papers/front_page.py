@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.data.wording import counted
 from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Scores, Section
 from itemgaps.report.files import remove, save_document, save_table, write_text
 from itemgaps.report.judge import HOW_JUDGED
@@ -18,7 +19,7 @@ from itemgaps.report.papers.kadengye import chapter as kadengye
 from itemgaps.report.papers.paper import Chapter, Paper
 from itemgaps.report.papers.rutkowski import chapter as rutkowski
 from itemgaps.report.table import Number, Row, Table
-from itemgaps.report.text import counted, listed
+from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict
 
 PAPERS = {"kadengye": kadengye.PAPER, "rutkowski": rutkowski.PAPER}
