@@ -173,3 +173,9 @@ def test_true_values_are_those_of_a_large_sample():
 def test_impossible_settings_are_refused(population, options, message):
     with pytest.raises(InputError, match=message):
         generate(population, **options)
+
+
+@pytest.mark.parametrize("population", [multilevel, booklets])
+def test_a_population_past_the_limit_is_refused(population):
+    with pytest.raises(InputError, match="100,000,000 person-item pairs"):
+        generate(population, persons=10**9)

@@ -18,3 +18,8 @@ def check_shape(rows: int, columns: int, name: str) -> None:
     """Refuse a table with too many columns or cells."""
     check_size(columns, MOST_COLUMNS, f"columns in {name}", "Use the long form.")
     check_size(rows * columns, MOST_CELLS, f"cells in {name}", "Keep only the columns needed.")
+
+
+def check_population(persons: int, items: int) -> None:
+    """Refuse to simulate more pairs than a user's file may have."""
+    check_size(persons * items, MOST_PAIRS, "person-item pairs", "Lower `persons` or the items.")

@@ -8,6 +8,7 @@ from annotated_types import Ge
 
 from itemgaps.data.background import BOOKLET
 from itemgaps.data.dataset import Dataset, Factor, numbered
+from itemgaps.data.limits import check_population
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.generate.background import background
@@ -60,6 +61,7 @@ def booklets(
         )
     else:
         bank, scaling = read_bank(Path(item_file), plan.blocks), 1.0
+    check_population(persons, len(bank.a))
     counts = (categories,) if isinstance(categories, int) else tuple(categories)
     population = background(tuple(group_means), tuple(effects), counts, correlation, within_sd)
     columns, ability, checks = population.draw(rng, persons)

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor, numbered
+from itemgaps.data.limits import check_population
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.options import Count, NonNegative
@@ -33,6 +34,7 @@ def multilevel(
     et al. (2012, eq. 5). Gender and type are 0 or 1 with equal chances, drawn afresh each time.
     School sizes are lognormal with log-SD `school_size_spread`, drawn once a study.
     """
+    check_population(persons, items)
     if var_chapter and chapters is None:
         raise InputError("`var_chapter` needs chapters. Set `chapters` to their number.")
     values = {"intercept": intercept, "gender": gender, "type": type}
