@@ -1,4 +1,4 @@
-"""Reading and checking files, and describe, impute and summarise through both doors."""
+"""Reading and checking files, and the commands on a survey file through both doors."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -63,6 +63,8 @@ _JACKKNIFE = {"weights": "weight", "jk_zone": "zone", "jk_rep": "half"}
 _OPTIONS: dict[str, dict[str, object]] = {
     "describe": {"omitted": 9, "by": "gender"},
     "impute": {"omitted": 9, "formula": "score ~ gender + ses + (1|student) + (1|item)"},
+    "calibrate": {"omitted": 9, "model": "2pl", "weights": "weight"},
+    "pv": {"omitted": 9, "background": "gender,ses", "weights": "weight", "prefix": "draw"},
     "summarise": {"by": "gender", "formula": "PV ~ gender + ses", **_JACKKNIFE},
 }
 
@@ -87,7 +89,16 @@ def _command(name: str, persons: int, items: int) -> Timing:
     return Timing(seconds)
 
 
+def _advice() -> Timing:
+    """In this process alone, since its workers' time would not be counted."""
+    with TemporaryDirectory() as out:
+        options = {**_OPTIONS["impute"], "out": out, "replications": 10, "cores": 1}
+        itemgaps.advise(_wide(100, 10), **options)
+        return Timing(cpu_time(partial(itemgaps.advise, _wide(500, 25), **options))[0])
+
+
 def cases() -> Iterator[Case]:
+    yield Case("advise(), 500 x 25, 10 replications", _advice)
     for name, make, size in (
         ("long.csv", _long, (20_000, 50)),
         ("long.csv.gz", _long, (20_000, 50)),
