@@ -1,7 +1,6 @@
 """Compilation of the numerical kernels."""
 
 import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from functools import cache
@@ -20,13 +19,13 @@ _MODELS = Path(__file__).parent
 
 
 @cache
-def _cache_folder(package: Path) -> str:
+def _cache_folder() -> str:
     """A folder for this version of the sources.
 
-    numba does not notice an edit to a kernel that a cached kernel in another file calls. A
-    kernel may therefore call only those of its own folder and of `linalg`.
+    numba does not notice an edit to a kernel that a cached kernel in another file calls, so the
+    folder's name digests every model.
     """
-    sources = [*sorted(package.glob("*.py")), _MODELS / "jit.py", _MODELS / "linalg.py"]
+    sources = sorted(_MODELS.rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("itemgaps")
     return str(Path(root, digest))
@@ -35,7 +34,7 @@ def _cache_folder(package: Path) -> str:
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code between runs."""
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent)
+    numba.config.CACHE_DIR = _cache_folder()
     try:
         return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:
