@@ -16,11 +16,11 @@ from scipy.special import softmax
 import itemgaps
 from benchmarks.timing import Case, Timing, cpu_time, run_r
 from itemgaps.data.layout import Layout
-from itemgaps.data.loading import load
+from itemgaps.files.loading import load
 from itemgaps.methods.conditioning import dummy_coding, joint_conditioning
+from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.irt.calibration import calibrate_items
 from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.regression import regress
 
 _BLOCKS = 7
 

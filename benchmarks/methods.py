@@ -11,12 +11,12 @@ import pandas as pd
 
 from benchmarks.timing import Case, Timing, cpu_time, run_r
 from itemgaps.ampute.mechanisms import browsing, mcar
+from itemgaps.catalog import BUILT_IN
 from itemgaps.data.dataset import Dataset
+from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel
 from itemgaps.methods.regression import regression
-from itemgaps.models.formula import parse_formula
 from itemgaps.models.model import Model
-from itemgaps.study.catalog import BUILT_IN
 
 MODEL = Model(parse_formula("score ~ gender + type + (1|person) + (1|school) + (1|item)"))
 SMALL, MEDIUM, LARGE = "120 x 50", "1,000 x 60", "10,000 x 100 log"

@@ -20,9 +20,9 @@ import itemgaps
 from benchmarks.timing import PEERS, Case, Timing, cpu_time, process_time
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
+from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel
 from itemgaps.methods.simple import direct_likelihood
-from itemgaps.models.formula import parse_formula
 from itemgaps.models.model import Model
 from itemgaps.study.load import load_study
 

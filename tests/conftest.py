@@ -1,7 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -15,3 +17,53 @@ def reference_data():
     if not folder:
         pytest.skip("ITEMGAPS_REFERENCE_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def tab(browser):
+    """A browser tab. A console error, a failed request or one to a network fails the test."""
+    page = browser.new_page()
+    trouble = []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("requestfailed", lambda request: trouble.append(request.url))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+    yield page
+    page.close()
+    assert trouble == []
+
+
+class Toy:
+    """A copy of the toy study, in a folder whose name the shell would trip over."""
+
+    def __init__(self, parent):
+        self.folder = parent / "my $tudy; it's (new)"
+        shutil.copytree(Path(__file__).parent / "study" / "toy", self.folder)
+        self.path = self.folder / "study.yaml"
+
+    def change(self, **sections):
+        """Replace sections of the study file."""
+        settings = yaml.safe_load(self.path.read_text()) | sections
+        self.path.write_text(yaml.safe_dump(settings, sort_keys=False))
+        return self.path
+
+    def add_method(self, label, **entry):
+        methods = yaml.safe_load(self.path.read_text())["methods"]
+        return self.change(methods=methods | {label: entry})
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return Toy(tmp_path)

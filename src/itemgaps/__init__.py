@@ -17,7 +17,7 @@ _HOME = {
     "reproduce": "api.run",
     "run": "api.run",
     "summarise": "api.summarise",
-    "rubin": "pool",
+    "rubin": "inference.rubin",
     "Dataset": "data.dataset",
     "Factor": "data.dataset",
     "Estimates": "data.estimates",

@@ -1,11 +1,192 @@
-"""Annotations that many options share. Study files are validated against them."""
+"""The options that several functions share, each declared once.
 
-from typing import Annotated
+A group is a dataclass. `takes` spreads its fields over a function's keywords, where Python's help,
+the command line and the validation of study files all find them.
+"""
+
+# ruff: noqa: RUF009 (`declared` is `dataclasses.field`)
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from annotated_types import Ge, Gt, Interval
+
+from itemgaps.errors import InputError, unknown
+from itemgaps.wording import option
+
+T = TypeVar("T")
 
 Count = Annotated[int, Ge(1)]
 Rate = Annotated[float, Interval(ge=0, lt=1)]
 Correlation = Annotated[float, Interval(ge=-1, le=1)]
 NonNegative = Annotated[float, Ge(0)]
 Positive = Annotated[float, Gt(0)]
+
+Names = str | Sequence[str] | None
+"""Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
+
+ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm"]
+
+MOST_DRAWS = 1000
+
+
+def declared(
+    metavar: str, text: str, *, default: Any = None, several: bool = False, also: str = ""
+) -> Any:
+    """A group's field with its help. It can be repeated if `several`; `also` is a second name."""
+    about = {"metavar": metavar, "help": text, "several": several, "also": also}
+    return field(default=default, metadata=about)
+
+
+def takes(**groups: type) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Let a function be called with the fields of its parameters `groups`, as keywords."""
+
+    def spread(function: Callable[..., T]) -> Callable[..., T]:
+        signature = inspect.signature(function)
+        own = {name: p for name, p in signature.parameters.items() if name not in groups}
+        shared = [_keyword(f) for group in groups.values() for f in fields(group)]
+        flat = signature.replace(
+            parameters=[*own.values(), *(p for p in shared if p.name not in own)]
+        )
+
+        @functools.wraps(function)
+        def gathering(*arguments: Any, **keywords: Any) -> T:
+            for name in sorted(keywords.keys() - flat.parameters.keys()):
+                raise unknown("option", name, flat.parameters)
+            given = flat.bind(*arguments, **keywords).arguments
+            gathered = {name: group_of(group, given) for name, group in groups.items()}
+            return function(**{name: given[name] for name in given if name in own}, **gathered)
+
+        gathering.__signature__ = flat  # type: ignore[attr-defined]
+        return gathering
+
+    return spread
+
+
+def group_of(group: type[T], given: Mapping[str, Any]) -> T:
+    """The group, from those of the `given` options that are its own."""
+    names = [entry.name for entry in fields(group)]  # type: ignore[arg-type]
+    return group(**{name: given[name] for name in names if name in given})
+
+
+def _keyword(entry: Field) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(entry.name, kind, default=entry.default, annotation=entry.type)
+
+
+@dataclass(frozen=True)
+class Imputing:
+    """How a method for gaps in the scores is run."""
+
+    imputations: int = declared("M", "The number of imputations.", default=5, also="m")
+    options: Mapping[str, Any] | None = declared(
+        "NAME=VALUE", "An option of the method, such as rounded=true.", several=True, also="option"
+    )
+    seed: int = declared("SEED", "The seed of the random draws.", default=0)
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.imputations <= MOST_DRAWS:
+            raise InputError(f"Ask for 1 to {MOST_DRAWS:,} imputations, not {self.imputations}.")
+
+
+@dataclass(frozen=True)
+class Calibrating:
+    """How items are calibrated."""
+
+    model: ItemModel | None = declared("MODEL", "rasch, 2pl (the default), 3pl, pcm or gpcm.")
+    priors: bool | None = declared("", "Priors on a and c. By default only 3pl has them.")
+
+    def __post_init__(self) -> None:
+        if self.item_model not in get_args(ItemModel):
+            raise unknown("model", self.model, get_args(ItemModel))
+
+    @property
+    def item_model(self) -> str:
+        return (self.model or "2pl").lower()
+
+
+@dataclass(frozen=True)
+class GapScoring:
+    """Which gaps a study's step scores 0 and does not skip."""
+
+    omitted: Literal["missing", "wrong"] = "missing"
+    not_reached: Literal["missing", "wrong"] = "missing"
+
+
+@dataclass(frozen=True)
+class Weighting:
+    weights: str | None = declared("COLUMN", "The sampling weights.", also="weight")
+
+
+@dataclass(frozen=True)
+class Measuring(Weighting):
+    """How a file's scores and variables enter a model of ability."""
+
+    categorical: Names = declared(
+        "COLUMNS", "Variables to regress on whose numbers stand for groups.", several=True
+    )
+    wrong: str = declared(
+        "GAPS", "The gaps to score 0 and not skip: none, omitted or all.", default="none"
+    )
+    scaling: float = declared(
+        "D", "The constant in the given items' logit D a (theta - b): 1.7 in TIMSS.", default=1.0
+    )
+
+    def __post_init__(self) -> None:
+        if self.wrong not in (choices := ("none", "omitted", "all")):
+            raise unknown(f"value of {option('wrong')}", self.wrong, choices)
+        if not 0 < self.scaling < math.inf:
+            raise InputError(f"{option('scaling')} is {self.scaling}, but must be positive.")
+
+
+@dataclass(frozen=True)
+class Conditioning(Measuring):
+    """What plausible values are drawn from."""
+
+    background: Names = declared(
+        "COLUMNS", "The variables to regress ability on.", several=True, also="covariates"
+    )
+    parameters: Any = declared("FILE", "Known item parameters, in place of a calibration.")
+
+
+@dataclass(frozen=True)
+class Sampling(Weighting):
+    """The columns that say how the persons were sampled."""
+
+    cluster: Names = declared(
+        "COLUMNS", "Sampled schools. Where ids restart: country,school.", several=True
+    )
+    jk_zone: str | None = declared("COLUMN", "The jackknife zone (TIMSS: JKZONE).")
+    jk_rep: str | None = declared("COLUMN", "The half of the zone, 0 or 1 (TIMSS: JKREP).")
+    jk_both: bool = declared("", "Two replicates a zone, as in TIMSS since 2015.", default=False)
+    replicates: Names = declared("COLUMNS", "Replicate weights ('W_FSTURWT*').", several=True)
+    fay: float | None = declared("FACTOR", "Their Fay factor: 0.5 in PISA.")
+    replicate_factor: float | None = declared(
+        "FACTOR", "Or what their sum of squared deviations is multiplied by."
+    )
+
+    def __post_init__(self) -> None:
+        cluster, zone, half, replicates, fay, factor = map(
+            option, ("cluster", "jk_zone", "jk_rep", "replicates", "fay", "replicate_factor")
+        )
+        if sum(map(bool, (self.cluster, self.jk_zone, self.replicates))) > 1:
+            raise InputError(f"Give only one of {cluster}, {zone} and {replicates}.")
+        if bool(self.jk_zone) != bool(self.jk_rep) or (self.jk_both and not self.jk_zone):
+            raise InputError(f"The jackknife needs both {zone} and {half}.")
+        if (self.fay is not None) + (self.replicate_factor is not None) != bool(self.replicates):
+            raise InputError(
+                f"{replicates} goes with one of {fay} (0.5 for PISA, 0 for plain BRR) and "
+                f"{factor} (1 for a paired jackknife)."
+            )
+        if self.replicates and not self.weights:
+            raise InputError(
+                f"{replicates} needs the full sample's weight too: give {option('weights')}."
+            )
+        if not 0 <= (self.fay or 0) < 1:
+            raise InputError(f"{fay} is {self.fay}, but must be at least 0 and below 1.")
+        if self.replicate_factor is not None and not 0 < self.replicate_factor < math.inf:
+            raise InputError(f"{factor} is {self.replicate_factor}; it must be positive.")

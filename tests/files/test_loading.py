@@ -7,9 +7,9 @@ from analyst import FORMULA, ITEMS, long, wide
 
 import itemgaps
 from itemgaps import InputError
-from itemgaps.api.inputs import load_for_formula
 from itemgaps.data.layout import Layout
-from itemgaps.data.loading import load
+from itemgaps.files.for_formula import load_for_formula
+from itemgaps.files.loading import load
 
 
 def read(frame, columns=(), partial_credit=False, **layout):

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itemgaps.ampute.mechanisms import mcar, not_reached
+from itemgaps.catalog import BUILT_IN
 from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.booklets import booklets
 from itemgaps.generate.multilevel import multilevel
-from itemgaps.models.formula import parse_formula
 from itemgaps.models.irt.calibration import calibrate_items
 from itemgaps.models.model import Model
-from itemgaps.study.catalog import BUILT_IN
 
 METHODS = {name: resolve_name(path) for name, path in BUILT_IN["method"].items()}
 CONDITIONING = [name for name, path in BUILT_IN["method"].items() if "conditioning:" in path]

@@ -10,11 +10,11 @@ from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError
+from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel as population
 from itemgaps.methods.multilevel import multilevel
-from itemgaps.models.formula import parse_formula
+from itemgaps.models.mixed.sampler import Posterior
 from itemgaps.models.model import Model
-from itemgaps.models.posterior.sampler import Posterior
 
 GROUPS = ("person", "school", "item")
 RANDOM = "(1|person) + (1|school) + (1|item)"

@@ -8,14 +8,14 @@ from scipy.special import expit
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.errors import InputError
+from itemgaps.formula.matrix import fixed_terms
+from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel
 from itemgaps.methods import linear
 from itemgaps.methods.chained import chained_equations
 from itemgaps.methods.regression import regression
-from itemgaps.models.formula import parse_formula
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
-from itemgaps.models.terms import fixed_terms
 
 
 @pytest.mark.parametrize("sizes", [(), (6,), (3, 8)])

@@ -7,9 +7,9 @@ import pytest
 import yaml
 from report_tools import AWKWARD, files_in, page_width, short_run, typeset
 
-from itemgaps.report import jobs
 from itemgaps.report.charts.style import pens
 from itemgaps.report.outcome import in_words
+from itemgaps.reproduction import jobs
 from itemgaps.study.inprocess import simulate
 from itemgaps.study.load import load_study
 

@@ -93,7 +93,7 @@ def test_imports_are_followed_into_functions_packages_and_the_lazy_names(toy):
         "main.py", "import numpy\nif TYPE_CHECKING:\n import coins\ndef f():\n import helpers.a\n"
     )
     load_study(toy.path)
-    expected = {"main", "helpers.a", "helpers.b", "itemgaps", "itemgaps.pool"}
+    expected = {"main", "helpers.a", "helpers.b", "itemgaps", "itemgaps.inference.rubin"}
     assert closure("main", toy.folder) == expected
 
 
@@ -108,7 +108,7 @@ def test_conditions_share_their_complete_data_and_calibration(paper, expected):
     tasks = plan(ROOT / "workflow" / "studies" / f"{paper}.yaml").tasks.values()
     assert Counter(t.stage for t in tasks if t.stage not in ("pool", "aggregate")) == expected
     modules = {module for task in tasks for module in task.modules}
-    assert not [m for m in modules if m.startswith(("itemgaps.report", "itemgaps.study.catalog"))]
+    assert not [m for m in modules if m.startswith(("itemgaps.report", "itemgaps.catalog"))]
 
 
 def test_a_method_with_its_own_batches_reads_those_that_overlap(toy):

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from itemgaps import Dataset, Factor, InputError
+from itemgaps.atomic import replacing
 from itemgaps.data.dataset import NOT_REACHED, numbered
 from itemgaps.study import stored
-from itemgaps.study.records import Record, read_records, whole_or_absent, write_records
+from itemgaps.study.records import Record, read_records, write_records
 
 ARRAYS = arrays.arrays(
     st.sampled_from(["?", "i1", "i4", "i8", "u2", "f8", "U3"]),
@@ -62,7 +63,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
     path = tmp_path / "[a]"
     path.write_text("old")
     (tmp_path / ".[a].dead.part").touch()
-    with pytest.raises(KeyboardInterrupt), whole_or_absent(path) as partial:
+    with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -32,7 +32,7 @@ rule compare:
         mem_mb=growing(600),
         runtime=growing(10),
     shell:
-        "python -m itemgaps.report.jobs {params.spec:q} > {log:q} 2>&1"
+        "python -m itemgaps.reproduction.jobs {params.spec:q} > {log:q} 2>&1"
 
 
 use rule compare as study_page with:
@@ -104,4 +104,4 @@ if PAPERS:
         conda:
             REPORT_ENV
         shell:
-            "python -m itemgaps.report.jobs {params.spec:q} 2>&1 | tee {log:q}"
+            "python -m itemgaps.reproduction.jobs {params.spec:q} 2>&1 | tee {log:q}"

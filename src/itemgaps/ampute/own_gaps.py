@@ -24,7 +24,7 @@ def own_gaps(
     Then each person and item keeps its own tendency to gaps, and the odds of omitting an answer
     are `odds_ratio` times as high where it would be wrong. It goes with `own_design`.
     """
-    from itemgaps.data.design_file import read_design  # brings pandas
+    from itemgaps.files.design_file import read_design  # brings pandas
 
     own = read_design(design)
     if not (np.array_equal(own.person, data.person) and np.array_equal(own.item, data.item)):

@@ -4,9 +4,9 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
+from itemgaps.formula.matrix import parameter_names
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.models.terms import parameter_names
 
 # The last step is under this many standard errors, and leaves an error of about a tenth of it.
 _TOLERANCE = 0.01
@@ -25,4 +25,5 @@ def as_estimates(fit: MixedFit) -> Estimates:
         np.array([*fit.covariance.diagonal().tolist(), *[np.nan] * len(fit.variances)]),
         fit.converged,
         fit.boundary,
+        kinds=("coefficient",) * len(fit.names) + ("variance",) * len(fit.variances),
     )

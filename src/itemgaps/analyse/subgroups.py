@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from itemgaps.data.background import ABILITY, background_names
-from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.dataset import ABILITY, Dataset, Factor
 from itemgaps.data.estimates import Estimates
 from itemgaps.errors import InputError
 from itemgaps.models.model import Model
@@ -30,7 +29,7 @@ def subgroups(data: Dataset, model: Model, *, variables: list[str] | None = None
     ability = ability[keep]
     with np.errstate(divide="ignore", invalid="ignore"):
         rows = _groups(["overall"], np.zeros(len(ability), dtype=np.intp), ability)
-        for name in background_names(data) if variables is None else variables:
+        for name in data.background_names if variables is None else variables:
             column = data.person_column(name)[keep]
             if isinstance(column, Factor):
                 rows += _levels(name, column, ability)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from itemgaps.data.files import Data
-from itemgaps.data.layout import Names
 from itemgaps.errors import InputError
+from itemgaps.files.formats.read import Data
+from itemgaps.options import Names
 
 if TYPE_CHECKING:
-    from itemgaps.api.advise_background import BackgroundAdvice
-    from itemgaps.api.advise_scores import ScoreAdvice
+    from itemgaps.advice.background import BackgroundAdvice
+    from itemgaps.advice.scores import ScoreAdvice
 
 BACKGROUND_PAGE = "background_advice.html"
 _OF_SCORES = {"methods", "cores"}
@@ -50,7 +50,7 @@ def advise(
         return _background(data, by, folder, options)
     if folder is None:
         raise InputError("Give --out a folder for the page and the study file.")
-    from itemgaps.api.advise_scores import advise_scores
+    from itemgaps.advice.scores import advise_scores
 
     return advise_scores(data, formula, folder, **options)
 
@@ -58,8 +58,8 @@ def advise(
 def _background(
     data: Data, by: Names, folder: Path | None, options: dict[str, Any]
 ) -> BackgroundAdvice:
-    from itemgaps.api.advise_background import advise_background
-    from itemgaps.report.advice.background_page import background_page
+    from itemgaps.advice.background import advise_background
+    from itemgaps.advice.background_page import background_page
     from itemgaps.report.files import write_text
     from itemgaps.report.page import to_html
 

@@ -11,21 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.inference import wald
 from itemgaps.api.irt_sample import Sample, checked_model, read_sample
 from itemgaps.api.irt_tables import check_outputs, given_items, with_columns
-from itemgaps.api.result import Block, Result
 from itemgaps.data.dataset import is_missing
-from itemgaps.data.files import Data
-from itemgaps.data.layout import Names
-from itemgaps.data.persons import is_complete
-from itemgaps.data.wording import counted, some
-from itemgaps.data.writers import write_table
+from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
+from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import write_table
+from itemgaps.files.item_file import parameter_columns
+from itemgaps.inference.wald import wald
 from itemgaps.models.irt.calibration import Calibration
-from itemgaps.models.irt.items import PARTIAL_CREDIT, ItemParameters
-from itemgaps.models.irt.stored import parameter_columns
 from itemgaps.models.irt.uncertainty import StandardErrors, no_errors, standard_errors
+from itemgaps.options import Names
+from itemgaps.result import Block, Result
+from itemgaps.wording import counted, some
 
 
 def calibrate(
@@ -65,7 +64,7 @@ def calibrate(
         partial_credit=model in PARTIAL_CREDIT,
     )
     inputs = check_outputs([out, person_scores], everyone.loaded.inputs, anchors)
-    used = is_complete(everyone.background, everyone.data.n_persons)
+    used = everyone.data.complete_persons(everyone.background)
     if not used.any():
         raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
     sample, fixed = everyone.select(used), given_items(anchors)

@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.outputs import protect_others
-from itemgaps.api.result import Block, Result
-from itemgaps.data import roles
+from itemgaps.atomic import replacing
 from itemgaps.data.dataset import Factor
-from itemgaps.data.files import Data
-from itemgaps.data.layout import Layout, Names, listed, select_columns
-from itemgaps.data.loaded import Loaded
-from itemgaps.data.loading import load
-from itemgaps.data.reading import Reading
-from itemgaps.data.writers import check_output, protect_inputs, replacing, write_table
+from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.models.terms import as_factor
+from itemgaps.files import roles
+from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import check_output, protect_inputs, write_table
+from itemgaps.files.loaded import Loaded
+from itemgaps.files.loading import load
+from itemgaps.files.outputs import protect_others
+from itemgaps.files.reading import Reading
+from itemgaps.formula.matrix import as_factor
+from itemgaps.options import Names
+from itemgaps.result import Block, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.data import roles
-from itemgaps.data.codes import GapCodes
-from itemgaps.data.covariates import Covariate, read_covariate, read_numbers
-from itemgaps.data.files import Data, Source, read_table
-from itemgaps.data.layout import Layout, Names, listed, select_columns
-from itemgaps.data.loading import load
-from itemgaps.data.wording import some
-from itemgaps.data.writers import suffix_of
+from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
+from itemgaps.files import roles
+from itemgaps.files.codes import GapCodes
+from itemgaps.files.covariates import Covariate, read_covariate, read_numbers
+from itemgaps.files.formats.read import Data, Source, read_table
+from itemgaps.files.formats.write import suffix_of
+from itemgaps.files.loading import load
+from itemgaps.options import Names
+from itemgaps.wording import some
 
 _FROM_ITEMS = ("score", "total")
 _FEWEST_VALUES = 13  # of a plausible value, as opposed to an item

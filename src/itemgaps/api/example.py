@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from itemgaps.data.writers import replacing
+from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 
 _FOLDER = Path(__file__).parents[1] / "example_data"

@@ -11,21 +11,21 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.inference import pooled_wald, wald
-from itemgaps.api.inputs import for_model, load_for_formula
-from itemgaps.api.methods import completed_sets, method_name
-from itemgaps.api.result import Block, Progress, Result
 from itemgaps.data.dataset import OMITTED, Dataset, is_missing
-from itemgaps.data.files import Data
-from itemgaps.data.loaded import Loaded
-from itemgaps.data.reading import Reading
-from itemgaps.data.wording import counted, some
-from itemgaps.data.writers import check_output, write_table
 from itemgaps.errors import EstimationError, InputError, unknown
-from itemgaps.models.formula import Formula
+from itemgaps.files.for_formula import for_model, load_for_formula
+from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import check_output, write_table
+from itemgaps.files.loaded import Loaded
+from itemgaps.files.reading import Reading
+from itemgaps.formula.parse import Formula
+from itemgaps.inference.rubin import rubin
+from itemgaps.inference.wald import pooled_wald, wald
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.pool import rubin
+from itemgaps.result import Block, Progress, Result
+from itemgaps.study.on_data import completed_sets, method_name
+from itemgaps.wording import counted, some
 
 _DIRECT = "direct_likelihood"
 # Past both of these, gaps are not scored wrong unasked: that fit would dwarf the one asked for.

@@ -12,24 +12,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.default_background import default_background, is_cluster
-from itemgaps.api.inputs import for_model, load_for_formula
-from itemgaps.api.methods import MOST_IMPUTATIONS, completed_sets, method_name
-from itemgaps.api.outputs import protect_others
-from itemgaps.api.result import Block, Progress, Result
-from itemgaps.data.completed import Completer
 from itemgaps.data.dataset import Dataset, Factor, Table
-from itemgaps.data.files import Data
 from itemgaps.data.layout import Layout
-from itemgaps.data.loaded import Loaded
-from itemgaps.data.loading import load
-from itemgaps.data.reading import Reading
-from itemgaps.data.wording import counted, some
-from itemgaps.data.writers import check_output, suffix_of, write_table
 from itemgaps.errors import InputError
-from itemgaps.methods.predictors import id_names
-from itemgaps.models.formula import Formula, Term
+from itemgaps.files.completed import Completer
+from itemgaps.files.default_background import default_background, is_cluster
+from itemgaps.files.for_formula import for_model, load_for_formula
+from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import check_output, suffix_of, write_table
+from itemgaps.files.loaded import Loaded
+from itemgaps.files.loading import load
+from itemgaps.files.outputs import protect_others
+from itemgaps.files.reading import Reading
+from itemgaps.formula.parse import Formula, Term
 from itemgaps.models.model import Model
+from itemgaps.result import Block, Progress, Result
+from itemgaps.study.on_data import MOST_IMPUTATIONS, completed_sets, method_name
+from itemgaps.wording import counted, some
 
 _NOT_IMPUTERS = ("direct_likelihood", "complete_cases")
 _FEWEST_ANSWERS = 20
@@ -84,7 +83,7 @@ def _with_background(data: Dataset, background: Table) -> tuple[Dataset, Model]:
     if not background:
         return data, Model()
     terms: list[Term] = [()]
-    groups: list[Term] = [(name,) for name in id_names(data)]
+    groups: list[Term] = [(data.person_id,), (data.item_id,)]
     for name, column in background.items():
         random = isinstance(column, Factor) and (
             is_cluster(column) or _has_thin_level(data, column)

@@ -10,12 +10,12 @@ import numpy as np
 
 from itemgaps.api.irt_sample import Sample, checked_model, read_sample
 from itemgaps.api.irt_tables import given_items
-from itemgaps.data.files import Data
-from itemgaps.data.wording import some
+from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
-from itemgaps.models.irt.items import PARTIAL_CREDIT, ItemParameters, item_names
+from itemgaps.files.formats.read import Data
+from itemgaps.models.conditioning.regression import Regression, regress
 from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.regression import Regression, regress
+from itemgaps.wording import some
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Conditioning:
     ) -> Conditioning:
         """Without `given` items, calibrate them first, ignoring the background."""
         if given:
-            items = _matched(given, item_names(sample.data))
+            items = _matched(given, sample.data.item_names)
         else:
             items = sample.calibrate(checked_model(model or "2pl"), priors).items
         predictors = Predictors.of(sample.background, sample.weights)

@@ -8,20 +8,20 @@ from typing import Any, get_args
 
 import numpy as np
 
-from itemgaps.api.default_background import default_background
 from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
-from itemgaps.data.files import Data
-from itemgaps.data.layout import Layout, Names, listed, select_columns
-from itemgaps.data.limits import check_size
-from itemgaps.data.loaded import Loaded
-from itemgaps.data.loading import load
-from itemgaps.data.persons import select_persons
-from itemgaps.data.wording import counted, some
+from itemgaps.data.items import ItemParameters
+from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import EstimationError, InputError, unknown
+from itemgaps.files.default_background import default_background
+from itemgaps.files.formats.read import Data
+from itemgaps.files.loaded import Loaded
+from itemgaps.files.loading import load
+from itemgaps.formula.matrix import as_factor
+from itemgaps.limits import check_size
 from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors
-from itemgaps.models.irt.items import ItemModel, ItemParameters
 from itemgaps.models.irt.predictors import unit_weights
-from itemgaps.models.terms import as_factor
+from itemgaps.options import ItemModel, Names
+from itemgaps.wording import counted, some
 
 # Items times the square of the number of scores, to which memory is proportional.
 _MOST_CURVES = 1_000_000
@@ -54,7 +54,7 @@ class Sample:
         """Only the persons under `keep`."""
         return replace(
             self,
-            data=select_persons(self.data, keep),
+            data=self.data.select_persons(keep),
             weights=_normalised(self.weights[keep], self.weight_name),
             background={name: column[keep] for name, column in self.background.items()},
         )

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from itemgaps.data.item_table import read_item_table
-from itemgaps.data.wording import some
-from itemgaps.data.writers import check_output
+from itemgaps.data.items import ItemParameters
 from itemgaps.errors import InputError
-from itemgaps.models.irt.items import ItemParameters
-from itemgaps.models.irt.stored import read_items
+from itemgaps.files.formats.write import check_output
+from itemgaps.files.item_file import read_items
+from itemgaps.files.item_table import read_item_table
+from itemgaps.wording import some
 
 
 def given_items(source: Any) -> ItemParameters | None:

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from itemgaps.api.result import Block, Result
+from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import unknown
-from itemgaps.study.catalog import BUILT_IN
+from itemgaps.result import Block, Result
 from itemgaps.study.functions import resolve
 from itemgaps.study.options import option_parameters
 

@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.inference import pooled_wald, wald
 from itemgaps.api.irt_conditioning import Conditioning, read_for_conditioning
 from itemgaps.api.irt_tables import check_outputs, with_columns
-from itemgaps.api.result import Block, Progress, Result
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.data.files import Data
-from itemgaps.data.layout import Names
-from itemgaps.data.wording import counted, some
-from itemgaps.data.writers import write_table
 from itemgaps.errors import InputError, unknown
-from itemgaps.models.irt.incomplete import incomplete
-from itemgaps.models.irt.joint import joint_draws
+from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import write_table
+from itemgaps.inference.rubin import rubin
+from itemgaps.inference.wald import pooled_wald, wald
+from itemgaps.models.conditioning.incomplete import incomplete
+from itemgaps.models.conditioning.joint import joint_draws
+from itemgaps.models.conditioning.regression import Regression, refit
 from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.regression import Regression, refit
-from itemgaps.pool import rubin
+from itemgaps.options import Names
+from itemgaps.result import Block, Progress, Result
+from itemgaps.wording import counted, some
 
 if TYPE_CHECKING:
     from itemgaps.api.calibrate import CalibrationResult

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.result import Block, Result
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import InputError
+from itemgaps.result import Block, Result
 from itemgaps.study.design import Condition, Study
 from itemgaps.study.factors import level_text
 from itemgaps.study.failures import failure_in

@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from itemgaps.api.result import Block, Progress, Result
-from itemgaps.data.wording import counted, some
 from itemgaps.errors import InputError
+from itemgaps.result import Block, Progress, Result
 from itemgaps.study import trial
 from itemgaps.study.launch import ROOT, command, launch
 from itemgaps.study.load import load_study
 from itemgaps.study.plan import Plan
 from itemgaps.study.results import StudyResults
 from itemgaps.study.yaml_file import read_yaml
+from itemgaps.wording import counted, some
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,7 +134,7 @@ def reproduce(
     progress: Progress | None = None,
 ) -> Run:
     """Recompute both papers' tables into `out`/reports. The options are those of `run`."""
-    from itemgaps.report.papers.comparison import verdict_lines
+    from itemgaps.reproduction.papers.comparison import verdict_lines
 
     papers = read_yaml(ROOT / "config.yaml")["papers"]
     files = [ROOT / "workflow" / "studies" / f"{name}.yaml" for name in papers]

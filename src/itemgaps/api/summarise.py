@@ -11,21 +11,22 @@ import pandas as pd
 
 from itemgaps.analyse import survey
 from itemgaps.analyse.survey import Design, Statistics
-from itemgaps.api.columns import source_columns, with_expressions
 from itemgaps.api.draws import Draw, read_draws, tables_of
 from itemgaps.api.impute import Imputations
-from itemgaps.api.inference import pooled_wald, wald
-from itemgaps.api.inputs import label_columns
-from itemgaps.api.result import Block, Progress, Result
 from itemgaps.api.survey_design import Sampling
-from itemgaps.data import roles
 from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
-from itemgaps.data.layout import Layout, Names, listed, select_columns
-from itemgaps.data.wording import counted, some
+from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.models.formula import Formula, parse_formula
-from itemgaps.models.terms import as_factor, fixed_terms
-from itemgaps.pool import rubin
+from itemgaps.files import roles
+from itemgaps.files.for_formula import label_columns
+from itemgaps.formula.expressions import source_columns, with_expressions
+from itemgaps.formula.matrix import as_factor, fixed_terms
+from itemgaps.formula.parse import Formula, parse_formula
+from itemgaps.inference.rubin import rubin
+from itemgaps.inference.wald import pooled_wald, wald
+from itemgaps.options import Names
+from itemgaps.result import Block, Progress, Result
+from itemgaps.wording import counted, some
 
 MOST_GROUPS = 5000
 _MISSING = "(missing)"

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.analyse.survey import Design, jackknife_weights
-from itemgaps.data.cells import canonical
-from itemgaps.data.codes import GapCodes
-from itemgaps.data.covariates import read_numbers
-from itemgaps.data.files import Source
-from itemgaps.data.layout import Names, select_columns
-from itemgaps.data.wording import counted
+from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
+from itemgaps.files.cells import canonical
+from itemgaps.files.codes import GapCodes
+from itemgaps.files.covariates import read_numbers
+from itemgaps.files.formats.read import Source
+from itemgaps.options import Names
+from itemgaps.wording import counted
 
 _MOST_ZONES = 2000
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from itemgaps.data.wording import printable
 from itemgaps.errors import InputError
+from itemgaps.wording import printable, speaking
 
 # Each command's function in this package, in the order of --help.
 _COMMANDS: dict[str, str] = {
@@ -93,7 +93,8 @@ def _guarded(name: str, command: Callable[..., None]) -> Callable[..., None]:
         if name in _COMPILING:
             _announce_compiling()
         try:
-            command(**arguments)
+            with speaking("command line"):
+                command(**arguments)
         except InputError as error:
             _fail(str(error))
         except BrokenPipeError:

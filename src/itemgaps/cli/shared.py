@@ -15,7 +15,7 @@ import typer
 from itemgaps.data.layout import Layout
 
 if TYPE_CHECKING:
-    from itemgaps.api.result import Progress, Result
+    from itemgaps.result import Progress, Result
 
 DataFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, TSV (or .gz), xlsx, SPSS .sav or Parquet.")

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 
+from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 from itemgaps.errors import unknown
 
 OMITTED = -1
 NOT_REACHED = -2
+HIGHEST_SCORE = 127
+
+ABILITY, BOOKLET = "ability", "booklet"
+"""The person columns of a study that hold a plausible value and the booklet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +57,24 @@ def is_missing(column: Column) -> np.ndarray:
     return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
 
-def _as_scores(values: np.ndarray | int) -> np.ndarray:
+def _whole(values: np.ndarray | int) -> np.ndarray:
     """A plain cast would turn every probability, and NaN, into a wrong answer."""
     given = np.asarray(values)
     if given.dtype.kind not in "biu" and (broken := given[given != given.round()]).size:
         raise ValueError(
             f"Scores are whole numbers, and {broken[0]} is not. To draw scores from "
             "probabilities p, write rng.random(len(p)) < p."
+        )
+    return given
+
+
+def as_scores(values: np.ndarray | int) -> np.ndarray:
+    """Scores as int8. A negative one would be taken for a gap, and is refused."""
+    given = _whole(values)
+    if given.dtype != bool and (stray := given[(given < 0) | (given > HIGHEST_SCORE)]).size:
+        raise ValueError(
+            f"Scores run from 0 to {HIGHEST_SCORE}, and {stray[0]:g} does not. Shift a scale so "
+            "that it starts at 0. Gaps are made by a mechanism, with data.omit(mask)."
         )
     return given.astype(np.int8, copy=False)
 
@@ -67,10 +83,14 @@ def _as_scores(values: np.ndarray | int) -> np.ndarray:
 class Dataset:
     """The administered responses, with a person table and an item table.
 
-    `person` and `item` (int32) give each response's row in those tables, whose first column is
-    the id. Responses are sorted by person, and within a person in the order of administration.
-    `score` (int8) is 0, 1, ..., or OMITTED or NOT_REACHED; a response that was not administered
-    is absent. `responses` holds covariates that belong to neither a person nor an item.
+    `person` and `item` (int32) give each response's row in those tables. Responses are sorted by
+    person, and within a person in the order of administration. `score` (int8) is 0, 1, ..., or
+    OMITTED or NOT_REACHED; a response that was not administered is absent. `responses` holds
+    covariates that belong to neither a person nor an item.
+
+    `person_id` and `item_id` name the tables' ids, by default their first columns. `categories`
+    has each item's number of scores where that is known, and `scale` what each item measures where
+    there is more than one ability.
 
     Nothing is changed in place: a copy shares every array but the one that it replaces.
     """
@@ -81,14 +101,52 @@ class Dataset:
     persons: Table
     items: Table
     responses: Table = field(default_factory=dict)
+    _: KW_ONLY
+    person_id: str = ""
+    item_id: str = ""
+    sampling: SamplingDesign = SIMPLE_RANDOM
+    categories: np.ndarray | None = None
+    scale: Factor | None = None
+
+    def __post_init__(self) -> None:
+        for name, table in (("person_id", self.persons), ("item_id", self.items)):
+            if getattr(self, name) not in table:
+                object.__setattr__(self, name, next(iter(table)))
 
     @property
     def n_persons(self) -> int:
-        return len(next(iter(self.persons.values())))
+        return len(self.persons[self.person_id])
 
     @property
     def n_items(self) -> int:
-        return len(next(iter(self.items.values())))
+        return len(self.items[self.item_id])
+
+    @property
+    def item_names(self) -> np.ndarray:
+        """The items' ids, as text."""
+        ids = self.items[self.item_id]
+        return np.array(ids.levels)[ids.codes] if isinstance(ids, Factor) else ids.astype(str)
+
+    @property
+    def background_names(self) -> list[str]:
+        """The person columns other than the id, the booklet and a drawn ability."""
+        return [name for name in self.persons if name not in (self.person_id, ABILITY, BOOKLET)]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The persons' sampling weights, with a mean of 1."""
+        given = self.sampling.weights
+        return np.ones(self.n_persons) if given is None else given / given.mean()
+
+    @property
+    def top_scores(self) -> np.ndarray:
+        """Each item's highest possible score: as known, or else its highest here, or else 1."""
+        if self.categories is not None:
+            return self.categories - 1
+        top = np.ones(self.n_items, dtype=np.int8)
+        above = np.flatnonzero(self.score > 1)
+        np.maximum.at(top, self.item[above], self.score[above])
+        return top
 
     @property
     def observed(self) -> np.ndarray:
@@ -129,21 +187,30 @@ class Dataset:
         return self.persons[name]
 
     def with_scores(self, score: np.ndarray) -> Dataset:
-        """A copy with other scores."""
-        score = _as_scores(score)
+        """A copy with other scores. OMITTED and NOT_REACHED among them are gaps."""
+        score = _whole(score)
         if score.shape != self.score.shape:
             raise ValueError(f"There are {score.size} scores for {len(self.score)} responses.")
-        return Dataset(self.person, self.item, score, self.persons, self.items, self.responses)
+        if score.min(initial=0) < NOT_REACHED or score.max(initial=0) > HIGHEST_SCORE:
+            as_scores(score[(score != OMITTED) & (score != NOT_REACHED)])
+        return replace(self, score=score.astype(np.int8, copy=False))
 
     def fill(self, scores: np.ndarray | int) -> Dataset:
         """A copy with `scores` in the gaps, in the order of `gaps`."""
         score = self.score.copy()
-        score[self.gaps] = _as_scores(scores)
-        return self.with_scores(score)
+        score[self.gaps] = as_scores(scores)
+        return replace(self, score=score)
+
+    def scored_wrong(self, *, omitted: bool = True, not_reached: bool) -> Dataset:
+        """A copy in which the gaps of these kinds have the score 0."""
+        kinds = [OMITTED] * omitted + [NOT_REACHED] * not_reached
+        if not kinds:
+            return self
+        return replace(self, score=np.where(np.isin(self.score, kinds), np.int8(0), self.score))
 
     def omit(self, mask: np.ndarray, kind: int = OMITTED) -> Dataset:
         """A copy in which the scores under `mask` are gaps. Existing gaps keep their kind."""
-        return self.with_scores(np.where(mask & self.observed, np.int8(kind), self.score))
+        return replace(self, score=np.where(mask & self.observed, np.int8(kind), self.score))
 
     def with_person_columns(self, columns: Table) -> Dataset:
         """A copy with person columns added or replaced."""
@@ -162,4 +229,22 @@ class Dataset:
         rows = np.flatnonzero(keep) if keep.dtype == bool else keep
         responses = {name: take(column, rows) for name, column in self.responses.items()}
         person, item, score = (part.take(rows) for part in (self.person, self.item, self.score))
-        return Dataset(person, item, score, self.persons, self.items, responses)
+        return replace(self, person=person, item=item, score=score, responses=responses)
+
+    def select_persons(self, keep: np.ndarray) -> Dataset:
+        """A copy with only the persons under `keep`, in the responses and in the person table."""
+        if keep.all():
+            return self
+        kept = self.select(keep[self.person])
+        rows = np.cumsum(keep, dtype=np.int32) - 1
+        persons = {name: column[keep] for name, column in self.persons.items()}
+        return replace(
+            kept, person=rows[kept.person], persons=persons, sampling=self.sampling[keep]
+        )
+
+    def complete_persons(self, names: Iterable[str]) -> np.ndarray:
+        """True for each person who has a value in all these columns."""
+        complete = np.ones(self.n_persons, dtype=bool)
+        for name in names:
+            complete &= ~is_missing(self.person_column(name))
+        return complete

@@ -1,16 +1,14 @@
 """How a user's file is laid out: the options of every data command, declared once."""
 
-# ruff: noqa: RUF009 (`_option` is `dataclasses.field`)
+# ruff: noqa: RUF009 (`declared` is `dataclasses.field`)
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 from typing import Any
 
 from itemgaps.errors import InputError, unknown
-
-Names = str | Sequence[str] | None
-"""Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
+from itemgaps.options import Names, declared
 
 Codes = str | float | Sequence[str | float] | Mapping[str, Any] | None
 """Values. `COLUMN=VALUE`, or a mapping, says it of those columns alone."""
@@ -22,48 +20,44 @@ _CHOICES = {
 }
 
 
-def _option(metavar: str, text: str, *, several: bool = False, default: Any = None) -> Any:
-    return field(default=default, metadata={"metavar": metavar, "help": text, "several": several})
-
-
 @dataclass(frozen=True)
 class Layout:
     """What the user says of a file. What is left unsaid is inferred, and reported."""
 
-    person: Names = _option(
+    person: Names = declared(
         "COLUMNS", "The person id. Where ids restart in each school: school,student.", several=True
     )
-    items: Names = _option(
+    items: Names = declared(
         "COLUMNS", "Wide file: the item columns, such as Q1,Q2 or Q1:Q20 or 'M0*'.", several=True
     )
-    item: str | None = _option("COLUMN", "Long file: the item id.")
-    score: str | None = _option("COLUMN", "Long file: the score or answer.")
-    booklet: str | None = _option(
+    item: str | None = declared("COLUMN", "Long file: the item id.")
+    score: str | None = declared("COLUMN", "Long file: the score or answer.")
+    booklet: str | None = declared(
         "COLUMN", "The booklet. An item that is empty throughout a booklet was not administered."
     )
-    omitted: Codes = _option(
+    omitted: Codes = declared(
         "CODES", "Codes for omitted, such as 9, or ses=99 for one column.", several=True
     )
-    not_reached: Codes = _option("CODES", "Codes for not reached.", several=True)
-    not_administered: Codes = _option("CODES", "Codes for not administered.", several=True)
-    empty: str | None = _option(
+    not_reached: Codes = declared("CODES", "Codes for not reached.", several=True)
+    not_administered: Codes = declared("CODES", "Codes for not administered.", several=True)
+    empty: str | None = declared(
         "KIND", "What an empty cell or an absent pair is: omitted or not-administered."
     )
-    trailing_not_reached: bool = _option(
+    trailing_not_reached: bool = declared(
         "", "Take the gaps after a person's last answer as not reached.", default=False
     )
-    scores: Codes = _option(
+    scores: Codes = declared(
         "VALUES", "The scores' values from lowest to highest (1,2), or VALUE=SCORE.", several=True
     )
-    key: Any = _option("FILE", "Score raw answers by this table of item and correct answer.")
-    duplicates: str | None = _option(
+    key: Any = declared("FILE", "Score raw answers by this table of item and correct answer.")
+    duplicates: str | None = declared(
         "RULE", "Repeated person-item pairs: keep them all, or only the first or last."
     )
-    person_table: Any = _option("FILE", "More columns for each person, matched by id.")
-    item_table: Any = _option("FILE", "More columns for each item, matched by id.")
-    sheet: str | None = _option("NAME", "The sheet of a workbook.")
-    decimal: str | None = _option("MARK", "The decimal mark, where 1,234 could be read two ways.")
-    encoding: str = _option("NAME", "The encoding of a text file.", default="utf-8")
+    person_table: Any = declared("FILE", "More columns for each person, matched by id.")
+    item_table: Any = declared("FILE", "More columns for each item, matched by id.")
+    sheet: str | None = declared("NAME", "The sheet of a workbook.")
+    decimal: str | None = declared("MARK", "The decimal mark, where 1,234 could be read two ways.")
+    encoding: str = declared("NAME", "The encoding of a text file.", default="utf-8")
 
     def __post_init__(self) -> None:
         if self.empty:

@@ -6,14 +6,13 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from itemgaps.data.background import BOOKLET
-from itemgaps.data.dataset import Dataset, Factor, numbered
-from itemgaps.data.limits import check_population
+from itemgaps.data.dataset import BOOKLET, Dataset, Factor, numbered
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.generate.background import background
 from itemgaps.generate.designs import DesignOption, booklet_design, booklet_items, rotation
 from itemgaps.generate.item_bank import ItemBank, draw_parameter, read_bank
+from itemgaps.limits import check_population
 from itemgaps.options import Count, NonNegative, Positive, Rate
 
 Categories = Annotated[int, Ge(0)]

@@ -78,7 +78,7 @@ def modified(path: Path) -> int:
 @lru_cache(maxsize=4)
 def _read_design(path: Path, version: int) -> dict[str, list[str]]:
     """A row a booklet, with its name and then its blocks; or booklets and blocks with marks."""
-    from itemgaps.data.files import read_table  # brings pandas
+    from itemgaps.files.formats.read import read_table  # brings pandas
 
     source = read_table(path)
     key, *header = sorted(source.names, key=lambda name: name.casefold() != "booklet")

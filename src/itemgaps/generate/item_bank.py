@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from itemgaps.data.dataset import Factor
-from itemgaps.data.wording import some
 from itemgaps.errors import InputError
 from itemgaps.generate.designs import modified
+from itemgaps.wording import some
 
 _MOST_REDRAWS = 50
 
@@ -48,8 +48,8 @@ def read_bank(path: Path, blocks: tuple[str, ...]) -> ItemBank:
 
 @lru_cache(maxsize=4)
 def _read_bank(path: Path, version: int, blocks: tuple[str, ...]) -> ItemBank:
-    from itemgaps.data.item_table import read_item_table  # these two bring pandas
-    from itemgaps.models.irt.stored import read_items
+    from itemgaps.files.item_file import read_items
+    from itemgaps.files.item_table import read_item_table  # these two bring pandas
 
     source = read_item_table(path)
     items = read_items(source.frame)

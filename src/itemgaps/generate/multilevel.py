@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor, numbered
-from itemgaps.data.limits import check_population
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
+from itemgaps.limits import check_population
 from itemgaps.options import Count, NonNegative
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError, unknown
-from itemgaps.models.formula import parse_formula
-from itemgaps.models.terms import fixed_terms, group_factor, parameter_names
+from itemgaps.formula.matrix import fixed_terms, group_factor, parameter_names
+from itemgaps.formula.parse import parse_formula
 
 
 def own_design(
@@ -24,7 +24,7 @@ def own_design(
     `itemgaps advise` writes the `design`. `values` holds the coefficients, of which those left
     out are 0, and a variance `var_GROUP` for each random intercept.
     """
-    from itemgaps.data.design_file import read_design  # brings pandas
+    from itemgaps.files.design_file import read_design  # brings pandas
 
     data, model = read_design(design), parse_formula(formula)
     terms = fixed_terms(model.terms, data.column, len(data.score))

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.data.background import background_names
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.methods.means import Means
-from itemgaps.methods.predictors import id_names, with_complete_covariates
+from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.logistic.chained import Chain, run_chain
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Positive
@@ -72,10 +71,10 @@ def chained_equations(
 def _covariates(data: Dataset, model: Model) -> np.ndarray:
     """By persons: a constant, numbers, and the indicators of factors with few levels."""
     if model.formula is None:
-        names = background_names(data)
+        names = data.background_names
     else:
         in_terms = {name for term in model.formula.terms for name in term}
-        names = [name for name in data.persons if name in in_terms - {id_names(data)[0]}]
+        names = [name for name in data.persons if name in in_terms - {data.person_id}]
     persons = with_complete_covariates(data, names, standardise=True).persons
     columns = [np.ones(data.n_persons)]
     for column in (persons[name] for name in names):

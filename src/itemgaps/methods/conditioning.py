@@ -11,13 +11,11 @@ from typing import Literal
 
 import numpy as np
 
-from itemgaps.data.background import ABILITY, background_names
-from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.persons import is_complete, select_persons
+from itemgaps.data.dataset import ABILITY, Dataset, Table
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.models.irt.joint import background_draws, joint_draws
+from itemgaps.models.conditioning.joint import background_draws, joint_draws
+from itemgaps.models.conditioning.regression import Regression, refit, regress
 from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.regression import Regression, refit, regress
 from itemgaps.models.model import Model
 from itemgaps.options import Count
 
@@ -67,10 +65,10 @@ def background_deletion(
 ) -> Iterator[Dataset]:
     """Plausible values for the persons with a complete background; the others get NaN."""
     background = _background(data, variables)
-    keep = is_complete(background, data.n_persons)
+    keep = data.complete_persons(background)
     if not keep.any():
         raise EstimationError("No person has a complete background, so deletion leaves nobody.")
-    kept = select_persons(data, keep)
+    kept = data.select_persons(keep)
     regression = _regress(kept, model, _background(kept, variables), omitted)
     for _ in range(imputations):
         ability = np.full(data.n_persons, np.nan)
@@ -96,7 +94,7 @@ def background_imputation(
 
 
 def _background(data: Dataset, variables: list[str] | None) -> Table:
-    names = background_names(data) if variables is None else variables
+    names = data.background_names if variables is None else variables
     return {name: data.person_column(name) for name in names}
 
 

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, Table
-from itemgaps.models.formula import Formula
-from itemgaps.models.terms import FixedTerms, fixed_terms, group_factor
+from itemgaps.formula.matrix import FixedTerms, fixed_terms, group_factor
+from itemgaps.formula.parse import Formula
 
 # A sparse log has many more gaps than scores, so their design is never held all at once.
 _BLOCK = 1 << 18

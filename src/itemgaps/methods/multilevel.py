@@ -7,14 +7,14 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.errors import EstimationError
+from itemgaps.formula.parse import Formula
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
-from itemgaps.methods.predictors import id_names, with_complete_covariates
-from itemgaps.models.formula import Formula
+from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.mixed.design import prepare
 from itemgaps.models.mixed.fit import fit_mixed
+from itemgaps.models.mixed.sampler import Posterior
 from itemgaps.models.model import Model
-from itemgaps.models.posterior.sampler import Posterior
 from itemgaps.options import Count
 
 # In standard errors. The fit is only where the chains start.
@@ -40,8 +40,7 @@ def multilevel(
     if data.observed.all():
         yield from [data] * imputations
         return
-    person, item = id_names(data)
-    formula = model.formula or Formula("", "score", ((),), ((person,), (item,)))
+    formula = model.formula or Formula("", "score", ((),), ((data.person_id,), (data.item_id,)))
     in_terms = list(dict.fromkeys(name for term in formula.terms for name in term))
     complete = with_complete_covariates(_known_levels(data, in_terms), formula.variables)
     predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
@@ -75,7 +74,7 @@ def _answered_levels(data: Dataset, name: str, column: Factor) -> Factor:
     codes = by_response.codes
     unanswered = np.setdiff1d(codes, codes[data.observed])
     unanswered = unanswered[unanswered >= 0]
-    if len(unanswered) and name in id_names(data):
+    if len(unanswered) and name in (data.person_id, data.item_id):
         raise EstimationError(
             f"{name} {column.levels[unanswered[0]]!r} has no observed score, so its fixed effect "
             f"cannot be estimated. Write (1|{name}) in the formula."

@@ -5,23 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.background import background_names
 from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
-from itemgaps.models.formula import Formula, Term
+from itemgaps.formula.parse import Formula, Term
 
 _UNKNOWN = "(unknown)"
-
-
-def id_names(data: Dataset) -> tuple[str, str]:
-    """The names of the person id and of the item id."""
-    return next(iter(data.persons)), next(iter(data.items))
 
 
 def background_formula(data: Dataset) -> Formula:
     """Items and categorical background variables as groups, and numeric ones as fixed terms."""
     terms: list[Term] = [()]
-    groups: list[Term] = [(id_names(data)[1],)]
-    for name in background_names(data):
+    groups: list[Term] = [(data.item_id,)]
+    for name in data.background_names:
         (groups if isinstance(data.persons[name], Factor) else terms).append((name,))
     return Formula("", "score", tuple(terms), tuple(groups))
 

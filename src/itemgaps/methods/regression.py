@@ -5,14 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.formula.parse import Formula
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
-from itemgaps.methods.predictors import (
-    background_formula,
-    id_names,
-    with_complete_covariates,
-)
-from itemgaps.models.formula import Formula
+from itemgaps.methods.predictors import background_formula, with_complete_covariates
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Positive
@@ -57,5 +53,5 @@ def regression(
 def _imputation_formula(data: Dataset, formula: Formula, interactions: tuple[str, ...]) -> Formula:
     extra = [tuple(name.strip() for name in text.split(":")) for text in interactions]
     terms = {frozenset(term): term for term in ((), *formula.terms, *extra)}
-    groups = tuple(group for group in formula.groups if id_names(data)[0] not in group)
+    groups = tuple(group for group in formula.groups if data.person_id not in group)
     return formula._replace(terms=tuple(terms.values()), groups=groups)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.data.dataset import NOT_REACHED, Dataset
+from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError
 from itemgaps.models.model import Model
 
@@ -32,5 +32,4 @@ def score_wrong(
 
     With `not_reached: false`, items that were not reached stay gaps.
     """
-    score = data.score[data.gaps]
-    yield data.fill(np.where((score == NOT_REACHED) & (not not_reached), NOT_REACHED, 0))
+    yield data.scored_wrong(not_reached=not_reached)

@@ -10,11 +10,11 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.models.terms import fixed_terms, group_factor
+from itemgaps.formula.matrix import fixed_terms, group_factor
 
 if TYPE_CHECKING:
-    from itemgaps.models.formula import Formula
-    from itemgaps.models.irt.items import ItemParameters
+    from itemgaps.data.items import ItemParameters
+    from itemgaps.formula.parse import Formula
     from itemgaps.models.mixed.design import MixedDesign
     from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 

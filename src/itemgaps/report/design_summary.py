@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
 
-from itemgaps.data.wording import counted
 from itemgaps.report.document import Block, Entries, Entry, Section
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.table import Row, Table
 from itemgaps.report.text import listed, span
 from itemgaps.study.design import Step
+from itemgaps.wording import counted
 
 _MEASURES = (
     "Bias is the mean estimate minus the true value, and median bias the same for the median. "

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from itemgaps.data.writers import write_table
+from itemgaps.files.formats.write import write_table
 from itemgaps.report.document import Section
 from itemgaps.report.latex import table_to_latex
 from itemgaps.report.page import to_html

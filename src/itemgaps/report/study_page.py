@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from itemgaps.data.wording import counted
-from itemgaps.data.writers import write_table
+from itemgaps.files.formats.write import write_table
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
@@ -23,6 +22,7 @@ from itemgaps.report.study_tables import (
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import FEWEST_REPLICATIONS
+from itemgaps.wording import counted
 
 _MOST_PANELS = 6
 _MOST_LOOP_PANELS = 2

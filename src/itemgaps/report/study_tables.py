@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from itemgaps.data.wording import counted
 from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import fixed, slugs
+from itemgaps.wording import counted
 
 _ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 _LONGEST_MESSAGE = 300

@@ -12,7 +12,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
-from itemgaps.models.irt.items import ItemParameters
+from itemgaps.data.items import ItemParameters
 from itemgaps.models.model import Model
 from itemgaps.study.failures import Failure, attempt, failure_in
 from itemgaps.study.functions import is_own
@@ -30,7 +30,7 @@ from itemgaps.study.stored import (
 )
 
 if TYPE_CHECKING:
-    from itemgaps.models.formula import Formula
+    from itemgaps.formula.parse import Formula
 
 
 def calibrate(batch: Batch, calibration: Call) -> None:

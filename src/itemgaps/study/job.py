@@ -17,10 +17,11 @@ from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
+from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.study.functions import resolve, use_folder
 from itemgaps.study.locks import compile_in_turns
-from itemgaps.study.records import Record, read_records, whole_or_absent, write_records
+from itemgaps.study.records import Record, read_records, write_records
 from itemgaps.study.sources import source_file
 from itemgaps.study.values import content_digest, decode, digest, encode
 
@@ -116,7 +117,7 @@ class _Disk:
 
     @contextmanager
     def writing(self, path: str) -> Iterator[BinaryIO]:
-        with whole_or_absent(Path(path)) as temporary, temporary.open("wb") as stream:
+        with replacing(Path(path)) as temporary, temporary.open("wb") as stream:
             yield stream
             self.verify()
 

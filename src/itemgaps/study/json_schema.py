@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from itemgaps.study.catalog import BUILT_IN
+from itemgaps.catalog import BUILT_IN
 from itemgaps.study.functions import resolve
 from itemgaps.study.options import CALIBRATION, option_adapter, option_parameters
 from itemgaps.study.schema import MethodEntry, ModelEntry, StepEntry, StudyFile

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from itemgaps.errors import InputError
-from itemgaps.models.formula import parse_formula
+from itemgaps.formula.parse import parse_formula
 from itemgaps.study import schema
 from itemgaps.study.design import Condition, Constant, Method, Step, Study
 from itemgaps.study.factors import cross, read_factors

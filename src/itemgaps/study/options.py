@@ -12,8 +12,8 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.catalog import BUILT_IN
 from itemgaps.study.design import Step
 from itemgaps.study.functions import resolve
 from itemgaps.study.schema import explain, refuse_unknown

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from itemgaps.aggregate import column_means
-from itemgaps.pool import rubin
+from itemgaps.inference.measures import column_means
+from itemgaps.inference.rubin import rubin
 from itemgaps.study.job import Batch
 from itemgaps.study.records import Record
 from itemgaps.study.sheets import Sheet, stack

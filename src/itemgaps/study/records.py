@@ -5,17 +5,12 @@ little-endian integers: the sizes of its two parts and their CRC-32), JSON, and 
 It stores only what differs from the record before.
 """
 
-import glob
 import json
 import math
 import os
-import secrets
-import shutil
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -113,27 +108,3 @@ def _unpack(content: memoryview, dtype: str, shape: list[int], stored: str, low:
     if low:
         array += array.dtype.type(low)
     return array
-
-
-@contextmanager
-def whole_or_absent(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` if the block succeeds. Clears what a killed job left."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
-        _remove(leftover)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        yield partial
-        for file in partial.iterdir() if partial.is_dir() else [partial]:
-            with file.open("rb") as stream:
-                os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        _remove(partial)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from itemgaps.study.records import whole_or_absent
+from itemgaps.atomic import replacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class StudyResults:
 
     def write(self, folder: str | Path) -> None:
         """Write a new folder, with one Parquet file for each table."""
-        with whole_or_absent(Path(folder)) as partial:
+        with replacing(Path(folder)) as partial:
             partial.mkdir()
             for table in fields(self):
                 getattr(self, table.name).to_parquet(partial / f"{table.name}.parquet")

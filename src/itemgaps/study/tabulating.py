@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps import aggregate as measures
-from itemgaps.aggregate import Replications
+from itemgaps.inference import measures
+from itemgaps.inference.measures import Replications
 from itemgaps.study.drawing import ABSENT
 from itemgaps.study.job import Batch
 from itemgaps.study.records import Record

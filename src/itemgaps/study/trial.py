@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from itemgaps.data.background import ABILITY
+from itemgaps.data.dataset import ABILITY
 from itemgaps.errors import InputError, unknown
 from itemgaps.study.design import Condition
 from itemgaps.study.failures import failure_in

@@ -9,21 +9,16 @@ import numpy as np
 from annotated_types import Interval
 
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.wording import some
+from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.grid import MOST_NODES, ROUGH, Grid
-from itemgaps.models.irt.items import (
-    UNIT_SLOPE,
-    ItemModel,
-    ItemParameters,
-    item_names,
-)
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.irt.predictors import UNDETERMINED_SE, Predictors, two_valued, unit_weights
 from itemgaps.models.irt.start import starting_curves
-from itemgaps.options import Positive
+from itemgaps.options import ItemModel, Positive
+from itemgaps.wording import some
 
 SLOPE_PRIOR = (0.5, 0.5)
 GUESSING_PRIOR = (-1.4, 0.5)
@@ -95,7 +90,7 @@ def calibrate(
     An item on which everyone has the same score gets no estimate. With `anchors`, which keep
     their values, the mean and variance of ability are estimated.
     """
-    names = item_names(data)
+    names = data.item_names
     weights = unit_weights(weights, data.n_persons)
     fixed = anchors.for_names(names) if anchors else None
     top = max(int(data.score.max(initial=1)), fixed.b.shape[1] if fixed else 1)

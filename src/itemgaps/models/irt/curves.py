@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itemgaps.models.irt.items import ItemParameters
-from itemgaps.models.jit import kernel
+from itemgaps.data.items import ItemParameters
+from itemgaps.models.kernels.jit import kernel
 
 SLOPE = 0
 

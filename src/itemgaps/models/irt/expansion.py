@@ -7,10 +7,10 @@ products of the others add up to its posterior covariance.
 
 import numpy as np
 
-from itemgaps.models.irt.posterior import weigh_nodes
-from itemgaps.models.irt.simd import full, load, store
-from itemgaps.models.jit import inline, kernel, subroutine
-from itemgaps.models.linalg import add_gram
+from itemgaps.models.irt.likelihood import weigh_nodes
+from itemgaps.models.kernels.jit import inline, kernel, subroutine
+from itemgaps.models.kernels.linalg import add_gram
+from itemgaps.models.kernels.simd import full, load, store
 
 MOST_DEGREES = 12
 _BATCH = 128

@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from itemgaps.errors import EstimationError
-from itemgaps.models.irt.posterior import BLOCK
+from itemgaps.models.irt.likelihood import BLOCK
 
 MOST_NODES = 4096
 _FEWEST_NODES = 32

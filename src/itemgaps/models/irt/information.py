@@ -13,7 +13,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.expansion import MOST_DEGREES, add_products
 from itemgaps.models.irt.marginal import Point
-from itemgaps.models.linalg import cholesky, invert_cholesky
+from itemgaps.models.kernels.linalg import cholesky, invert_cholesky
 
 MOST_PARAMETERS = 10_000
 _SHORT_TEST = 20

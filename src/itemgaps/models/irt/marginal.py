@@ -9,10 +9,10 @@ import numpy as np
 
 from itemgaps.models.irt.curves import SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
+from itemgaps.models.irt.likelihood import expectation
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.posterior import expectation
 from itemgaps.models.irt.predictors import Predictors
-from itemgaps.models.irt.simd import aligned_zeros
+from itemgaps.models.kernels.simd import aligned_zeros
 
 
 @dataclass(frozen=True)

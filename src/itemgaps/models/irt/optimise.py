@@ -4,11 +4,11 @@ from collections import deque
 
 import numpy as np
 
-from itemgaps.data.wording import some
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
 from itemgaps.models.irt.marginal import Point
+from itemgaps.wording import some
 
 LEAST_SD = 0.03
 _STEEPEST_SLOPE = 20.0

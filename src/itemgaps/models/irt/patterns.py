@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.models.irt.simd import aligned_zeros
-from itemgaps.models.jit import kernel
+from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.simd import aligned_zeros
 
 _RUN_LENGTHS = (10, 8, 6, 5, 4, 3, 2, 1)
 _RESPONSES_PER_PATTERN = 150

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.wording import some
+from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters, check_within
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.curves import SLOPE, Curves
-from itemgaps.models.irt.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters, check_within
+from itemgaps.wording import some
 
 
 def starting_curves(

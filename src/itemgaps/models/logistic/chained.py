@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
-from itemgaps.models.linalg import add_gram, cholesky, solve_lower, solve_upper
+from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.linalg import add_gram, cholesky, solve_lower, solve_upper
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
 
 _STALE_MOVE = 0.5  # logits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.kernels.jit import kernel
 
 MOST_STEPS = 200
 # The search ends with a step whose squared length in standard errors is under this.

@@ -8,10 +8,10 @@ import numpy as np
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.models.jit import kernel
-from itemgaps.models.linalg import add_gram, cholesky, solve_lower, solve_upper
+from itemgaps.formula.matrix import FixedTerms
+from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.linalg import add_gram, cholesky, solve_lower, solve_upper
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
-from itemgaps.models.terms import FixedTerms
 
 MOST_HESSIAN_CELLS = 100_000_000
 

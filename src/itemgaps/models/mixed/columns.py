@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itemgaps.models.jit import kernel
+from itemgaps.models.kernels.jit import kernel
 
 # A column is aliased where the earlier ones leave less than this share of its sum of squares.
 _ALIASED = 1e-11

@@ -9,6 +9,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.formula.matrix import INTERCEPT, FixedTerms
 from itemgaps.models.mixed.columns import (
     carry,
     centre,
@@ -20,7 +21,6 @@ from itemgaps.models.mixed.columns import (
 )
 from itemgaps.models.mixed.laplace import Structure
 from itemgaps.models.mixed.pattern import Tree, border_pattern
-from itemgaps.models.terms import INTERCEPT, FixedTerms
 
 MOST_CROSSED_LEVELS = 15_000
 

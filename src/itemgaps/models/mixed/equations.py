@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import inline, subroutine
-from itemgaps.models.linalg import add_gram
+from itemgaps.models.kernels.jit import inline, subroutine
+from itemgaps.models.kernels.linalg import add_gram
 from itemgaps.models.mixed.pattern import Border, Tree
 
 unsigned = np.uint64  # an index that numba need not check for wrap-around

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import inline, subroutine
-from itemgaps.models.linalg import cholesky, invert_cholesky
+from itemgaps.models.kernels.jit import inline, subroutine
+from itemgaps.models.kernels.linalg import cholesky, invert_cholesky
 from itemgaps.models.mixed.equations import (
     Reduced,
     accumulate_down,

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel, subroutine
-from itemgaps.models.linalg import cholesky, solve_lower, solve_upper
+from itemgaps.models.kernels.jit import kernel, subroutine
+from itemgaps.models.kernels.linalg import cholesky, solve_lower, solve_upper
 from itemgaps.models.mixed.equations import level_sums
 from itemgaps.models.mixed.laplace import (
     Expansion,

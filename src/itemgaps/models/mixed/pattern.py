@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.jit import kernel, subroutine
+from itemgaps.models.kernels.jit import kernel, subroutine
 
 # BLAS does about this many multiplications in the time of one in an indexed loop.
 _DENSE_ADVANTAGE = 12

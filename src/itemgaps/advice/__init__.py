@@ -1,0 +1,1 @@
+"""Which way of handling the gaps is safe for a user's file."""

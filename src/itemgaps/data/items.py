@@ -1,0 +1,63 @@
+"""Calibrated items."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from itemgaps.errors import InputError
+from itemgaps.wording import some
+
+PARTIAL_CREDIT = ("pcm", "gpcm")
+UNIT_SLOPE = ("rasch", "pcm")
+
+
+@dataclass(frozen=True, eq=False)
+class ItemParameters:
+    """Items on the logit scale `a (theta - b)`, with no factor 1.7.
+
+    `a` and the lower asymptote `c` have one value an item. `b` has a row an item and a column a
+    step: the difficulty, or Masters' thresholds, padded with NaN. An item without an estimate is
+    NaN throughout, and its responses say nothing about ability. `mean` and `variance` describe
+    ability in the population of the calibration.
+    """
+
+    model: str
+    names: np.ndarray
+    a: np.ndarray
+    b: np.ndarray
+    c: np.ndarray
+    mean: float = 0.0
+    variance: float = 1.0
+    loglik: float = np.nan
+    converged: bool = True
+
+    @property
+    def top_scores(self) -> np.ndarray:
+        """The highest score of each item; 0 for an item without an estimate."""
+        return np.sum(~np.isnan(self.b), axis=1)
+
+    def for_names(self, names: np.ndarray) -> ItemParameters:
+        """The named items, in that order. An unknown item has no estimate."""
+        position = {name: row for row, name in enumerate(self.names.tolist())}
+        rows = np.array([position.get(name, -1) for name in names.tolist()], dtype=int)
+        known = rows >= 0
+        return replace(
+            self,
+            names=names,
+            a=np.where(known, self.a[rows], np.nan),
+            b=np.where(known[:, None], self.b[rows], np.nan),
+            c=np.where(known, self.c[rows], np.nan),
+        )
+
+
+def check_within(items: ItemParameters, seen: np.ndarray) -> None:
+    """Refuse the scores `seen` (item, score) for which the given items have no threshold."""
+    higher = np.arange(seen.shape[1]) > items.top_scores[:, None]
+    beyond = (items.top_scores > 0) & np.any(seen & higher, axis=1)
+    if beyond.any():
+        raise InputError(
+            f"The scores of {some(items.names[beyond].tolist())} go higher than their parameters "
+            "allow. Check that the parameters belong to this test, and the codes for gaps."
+        )

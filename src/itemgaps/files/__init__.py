@@ -1,0 +1,1 @@
+"""Users' files. Each passes once through format, roles, codes and Dataset."""

@@ -1,0 +1,1 @@
+"""R's formulas: their grammar, their expressions and their design matrix."""

@@ -1,0 +1,1 @@
+"""From estimates to pooled results, tests and measures of performance."""

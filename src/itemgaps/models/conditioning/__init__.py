@@ -1,0 +1,1 @@
+"""The latent regression, with plausible values and draws of missing background values."""

@@ -1,0 +1,1 @@
+"""What the numba kernels of all models build on."""

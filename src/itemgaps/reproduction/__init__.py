@@ -1,0 +1,1 @@
+"""The pages of the two papers and of the studies that extend them."""

@@ -1,0 +1,104 @@
+"""Missing background values, and four ways to condition on them."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.document import Block
+from itemgaps.report.judge import HOW_JUDGED, largest, within
+from itemgaps.report.outcome import CONDITION, Choice, Outcome, where
+from itemgaps.report.table import Number, Row, Table
+from itemgaps.report.text import fixed, listed
+from itemgaps.report.verdict import Claim, every
+from itemgaps.reproduction.papers.rutkowski.claims import MARGIN, MARGINS
+from itemgaps.reproduction.papers.rutkowski.tables import LEVELS, VARIABLES
+
+_GOAL = 0.01
+_RIVALS = {
+    "dummy": "dummy coding",
+    "deletion": "deletion",
+    "imputation": "imputation without ability",
+}
+_METHODS = [*_RIVALS, "joint"]
+_HARDER = {
+    "with half of the values missing at random, in one variable or in all three": (
+        "MCAR",
+        "several",
+    ),
+    "when weaker students skip the question more often": ("ability",),
+    "when a value's absence depends on the value itself": ("own_value",),
+}
+
+
+def findings(outcome: Outcome) -> Iterator[Block]:
+    yield removes_shift(outcome, "in Rutkowski's nine conditions", VARIABLES, _GOAL)
+    yield rivals_fail(outcome)
+    yield from (removes_shift(outcome, when, chosen, MARGIN) for when, chosen in _HARDER.items())
+    yield f"{MARGINS} {HOW_JUDGED}"
+    yield dot_chart(
+        _of_masked_variable(_shifts(outcome, method=_METHODS)),
+        outcome.pens,
+        name="finding",
+        title="The shift of the incomplete variable's subgroup means",
+        axis="Paired difference from the full data, in SDs",
+        remark="Where all three variables are incomplete, bv2 is shown.",
+    )
+    yield _shift_table(outcome)
+
+
+def _shifts(outcome: Outcome, **choices: Choice) -> pd.DataFrame:
+    means = [f"mean[{variable}={level}]" for variable in VARIABLES for level in LEVELS]
+    return outcome.measure("shift", parameter=means, **choices)
+
+
+def _of_masked_variable(rows: pd.DataFrame) -> pd.DataFrame:
+    masked = rows["mechanism"].where(rows["mechanism"].isin(VARIABLES), "bv2")
+    named = rows["parameter"].str.extract(r"\[(?P<variable>\w+)=(?P<level>\w+)\]")
+    return rows.assign(parameter=named["level"].str.title() + " group")[named["variable"] == masked]
+
+
+def removes_shift(outcome: Outcome, when: str, mechanisms: Choice, margin: float) -> Claim:
+    rows = _shifts(outcome, mechanism=mechanisms)
+    joint, dummy = (where(rows, method=method) for method in ("joint", "dummy"))
+    return Claim(
+        f"Joint conditioning removes the shift {when}.",
+        f"every subgroup mean shifts by less than {margin}.",
+        within(joint, margin),
+        f"Its largest shift is {fixed(largest(joint))} SD, against {fixed(largest(dummy))} under "
+        "dummy coding.",
+        "finding",
+    )
+
+
+def rivals_fail(outcome: Outcome) -> Claim:
+    rows = {name: _shifts(outcome, method=m, mechanism=VARIABLES) for m, name in _RIVALS.items()}
+    sizes = [f"{fixed(largest(part))} for {name}" for name, part in rows.items()]
+    return Claim(
+        "None of the other three methods does.",
+        f"in those nine conditions, each shifts some mean by more than {MARGIN}.",
+        every(~within(part, MARGIN) for part in rows.values()),
+        f"The largest shifts are {listed(sizes)}.",
+        "finding",
+    )
+
+
+def _shift_table(outcome: Outcome) -> Table:
+    shifts = _shifts(outcome)
+    ordered = shifts.sort_values("value", key=abs, ascending=False, kind="stable")
+    worst = ordered.drop_duplicates([CONDITION, "method"])
+    found = {
+        (row[CONDITION], row["method"]): Number(row["value"], 3, row["mcse"])
+        for _, row in worst.iterrows()
+    }
+    return Table(
+        "shifts",
+        "The largest shift among the six subgroup means, in SDs",
+        ["Condition"],
+        [(method,) for method in _METHODS],
+        [
+            Row([name], [found.get((name, method)) for method in _METHODS])
+            for name in outcome.conditions
+        ],
+        "Monte Carlo errors are in parentheses.",
+    )

@@ -1,0 +1,231 @@
+"""The main page: both papers, each number beside the printed one."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Scores, Section
+from itemgaps.report.files import remove, save_document, save_table, write_text
+from itemgaps.report.judge import HOW_JUDGED
+from itemgaps.report.latex import document_to_latex
+from itemgaps.report.outcome import Outcome
+from itemgaps.report.table import Number, Row, Table
+from itemgaps.report.text import listed
+from itemgaps.report.verdict import Verdict
+from itemgaps.reproduction.papers.agreement import agreement_chart
+from itemgaps.reproduction.papers.comparison import (
+    MISS,
+    REQUIRED_SHARE,
+    conclusion,
+    decided,
+    passed,
+)
+from itemgaps.reproduction.papers.kadengye import chapter as kadengye
+from itemgaps.reproduction.papers.paper import Chapter, Paper
+from itemgaps.reproduction.papers.rutkowski import chapter as rutkowski
+from itemgaps.wording import counted
+
+PAPERS = {"kadengye": kadengye.PAPER, "rutkowski": rutkowski.PAPER}
+_TITLE = "Missing data in educational tests: a reproduction"
+_MOST_MISSES_LISTED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Reproduction:
+    """One paper with our results and their comparison."""
+
+    outcome: Outcome
+    comparison: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return self.outcome.study.name
+
+    @property
+    def paper(self) -> Paper:
+        return PAPERS[self.name]
+
+    @cached_property
+    def chapter(self) -> Chapter:
+        return self.paper.chapter(self.outcome, self.comparison)
+
+
+def front_document(
+    papers: Sequence[Reproduction], extensions: Mapping[str, str], versions: Mapping[str, str]
+) -> Section:
+    """`extensions` are the titles of further studies by name, and `versions` those of packages."""
+
+    def by_paper(name: str, blocks: Callable[[Chapter], Sequence[Block]]) -> list[Section]:
+        return [Section(f"{name}-{p.name}", p.paper.author, blocks(p.chapter)) for p in papers]
+
+    agreement = agreement_chart({p.paper.author: p.comparison for p in papers})
+    sections = [
+        Section(
+            "claims", "Claims", [HOW_JUDGED, *by_paper("claims", lambda c: [c.margins, *c.claims])]
+        ),
+        Section("agreement", "Agreement", [*_tolerances(papers), agreement, *_misses(papers)]),
+        Section("figures", "Figures", by_paper("figures", lambda c: c.charts)),
+        Section(
+            "readings",
+            "Readings",
+            [
+                "The papers leave some steps open. These are the readings that we took, and the "
+                "constants that we fitted.",
+                *by_paper("readings", lambda c: [Entries(c.readings)]),
+            ],
+        ),
+        Section("errata", "Errata", by_paper("errata", lambda c: [Entries(c.errata)])),
+        Section("tables", "Tables", [table for p in papers for table in p.chapter.tables]),
+        Section("designs", "Designs", [table for p in papers for table in p.chapter.design_tables]),
+        Section(
+            "unprinted", "Not printed", [block for p in papers for block in p.chapter.unprinted]
+        ),
+        Section("studies", "Further studies", list(_further_studies(extensions))),
+        Section(
+            "run", "This run", [_run_table(papers), Entries(list(_provenance(papers, versions)))]
+        ),
+    ]
+    return Section("report", _TITLE, [*_first_screen(papers), *(s for s in sections if s.blocks)])
+
+
+def save_front_page(document: Section, reports: Path) -> None:
+    """Write the page, its LaTeX source, and each table in all three forms."""
+    remove(reports / "tables", "misses.*")
+    save_document(document, reports, for_latex=document)
+    write_text(reports / "report.tex", document_to_latex(document))
+    for table in document.tables():
+        save_table(table, _TITLE, reports / "tables")
+
+
+def _first_screen(papers: Sequence[Reproduction]) -> Iterator[Block]:
+    cells = sum(len(p.comparison) for p in papers)
+    yield (
+        f"We reran the simulations of {listed(p.paper.author for p in papers)} from the papers' "
+        f"descriptions, and set each of their {cells:,} printed numbers beside ours. A paper "
+        f"counts as reproduced when {REQUIRED_SHARE:.0%} of its cells are within tolerance."
+    )
+    short = [
+        f"{p.outcome.study.replications:,} of {p.paper.replications:,} for {p.paper.author}"
+        for p in papers
+        if not decided(p.comparison)
+    ]
+    if short:
+        yield Notice(
+            f"This is a short run, with too few replications: {listed(short)}. The tolerances "
+            "suppose the full number, so those cells get no verdict."
+        )
+    yield Scores([_score(paper) for paper in papers])
+
+
+def _score(paper: Reproduction) -> Score:
+    cells, full = paper.comparison, decided(paper.comparison)
+    parts = [
+        Entry(
+            f"Table {number}",
+            f"{passed(part)}/{len(part)}" if full else f"{len(part)} cells",
+            f"#table-{paper.name}_table{number}",
+        )
+        for number, part in cells.groupby("table", sort=False)
+    ]
+    return Score(
+        f"{paper.paper.topic}: {paper.paper.author}",
+        paper.paper.source,
+        f"{passed(cells):,} of {len(cells):,}" if full else "No verdict",
+        conclusion(cells) if full else f"on {len(cells):,} cells in a short run",
+        _caveat(paper),
+        parts,
+        [
+            claim
+            for claim in paper.chapter.headline
+            if claim.verdict is not Verdict.UNDECIDED or full
+        ],
+    )
+
+
+def _caveat(paper: Reproduction) -> str:
+    fitted = sum(bool(constant.fitted) for constant in paper.outcome.study.constants.values())
+    printed = paper.comparison[["published", "target"]].astype(float)
+    counts = {
+        "stated reading": len(paper.chapter.readings) - fitted,
+        "fitted constant": fitted,
+        "corrected cell": int((printed["target"] != printed["published"]).sum()),
+    }
+    return f"This rests on {listed(counted(n, noun) for noun, n in counts.items() if n)}."
+
+
+def _tolerances(papers: Sequence[Reproduction]) -> Iterator[Block]:
+    yield (
+        "Both the printed numbers and ours carry simulation error, so they cannot agree exactly. "
+        "Every cell has a tolerance that is stored with the printed numbers and is the same in "
+        "every run."
+    )
+    yield Entries([Entry(p.paper.author, p.paper.tolerances) for p in papers])
+
+
+def _misses(papers: Sequence[Reproduction]) -> Iterator[Block]:
+    rows = []
+    for paper in papers:
+        cells = paper.comparison
+        key = list(cells.columns[1 : cells.columns.get_loc("published")])
+        for _, cell in cells[cells["verdict"] == MISS].iterrows():
+            place = ", ".join(f"{column} = {cell[column]}" for column in key if cell[column])
+            values = [
+                Number(cell["ours"], 4, cell["mcse"]),
+                *(Number(float(cell[c]), 4) for c in ("target", "tolerance")),
+            ]
+            rows.append(Row([cell["table"], place], values, paper.paper.author))
+    if rows:
+        shown = rows[:_MOST_MISSES_LISTED]
+        caption = f"{counted(len(rows), 'cell')} outside tolerance"
+        note = f"These are the first {len(shown)}." if len(shown) < len(rows) else ""
+        yield Table(
+            "misses",
+            caption,
+            ["Table", "Cell"],
+            [("Ours",), ("Target",), ("Tolerance",)],
+            shown,
+            note,
+        )
+
+
+def _further_studies(extensions: Mapping[str, str]) -> Iterator[Block]:
+    if extensions:
+        yield "These go beyond the papers. The command “snakemake extensions” builds their pages."
+        yield Entries(
+            [Entry(name, title, f"studies/{name}/index.html") for name, title in extensions.items()]
+        )
+
+
+def _run_table(papers: Sequence[Reproduction]) -> Table:
+    rows = []
+    for paper in papers:
+        study, counts = paper.outcome.study, paper.outcome.failures
+        sizes = [study.replications, len(study.conditions)]
+        totals = counts[["replications", "failed", "unconverged", "boundary"]].sum()
+        rows.append(
+            Row([paper.paper.author, str(study.seed)], [Number(n, 0) for n in (*sizes, *totals)])
+        )
+    headings = ["Replications", "Conditions", "Analyses", "Failed", "Unconverged", "Boundary"]
+    return Table(
+        "run",
+        "Settings, and trouble in the fits",
+        ["Study", "Seed"],
+        [(heading,) for heading in headings],
+        rows,
+        "An analysis is one method in one replication of one condition. It is at the boundary "
+        "when a variance was estimated as zero. Nothing is redrawn.",
+    )
+
+
+def _provenance(papers: Sequence[Reproduction], versions: Mapping[str, str]) -> Iterator[Entry]:
+    for paper in papers:
+        text = "The study's own page, with its settings, all its measures and its failures."
+        yield Entry(paper.paper.author, text, f"studies/{paper.name}/index.html")
+        text = "Each printed cell with its tolerance, our value, its error and the verdict."
+        yield Entry(f"{paper.name}.csv", text, f"reproduction/{paper.name}.csv")
+    yield Entry(
+        "Versions", ", ".join(f"{name} {version}" for name, version in versions.items()) + "."
+    )

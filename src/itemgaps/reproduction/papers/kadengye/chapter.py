@@ -1,0 +1,243 @@
+"""Kadengye's part of the main page."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.charts.nested_loop import nested_loop_chart
+from itemgaps.report.charts.standard_errors import se_chart, zip_chart
+from itemgaps.report.document import Block, Chart, Entry, Section
+from itemgaps.report.judge import MARGINS
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, in_words, where
+from itemgaps.report.text import fixed, slugs, span
+from itemgaps.reproduction.papers.comparison import support
+from itemgaps.reproduction.papers.kadengye import claims, tables
+from itemgaps.reproduction.papers.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
+from itemgaps.reproduction.papers.paper import Chapter, Paper
+
+_FIRST_SCREEN = (claims.direct_likelihood, claims.best_imputations, claims.worst_imputations)
+_FURTHER = (
+    claims.biased_coefficients,
+    claims.low_coverage,
+    claims.recovery,
+    claims.unprinted_alike,
+)
+
+
+def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
+    headline = [claim(outcome) for claim in _FIRST_SCREEN]
+    return Chapter(
+        headline=headline,
+        margins=f"{tables.METHODS} {MARGINS}",
+        claims=[*headline, *(claim(outcome) for claim in _FURTHER)],
+        charts=list(_charts(outcome)),
+        tables=list(
+            tables.result_tables(
+                comparison, _truths(outcome, PRINTED), "kadengye_table", "Kadengye, Table {}."
+            )
+        ),
+        design_tables=[tables.response_table(outcome), tables.design_table(outcome)],
+        unprinted=list(_unprinted(outcome)),
+        readings=list(_readings(outcome, comparison)),
+        errata=list(_errata(outcome, comparison)),
+    )
+
+
+def _truths(outcome: Outcome, levels: dict[str, Choice]) -> dict[str, str]:
+    """Each parameter's true values in the conditions with these levels."""
+    by_parameter = outcome.measure("truth", **levels).groupby("parameter")["value"]
+    return {
+        name: " or ".join(dict.fromkeys(fixed(v, 2) for v in values))
+        for name, values in by_parameter
+    }
+
+
+def _charts(outcome: Outcome) -> Iterator[Chart]:
+    def dots(
+        name: str, title: str, measure: str, parameters: Choice, axis: str, ideal: float
+    ) -> Chart:
+        rows = outcome.measure(measure, parameter=parameters, **PRINTED)
+        levels = rows[["missing_percent", "mechanism", "clustering"]].to_dict("records")
+        names = [in_words(each) for each in levels]
+        return dot_chart(
+            rows.assign(**{CONDITION: names}).sort_values("missing_percent", kind="stable"),
+            outcome.pens,
+            name=f"kadengye_{name}",
+            title=title,
+            axis=axis,
+            reference=ideal,
+            remark="The conditions are those that the paper prints: Dutch data, 50 items.",
+        )
+
+    yield dots("bias", "Bias of the coefficients", "bias", COEFFICIENTS, "Bias", 0)
+    title = "Coverage of the coefficients' 95% intervals"
+    yield dots("coverage", title, "coverage", COEFFICIENTS, "Coverage", NOMINAL_COVERAGE)
+    yield dots(
+        "variances", "Bias of the variances", "median_bias", VARIANCES, "Bias of the median", 0
+    )
+    yield se_chart(outcome, COEFFICIENTS, "kadengye_standard_errors")
+    yield zip_chart(outcome, "kadengye_zip", outcome.measure("coverage"))
+    bias = outcome.measure("bias", parameter=("gender", "var_person"))
+    yield nested_loop_chart(
+        outcome, bias, "kadengye_nested_loop", "The unprinted conditions are included."
+    )
+
+
+def _unprinted(outcome: Outcome) -> Iterator[Block]:
+    yield (
+        "Kadengye et al. ran the 25-item and CTB conditions but printed only the Dutch data with "
+        "50 items. These tables give the rest in the same layouts, with Monte Carlo errors beneath "
+        "the values. The paper ends at Table 9: it has no Table 10."
+    )
+    for name, slug in slugs(claims.UNPRINTED).items():
+        values = tables.cells(outcome, claims.UNPRINTED[name])
+        found = tables.result_tables(
+            values,
+            _truths(outcome, claims.UNPRINTED[name]),
+            f"kadengye_{slug}_table",
+            f"{name}, as Table {{}}.",
+        )
+        yield Section(f"kadengye-{slug}", f"Tables 3 to 9 for {name}", list(found), folded=True)
+    values = tables.cells(outcome, PRINTED, tables.MSE_LAYOUTS)
+    found = tables.result_tables(
+        values,
+        _truths(outcome, PRINTED),
+        "kadengye_mse_table",
+        "Beside Table {}.",
+        tables.MSE_LAYOUTS,
+    )
+    yield Section(
+        "kadengye-mse", "The empirical MSE beside Tables 3 and 4", list(found), folded=True
+    )
+
+
+def _measured_as(outcome: Outcome, cells: pd.DataFrame, measure: str) -> pd.Series:
+    """What these cells would hold if the paper had meant another measure."""
+    rows = outcome.measure(measure, **PRINTED)
+    key = [column for column in KEY if column in rows]
+    wanted = cells[key].assign(mechanism=cells["mechanism"].replace("none", "mcar").str.upper())
+    return wanted.join(rows.set_index(key)["value"], on=key)["value"]
+
+
+def _readings(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
+    def reading(
+        term: str, text: str, what: str, other: tuple[str, str] | None = None, **choices: Choice
+    ) -> Entry:
+        cells = where(comparison, **choices)
+        alternative = other and (other[0], _measured_as(outcome, cells, other[1]))
+        return Entry(term, f"{text} {support(cells, what, alternative)}")
+
+    yield reading(
+        "Design and model",
+        "Gender and item type are drawn anew in every replication, and all missingness conditions "
+        "start from the same complete data. The fit is Laplace maximum likelihood, and keeps the "
+        "school term where the true school variance is zero.",
+        "cells of CD and DL",
+        method=("CD", "DL"),
+    )
+    yield reading(
+        "Standard errors",
+        "They treat the estimated variances as known, as lme4 then did. Rubin's rules pool five "
+        "imputations, and an interval reaches 1.96 standard errors to each side.",
+        "standard errors and coverages",
+        statistic=("se", "coverage"),
+    )
+    yield reading(
+        "“MSE” of a coefficient",
+        "It is the squared bias plus the squared mean standard error.",
+        "such cells",
+        ("with the empirical MSE", "mse"),
+        statistic="mse",
+        parameter=COEFFICIENTS,
+    )
+    yield reading(
+        "Bias of a variance",
+        "It is the bias of the median, with each estimate averaged over its imputations.",
+        "such cells",
+        ("with the mean", "bias"),
+        statistic="bias",
+        parameter=VARIANCES,
+    )
+    methods = {
+        (
+            "SRI",
+        ): "One donor is drawn for each gap from the same item, and that data set is fitted once.",
+        (
+            "ARI",
+        ): "One SRI draw is moved to the item's observed mean and clipped to [0, 1]. All five "
+        "imputations are Bernoulli draws from that one table.",
+        (
+            "IM",
+            "TW",
+            "CIM",
+        ): "Each gives five Bernoulli draws from a mean clipped to [0, 1]. The two-way mean "
+        "is person mean + item mean − overall mean. A person or item with no answers takes the "
+        "overall mean.",
+        (
+            "RI",
+        ): "One logistic regression holds items, schools, gender and gender × type, with a small "
+        "ridge for items that everyone passes or fails. Each imputation draws its own "
+        "coefficients.",
+    }
+    for labels, text in methods.items():
+        yield reading(", ".join(labels), text, "cells concerned", method=labels)
+
+
+def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
+    def cell(table: str, method: str, parameter: str, statistic: str, **levels: str) -> pd.Series:
+        levels = {"clustering": "schools", "mechanism": "mar"} | levels
+        rows = where(
+            comparison,
+            table=table,
+            method=method,
+            parameter=parameter,
+            statistic=statistic,
+            **levels,
+        )
+        return rows.iloc[0]
+
+    def printed(row: pd.Series) -> str:
+        return fixed(float(row["published"]))
+
+    def values(measure: str, method: str) -> str:
+        rows = outcome.measure(
+            measure, method=method, parameter="gender", missing_percent="50", **PRINTED
+        )
+        return span(rows["value"])
+
+    yield Entry(
+        "The “MSE” flatters small standard errors",
+        f"For the gender effect at 50% missing, RI has an “MSE” of {values('mse_model', 'RI')} and "
+        f"complete data {values('mse_model', 'CD')}. Their empirical MSEs are "
+        f"{values('mse', 'RI')} and {values('mse', 'CD')}.",
+    )
+    bias = cell("4", "CIM", "intercept", "bias")
+    yield Entry(
+        "Table 4, a probable misprint",
+        f"With schools under MAR, CIM's intercept bias is printed as {printed(bias)}, against "
+        f"{printed(cell('4', 'CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
+        f"and {printed(cell('4', 'CIM', 'intercept', 'bias', clustering='none'))} (no schools). "
+        f"Ours is {fixed(bias['ours'])}. The printed value stays the target.",
+    )
+    se = cell("6", "RI", "type", "se")
+    mse, own_bias = (float(cell("4", "RI", "type", s)["published"]) for s in ("mse", "bias"))
+    yield Entry(
+        "Table 6, a probable misprint",
+        f"With schools under MAR, RI's standard error for type is printed as {printed(se)}, but "
+        f"Table 4's “MSE” of {fixed(mse)} implies {fixed((mse - own_bias**2) ** 0.5)}. "
+        f"Ours is {fixed(se['ours'])}. The printed value stays the target.",
+    )
+
+
+PAPER = Paper(
+    author="Kadengye et al.",
+    topic="Missing item scores",
+    source="Kadengye, Cools, Ceulemans and Van den Noortgate, “Simple imputation methods versus "
+    "direct likelihood analysis for missing item scores in multilevel educational data”",
+    replications=1000,
+    tolerances="Four standard errors of the difference between two full runs, plus half a printed "
+    "unit. The variances get 0.005 more, because their true values are printed to two decimals.",
+    cells=tables.cells,
+    chapter=chapter,
+)

@@ -1,0 +1,144 @@
+"""The figures of Rutkowski's study."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from itemgaps.report.charts.style import (
+    BLUE,
+    INK,
+    SOFT,
+    WASH,
+    canvas,
+    finish,
+    legend,
+    points,
+    segments,
+)
+from itemgaps.report.document import Chart
+from itemgaps.report.judge import largest
+from itemgaps.report.outcome import Outcome
+from itemgaps.report.text import fixed, percent, signed, span
+from itemgaps.report.verdict import Z
+from itemgaps.reproduction.papers.rutkowski.claims import closed_form, mean_shifts
+from itemgaps.reproduction.papers.rutkowski.tables import LEVELS, design, mechanisms, title
+
+_NAMES = {"full": "Fully observed", "dummy": "Dummy coding"}
+
+
+def booklet_chart(outcome: Outcome) -> Chart:
+    plan = design(outcome)
+    size = outcome.study.conditions[0].population.options["block_size"]
+    with canvas(2.4) as figure:
+        axes = figure.subplots()
+        for row, held in enumerate(plan.contents):
+            boxes = [(block * size, size) for block in range(len(plan.blocks))]
+            colors = [BLUE if block in held else WASH for block in range(len(plan.blocks))]
+            axes.broken_barh(
+                boxes, (row - 0.5, 1), facecolors=colors, edgecolor="white", linewidth=2
+            )
+        middles = size * (np.arange(len(plan.blocks)) + 0.5)
+        axes.set_xticks(middles, [f"Block {block}" for block in plan.blocks])
+        axes.set_yticks(
+            range(len(plan.booklets)), [b.replace("booklet", "Booklet ") for b in plan.booklets]
+        )
+        axes.set(xlim=(0, size * len(plan.blocks)), ylim=(len(plan.booklets) - 0.5, -0.5))
+        axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        axes.spines[:].set_visible(False)
+        lengths = [size * len(held) for held in plan.contents]
+        caption = (
+            f"A student takes one booklet, with the dark blocks: {span(lengths, 0)} of the "
+            f"{size * len(plan.blocks)} items. Each item goes to "
+            f"{percent(float(np.mean(lengths)) / (size * len(plan.blocks)))} of the students."
+        )
+        return finish(figure, "rutkowski_booklets", "The booklet design", caption)
+
+
+def shift_chart(outcome: Outcome) -> Chart:
+    triggers = mechanisms(outcome)
+    reach = 1.2 * largest(mean_shifts(outcome))
+    with canvas(4.6) as figure:
+        grid = figure.subplots(len(LEVELS), len(triggers), sharex=True)
+        for column, (masked, (trigger, level)) in zip(grid.T, triggers.items(), strict=True):
+            column[0].set_title(f"{title(masked)} missing if {title(trigger)} is {level}")
+            for axes, subgroup in zip(column, LEVELS[::-1], strict=True):
+                _draw_means(axes, outcome, masked, subgroup, reach)
+        for axes, subgroup in zip(grid[:, 0], LEVELS[::-1], strict=True):
+            axes.set_ylabel(f"Mean of the {subgroup} group")
+        figure.supxlabel("Percent missing")
+        line = Line2D([], [], color=INK, linewidth=0.9, label="Closed form")
+        legend(figure, {name: outcome.pens[method] for method, name in _NAMES.items()}, line)
+        return finish(
+            figure,
+            "rutkowski_shift",
+            "Subgroup means against the missing rate",
+            "Means are in population SDs, without the paper's origin. The line adds "
+            "±q / (2 − q) × Δ / 2S to the fully observed mean, where q is twice the missing "
+            "rate, Δ the triggering variable's gap in ability and S the population SD. Bars, "
+            "mostly hidden by the points, are 95% Monte Carlo intervals.",
+        )
+
+
+def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str, reach: float) -> None:
+    rows = outcome.measure("mean", mechanism=masked, parameter=f"mean[{masked}={level}]")
+    full, dummy = rows[rows["method"] == "full"].head(1), rows[rows["method"] == "dummy"]
+    rates = dummy["missing_percent"].astype(float)
+    grid = np.linspace(0, rates.max(), 20)
+    start = full["value"].iloc[0]
+    axes.axhline(start, color=SOFT, linewidth=0.6, linestyle=":")
+    axes.plot(grid, start + closed_form(outcome, masked, grid / 100), color=INK, linewidth=0.9)
+    for part, x, pen in (
+        (full, np.zeros(1), outcome.pens["full"]),
+        (dummy, rates, outcome.pens["dummy"]),
+    ):
+        bars = segments(part["value"] - Z * part["mcse"], part["value"] + Z * part["mcse"])
+        axes.plot(segments(x, x), bars, color=pen.color)
+        points(axes, x, part["value"], pen, 6)
+    axes.set(xticks=[0, *rates], ylim=(start - reach, start + reach))
+    axes.locator_params(axis="y", nbins=4)
+
+
+def countries_chart(outcome: Outcome) -> Chart:
+    """Her Figure 1, of which only the caption survives."""
+    rate = outcome.study.factors["missing_percent"][-1]
+    countries = {
+        "full": "Country A\nfully observed",
+        "dummy": f"Country B\n{rate}% of BV 2 missing",
+    }
+    with canvas(2.5) as figure:
+        axes = figure.subplots()
+        means = {}
+        for row, method in enumerate(countries):
+            parameters = [f"mean[bv2={level}]" for level in LEVELS]
+            rows = outcome.measure(
+                "mean", method=method, mechanism="bv2", missing_percent=rate, parameter=parameters
+            )
+            low, high = means[method] = rows["value"].to_numpy()
+            pen = outcome.pens[method]
+            axes.plot([low, high], [row, row], color=pen.color, marker=pen.marker, markersize=8)
+            axes.text(
+                (low + high) / 2, row - 0.07, f"difference {fixed(high - low, 2)}", ha="center"
+            )
+            for level, value in zip(LEVELS, (low, high), strict=True):
+                label = f"{level.title()}: {fixed(value, 2)}"
+                axes.text(value, row + (0.27 if row else -0.17), label, ha="center")
+        for start, end in zip(means["full"], means["dummy"], strict=True):
+            arrow = {"arrowstyle": "->", "color": SOFT, "shrinkA": 7, "shrinkB": 7}
+            axes.annotate("", (end, 1), (start, 0), arrowprops=arrow)
+            axes.text(
+                (start + end) / 2 + 0.015, 0.47, f"shift {signed(end - start, 2)}", color=SOFT
+            )
+        axes.set_yticks([0, 1], list(countries.values()), size=9)
+        axes.set(
+            ylim=(1.45, -0.4), xlabel="Estimated mean of the BV 2 subgroups, in population SDs"
+        )
+        axes.margins(x=0.12)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        return finish(
+            figure,
+            "rutkowski_countries",
+            "Rutkowski's Figure 1, drawn from the simulation",
+            "The two countries have the same students with the same answers. They differ only in "
+            "that Country B lacks some values of BV 2, so any gap between them is an artefact.",
+        )

@@ -1,0 +1,65 @@
+"""The findings of the further studies, from short runs and from altered results."""
+
+from importlib import import_module
+
+import pytest
+from report_tools import WORKFLOW, as_if_long, short_run, typeset, with_values
+
+from itemgaps.report.document import Section
+from itemgaps.report.latex import table_to_latex
+from itemgaps.report.verdict import Claim, Verdict
+from itemgaps.reproduction.extensions import (
+    background,
+    booklet_designs,
+    item_methods,
+    mnar,
+    sparse_logs,
+)
+from itemgaps.reproduction.papers.front_page import PAPERS
+
+NAMES = sorted({path.stem for path in WORKFLOW.glob("studies/*.yaml")} - set(PAPERS))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
+    blocks = list(
+        import_module(f"itemgaps.reproduction.extensions.{name}").findings(short_run(name))
+    )
+    findings = Section("findings", "Findings", blocks)
+    assert {block.verdict for block in blocks if isinstance(block, Claim)} == {Verdict.UNDECIDED}
+    assert [chart.name for chart in findings.charts()] == ["finding"]
+    typeset([".", *map(table_to_latex, findings.tables())], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "measure", "method", "holds", "fails"),
+    [
+        ("item_methods", item_methods.variances_match, "median", "MLI", 0.029, -0.031),
+        ("item_methods", item_methods.coverage_matches, "coverage", "MLI", -0.02, -0.021),
+        ("mnar", lambda o: mnar.direct_likelihood_fails(o, "score"), "shift", "DL", 0.5, 0.0),
+        ("sparse_logs", lambda o: sparse_logs.recovers(o, "DL"), "shift", "DL", 0.0, 0.5),
+        (
+            "background",
+            lambda o: background.removes_shift(o, "", "bv2", 0.01),
+            "shift",
+            "joint",
+            0.009,
+            -0.011,
+        ),
+        (
+            "booklet_designs",
+            lambda o: booklet_designs.means_stay(o, "wrong", ""),
+            "shift",
+            "wrong",
+            0.01,
+            0.03,
+        ),
+    ],
+)
+def test_finding_flips_with_the_results(name, claim, measure, method, holds, fails):
+    level = with_values(as_if_long(short_run(name)), 0.2, measure="sd")
+    level = with_values(level, 0.0, measure=(measure, "coverage_shift"))
+    verdicts = [
+        claim(with_values(level, v, measure=measure, method=method)).verdict for v in (holds, fails)
+    ]
+    assert verdicts == [Verdict.HOLDS, Verdict.FAILS]

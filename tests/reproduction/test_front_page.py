@@ -1,0 +1,142 @@
+"""The main page, from a short run of both papers, in a real browser and through LaTeX."""
+
+import re
+import subprocess
+
+import pandas as pd
+import pytest
+from report_tools import WORKFLOW, page_width, short_run, typeset
+
+from itemgaps.errors import InputError
+from itemgaps.files.formats.write import write_table
+from itemgaps.report.page import to_html
+from itemgaps.report.pdf import build_pdf
+from itemgaps.report.verdict import Claim, Verdict
+from itemgaps.reproduction.papers.comparison import compare, read_comparison, verdict_lines
+from itemgaps.reproduction.papers.front_page import (
+    PAPERS,
+    Reproduction,
+    front_document,
+    save_front_page,
+)
+
+
+def published(name):
+    return WORKFLOW / "published" / f"{name}.csv"
+
+
+def compared(name, decide):
+    return compare(published(name), PAPERS[name].cells(short_run(name)), decide=decide)
+
+
+def document(decide):
+    papers = [Reproduction(short_run(name), compared(name, decide)) for name in PAPERS]
+    return front_document(papers, {"further": "A further study"}, {"numpy": "2.0"})
+
+
+@pytest.fixture(scope="module")
+def judged():
+    """Two replications, judged as if they were enough, so that many cells miss."""
+    return document(decide=True)
+
+
+@pytest.fixture(scope="module")
+def reports(judged, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    save_front_page(judged, folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_comparison_keeps_the_published_lines_and_fills_every_cell(name, tmp_path):
+    write_table(compared(name, decide=False), path := tmp_path / "reproduction" / f"{name}.csv")
+    lines = [line.rsplit(",", 3) for line in path.read_text().splitlines()]
+    assert [line[0] for line in lines] == published(name).read_text().splitlines()
+    assert lines[0][1:] == ["ours", "mcse", "verdict"]
+    assert read_comparison(path)["ours"].notna().all()
+    assert verdict_lines(tmp_path) == [f"{name.title()}: a short run, so no verdict."]
+
+
+def test_a_cell_passes_up_to_its_tolerance_and_misses_without_a_value(tmp_path):
+    (path := tmp_path / "paper.csv").write_text(
+        "cell,published,target,tolerance\na,0.9,0.3,0.1\nb,0.9,0.3,0.1\nc,0.9,0.3,0.1\nd,1,1,0\n"
+    )
+    ours = pd.DataFrame({"cell": ["a", "b", "d"], "ours": [0.4, 0.9, 1.0], "mcse": 0.0})
+    assert list(compare(path, ours, decide=True)["verdict"]) == ["pass", "miss", "miss", "pass"]
+
+
+@pytest.mark.parametrize(("misses", "word"), [(2, "(99.0%): reproduced"), (3, "not reproduced")])
+def test_reproduction_takes_99_percent(misses, word, tmp_path):
+    verdicts = ["miss"] * misses + ["pass"] * (200 - misses)
+    cells = pd.DataFrame({"ours": 0.0, "mcse": 0.0, "verdict": verdicts})
+    write_table(cells, tmp_path / "reproduction" / "paper.csv")
+    assert word in verdict_lines(tmp_path)[0]
+
+
+def test_tables_show_every_printed_cell(judged):
+    for name in PAPERS:
+        shown = {table.name: len(table.printed()) for table in judged.tables()}
+        for number, part in compared(name, decide=True).groupby("table"):
+            assert shown[f"{name}_table{number}"] == len(part)
+
+
+def test_a_short_run_says_so_and_gives_no_verdict():
+    short = document(decide=False)
+    claims = [block for block in short.walk() if isinstance(block, Claim)]
+    assert {claim.verdict for claim in claims} == {Verdict.UNDECIDED}
+    page = to_html(short)
+    assert "This is a short run" in page
+    assert not re.search(r'<td class="miss"|\d are within tolerance|: (not )?reproduced', page)
+
+
+def test_page_loads_whole_and_fits_a_phone(tab, reports):
+    tab.goto((reports / "index.html").as_uri())
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 10
+    anchors = tab.eval_on_selector_all("a[href^='#']", "links => links.map(a => a.hash.slice(1))")
+    names = tab.eval_on_selector_all("[id]", "parts => parts.map(part => part.id)")
+    assert set(anchors) <= set(names)
+    assert len(set(names)) == len(names)
+    assert page_width(tab) <= 390
+
+
+@pytest.mark.parametrize("file", ["index.html", "tables/kadengye_table3.html"])
+def test_switch_works_by_keyboard(tab, reports, file):
+    first = compared("kadengye", decide=True).iloc[0]
+    tab.goto((reports / file).as_uri())
+    cell = tab.locator("#table-kadengye_table3 td").first
+    tab.get_by_label("Ours", exact=True).focus()
+    target, tolerance = float(first["target"]), float(first["tolerance"])
+    for view in ([first["ours"], first["mcse"]], [target], [first["ours"] - target, tolerance]):
+        shown = re.findall(r"-?\d+\.\d+", cell.inner_text().replace("−", "-"))
+        assert list(map(float, shown)) == pytest.approx(view, abs=0.001)
+        tab.keyboard.press("ArrowRight")
+
+
+def test_misses_are_counted_and_marked_by_more_than_colour(tab, reports):
+    tab.goto((reports / "index.html").as_uri())
+    verdicts = {name: compared(name, decide=True)["verdict"] for name in PAPERS}
+    assert tab.locator("td.miss").count() == sum((v == "miss").sum() for v in verdicts.values())
+    assert "✗" in tab.locator("td.miss .o").first.evaluate(
+        "o => getComputedStyle(o, ':before').content"
+    )
+    counts = [f"{(v == 'pass').sum():,} of {len(v):,}" for v in verdicts.values()]
+    assert tab.locator(".score strong").all_inner_texts() == counts
+
+
+def test_every_table_compiles(reports, tmp_path):
+    tables = [path.read_text(encoding="utf-8") for path in sorted(reports.glob("tables/*.tex"))]
+    assert typeset(tables, tmp_path).count("Rutkowski, Table") == 9
+
+
+def test_pdf_builds_with_its_references(reports, tmp_path):
+    typeset(["."], tmp_path)  # Skips without LaTeX.
+    build_pdf(reports / "report.tex", tmp_path / "report.pdf")
+    text = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
+    assert "Figure 10" in text
+    assert "??" not in text
+
+
+def test_pdf_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match="texlive-science"):
+        build_pdf(tmp_path / "report.tex", tmp_path / "report.pdf")
