@@ -17,13 +17,14 @@ UNIT_SLOPE = ("rasch", "pcm")
 class ItemParameters:
     """Items on the logit scale `a (theta - b)`, with no factor 1.7.
 
-    `a` and the lower asymptote `c` have one value an item. `b` has a row an item and a column a
-    step: the difficulty, or Masters' thresholds, padded with NaN. An item without an estimate is
-    NaN throughout, and its responses say nothing about ability. `mean` and `variance` describe
+    `model` is one name for all items, or an array with each item's own. `a` and the lower
+    asymptote `c` have one value an item. `b` has a row an item and a column a step: the
+    difficulty, or Masters' thresholds, padded with NaN. An item without an estimate is NaN
+    throughout, and its responses say nothing about ability. `mean` and `variance` describe
     ability in the population of the calibration.
     """
 
-    model: str
+    model: str | np.ndarray
     names: np.ndarray
     a: np.ndarray
     b: np.ndarray
@@ -32,6 +33,16 @@ class ItemParameters:
     variance: float = 1.0
     loglik: float = np.nan
     converged: bool = True
+
+    @property
+    def models(self) -> np.ndarray:
+        """Each item's model."""
+        return np.broadcast_to(self.model, self.names.shape)
+
+    @property
+    def model_name(self) -> str:
+        """The items' models in a word, such as "2pl" or "2pl + 3pl + gpcm"."""
+        return " + ".join(np.unique(self.model))
 
     @property
     def top_scores(self) -> np.ndarray:
@@ -45,6 +56,7 @@ class ItemParameters:
         known = rows >= 0
         return replace(
             self,
+            model=self.model if isinstance(self.model, str) else self.model[rows],
             names=names,
             a=np.where(known, self.a[rows], np.nan),
             b=np.where(known[:, None], self.b[rows], np.nan),

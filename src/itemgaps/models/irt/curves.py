@@ -28,7 +28,7 @@ class Curves:
     @classmethod
     def of(cls, items: ItemParameters) -> Curves:
         columns = [items.a, -items.a[:, None] * np.cumsum(items.b, axis=1)]
-        guessing = items.model == "3pl"
+        guessing = "3pl" in items.models
         if guessing:
             floor = np.maximum(items.c, 1e-300)
             columns.append(np.log(floor) - np.log1p(-floor))
