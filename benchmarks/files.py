@@ -14,7 +14,7 @@ from scipy.special import expit
 import itemgaps
 from benchmarks.timing import Case, Timing, cpu_time, process_time
 from itemgaps.data.layout import Layout
-from itemgaps.files.loading import load
+from itemgaps.files.load import load
 
 _COMMAND = Path(sys.executable).with_name("itemgaps")
 _BARE = {

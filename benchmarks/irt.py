@@ -16,7 +16,7 @@ from scipy.special import softmax
 import itemgaps
 from benchmarks.timing import Case, Timing, cpu_time, run_r
 from itemgaps.data.layout import Layout
-from itemgaps.files.loading import load
+from itemgaps.files.load import load
 from itemgaps.methods.conditioning import dummy_coding, joint_conditioning
 from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.irt.calibration import calibrate_items

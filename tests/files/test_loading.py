@@ -9,7 +9,7 @@ import itemgaps
 from itemgaps import InputError
 from itemgaps.data.layout import Layout
 from itemgaps.files.for_formula import load_for_formula
-from itemgaps.files.loading import load
+from itemgaps.files.load import load
 
 
 def read(frame, columns=(), partial_credit=False, **layout):

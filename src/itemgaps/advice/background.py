@@ -23,7 +23,7 @@ from itemgaps.wording import counted, some
 
 if TYPE_CHECKING:
     from itemgaps.api.calibrate import CalibrationResult
-    from itemgaps.files.reading import Reading
+    from itemgaps.files.read_as import Reading
 
 MOST_SUBGROUPS = 50
 _REPLICATIONS = (25, 100)

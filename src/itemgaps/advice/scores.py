@@ -25,7 +25,7 @@ from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.write import protect_inputs
-from itemgaps.files.reading import Reading
+from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald

@@ -14,13 +14,12 @@ from itemgaps.atomic import replacing
 from itemgaps.data.dataset import Factor
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import roles
+from itemgaps.files import guess
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.write import check_output, protect_inputs, write_table
-from itemgaps.files.loaded import Loaded
-from itemgaps.files.loading import load
+from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import protect_others
-from itemgaps.files.reading import Reading
+from itemgaps.files.read_as import Reading
 from itemgaps.formula.matrix import as_factor
 from itemgaps.options import Names
 from itemgaps.result import Block, Result
@@ -59,12 +58,12 @@ def describe(
     for level, size in (("person", dataset.n_persons), ("item", dataset.n_items)):
         owner = getattr(dataset, level)[scored]
         counts[level]["mean_score"] = np.bincount(owner, dataset.score[scored], size)
-    booklet = [options.booklet] if options.booklet else roles.named(roles.BOOKLET, dataset.persons)
+    booklet = [options.booklet] if options.booklet else guess.named(guess.BOOKLET, dataset.persons)
     names = select_columns(by, [*dataset.persons, *dataset.items, *dataset.responses])
     groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklet])]
     result = Description(
-        _table({"item": loaded.shape.item_names}, counts["item"]),
-        _table({"person": loaded.shape.person.levels}, counts["person"]),
+        _table({"item": loaded.roles.item_names}, counts["item"]),
+        _table({"person": loaded.roles.person.levels}, counts["person"]),
         pd.concat(groups, ignore_index=True) if groups else pd.DataFrame(),
         _background(loaded),
         loaded.reading,

@@ -13,12 +13,12 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import roles
+from itemgaps.files import guess
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import Covariate, read_covariate, read_numbers
 from itemgaps.files.formats.read import Data, Source, read_table
 from itemgaps.files.formats.write import suffix_of
-from itemgaps.files.loading import load
+from itemgaps.files.load import load
 from itemgaps.options import Names
 from itemgaps.wording import some
 
@@ -103,7 +103,7 @@ def _with_note_on_siblings(table: Source, outcome: str) -> Source:
 
 
 def _holds_items(table: Source, outcome: str, layout: Layout) -> bool:
-    long = layout.item or roles.named(roles.ITEM, table.names)
+    long = layout.item or guess.named(guess.ITEM, table.names)
     return bool(long or layout.items) or outcome not in table.names
 
 
@@ -115,11 +115,11 @@ def _scored_persons(table: Source, outcome: str, used: list[str], layout: Layout
     answers = np.bincount(person, minlength=data.n_persons)
     total = np.bincount(person, data.score[data.observed], data.n_persons)
     score = np.where(answers > 0, total / (answers.clip(1) if outcome == "score" else 1), np.nan)
-    items = loaded.shape.item_names
+    items = loaded.roles.item_names
     what = f"{'mean' if outcome == 'score' else 'sum'} of a person's scores"
     note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)}); gaps are skipped."
     frame = loaded.person_frame().assign(**{outcome: score})
-    return replace(loaded.shape.source, frame=frame, notes=(*table.notes, note))
+    return replace(loaded.roles.source, frame=frame, notes=(*table.notes, note))
 
 
 def _outcomes(table: Source, values: Names, wanted: list[str]) -> list[str]:

@@ -16,8 +16,8 @@ from itemgaps.errors import EstimationError, InputError, unknown
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.write import check_output, write_table
-from itemgaps.files.loaded import Loaded
-from itemgaps.files.reading import Reading
+from itemgaps.files.load import Loaded
+from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald, wald

@@ -20,10 +20,9 @@ from itemgaps.files.default_background import default_background, is_cluster
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.write import check_output, suffix_of, write_table
-from itemgaps.files.loaded import Loaded
-from itemgaps.files.loading import load
+from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import protect_others
-from itemgaps.files.reading import Reading
+from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula, Term
 from itemgaps.models.model import Model
 from itemgaps.result import Block, Progress, Result
@@ -74,7 +73,7 @@ def impute(
         result = replace(result, paths=tuple(paths[: len(result)]))
         _check_leftovers(result.paths)
         for frame, path in zip(result, result.paths, strict=True):
-            write_table(frame, path, loaded.inputs, like=loaded.shape.source)
+            write_table(frame, path, loaded.inputs, like=loaded.roles.source)
     return result
 
 
@@ -107,13 +106,13 @@ def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
     elif out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Name a folder for the completed files.")
     else:
-        source = loaded.shape.source
+        source = loaded.roles.source
         usual = ".tsv" if source.delimiter == "\t" else ".csv"
         folder, stem, suffix = out, "imputed", (source.path and suffix_of(source.path)) or usual
     paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, MOST_IMPUTATIONS))]
     for path in paths:
         check_output(path, loaded.inputs)
-        protect_others(path, lambda names: names == loaded.shape.source.names)
+        protect_others(path, lambda names: names == loaded.roles.source.names)
     return paths
 
 
@@ -147,7 +146,7 @@ class Imputations(Result):
     @property
     def layout(self) -> Layout:
         """How the completed tables are laid out."""
-        shape = self._loaded.shape
+        shape = self._loaded.roles
         roles: dict[str, Any] = {"item": shape.item_column, "score": shape.score_column}
         roles = {"items": list(shape.item_names)} if shape.wide else roles
         return replace(self._loaded.layout, person=shape.person_columns, key=None, **roles)
@@ -174,7 +173,7 @@ class Imputations(Result):
         data = self._loaded.with_gaps()
         filled = ~data.observed & self.datasets[0].observed
         drawn = np.mean([completed.score[filled] for completed in self.datasets], axis=0)
-        table: dict[str, Any] = {"item": self._loaded.shape.item_names}
+        table: dict[str, Any] = {"item": self._loaded.roles.item_names}
         for name, rows, scores in (
             ("observed", data.observed, data.score[data.observed]),
             ("imputed", filled, drawn),
@@ -215,7 +214,7 @@ class Imputations(Result):
                 f"Imputed from persons, items and {some(self.background, 15)}. The effects of "
                 "other variables come out too small: --formula sets the model."
             )
-        elif self.formula is None and self._loaded.shape.other_columns and len(self) > 1:
+        elif self.formula is None and self._loaded.roles.other_columns and len(self) > 1:
             yield (
                 "No covariate informed the imputations, which shrinks group differences. Put "
                 "those of your analysis in --formula."

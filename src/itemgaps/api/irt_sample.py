@@ -14,8 +14,7 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import EstimationError, InputError, unknown
 from itemgaps.files.default_background import default_background
 from itemgaps.files.formats.read import Data
-from itemgaps.files.loaded import Loaded
-from itemgaps.files.loading import load
+from itemgaps.files.load import Loaded, load
 from itemgaps.formula.matrix import as_factor
 from itemgaps.limits import check_size
 from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors

@@ -17,7 +17,7 @@ from itemgaps.api.survey_design import Sampling
 from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.files import roles
+from itemgaps.files import guess
 from itemgaps.files.for_formula import label_columns
 from itemgaps.formula.expressions import source_columns, with_expressions
 from itemgaps.formula.matrix import as_factor, fixed_terms
@@ -80,7 +80,7 @@ def summarise(
             progress(len(analyses), len(tables))
     first = analyses[0]
     notes = [*first.notes, f"Standard errors: {source_of_errors}."]
-    unused = roles.named(roles.WEIGHT, draw.table.names)
+    unused = guess.named(guess.WEIGHT, draw.table.names)
     if weights or unused:
         notes.append(f"Weights: {weights or f'none. To weight, use --weights {unused[0]}'}.")
     means, differences, regression = (

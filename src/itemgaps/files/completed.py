@@ -8,28 +8,28 @@ import pandas as pd
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, first_rows
-from itemgaps.files.loaded import Loaded
+from itemgaps.files.load import Loaded
 
 
 class Completer:
     """Fills the table's gaps with the scores of a completed copy of `loaded.with_gaps()`."""
 
     def __init__(self, loaded: Loaded) -> None:
-        self.loaded, self.shape = loaded, loaded.shape
-        self.frame = loaded.shape.source.frame
+        self.loaded, self.roles = loaded, loaded.roles
+        self.frame = loaded.roles.source.frame
         self.data, places = loaded.administered
         self.rows = np.where(places < 0, -1, loaded.rows[places])
-        if self.shape.wide:
-            own_row = first_rows(self.shape.person.codes)[self.data.person]
+        if self.roles.wide:
+            own_row = first_rows(self.roles.person.codes)[self.data.person]
             self.rows = np.where(places < 0, own_row, self.rows)
         # Raw answers all become scores, as no wrong answer can be made up.
         self.keyed = loaded.layout.key is not None
 
     def __call__(self, completed: Dataset) -> pd.DataFrame:
-        if not self.shape.wide:
+        if not self.roles.wide:
             return self._long(completed.score)
         columns = dict(self.frame.items())
-        for name, responses in zip(self.shape.item_names, self._by_item, strict=True):
+        for name, responses in zip(self.roles.item_names, self._by_item, strict=True):
             column = self.frame[name]
             columns[name] = self._filled(column, self.rows[responses], responses, completed.score)
         return pd.DataFrame(columns, copy=False)
@@ -41,23 +41,23 @@ class Completer:
 
     def _long(self, scores: np.ndarray) -> pd.DataFrame:
         frame, rows = self._with_absent_pairs
-        name = str(self.shape.score_column)
+        name = str(self.roles.score_column)
         return frame.assign(**{name: self._filled(frame[name], rows, np.arange(len(rows)), scores)})
 
     @cached_property
     def _with_absent_pairs(self) -> tuple[pd.DataFrame, np.ndarray]:
         """The table with a row added for each absent pair, and the row of each response."""
-        shape, n, absent = self.shape, len(self.frame), np.flatnonzero(self.rows < 0)
-        if not len(absent) or shape.item is None:
+        roles, n, absent = self.roles, len(self.frame), np.flatnonzero(self.rows < 0)
+        if not len(absent) or roles.item is None:
             return self.frame, self.rows
         origin = dict.fromkeys(self.frame, np.full(len(absent), -1))
         for owner, index, ids in (
-            (shape.item, self.data.item, [str(shape.item_column)]),
-            (shape.person.codes, self.data.person, shape.person_columns),
+            (roles.item, self.data.item, [str(roles.item_column)]),
+            (roles.person.codes, self.data.person, roles.person_columns),
         ):
             names = [*ids, *self.loaded.constant_within(owner)]
             origin |= dict.fromkeys(names, first_rows(owner)[index[absent]])
-        name, rows = str(shape.score_column), self.rows.copy()
+        name, rows = str(roles.score_column), self.rows.copy()
         origin[name] = np.zeros(len(absent), dtype=np.intp)  # keeps the type; filled below
         rows[absent] = n + np.arange(len(absent))
         columns = {
@@ -95,7 +95,7 @@ class Completer:
         if len(examples := rows[scores == score]):
             return column.iloc[examples[0]]
         if len(elsewhere := np.flatnonzero(self.data.score == score)):
-            name = self.shape.score_column or self.shape.item_names[self.data.item[elsewhere[0]]]
+            name = self.roles.score_column or self.roles.item_names[self.data.item[elsewhere[0]]]
             cell = self.frame[name].iloc[self.rows[elsewhere[0]]]
             if column.dtype.kind not in "iufb" or not isinstance(cell, str):
                 return cell

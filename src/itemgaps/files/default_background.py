@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.files import roles
+from itemgaps.files import guess
 from itemgaps.files.covariates import stray_codes
-from itemgaps.files.loaded import Loaded
+from itemgaps.files.load import Loaded
 from itemgaps.formula.matrix import as_factor
 
 MOST_CATEGORIES = 12
@@ -33,11 +33,11 @@ def default_background(
     person = data.person[data.observed]
     answers = np.bincount(person, minlength=data.n_persons)
     total = np.bincount(person, data.score[data.observed], data.n_persons)
-    if loaded.shape.wide:  # other items, and the items' times or raw answers
-        taken = {*taken, *roles.kin_of(loaded.shape.item_names, loaded.shape.source.names)}
+    if loaded.roles.wide:  # other items, and the items' times or raw answers
+        taken = {*taken, *guess.kin_of(loaded.roles.item_names, loaded.roles.source.names)}
     usable, strength = {}, {}
     for name in loaded.covariates.keys() & data.persons.keys():
-        if name in taken or roles.OF_DESIGN.fullmatch(name):
+        if name in taken or guess.OF_DESIGN.fullmatch(name):
             continue
         column = _as_modelled(name, data.persons[name])
         if column is None or (is_cluster(column) and not clusters):
@@ -46,7 +46,7 @@ def default_background(
         outcomes = total[rows], total[rows] / answers[rows]
         strength[name] = max(_explained(column[rows], outcome) for outcome in outcomes)
         limit = _DERIVED_CATEGORY if isinstance(column, Factor) else _DERIVED_NUMBER
-        derived = strength[name] > limit and not roles.SCHOOL.fullmatch(name)
+        derived = strength[name] > limit and not guess.SCHOOL.fullmatch(name)
         if not derived and (strength[name] >= _WORTH_A_CLUSTER or not is_cluster(column)):
             usable[name] = column
     most = min(_MOST_VARIABLES, data.n_persons // _PERSONS_A_VARIABLE)
@@ -64,7 +64,7 @@ def _as_modelled(name: str, column: Column) -> Column | None:
     factor, known = as_factor(column), ~is_missing(column)
     if len(factor.levels) < 2 or not known.any():
         return None
-    named_group = roles.SCHOOL.fullmatch(name) or roles.ANY_ID.fullmatch(name)
+    named_group = guess.SCHOOL.fullmatch(name) or guess.ANY_ID.fullmatch(name)
     if isinstance(column, Factor) or named_group or len(factor.levels) <= MOST_CATEGORIES:
         return factor if known.sum() >= _PERSONS_A_LEVEL * len(factor.levels) else None
     values = column[known]

@@ -9,8 +9,7 @@ from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.layout import Layout
 from itemgaps.files.cells import ordered
 from itemgaps.files.formats.read import Data, read_table
-from itemgaps.files.loaded import Loaded
-from itemgaps.files.loading import load
+from itemgaps.files.load import Loaded, load
 from itemgaps.files.side_tables import read_side_table
 from itemgaps.formula.expressions import source_columns, with_expressions
 from itemgaps.formula.parse import Formula, parse_formula

@@ -1,219 +1,250 @@
-"""Which columns are the person, the items and the score, where the user has not said."""
+"""The persons, items and cells of a wide or a long table."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Factor
-from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical, distinct, is_number, text_of
+from itemgaps.data.dataset import Factor, numbered
+from itemgaps.data.layout import Layout, select_columns
+from itemgaps.errors import InputError, unknown
+from itemgaps.files import guess
+from itemgaps.files.cells import combine, first_rows, level_counts, recoded
+from itemgaps.files.codes import EMPTY
 from itemgaps.files.formats.read import Source
-from itemgaps.files.scores import SPELLINGS
-from itemgaps.wording import some
+from itemgaps.files.scores import Scoring
+from itemgaps.wording import counted, some
 
 
-def _id_of(*nouns: str) -> re.Pattern[str]:
-    pattern = rf"(id|cnt)?[_. ]?({'|'.join(nouns)})[_. ]?(id|no|nr|number|name|code)?"
-    return re.compile(pattern, re.IGNORECASE)
+@dataclass(frozen=True)
+class Needs:
+    """What a command reads: `columns` are never items, and the rest comes from its formula."""
+
+    columns: Sequence[str] = ()
+    response: str | None = None
+    groups: Sequence[Sequence[str]] = ()
+
+    @property
+    def grouping(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.groups for name in term))
 
 
-PERSON = _id_of(
-    *("id", "[psu]id", "stu(d|dent)?", "stidstd", "person", "pupil", "subj(ect)?", "respondent"),
-    *("examinee", "participant", "candidate", "user", "learner", "child", "case"),
-)
-ITEM = _id_of("item", "question", "task", "problem", "exercise")
-SCHOOL = _id_of("sch(ool)?", "class(room)?", "country", "cntry")
-BOOKLET = _id_of("book(let)?", "form", "version")
-WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
-OF_DESIGN = re.compile(
-    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|rwgt|rep_?w).*|unnamed.*", re.IGNORECASE
-)
-ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
-_SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
-_STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
-_ITEM_CODE = re.compile(r"[A-Z]\d\d")
-_SUFFIX = re.compile(r"(?<=\d)[_. ]?[^\W\d_]{2,}$")
-_MOST_VALUES = 12  # of an item, with its codes
-_MOST_IN_A_SIDE_FAMILY = 4
-_SAMPLE_ROWS = 2000
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """The roles of a table's columns, and the person and (if long) the item of each row.
 
-
-def named(pattern: re.Pattern[str], names: Collection[str]) -> list[str]:
-    return [name for name in names if pattern.fullmatch(name)]
-
-
-def count_pairs(first: Factor, second: Factor) -> int:
-    """How many combinations of two columns occur."""
-    width = len(second.levels) + 1
-    keys = (first.codes.astype(np.int64) + 1) * width + second.codes + 1
-    cells = (len(first.levels) + 1) * width
-    if cells > 32 * len(keys):
-        return len(pd.unique(keys))
-    seen = np.zeros(cells, dtype=bool)
-    seen[keys] = True
-    return int(np.count_nonzero(seen))
-
-
-def _most_levels(source: Source, names: Sequence[str]) -> str | None:
-    return max(names, key=lambda name: len(source.cells(name).levels), default=None)
-
-
-def long_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> str | None:
-    """The person id: by its name, or else the grouping factor with the most levels."""
-    free = [name for name in source.names if name not in taken]
-    rows = len(source.frame)
-    others = (*named(ITEM, groups), *named(SCHOOL, groups))
-    grouping = [name for name in groups if name in free and name not in others]
-    by_name = named(PERSON, grouping) or named(PERSON, free)
-    repeated = [name for name in by_name if len(source.cells(name).levels) < rows]
-    if repeated and repeated[0] in grouping:
-        return _most_levels(source, repeated)
-    return _most_levels(source, [*repeated, *grouping] or by_name)
-
-
-def long_item(
-    source: Source, person: Factor, used: Sequence[str], groups: Sequence[str], taken: list[str]
-) -> str | None:
-    """The item id: by its name, or else a column that takes each value once a person."""
-    free = [name for name in source.names if name not in taken]
-    if by_name := named(ITEM, [name for name in used if name in free]) or named(ITEM, free):
-        return by_name[0]
-    rows = len(person)
-
-    def crossing(name: str) -> int:
-        cells = source.cells(name)
-        plausible = 2 * len(cells.levels) <= rows and _are_labels(cells)
-        return count_pairs(person, cells) if plausible else 0
-
-    best = max((name for name in groups if name in free), key=crossing, default=None)
-    if best and crossing(best) > max(0.75 * rows, len(person.levels)):
-        return best
-    rest = [name for name in dict.fromkeys([*used, *free]) if name in free]
-    many = rows > len(person.levels)
-    return next((name for name in rest if many and crossing(name) == rows), None)
-
-
-def long_score(source: Source, taken: Sequence[str], keyed: bool) -> str:
-    """The score column: by its name and values, or the only one that holds right and wrong."""
-    free = [name for name in source.names if name not in taken]
-    by_name = named(_SCORE, free)
-    if not keyed and (exact := [name for name in by_name if name.lower() == "score"]):
-        return exact[0]
-    ids = [source.cells(name) for name in taken]
-    binary = [
-        name
-        for name in free
-        if _share_of_scores(source, name) > 0.8
-        and all(count_pairs(id_, source.cells(name)) > len(id_.levels) for id_ in ids)
-    ]
-    plain = [name for name in by_name if name in binary]
-    found = by_name if keyed and by_name else plain or binary or by_name
-    if len(found) != 1:
-        raise InputError(
-            f"Cannot tell which column of {source.title} holds the scores. Name it with --score; "
-            f"it may be one of {some(found or free)}."
-        )
-    return found[0]
-
-
-def _share_of_scores(source: Source, name: str) -> float:
-    cells = source.cells(name)
-    if len(cells.levels) > _MOST_VALUES:
-        return 0.0
-    scores = [any(canonical(text) in words for words in SPELLINGS) for text in cells.levels]
-    codes = cells.codes[:_SAMPLE_ROWS]
-    return float(np.mean(np.array(scores)[codes[codes >= 0]])) if (codes >= 0).any() else 0.0
-
-
-def is_a_total(source: Source, name: str) -> bool:
-    """Whether a column holds other values than right and wrong, beside a family of items."""
-    return _share_of_scores(source, name) < 0.5 and any(
-        len(family) > _MOST_IN_A_SIDE_FAMILY for family in _families(source.names)
-    )
-
-
-def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> str | None:
-    """The person id: by its name, or a first column or grouping factor without repeats."""
-    free = [name for name in source.names if name not in taken]
-    rows = len(source.frame)
-    if by_name := named(PERSON, free):
-        return _most_levels(source, by_name)
-    candidates = [name for name in (*groups, source.names[0]) if name in free]
-    unique = [n for n in candidates if len(source.cells(n).levels) == rows > _MOST_VALUES]
-    return next((name for name in unique if _are_labels(source.cells(name))), None)
-
-
-def _are_labels(cells: Factor) -> bool:
-    """Whether a column could be an id, which a measurement with decimals is not."""
-    return not any(is_number(text) and not text.isdecimal() for text in cells.levels[:20])
-
-
-def wide_items(source: Source, taken: Collection[str]) -> list[str]:
-    """The one large family of numbered columns with few values, such as Q1, Q2, ...
-
-    Values alone cannot tell an item from a 0/1 covariate, so anything less plain is refused.
+    `nested` says that the person's id was completed from the formula, which names its parts.
     """
-    free = [name for name in source.names if name not in taken]
-    few = [name for name in free if _has_few_values(source, name)]
-    items, *others = sorted(_families(few), key=len, reverse=True) or [[]]
-    rivals = [f for f in others if len(f) > min(_MOST_IN_A_SIDE_FAMILY, len(items) / 2)]
-    if len(items) < 2 or rivals or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:
-        raise _ambiguous(source, few)
-    span = free[free.index(items[0]) : free.index(items[-1]) + 1]
-    alike = kin_of(items, free)
-    candidates = {*few, *(name for name in alike if not _SUFFIX.search(name))}
-    if candidates.intersection(span).difference(items) or _is_mixed(items):
-        raise _ambiguous(source, few)
-    return items
+
+    source: Source
+    person_columns: list[str]
+    person: Factor
+    item_names: Sequence[str] = ()
+    item_column: str | None = None
+    score_column: str | None = None
+    item: np.ndarray | None = None
+    repeats: np.ndarray | None = None
+    nested: bool = False
+
+    @property
+    def wide(self) -> bool:
+        return self.score_column is None
+
+    @property
+    def other_columns(self) -> list[str]:
+        items = self.item_names if self.wide else (self.item_column, self.score_column)
+        taken = {*self.person_columns, *items}
+        return [name for name in self.source.names if name not in taken]
+
+    @cached_property
+    def duplicates(self) -> int:
+        """The rows that repeat a person (if wide), or a person and item."""
+        return len(self.person) - guess.count_pairs(self.person, _items(self))
+
+    def scores(self, scoring: Scoring) -> np.ndarray:
+        """The score or gap in each cell: rows x items if wide, and one a row if long."""
+        return self._wide_scores(scoring) if self.wide else self._long_scores(scoring)
+
+    def _wide_scores(self, scoring: Scoring) -> np.ndarray:
+        source = self.source
+        cells = {name: source.small.get(name) or source.cells(name) for name in self.item_names}
+        counts = {name: level_counts(column) for name, column in cells.items()}
+        scores = np.empty((len(cells), len(self.person)), dtype=np.int8)
+        for row, (name, meanings) in zip(scores, scoring.meanings(counts).items(), strict=True):
+            of_text: dict[str | None, int] = dict(zip(counts[name], meanings, strict=True))
+            of_level = [of_text.get(text, EMPTY) for text in (*cells[name].levels, None)]
+            row[:] = recoded(cells[name].codes, np.array(of_level, dtype=np.int8))
+        return scores.T
+
+    def _long_scores(self, scoring: Scoring) -> np.ndarray:
+        assert self.item is not None and self.score_column is not None
+        cells = self.source.cells(self.score_column)
+        if scoring.key is None and not scoring.partial_credit:
+            with suppress(InputError):  # item by item, the values may be right, or can be located
+                [meaning] = scoring.meanings({"": level_counts(cells)}, self.score_column).values()
+                return np.array([*meaning, EMPTY], dtype=np.int8)[cells.codes]
+        texts = ("", *cells.levels)
+        kinds, keys = pd.factorize(self.item.astype(np.int64) * len(texts) + cells.codes + 1)
+        order = np.argsort(keys)
+        counts: dict[str, dict[str, int]] = {}
+        for key, n in zip(keys[order].tolist(), np.bincount(kinds)[order].tolist(), strict=True):
+            counts.setdefault(self.item_names[key // len(texts)], {})[texts[key % len(texts)]] = n
+        meanings = np.empty(len(keys), dtype=np.int8)
+        meanings[order] = [
+            m for ms in scoring.meanings(counts, self.score_column).values() for m in ms
+        ]
+        return meanings[kinds]
 
 
-def kin_of(items: Collection[str], names: list[str]) -> list[str]:
-    """The numbered names that share their stem with an item."""
-    families = (family for family in _families(names) if not set(family).isdisjoint(items))
-    return [name for family in families for name in family]
+def find_roles(
+    source: Source, layout: Layout, needs: Needs, key: Mapping[str, str] | None
+) -> Roles:
+    """Give each row its person and item. Rows without an id are left out, and counted."""
+    long = _is_long(source, layout, needs)
+    roles = _long(source, layout, needs) if long else _wide(source, layout, needs, key)
+    nameless = roles.person.codes < 0
+    if roles.item is not None:
+        nameless = nameless | (roles.item < 0)
+    if nameless.any():
+        reason = "without a person or item id" if long else "without a person id"
+        return find_roles(source.without(nameless, reason), layout, needs, key)
+    if roles.duplicates:
+        roles = _nested_by_formula(roles, needs)
+    if not roles.duplicates:
+        _check_schools(roles, layout, needs)
+        return roles
+    if layout.duplicates is None:
+        raise _duplicates(roles)
+    repeats = pd.Index(_keys(roles)).duplicated("last" if layout.duplicates == "last" else "first")
+    if layout.duplicates == "keep":
+        return replace(roles, repeats=repeats)
+    return find_roles(source.without(repeats, "a duplicate"), layout, needs, key)
 
 
-def _is_mixed(family: list[str]) -> bool:
-    """Whether a family has two columns an item (Q1, Q1_flag), or strays (B01 after M01 to M20)."""
-    bases = Counter(_SUFFIX.sub("", name) for name in family)
-    letters = Counter(name[0] for name in family if _ITEM_CODE.match(name)).values()
-    strays = len(letters) > 1 and min(letters) <= 2 and max(letters) > _MOST_IN_A_SIDE_FAMILY
-    return strays or 2 * sum(n > 1 for n in bases.values()) > len(bases)
-
-
-def _families(names: list[str]) -> list[list[str]]:
-    """Numbered names by their stem. Codes such as A01 and B01, or M032166, are one family."""
-    stems = {name: (m[1] or m[2] or "").casefold() for name in names if (m := _STEM.match(name))}
-    plain = {stem for name, stem in stems.items() if not _ITEM_CODE.match(name)}
-    families = defaultdict(list)
-    for name, stem in stems.items():
-        families[stem if stem in plain else None].append(name)
-    return list(families.values())
-
-
-def _has_few_values(source: Source, name: str) -> bool:
-    """Whether a column could be an item, perhaps one with many stray values."""
-    if name in source.small and len(source.small[name].levels) <= _MOST_VALUES:
+def _is_long(source: Source, layout: Layout, needs: Needs) -> bool:
+    if layout.items is not None:
+        return False
+    if layout.item or layout.score or guess.named(guess.ITEM, source.names):
         return True
-    column = source.column(name)
-    if len(text_of(column.iat[0])) > len("-99"):  # spare a measurement the full count
-        cells = distinct(column.head(_SAMPLE_ROWS // 10))
-        if len(cells.levels) > _SAMPLE_ROWS // 20:
-            return False
-    cells = source.cells(name)
-    if len(cells.levels) <= _MOST_VALUES:
-        return True
-    binary = np.array([*(text in ("0", "1") for text in cells.levels), False])[cells.codes]
-    return bool(binary.sum() > 0.8 * np.count_nonzero(cells.codes >= 0))
+    if needs.response not in source.names:
+        return False
+    # A wide file's total may have the name that the formula gives the score.
+    plain = layout.key is None and layout.scores is None
+    return not (plain and guess.is_a_total(source, needs.response))
 
 
-def _ambiguous(source: Source, candidates: list[str]) -> InputError:
-    found = f"Columns with few values: {some(candidates, 14)}. " if candidates else ""
-    return InputError(
-        f"Cannot tell which columns of {source.title} are items. {found}Name the items with "
-        "--items FIRST:LAST, a list or a pattern such as 'Q*'. For a file with one row a response, "
-        "give --person, --item and --score."
+def _person(source: Source, names: list[str]) -> Factor:
+    return combine([source.cells(name) for name in names]) if names else numbered(len(source.frame))
+
+
+def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str] | None) -> Roles:
+    person = select_columns(layout.person, source.names)
+    items = select_columns(layout.items, source.names)
+    if key and not items:
+        items = sorted(select_columns(list(key), source.names), key=source.names.index)
+    if not person:
+        fixed = set(needs.columns).difference(
+            needs.grouping, guess.named(guess.PERSON, source.names)
+        )
+        person = list(filter(None, [guess.wide_person(source, needs.grouping, {*items, *fixed})]))
+    taken = {*person, *needs.columns, layout.booklet or "", needs.response or ""}
+    if both := [name for name in items if name in taken]:
+        raise InputError(f"{some(both)} cannot be an item and also an id or a covariate.")
+    try:
+        items = items or guess.wide_items(source, taken)
+    except InputError as error:
+        if needs.response is None or needs.response in source.names:
+            raise
+        raise InputError(f"{unknown('column', needs.response, source.names)} {error}") from None
+    return Roles(source, person, _person(source, person), items)
+
+
+def _long(source: Source, layout: Layout, needs: Needs) -> Roles:
+    score = layout.score or needs.response
+    taken = [name for name in (layout.item, score) if name]
+    names = select_columns(layout.person, source.names)
+    names = names or list(filter(None, [guess.long_person(source, needs.grouping, taken)]))
+    if not names and needs.response is None:
+        raise InputError(f"Name the person id with --person; it is one of {some(source.names)}.")
+    person = _person(source, names)
+    item = layout.item or guess.long_item(
+        source, person, needs.columns, needs.grouping, [*taken, *names]
     )
+    if item is None and needs.response is None:
+        raise InputError(f"Name the item id with --item; it is one of {some(source.names)}.")
+    score = score or guess.long_score(source, [*names, str(item)], layout.key is not None)
+    if len({*names, item, score}) < len(names) + 2:
+        raise InputError("The person, the item and the score must be different columns.")
+    source.column(score)
+    if item:
+        items = source.cells(item)
+    else:  # a person's rows count as items
+        codes = pd.Series(person.codes).groupby(person.codes).cumcount().to_numpy()
+        items = Factor(codes, numbered(codes.max() + 1).levels)
+    return Roles(source, names, person, items.levels, item, score, items.codes)
+
+
+def _items(roles: Roles) -> Factor:
+    if roles.item is None:
+        return Factor(np.zeros(len(roles.person), dtype=np.intp), ("",))
+    return Factor(roles.item, tuple(roles.item_names))
+
+
+def _keys(roles: Roles) -> np.ndarray:
+    items = _items(roles)
+    return roles.person.codes.astype(np.int64) * len(items.levels) + items.codes
+
+
+def _within(roles: Roles, outer: Sequence[str]) -> Roles:
+    names = list(dict.fromkeys([*outer, *roles.person_columns]))
+    return replace(roles, person_columns=names, person=_person(roles.source, names))
+
+
+def _nested_by_formula(roles: Roles, needs: Needs) -> Roles:
+    """Complete the person's id from a term such as (1|school/student), if that tells all apart."""
+    for term in needs.groups:
+        if set(roles.person_columns) < set(term) <= set(roles.source.names) - {roles.item_column}:
+            nested = _within(roles, term)
+            if nested.person.codes.min() >= 0 and not nested.duplicates:
+                return replace(nested, nested=True)
+    return roles
+
+
+def _restart_fix(roles: Roles, school: str) -> str:
+    columns = ",".join([school, *roles.person_columns])
+    return f"If ids restart in each {school}, use --person {columns}."
+
+
+def _duplicates(roles: Roles) -> InputError:
+    row = int(pd.Index(_keys(roles)).duplicated().argmax())
+    what = f"Person {roles.person.levels[roles.person.codes[row]]!r} has more than one row"
+    what += "" if roles.item is None else f" for item {roles.item_names[roles.item[row]]!r}"
+    others = roles.other_columns
+    many = 4 * roles.duplicates > len(roles.person)  # any column may tell a few apart by chance
+    candidates = dict.fromkeys([*guess.named(guess.SCHOOL, others), *others[: 20 * many]])
+    few = (n for n in candidates if 2 * len(roles.source.cells(n).levels) <= len(roles.person))
+    school = next((name for name in few if not _within(roles, [name]).duplicates), None)
+    fix = _restart_fix(roles, school) if school else "If ids restart, use --person SCHOOL,STUDENT."
+    return InputError(
+        f"{what} ({counted(roles.duplicates, 'duplicate row')} in all). {fix} If these are "
+        "repeated attempts, use --duplicates keep, first or last."
+    )
+
+
+def _check_schools(roles: Roles, layout: Layout, needs: Needs) -> None:
+    """In a sparse file, ids that restart in each school need not give duplicate pairs."""
+    if roles.wide or layout.person or len(roles.person_columns) != 1:
+        return
+    for school in guess.named(guess.SCHOOL, roles.other_columns):
+        codes, person = roles.source.cells(school).codes, roles.person.codes
+        moved = (codes != codes[first_rows(person)][person]) & (codes >= 0)
+        nested = any({school, *roles.person_columns} <= set(term) for term in needs.groups)
+        if not nested and 2 * len(np.unique(person[moved])) > len(roles.person.levels):
+            raise InputError(
+                f"Most ids in {roles.person_columns[0]!r} occur with more than one {school}. "
+                f"{_restart_fix(roles, school)} If the persons did move, use --person "
+                f"{roles.person_columns[0]}."
+            )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files import roles
+from itemgaps.files import guess
 from itemgaps.files.cells import combine, text_of
 from itemgaps.files.formats.read import Data, Source, read_table
 from itemgaps.wording import counted, some
@@ -31,7 +31,7 @@ def read_side_table(data: Data | None, layout: Layout) -> Source | None:
 def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str) -> Joined:
     """Match a table to the persons or items by their ids."""
     if noun == "item" and not set(id_columns) <= set(table.names):
-        id_columns = (roles.named(roles.ITEM, table.names) or table.names)[:1]
+        id_columns = (guess.named(guess.ITEM, table.names) or table.names)[:1]
     if not id_columns:
         raise InputError("A person table needs an id in both tables. Name it with --person.")
     own = combine([table.cells(name) for name in id_columns])
@@ -61,7 +61,7 @@ def read_key(layout: Layout) -> tuple[Mapping[str, str] | None, Source | None]:
     if table is None:
         return None, None
     cells = table.frame.astype(object).fillna("").map(text_of)
-    items = roles.named(roles.ITEM, table.names)
+    items = guess.named(guess.ITEM, table.names)
     answers = [name for name in table.names if name.lower() in ("key", "answer", "correct")]
     if len(cells) == 1 and not items:
         pairs = list(cells.iloc[0].items())

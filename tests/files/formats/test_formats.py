@@ -18,7 +18,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.files.formats import delimited
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.write import SUFFIXES, write_table
-from itemgaps.files.loading import load
+from itemgaps.files.load import load
 
 FRAME = wide(omitted=0.1)
 CSV = FRAME.to_csv(index=False)

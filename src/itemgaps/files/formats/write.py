@@ -14,7 +14,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import is_number, plain_numbers, text_of
 from itemgaps.files.formats.delimited import FORMULA_START
 from itemgaps.files.formats.read import Source
-from itemgaps.files.roles import PERSON
+from itemgaps.files.guess import PERSON
 from itemgaps.limits import check_size
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".sav", ".parquet")
