@@ -24,7 +24,7 @@ from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel
 from itemgaps.methods.simple import direct_likelihood
 from itemgaps.models.model import Model
-from itemgaps.study.load import load_study
+from itemgaps.study.spec.load import load_study
 
 GROUPS = "(1|person) + (1|school) + (1|item)"
 KADENGYE = f"score ~ gender + type + {GROUPS}"

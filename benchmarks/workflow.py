@@ -8,11 +8,11 @@ from pathlib import Path
 import yaml
 
 from benchmarks.timing import Case, Timing, cpu_time, process_time
-from itemgaps.study.inprocess import Memory
-from itemgaps.study.job import execute
-from itemgaps.study.launch import ROOT, command
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan
+from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.run.inprocess import Memory
+from itemgaps.study.run.launch import ROOT, command
+from itemgaps.study.spec.load import load_study
+from itemgaps.study.stages.batch import execute
 
 STUDIES = ROOT / "workflow" / "studies"
 # The replications to time, and the method whose path is followed.

@@ -17,7 +17,7 @@ from itemgaps.ampute.own_gaps import own_gaps
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import read_design
 from itemgaps.generate.multilevel import multilevel
-from itemgaps.study.load import load_study
+from itemgaps.study.spec.load import load_study
 
 FORMULA = "score ~ gender + type + (1|person) + (1|school) + (1|item)"
 QUICK = {"methods": "two_way", "replications": 10, "cores": 1}

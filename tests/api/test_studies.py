@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import itemgaps
 from itemgaps.catalog import BUILT_IN
 from itemgaps.cli.main import app
-from itemgaps.study.launch import ROOT, command
+from itemgaps.study.run.launch import ROOT, command
 
 
 def invoke(*arguments):

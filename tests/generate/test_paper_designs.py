@@ -8,7 +8,7 @@ import pytest
 from itemgaps.data.dataset import is_missing
 from itemgaps.formula.parse import parse_formula
 from itemgaps.models.model import Model
-from itemgaps.study.load import load_study
+from itemgaps.study.spec.load import load_study
 
 STUDIES = Path(__file__).parents[2] / "workflow" / "studies"
 KADENGYE, RUTKOWSKI = (load_study(STUDIES / f"{name}.yaml") for name in ("kadengye", "rutkowski"))

@@ -10,8 +10,8 @@ from report_tools import AWKWARD, files_in, page_width, short_run, typeset
 from itemgaps.report.charts.style import pens
 from itemgaps.report.outcome import in_words
 from itemgaps.reproduction import jobs
-from itemgaps.study.inprocess import simulate
-from itemgaps.study.load import load_study
+from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.spec.load import load_study
 
 OWN_CODE = r'''
 import numpy as np

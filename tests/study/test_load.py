@@ -5,12 +5,12 @@ import jsonschema
 import pytest
 
 from itemgaps import InputError
-from itemgaps.study import trial
-from itemgaps.study.json_schema import json_schema
-from itemgaps.study.launch import ROOT
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan
-from itemgaps.study.yaml_file import read_yaml
+from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.run import trial
+from itemgaps.study.run.launch import ROOT
+from itemgaps.study.spec.json_schema import json_schema
+from itemgaps.study.spec.load import load_study
+from itemgaps.study.spec.yaml_file import read_yaml
 
 SHIPPED = sorted((ROOT / "workflow" / "studies").glob("*.yaml"))
 BUILT_IN = {

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from itemgaps.study.launch import ROOT
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan
-from itemgaps.study.sources import closure
+from itemgaps.study.plan.sources import closure
+from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.run.launch import ROOT
+from itemgaps.study.spec.load import load_study
 
 EVERYTHING = {"generate": 1, "ampute": 1, "analyse": 2, "pool": 2, "aggregate": 1}
 ONE_METHOD = {"analyse": 1, "pool": 1, "aggregate": 1}
@@ -93,7 +93,14 @@ def test_imports_are_followed_into_functions_packages_and_the_lazy_names(toy):
         "main.py", "import numpy\nif TYPE_CHECKING:\n import coins\ndef f():\n import helpers.a\n"
     )
     load_study(toy.path)
-    expected = {"main", "helpers.a", "helpers.b", "itemgaps", "itemgaps.inference.rubin"}
+    expected = {
+        "main",
+        "helpers.a",
+        "helpers.b",
+        "itemgaps",
+        "itemgaps.inference",
+        "itemgaps.inference.rubin",
+    }
     assert closure("main", toy.folder) == expected
 
 

@@ -9,8 +9,8 @@ from hypothesis.extra import numpy as arrays
 from itemgaps import Dataset, Factor, InputError
 from itemgaps.atomic import replacing
 from itemgaps.data.dataset import NOT_REACHED, numbered
-from itemgaps.study import stored
 from itemgaps.study.records import Record, read_records, write_records
+from itemgaps.study.stages import data_records
 
 ARRAYS = arrays.arrays(
     st.sampled_from(["?", "i1", "i4", "i8", "u2", "f8", "U3"]),
@@ -82,11 +82,11 @@ def data():
 
 
 def test_a_data_set_survives_a_file(data):
-    stream = io.BytesIO(written([stored.data_record(data)]))
-    [again] = map(stored.to_dataset, read_records(stream))
+    stream = io.BytesIO(written([data_records.data_record(data)]))
+    [again] = map(data_records.to_dataset, read_records(stream))
     assert again.score.tolist() == [0, 1, 2, -1, 1, 0]
     assert again.persons["sex"].levels == ("f", "m")
-    assert plain(stored.data_record(again)) == plain(stored.data_record(data))
+    assert plain(data_records.data_record(again)) == plain(data_records.data_record(data))
 
 
 @pytest.mark.parametrize(
@@ -99,15 +99,18 @@ def test_a_data_set_survives_a_file(data):
     ],
 )
 def test_whatever_a_mechanism_does_is_restored_from_its_difference(data, mechanism):
-    expected = stored.data_record(mechanism(data))
+    expected = data_records.data_record(mechanism(data))
     files = [
         written([r])
-        for r in (stored.data_record(data), stored.difference(expected, stored.data_record(data)))
+        for r in (
+            data_records.data_record(data),
+            data_records.difference(expected, data_records.data_record(data)),
+        )
     ]
     [base], [change] = (read_records(io.BytesIO(file)) for file in files)
-    assert plain(stored.data_record(stored.to_dataset(stored.patched(base, change)))) == plain(
-        expected
-    )
+    assert plain(
+        data_records.data_record(data_records.to_dataset(data_records.patched(base, change)))
+    ) == plain(expected)
 
 
 @pytest.mark.parametrize(
@@ -121,4 +124,4 @@ def test_whatever_a_mechanism_does_is_restored_from_its_difference(data, mechani
 )
 def test_a_malformed_data_set_never_reaches_a_kernel(data, change, message):
     with pytest.raises(ValueError, match=message):
-        stored.data_record(Dataset(**vars(data) | change))
+        data_records.data_record(Dataset(**vars(data) | change))

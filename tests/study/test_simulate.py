@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import itemgaps
-from itemgaps.study.inprocess import simulate
-from itemgaps.study.load import load_study
 from itemgaps.study.results import StudyResults
+from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.spec.load import load_study
 
 
 def results(path, **options):

@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 import itemgaps
-from itemgaps.study.inprocess import simulate
-from itemgaps.study.launch import ROOT
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan
+from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
+from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.run.launch import ROOT
+from itemgaps.study.spec.load import load_study
 
 NO_REPORT = ("--until", "aggregate")
 
@@ -181,7 +181,7 @@ def test_lint_is_clean(tmp_path):
 
 
 def run_job(task, folder, *python_options, **options):
-    command = [sys.executable, "-P", *python_options, "-m", "itemgaps.study.job"]
+    command = [sys.executable, "-P", *python_options, "-m", "itemgaps.study.run.job"]
     spec = task.spec(*task.batches()[0])
     return subprocess.run(
         command, input=spec, cwd=folder, capture_output=True, text=True, **options

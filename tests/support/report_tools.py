@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.study.inprocess import simulate
-from itemgaps.study.load import load_study
+from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.spec.load import load_study
 
 WORKFLOW = Path(__file__).parents[2] / "workflow"
 AWKWARD = [

@@ -4,10 +4,10 @@ import os
 
 from snakemake.settings.types import DeploymentMethod
 
-from itemgaps.study import trial
-from itemgaps.study.locks import claim_folder
-from itemgaps.study.values import content_digest as source_digest, digest
-from itemgaps.study.workflow import PACKAGE, Selection, plain_errors, shell_prefix
+from itemgaps.study.run import trial
+from itemgaps.study.run.locks import claim_folder
+from itemgaps.study.encoding import content_digest as source_digest, digest
+from itemgaps.study.run.workflow import PACKAGE, Selection, plain_errors, shell_prefix
 
 with plain_errors():
     SELECTION = Selection(config, ROOT / "workflow" / "studies")

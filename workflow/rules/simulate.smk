@@ -17,7 +17,7 @@ rule generate:
         mem_mb=growing(500),
         runtime=growing(10),
     shell:
-        "python -m itemgaps.study.job <<< {params.spec:q} 2>&1 >> {log:q} | tee -a {log:q} >&2"
+        "python -m itemgaps.study.run.job <<< {params.spec:q} 2>&1 >> {log:q} | tee -a {log:q} >&2"
 
 
 use rule generate as ampute with:

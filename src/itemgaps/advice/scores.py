@@ -34,9 +34,9 @@ from itemgaps.models.model import Model
 from itemgaps.report.files import write_text
 from itemgaps.report.page import to_html
 from itemgaps.result import Block, Progress, Result
-from itemgaps.study.inprocess import simulate
-from itemgaps.study.load import load_study
 from itemgaps.study.on_data import completed_sets, method_name
+from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.spec.load import load_study
 
 METHODS = (
     DIRECT, "multilevel", "two_way", "corrected_item_mean", "regression", "item_mean",

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from itemgaps.errors import InputError
-from itemgaps.study.json_schema import json_schema
+from itemgaps.study.spec.json_schema import json_schema
 
 
 def init(folder: str | Path) -> Path:

@@ -5,6 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
@@ -12,8 +13,7 @@ import pandas as pd
 from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import unknown
 from itemgaps.result import Block, Result
-from itemgaps.study.functions import resolve
-from itemgaps.study.options import option_parameters
+from itemgaps.study.spec.steps import option_parameters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ def list(name: str | None = None) -> Listing:
     for kind, functions in BUILT_IN.items():
         for use, reference in functions.items():
             if name in (None, kind, f"{kind}s", use):
-                function = resolve(reference)
+                function = resolve_name(reference)
                 text = inspect.getdoc(function) or ""
                 options = ", ".join(map(_option, option_parameters(kind, function)[0].values()))
                 rows.append((kind, use, text if name == use else text.partition("\n")[0], options))

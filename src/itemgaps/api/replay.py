@@ -11,15 +11,15 @@ import pandas as pd
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import InputError
 from itemgaps.result import Block, Result
-from itemgaps.study.design import Condition, Study
-from itemgaps.study.factors import level_text
-from itemgaps.study.failures import failure_in
-from itemgaps.study.inprocess import Memory
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan, Task
+from itemgaps.study.plan.tasks import Plan, Task
 from itemgaps.study.records import Record
-from itemgaps.study.schema import refuse_unknown
-from itemgaps.study.stored import patched, to_dataset, to_truth
+from itemgaps.study.run.inprocess import Memory
+from itemgaps.study.spec.factors import level_text
+from itemgaps.study.spec.load import load_study
+from itemgaps.study.spec.schema import refuse_unknown
+from itemgaps.study.spec.study import Condition, Study
+from itemgaps.study.stages.data_records import patched, to_dataset, to_truth
+from itemgaps.study.stages.failures import failure_in
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,12 +11,12 @@ import pandas as pd
 
 from itemgaps.errors import InputError
 from itemgaps.result import Block, Progress, Result
-from itemgaps.study import trial
-from itemgaps.study.launch import ROOT, command, launch
-from itemgaps.study.load import load_study
-from itemgaps.study.plan import Plan
+from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
-from itemgaps.study.yaml_file import read_yaml
+from itemgaps.study.run import trial
+from itemgaps.study.run.launch import ROOT, command, launch
+from itemgaps.study.spec.load import load_study
+from itemgaps.study.spec.yaml_file import read_yaml
 from itemgaps.wording import counted, some
 
 

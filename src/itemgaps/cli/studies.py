@@ -115,7 +115,7 @@ def list_built_in(
         itemgaps list mar
     """
     if schema:
-        from itemgaps.study.json_schema import json_schema
+        from itemgaps.study.spec.json_schema import json_schema
 
         print(json.dumps(json_schema(), indent=1))
     else:

@@ -8,7 +8,7 @@ from itemgaps.report.document import Block, Entries, Entry, Section
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.table import Row, Table
 from itemgaps.report.text import listed, span
-from itemgaps.study.design import Step
+from itemgaps.study.spec.study import Step
 from itemgaps.wording import counted
 
 _MEASURES = (

@@ -7,8 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from itemgaps.report.charts.style import Pen, pens
-from itemgaps.study.design import Condition, Method, Study
 from itemgaps.study.results import StudyResults
+from itemgaps.study.spec.study import Condition, Method, Study
 
 CONDITION = "(condition)"
 """The column that names a row's condition. No factor has such a name."""

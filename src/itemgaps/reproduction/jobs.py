@@ -25,8 +25,8 @@ from itemgaps.reproduction.papers.front_page import (
     front_document,
     save_front_page,
 )
-from itemgaps.study.load import load_study
 from itemgaps.study.results import StudyResults
+from itemgaps.study.spec.load import load_study
 
 StudySpec = dict[str, Any]
 _DERIVED_MEASURES = ["truth", "mse_model", "mse_median"]

@@ -1,1 +1,1 @@
-"""Study files, their conditions, and the jobs that run them."""
+"""Simulation studies: `spec` reads one, `plan` divides it, and `run` executes its `stages`."""

@@ -55,6 +55,6 @@ def _checked(method: str, options: Mapping[str, Any] | None) -> dict[str, Any]:
     """The options, validated as those of a study file are."""
     if not options:
         return {}
-    from itemgaps.study.options import make_step  # brings pydantic
+    from itemgaps.study.spec.steps import make_step  # brings pydantic
 
     return dict(make_step("method", method, options, "--option", Path()).settings)

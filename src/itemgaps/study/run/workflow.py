@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 import platformdirs
 
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.design import Study
-from itemgaps.study.load import load_study, study_name
-from itemgaps.study.plan import Plan
-from itemgaps.study.schema import Replications, Section, Seed, validate
-from itemgaps.study.values import digest
+from itemgaps.study.encoding import digest
+from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.spec.load import load_study, study_name
+from itemgaps.study.spec.schema import Replications, Section, Seed, validate
+from itemgaps.study.spec.study import Study
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[2]
 T = TypeVar("T")
 
 

@@ -1,55 +1,41 @@
-"""The stages that fit models: calibrate and analyse."""
+"""The analyse stage: a method's data sets, and the estimates from each."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
-from itemgaps.data.items import ItemParameters
 from itemgaps.models.model import Model
-from itemgaps.study.failures import Failure, attempt, failure_in
-from itemgaps.study.functions import is_own
-from itemgaps.study.job import Batch, Call
 from itemgaps.study.records import Record
-from itemgaps.study.sheets import Sheet, stack
-from itemgaps.study.stored import (
+from itemgaps.study.stages.ampute import amputed_records
+from itemgaps.study.stages.batch import Batch, Call
+from itemgaps.study.stages.calibrate import to_items
+from itemgaps.study.stages.data_records import (
     copied,
     data_record,
     difference,
-    fields_record,
-    patched,
     to_dataset,
-    to_fields,
 )
+from itemgaps.study.stages.failures import Failure, attempt
+from itemgaps.study.stages.named_rows import NamedRows, stack
 
 if TYPE_CHECKING:
     from itemgaps.formula.parse import Formula
-
-
-def calibrate(batch: Batch, calibration: Call) -> None:
-    """Estimate the items of each replication."""
-
-    def estimate(data: Record) -> Record:
-        return fields_record(calibration.function(to_dataset(data)))
-
-    outcomes = (attempt(estimate, data) for data in _data(batch))
-    batch.write(o.record() if isinstance(o, Failure) else o for o in outcomes)
 
 
 def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None) -> None:
     """Analyse each data set that the method yields. One record holds the whole batch."""
 
     def fit(replication: int, data: Record, calibrated: Record | None) -> list[Estimates]:
-        items = None if calibrated is None else ItemParameters(**to_fields(calibrated))
+        items = None if calibrated is None else to_items(calibrated)
         model = Model(formula, items)
-        run = partial(_watchfully, method.function) if is_own(method.reference) else method.function
+        run = partial(_watchfully, method.function) if method.own else method.function
         draws = run(to_dataset(data), model, method.rng(replication))
         found = [_checked(analysis.function(draw, model)) for draw in draws]
         if not found:
@@ -60,7 +46,7 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
 
     fits: list[tuple[int, Estimates]] = []
     failed: dict[Failure, list[int]] = {}
-    inputs = zip(_data(batch), _maybe(batch, "calibrate"), strict=True)
+    inputs = zip(amputed_records(batch), batch.read_any("calibrate"), strict=True)
     for k, (data, items) in zip(batch.replications, inputs, strict=True):
         outcome = attempt(fit, k, data, items)
         if isinstance(outcome, Failure):
@@ -70,19 +56,6 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
     batch.write([_fits_record(fits, failed)])
     for failure, replications in failed.items():
         batch.store.log(f"Failed in replications {replications}:\n{failure.traceback}")
-
-
-def _maybe(batch: Batch, stage: str) -> Iterator[Record | None]:
-    return batch.read(stage) if stage in batch.job.inputs else repeat(None, len(batch.replications))
-
-
-def _data(batch: Batch) -> Iterator[Record]:
-    """Each replication's data with its gaps, or its failure."""
-    for complete, gaps in zip(batch.read("generate"), _maybe(batch, "ampute"), strict=True):
-        if gaps is None:
-            yield complete
-        else:
-            yield gaps if failure_in(gaps) else patched(complete, gaps)
 
 
 def _watchfully(method: Callable[..., Any], data: Dataset, *others: Any) -> Iterator[Dataset]:
@@ -116,8 +89,8 @@ def _checked(found: Estimates) -> Estimates:
 
 
 def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]]) -> Record:
-    estimates = stack(Sheet(fit.names, fit.estimates[None]) for _, fit in fits)
-    variances = stack(Sheet(fit.names, fit.variances[None]) for _, fit in fits)
+    estimates = stack(NamedRows(fit.names, fit.estimates[None]) for _, fit in fits)
+    variances = stack(NamedRows(fit.names, fit.variances[None]) for _, fit in fits)
     failures = [{"replications": ks, **failure._asdict()} for failure, ks in failed.items()]
     arrays = {
         "replication": np.array([replication for replication, _ in fits], dtype=np.int64),

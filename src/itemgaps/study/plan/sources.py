@@ -1,28 +1,21 @@
-"""The source files that a function can run, found by following import statements."""
+"""The files on which a function's results depend, as far as its text gives them away."""
 
 import ast
-from collections.abc import Callable, Iterator
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
 
 import itemgaps
+from itemgaps.study.importing import source_file
 
-
-def source_file(module: str) -> Path | None:
-    """Where a module's source lies. Nothing is imported to find out."""
-    top, *rest = module.split(".")
-    try:
-        spec = find_spec(top)
-    except ValueError:  # `__main__`, or a module made at run time
-        return None
-    if spec is None:
-        return None
-    if not rest:
-        return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
-    stems = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
-    files = (file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py")))
-    return next((file for file in files if file.is_file()), None)
+_DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".sav", ".parquet", ".rds"),
+    *(".json", ".yaml", ".yml", ".toml", ".npy", ".npz", ".pkl", ".r"),
+)
 
 
 def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: False) -> set[str]:
@@ -85,3 +78,40 @@ def _running(tree: ast.AST) -> Iterator[ast.AST]:
             case _:
                 yield node
                 waiting += ast.iter_child_nodes(node)
+
+
+def watched_files(module: str, options: Any, folder: Path) -> list[Path]:
+    """The user's modules wherever they lie, and the data files that they or `options` name."""
+    names = sorted(closure(module, folder, also=_not_installed))
+    own = (name for name in names if name.partition(".")[0] != "itemgaps")
+    sources = list(filter(None, map(source_file, own)))
+    texts = {*_texts(options), *(text for source in sources for text in _literals(source))}
+    return sources + _files_named(texts, {folder, *(source.parent for source in sources)})
+
+
+def _not_installed(top: str) -> bool:
+    """True for a module from PYTHONPATH, an editable install or a folder added to `sys.path`."""
+    file = None if top in sys.stdlib_module_names else source_file(top)
+    return file is not None and not {"site-packages", "dist-packages"} & set(file.parts)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _texts(entry)
+
+
+def _literals(source: Path) -> Iterator[str]:
+    nodes = ast.walk(ast.parse(source.read_bytes()))
+    return _texts([node.value for node in nodes if isinstance(node, ast.Constant)])
+
+
+def _files_named(texts: set[str], folders: Iterable[Path]) -> list[Path]:
+    """A name may follow that of a folder, as in `here / "data" / "items.csv"`."""
+    places = {Path(folder, text) for folder in folders for text in (".", *texts)}
+    names = [text for text in texts if text.lower().endswith(_DATA_SUFFIXES)]
+    # Unlike Path's methods, these take any text, however long.
+    files = {place / name for place in filter(os.path.isdir, places) for name in names}
+    return sorted(filter(os.path.isfile, files))

@@ -7,12 +7,12 @@ from typing import Any
 
 from itemgaps.errors import InputError
 from itemgaps.formula.parse import parse_formula
-from itemgaps.study import schema
-from itemgaps.study.design import Condition, Constant, Method, Step, Study
-from itemgaps.study.factors import cross, read_factors
-from itemgaps.study.functions import use_folder
-from itemgaps.study.options import CALIBRATION, make_step
-from itemgaps.study.yaml_file import read_yaml
+from itemgaps.study.importing import use_folder
+from itemgaps.study.spec import schema
+from itemgaps.study.spec.factors import cross, read_factors
+from itemgaps.study.spec.steps import CALIBRATION, make_step
+from itemgaps.study.spec.study import Condition, Constant, Method, Step, Study
+from itemgaps.study.spec.yaml_file import read_yaml
 
 parsed_formula = cache(parse_formula)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Sheet(NamedTuple):
+class NamedRows(NamedTuple):
     """`values` has a column for each of `names`."""
 
     names: Sequence[str]
@@ -17,16 +17,16 @@ class Sheet(NamedTuple):
         return dict(zip(self.names, self.values.T, strict=True))
 
 
-def row(numbers: Mapping[str, float]) -> Sheet:
-    """A sheet of one row."""
-    return Sheet(tuple(numbers), np.array([list(numbers.values())], dtype=float))
+def row(numbers: Mapping[str, float]) -> NamedRows:
+    """One row."""
+    return NamedRows(tuple(numbers), np.array([list(numbers.values())], dtype=float))
 
 
-def stack(sheets: Iterable[Sheet], absent: float = np.nan) -> Sheet:
-    """One sheet under the other, with `absent` where one lacks a name."""
+def stack(parts: Iterable[NamedRows], absent: float = np.nan) -> NamedRows:
+    """One part under the other, with `absent` where one lacks a name."""
     blocks = [
-        Sheet(names, np.concatenate([sheet.values for sheet in alike]))
-        for names, alike in groupby(sheets, key=lambda sheet: sheet.names)
+        NamedRows(names, np.concatenate([part.values for part in alike]))
+        for names, alike in groupby(parts, key=lambda part: part.names)
     ]
     names = list(dict.fromkeys(name for block in blocks for name in block.names))
     column = {name: k for k, name in enumerate(names)}
@@ -35,4 +35,4 @@ def stack(sheets: Iterable[Sheet], absent: float = np.nan) -> Sheet:
     for block in blocks:
         values[top : top + len(block.values), [column[name] for name in block.names]] = block.values
         top += len(block.values)
-    return Sheet(names, values)
+    return NamedRows(names, values)

@@ -1,7 +1,8 @@
-"""Importing the functions that a study names as `module:function`."""
+"""Finding and importing the modules that a study names, as in `module:function`."""
 
 import sys
 from importlib import invalidate_caches
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -30,17 +31,29 @@ def _came_from(module: object, stem: str) -> bool:
     return file == f"{stem}.py" or file.startswith(f"{stem}/")
 
 
-def is_own(reference: str) -> bool:
-    """Whether `module:name` is a user's function, and not one of itemgaps."""
-    return not reference.startswith("itemgaps.")
+def import_uncached(reference: str) -> Any:
+    """The object that `module:name` stands for, without writing byte code for its module.
 
-
-def resolve(reference: str) -> Any:
-    """The object that `module:name` stands for."""
-    # Python trusts byte code after an edit that keeps the file's size and second.
-    before = sys.dont_write_bytecode
-    sys.dont_write_bytecode = before or is_own(reference)
+    Python trusts byte code after an edit that keeps the file's size and second.
+    """
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         return resolve_name(reference)
     finally:
         sys.dont_write_bytecode = before
+
+
+def source_file(module: str) -> Path | None:
+    """Where a module's source lies. Nothing is imported to find out."""
+    top, *rest = module.split(".")
+    try:
+        spec = find_spec(top)
+    except ValueError:  # `__main__`, or a module made at run time
+        return None
+    if spec is None:
+        return None
+    if not rest:
+        return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
+    stems = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
+    files = (file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py")))
+    return next((file for file in files if file.is_file()), None)

@@ -1,13 +1,49 @@
-"""The missing rates that a data set has achieved."""
+"""What generate and ampute note beside the data: true values, checks and missing rates."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor, is_missing
+from itemgaps.study.records import Record
+from itemgaps.study.stages.batch import Batch
+from itemgaps.study.stages.failures import Failure
+from itemgaps.study.stages.named_rows import NamedRows, row, stack
+
+Drawn = tuple[Record, dict[str, NamedRows]]
+"""A replication's data, and its row of each of the summary's tables."""
+
+ABSENT = {"truth": np.nan, "checks": np.nan, "rates": 0.0}
+"""The tables of a summary, and what stands in each for a name that a replication lacks."""
 
 _MOST_LEVELS = 6
 _MOST_COLUMNS = 8
+
+
+def write_summarised(batch: Batch, outcomes: Iterator[Drawn | Failure]) -> None:
+    """Stream the data, and keep the few numbers that are aggregated in a file of their own."""
+    rows: list[dict[str, NamedRows]] = []
+
+    def records() -> Iterator[Record]:
+        for outcome in outcomes:
+            record, numbers = (outcome.record(), {}) if isinstance(outcome, Failure) else outcome
+            rows.append(numbers)
+            yield record
+
+    batch.write(records())
+    nothing = row({})
+    tables = {name: stack((r.get(name, nothing) for r in rows), ABSENT[name]) for name in ABSENT}
+    arrays = {name: table.values for name, table in tables.items()}
+    arrays["drawn"] = np.array([bool(numbers) for numbers in rows])
+    batch.write([Record({name: table.names for name, table in tables.items()}, arrays)], "summary")
+
+
+def read_summary(batch: Batch, source: str, table: str) -> dict[str, np.ndarray]:
+    """Columns of what generate or ampute noted, with NaN for a replication that failed there."""
+    parts = list(batch.records(batch.job.inputs[source], "summary"))
+    whole = stack((NamedRows(p.about[table], p.arrays[table]) for p in parts), ABSENT[table])
+    whole.values[~np.concatenate([part.arrays["drawn"] for part in parts])] = np.nan
+    return whole.columns()
 
 
 def missing_rates(data: Dataset, complete: Dataset) -> dict[str, float]:

@@ -12,22 +12,14 @@ from importlib.metadata import version
 from typing import Any
 
 from itemgaps.errors import InputError
-from itemgaps.study.design import Condition, Method, Step, Study
-from itemgaps.study.job import Call, Job
-from itemgaps.study.load import parsed_formula
-from itemgaps.study.sources import closure, source_file
-from itemgaps.study.values import content_digest, digest, encode
-from itemgaps.study.watched import watched_files
+from itemgaps.study.encoding import content_digest, digest, encode
+from itemgaps.study.importing import source_file
+from itemgaps.study.plan.sources import closure, watched_files
+from itemgaps.study.spec.load import parsed_formula
+from itemgaps.study.spec.study import Condition, Method, Step, Study
+from itemgaps.study.stages.batch import Call, Job, stage_function
 
 MOST_JOBS = 100_000
-STAGES = {
-    "generate": "itemgaps.study.drawing:generate",
-    "ampute": "itemgaps.study.drawing:ampute",
-    "calibrate": "itemgaps.study.fitting:calibrate",
-    "analyse": "itemgaps.study.fitting:analyse",
-    "pool": "itemgaps.study.pooling:pool",
-    "aggregate": "itemgaps.study.tabulating:aggregate",
-}
 _LIBRARIES = ("numpy", "scipy", "numba")
 
 
@@ -62,7 +54,7 @@ class Task:
             name: [task.stem(*batch) for batch in task.batches(first, last)]
             for name, task in self.inputs.items()
         }
-        return Job(STAGES[self.stage], self.arguments, first, last, inputs, self.stem(first, last))
+        return Job(self.stage, self.arguments, first, last, inputs, self.stem(first, last))
 
     def input_files(self, first: int, last: int) -> list[str]:
         """The files that a batch's job reads."""
@@ -73,7 +65,7 @@ class Task:
         return files
 
     def spec(self, first: int, last: int) -> str:
-        """What `itemgaps.study.job` reads."""
+        """What `itemgaps.study.run.job` reads."""
         job = encode(self.job(first, last))
         about = {"modules": self.modules, "fingerprint": self.fingerprint}
         folder = str(self.study.path.parent)
@@ -119,7 +111,7 @@ class Plan:
 
     def _read_code(self, *references: str) -> tuple[tuple[str, ...], str]:
         """The modules that these functions can run, and a digest of them."""
-        entries = {"itemgaps.study.job", *(name.partition(":")[0] for name in references)}
+        entries = {"itemgaps.study.run.job", *(name.partition(":")[0] for name in references)}
         modules = sorted(set().union(*(closure(m, self.study.path.parent) for m in entries)))
         return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
 
@@ -139,7 +131,7 @@ class Plan:
         method: Method | None = None,
     ) -> Task:
         needed = {name: task for name, task in inputs.items() if task is not None}
-        modules, code = self._code(STAGES[stage], *(step.reference for step in steps))
+        modules, code = self._code(stage_function(stage), *(step.reference for step in steps))
         own = digest(encode(arguments, self._content), code)
         sizes = method or self.study
         whole = stage in ("pool", "aggregate")
@@ -162,7 +154,7 @@ class Plan:
         for step in steps:
             name = step.reference.partition(":")[2]
             stream = digest(stream, name, encode(step.settings, self._content))
-            yield Call(step.reference, step.settings, stream)
+            yield Call(step.reference, step.settings, stream, step.own)
 
     def generate(self, condition: Condition) -> Task:
         [population] = self._calls([condition.population])
@@ -182,19 +174,20 @@ class Plan:
     def calibrate(self, condition: Condition, steps: Sequence[Step]) -> Task | None:
         if (step := condition.calibration) is None:
             return None
-        arguments = {"calibration": Call(step.reference, step.settings)}
+        arguments = {"calibration": Call(step.reference, step.settings, own=step.own)}
         return self._task("calibrate", arguments, self._data(condition, _on_scores(steps)), [step])
 
     def analyse(self, condition: Condition, method: Method) -> Task:
         steps = condition.amputation if method.amputed else ()
         *_, call = self._calls([condition.population, *steps, method.step])
+        analysis = condition.analysis
         arguments = {
             "method": call,
-            "analysis": Call(condition.analysis.reference, condition.analysis.settings),
+            "analysis": Call(analysis.reference, analysis.settings, own=analysis.own),
             "formula": condition.formula and parsed_formula(condition.formula),
         }
         inputs = {**self._data(condition, steps), "calibrate": self.calibrate(condition, steps)}
-        return self._task("analyse", arguments, inputs, [method.step, condition.analysis], method)
+        return self._task("analyse", arguments, inputs, [method.step, analysis], method)
 
     def pool(self, condition: Condition, method: Method) -> Task:
         return self._task("pool", {}, {"analyse": self.analyse(condition, method)}, method=method)

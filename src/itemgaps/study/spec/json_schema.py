@@ -1,12 +1,12 @@
 """The JSON Schema of study files, with the options of everything built in, for editors."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 from itemgaps.catalog import BUILT_IN
-from itemgaps.study.functions import resolve
-from itemgaps.study.options import CALIBRATION, option_adapter, option_parameters
-from itemgaps.study.schema import MethodEntry, ModelEntry, StepEntry, StudyFile
+from itemgaps.study.spec.schema import MethodEntry, ModelEntry, StepEntry, StudyFile
+from itemgaps.study.spec.steps import CALIBRATION, option_adapter, option_parameters
 
 Schema = dict[str, Any]
 _NULL = {"type": "null"}
@@ -20,7 +20,7 @@ def json_schema() -> Schema:
         definitions[kind] = _step(kind, definitions)
     step = {kind: {"$ref": f"#/$defs/{kind}"} for kind in BUILT_IN}
     model = ModelEntry.model_json_schema()
-    calibration = _options("calibration", resolve(CALIBRATION), definitions)
+    calibration = _options("calibration", resolve_name(CALIBRATION), definitions)
     model["properties"]["calibration"]["anyOf"] = [_closed(calibration), _NULL]
     mechanisms = {"type": "array", "items": {"anyOf": [step["mechanism"], _NULL]}}
     sections = {
@@ -42,7 +42,7 @@ def _step(kind: str, definitions: Schema) -> Schema:
         {
             "if": {"properties": {"use": {"const": name}}, "required": ["use"]},
             "then": _closed(
-                dict.fromkeys(entry, True) | _options(kind, resolve(home), definitions)
+                dict.fromkeys(entry, True) | _options(kind, resolve_name(home), definitions)
             ),
         }
         for name, home in BUILT_IN[kind].items()

@@ -4,16 +4,16 @@ import numpy as np
 
 from itemgaps.inference.measures import column_means
 from itemgaps.inference.rubin import rubin
-from itemgaps.study.job import Batch
 from itemgaps.study.records import Record
-from itemgaps.study.sheets import Sheet, stack
+from itemgaps.study.stages.batch import Batch
+from itemgaps.study.stages.named_rows import NamedRows, stack
 
 
 def pool(batch: Batch) -> None:
     """Write one record, with a row for each replication. A failed one has NaN and no fits."""
     parts = list(batch.records(batch.job.inputs["analyse"], "records"))
-    names, estimates = stack(Sheet(p.about["names"], p.arrays["estimates"]) for p in parts)
-    _, variances = stack(Sheet(p.about["names"], p.arrays["variances"]) for p in parts)
+    names, estimates = stack(NamedRows(p.about["names"], p.arrays["estimates"]) for p in parts)
+    _, variances = stack(NamedRows(p.about["names"], p.arrays["variances"]) for p in parts)
     replication, converged, boundary = (
         np.concatenate([part.arrays[name] for part in parts])
         for name in ("replication", "converged", "boundary")

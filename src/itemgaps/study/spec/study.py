@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from itemgaps.study.functions import is_own
-
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A function as a study file names it, with the options that differ from its defaults."""
+    """A function as a study file names it, with the options that differ from its defaults.
+
+    `own` says that it is the user's, and not built in.
+    """
 
     use: str
     reference: str
     function: Callable[..., Any]
     settings: Mapping[str, Any] = field(default_factory=dict)
+    own: bool = False
 
     @property
     def options(self) -> dict[str, Any]:
@@ -24,11 +26,6 @@ class Step:
         parameters = inspect.signature(self.function).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         return {**defaults, **self.settings}
-
-    @property
-    def own(self) -> bool:
-        """Whether the function is the user's."""
-        return is_own(self.reference)
 
     @property
     def summary(self) -> str:

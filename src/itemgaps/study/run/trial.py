@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from itemgaps.data.dataset import ABILITY
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.design import Condition
-from itemgaps.study.failures import failure_in
-from itemgaps.study.inprocess import Memory
-from itemgaps.study.load import parsed_formula
-from itemgaps.study.plan import Plan, Task
+from itemgaps.study.plan.tasks import Plan, Task
 from itemgaps.study.records import Record
-from itemgaps.study.stored import to_dataset
+from itemgaps.study.run.inprocess import Memory
+from itemgaps.study.spec.load import parsed_formula
+from itemgaps.study.spec.study import Condition
+from itemgaps.study.stages.data_records import to_dataset
+from itemgaps.study.stages.failures import failure_in
 
 _TIMED_REPLICATIONS = 3
 _ENOUGH_SECONDS = 0.05

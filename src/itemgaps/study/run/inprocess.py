@@ -10,13 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from itemgaps.study.design import Study
-from itemgaps.study.functions import use_folder
-from itemgaps.study.job import Batch, execute
-from itemgaps.study.locks import compile_in_turns
-from itemgaps.study.plan import Plan, Task
+from itemgaps.study.encoding import decode
+from itemgaps.study.importing import use_folder
+from itemgaps.study.plan.tasks import Plan, Task
 from itemgaps.study.records import Record, read_records
-from itemgaps.study.values import decode
+from itemgaps.study.run.locks import compile_in_turns
+from itemgaps.study.spec.study import Study
+from itemgaps.study.stages.batch import Batch, execute
 
 if TYPE_CHECKING:
     from itemgaps.study.results import StudyResults
@@ -55,7 +55,7 @@ def simulate(
     study: Study, cores: int = 1, progress: Callable[[int, int], None] | None = None
 ) -> "StudyResults":
     """The results that the workflow gives. `progress` gets the replications done and in all."""
-    from itemgaps.study.tabulating import tabulate
+    from itemgaps.study.stages.aggregate import tabulate
 
     size = min(math.ceil(study.replications / (cores * _BATCHES_A_CORE)), _LARGEST_BATCH)
     plan = Plan(study, batch_size=size)
@@ -94,9 +94,9 @@ def _run_batch(specs: list[str], lock: Path | None = None) -> dict[str, bytes]:
     if lock:  # in a worker, which may have served another study before
         use_folder(Path(parsed[0]["folder"]))
         compile_in_turns(lock)
-    memory = Memory()
+    jobs, memory = [decode(spec["job"]) for spec in parsed], Memory()
     with threadpool_limits(1):
-        for spec in parsed:
-            execute(decode(spec["job"]), memory)
-    kept = [path for path in memory if path.endswith(".summary") or path.split("/")[2] == "analyse"]
-    return {path: memory[path] for path in kept}
+        for job in jobs:
+            execute(job, memory)
+    data = {f"{job.output}.records" for job in jobs if job.stage != "analyse"}
+    return {path: content for path, content in memory.items() if path not in data}

@@ -9,11 +9,10 @@ import pandas as pd
 
 from itemgaps.inference import measures
 from itemgaps.inference.measures import Replications
-from itemgaps.study.drawing import ABSENT
-from itemgaps.study.job import Batch
 from itemgaps.study.records import Record
 from itemgaps.study.results import StudyResults
-from itemgaps.study.sheets import Sheet, stack
+from itemgaps.study.stages.batch import Batch
+from itemgaps.study.stages.summary import read_summary
 
 _COUNTS = ("replications", "failed", "unconverged", "boundary", "fits", "boundary_fits")
 _MEASURED = {"value": float, "mcse": float}
@@ -58,9 +57,9 @@ def _condition_rows(
         [record] = batch.records(batch.job.inputs[condition["methods"][label]], "records")
         return record
 
-    truths = _summary(batch, condition["generate"], "truth")
-    checks = _summary(batch, condition["generate"], "checks")
-    for quantity, values in (checks | _summary(batch, condition["rates"], "rates")).items():
+    truths = read_summary(batch, condition["generate"], "truth")
+    checks = read_summary(batch, condition["generate"], "checks")
+    for quantity, values in (checks | read_summary(batch, condition["rates"], "rates")).items():
         yield "design", (quantity, *measures.mean(values)[:2])
     complete = pooled(condition["reference"]) if condition["reference"] is not None else None
     for label in condition["methods"]:
@@ -76,14 +75,6 @@ def _condition_rows(
                 yield "performance", (label, name, measure, *result)
             for row in _intervals(found, truth, shown):
                 yield "intervals", (label, name, *row)
-
-
-def _summary(batch: Batch, source: str, sheet: str) -> dict[str, np.ndarray]:
-    """Columns of what generate or ampute noted, with NaN for a replication that failed there."""
-    parts = list(batch.records(batch.job.inputs[source], "summary"))
-    whole = stack((Sheet(p.about[sheet], p.arrays[sheet]) for p in parts), ABSENT[sheet])
-    whole.values[~np.concatenate([part.arrays["drawn"] for part in parts])] = np.nan
-    return whole.columns()
 
 
 def _first(values: np.ndarray, count: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from itemgaps.study.functions import resolve
+from itemgaps.study.importing import import_uncached
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -41,7 +41,8 @@ def decode(encoded: Any) -> Any:
         case list():
             return [decode(entry) for entry in encoded]
         case {"class": reference, "fields": fields}:
-            return resolve(reference)(**{name: decode(entry) for name, entry in fields.items()})
+            given = {name: decode(entry) for name, entry in fields.items()}
+            return import_uncached(reference)(**given)
         case {"path": text}:
             return Path(text)
         case {"dict": pairs}:

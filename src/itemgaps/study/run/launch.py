@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.locks import claim_folder
-from itemgaps.study.workflow import PACKAGE
+from itemgaps.study.run.locks import claim_folder
+from itemgaps.study.run.workflow import PACKAGE
 
 ROOT = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
 """The folder of the Snakefile: inside an installed package, or the checkout."""

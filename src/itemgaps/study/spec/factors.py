@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.schema import StudyFile, refuse_unknown
+from itemgaps.study.spec.schema import StudyFile, refuse_unknown
 
 MOST_CONDITIONS = 10_000
 SECTIONS = ("population", "amputation", "model", "methods", "analysis")

@@ -8,17 +8,17 @@ import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.design import Step
-from itemgaps.study.functions import resolve
-from itemgaps.study.schema import explain, refuse_unknown
-from itemgaps.study.sources import source_file
-from itemgaps.study.values import decode, encode
+from itemgaps.study.encoding import decode, encode
+from itemgaps.study.importing import import_uncached, source_file
+from itemgaps.study.spec.schema import explain, refuse_unknown
+from itemgaps.study.spec.study import Step
 
 CALIBRATION = "itemgaps.models.irt.calibration:calibrate_items"
 ARGUMENTS = {
@@ -36,7 +36,8 @@ def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder:
     """Find the function and check the options against its annotations."""
     try:
         reference = _reference(kind, use)
-        function = _load(reference, folder)
+        own = reference not in (CALIBRATION, *BUILT_IN.get(kind, {}).values())
+        function = _load(reference, folder) if own else resolve_name(reference)
         parameters, open_ended = option_parameters(kind, function)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
@@ -52,7 +53,7 @@ def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder:
         value = _checked(function, name, given[name], f"{where}.{name}", folder)
         if name not in parameters or not _is_default(value, parameters[name].default):
             settings[name] = value
-    return Step(use, reference, function, settings)
+    return Step(use, reference, function, settings, own)
 
 
 def _reference(kind: str, use: str) -> str:
@@ -78,7 +79,7 @@ def _load(reference: str, folder: Path) -> Callable[..., Any]:
     if found is None:
         raise InputError(f"There is no {module.replace('.', '/')}.py beside the study file.")
     try:
-        function = resolve(reference)
+        function = import_uncached(reference)
     except (Exception, SystemExit) as error:
         if isinstance(error, AttributeError) and module in sys.modules:
             defined = re.findall(r"^def ([^\W_]\w*)", found.read_text("utf-8"), re.MULTILINE)

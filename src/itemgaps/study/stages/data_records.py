@@ -1,6 +1,5 @@
-"""Data sets, generating values and calibrated items as records of a stage file."""
+"""Data sets and their generating values as records of a stage file."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -112,14 +111,3 @@ def patched(base: Record, change: Record) -> Record:
         elif kind == "mask":
             arrays[name][array.nonzero()[0]] = change.arrays[f"values:{name}"]
     return Record(change.about, arrays)
-
-
-def fields_record(instance: Any) -> Record:
-    """A dataclass of arrays, numbers and text."""
-    values = {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
-    return Record({}, {name: np.asarray(value) for name, value in values.items()})
-
-
-def to_fields(record: Record) -> dict[str, Any]:
-    """The fields of a `fields_record`."""
-    return {name: array if array.ndim else array.item() for name, array in record.arrays.items()}

@@ -1,0 +1,1 @@
+"""A study as tasks, with their keys and random streams."""

@@ -1,0 +1,1 @@
+"""Running a study's tasks: through Snakemake, or in this process."""

@@ -1,0 +1,1 @@
+"""Study files: their keys, their factors and the functions that they name."""

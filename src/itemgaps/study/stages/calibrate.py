@@ -1,0 +1,34 @@
+"""The calibrate stage: the item parameters of each replication."""
+
+import dataclasses
+
+import numpy as np
+
+from itemgaps.data.items import ItemParameters
+from itemgaps.study.records import Record
+from itemgaps.study.stages.ampute import amputed_records
+from itemgaps.study.stages.batch import Batch, Call
+from itemgaps.study.stages.data_records import to_dataset
+from itemgaps.study.stages.failures import Failure, attempt
+
+
+def calibrate(batch: Batch, calibration: Call) -> None:
+    """Estimate the items of each replication."""
+
+    def estimate(data: Record) -> Record:
+        return _items_record(calibration.function(to_dataset(data)))
+
+    outcomes = (attempt(estimate, data) for data in amputed_records(batch))
+    batch.write(o.record() if isinstance(o, Failure) else o for o in outcomes)
+
+
+def _items_record(items: ItemParameters) -> Record:
+    """Each field that is set, as an array."""
+    values = {field.name: getattr(items, field.name) for field in dataclasses.fields(items)}
+    return Record({}, {name: np.asarray(v) for name, v in values.items() if v is not None})
+
+
+def to_items(record: Record) -> ItemParameters:
+    """The item parameters in a record of this stage."""
+    fields = {name: array if array.ndim else array.item() for name, array in record.arrays.items()}
+    return ItemParameters(**fields)
