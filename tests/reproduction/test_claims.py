@@ -6,8 +6,8 @@ import pytest
 from report_tools import as_if_long, short_run, with_values
 
 from itemgaps.report.verdict import Verdict, below, every
-from itemgaps.reproduction.papers.kadengye import claims as kadengye
-from itemgaps.reproduction.papers.rutkowski import claims as rutkowski
+from itemgaps.reproduction.kadengye import claims as kadengye
+from itemgaps.reproduction.rutkowski import claims as rutkowski
 
 HOLDS, FAILS, UNDECIDED = Verdict
 

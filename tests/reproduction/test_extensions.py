@@ -15,7 +15,7 @@ from itemgaps.reproduction.extensions import (
     mnar,
     sparse_logs,
 )
-from itemgaps.reproduction.papers.front_page import PAPERS
+from itemgaps.reproduction.front_page import PAPERS
 
 NAMES = sorted({path.stem for path in WORKFLOW.glob("studies/*.yaml")} - set(PAPERS))
 

@@ -12,8 +12,8 @@ from itemgaps.files.formats.write import write_table
 from itemgaps.report.page import to_html
 from itemgaps.report.pdf import build_pdf
 from itemgaps.report.verdict import Claim, Verdict
-from itemgaps.reproduction.papers.comparison import compare, read_comparison, verdict_lines
-from itemgaps.reproduction.papers.front_page import (
+from itemgaps.reproduction.comparison import compare, read_comparison, verdict_lines
+from itemgaps.reproduction.front_page import (
     PAPERS,
     Reproduction,
     front_document,

@@ -134,7 +134,7 @@ def reproduce(
     progress: Progress | None = None,
 ) -> Run:
     """Recompute both papers' tables into `out`/reports. The options are those of `run`."""
-    from itemgaps.reproduction.papers.comparison import verdict_lines
+    from itemgaps.reproduction.comparison import verdict_lines
 
     papers = read_yaml(ROOT / "config.yaml")["papers"]
     files = [ROOT / "workflow" / "studies" / f"{name}.yaml" for name in papers]

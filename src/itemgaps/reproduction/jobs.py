@@ -18,8 +18,8 @@ from itemgaps.report.outcome import Outcome
 from itemgaps.report.page import to_html
 from itemgaps.report.pdf import build_pdf
 from itemgaps.report.study_page import save_study, study_document
-from itemgaps.reproduction.papers import comparison
-from itemgaps.reproduction.papers.front_page import (
+from itemgaps.reproduction import comparison
+from itemgaps.reproduction.front_page import (
     PAPERS,
     Reproduction,
     front_document,

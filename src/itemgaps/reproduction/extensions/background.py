@@ -11,8 +11,8 @@ from itemgaps.report.outcome import CONDITION, Choice, Outcome, where
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import fixed, listed
 from itemgaps.report.verdict import Claim, every
-from itemgaps.reproduction.papers.rutkowski.claims import MARGIN, MARGINS
-from itemgaps.reproduction.papers.rutkowski.tables import LEVELS, VARIABLES
+from itemgaps.reproduction.rutkowski.claims import MARGIN, MARGINS
+from itemgaps.reproduction.rutkowski.tables import LEVELS, VARIABLES
 
 _GOAL = 0.01
 _RIVALS = {

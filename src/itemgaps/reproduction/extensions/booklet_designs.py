@@ -11,7 +11,7 @@ from itemgaps.report.judge import HOW_JUDGED, largest, under, within
 from itemgaps.report.outcome import Choice, Outcome
 from itemgaps.report.text import fixed, listed, span
 from itemgaps.report.verdict import Claim
-from itemgaps.reproduction.papers.rutkowski.claims import MARGIN, MARGINS
+from itemgaps.reproduction.rutkowski.claims import MARGIN, MARGINS
 
 _MEANS = ("mean[bv1=low]", "mean[bv1=high]")
 _SMALL_LOSS = 0.10

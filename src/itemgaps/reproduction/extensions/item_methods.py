@@ -12,7 +12,7 @@ from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import fixed, listed, span
 from itemgaps.report.verdict import Claim, Verdict
 from itemgaps.reproduction.extensions.closeness import closeness_table, with_gaps
-from itemgaps.reproduction.papers.kadengye.tables import COEFFICIENTS, VARIANCES
+from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, VARIANCES
 
 _REPLICATIONS, _VARIANCE_GAP, _COVERAGE_GAP = 1000, 0.03, 0.02
 

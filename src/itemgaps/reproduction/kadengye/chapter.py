@@ -11,10 +11,10 @@ from itemgaps.report.document import Block, Chart, Entry, Section
 from itemgaps.report.judge import MARGINS
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, in_words, where
 from itemgaps.report.text import fixed, slugs, span
-from itemgaps.reproduction.papers.comparison import support
-from itemgaps.reproduction.papers.kadengye import claims, tables
-from itemgaps.reproduction.papers.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
-from itemgaps.reproduction.papers.paper import Chapter, Paper
+from itemgaps.reproduction.comparison import support
+from itemgaps.reproduction.kadengye import claims, tables
+from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
+from itemgaps.reproduction.paper import Chapter, Paper
 
 _FIRST_SCREEN = (claims.direct_likelihood, claims.best_imputations, claims.worst_imputations)
 _FURTHER = (

@@ -17,7 +17,7 @@ from itemgaps.report.charts.style import (
     segments,
 )
 from itemgaps.report.document import Chart
-from itemgaps.reproduction.papers.comparison import MISS
+from itemgaps.reproduction.comparison import MISS
 
 _MISSED = Pen(ORANGE, "X")
 _FURTHEST_SHOWN = 3.0

@@ -20,8 +20,8 @@ from itemgaps.report.judge import largest
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.text import fixed, percent, signed, span
 from itemgaps.report.verdict import Z
-from itemgaps.reproduction.papers.rutkowski.claims import closed_form, mean_shifts
-from itemgaps.reproduction.papers.rutkowski.tables import LEVELS, design, mechanisms, title
+from itemgaps.reproduction.rutkowski.claims import closed_form, mean_shifts
+from itemgaps.reproduction.rutkowski.tables import LEVELS, design, mechanisms, title
 
 _NAMES = {"full": "Fully observed", "dummy": "Dummy coding"}
 

@@ -9,7 +9,7 @@ from itemgaps.generate.designs import Design, booklet_design
 from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.table import Number, Row, Symbol, Table
 from itemgaps.report.text import fixed
-from itemgaps.reproduction.papers.comparison import numbers
+from itemgaps.reproduction.comparison import numbers
 
 KEY = ["table", "condition", "variable", "level", "pv", "statistic"]
 VARIABLES = ("bv1", "bv2", "bv3")

@@ -15,7 +15,7 @@ from itemgaps.report.judge import (
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, listed, percent, span
 from itemgaps.report.verdict import Claim, Verdict, every
-from itemgaps.reproduction.papers.kadengye.tables import COEFFICIENTS, PRINTED, VARIANCES
+from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, PRINTED, VARIANCES
 
 _BEST, _WORST = ("TW", "CIM"), ("SRI", "ARI", "IM", "RI")
 UNPRINTED: dict[str, dict[str, Choice]] = {

@@ -9,7 +9,7 @@ import pandas as pd
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.table import Label, Number, Row, Symbol, Table
 from itemgaps.report.text import listed
-from itemgaps.reproduction.papers.comparison import numbers
+from itemgaps.reproduction.comparison import numbers
 
 COEFFICIENTS = ("intercept", "gender", "type")
 VARIANCES = ("var_person", "var_school", "var_item")

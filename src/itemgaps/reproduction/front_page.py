@@ -15,17 +15,17 @@ from itemgaps.report.outcome import Outcome
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict
-from itemgaps.reproduction.papers.agreement import agreement_chart
-from itemgaps.reproduction.papers.comparison import (
+from itemgaps.reproduction.agreement import agreement_chart
+from itemgaps.reproduction.comparison import (
     MISS,
     REQUIRED_SHARE,
     conclusion,
     decided,
     passed,
 )
-from itemgaps.reproduction.papers.kadengye import chapter as kadengye
-from itemgaps.reproduction.papers.paper import Chapter, Paper
-from itemgaps.reproduction.papers.rutkowski import chapter as rutkowski
+from itemgaps.reproduction.kadengye import chapter as kadengye
+from itemgaps.reproduction.paper import Chapter, Paper
+from itemgaps.reproduction.rutkowski import chapter as rutkowski
 from itemgaps.wording import counted
 
 PAPERS = {"kadengye": kadengye.PAPER, "rutkowski": rutkowski.PAPER}

@@ -8,7 +8,7 @@ from itemgaps.report.judge import beyond, largest, within
 from itemgaps.report.outcome import CONDITION, Choice, Outcome
 from itemgaps.report.text import fixed, span
 from itemgaps.report.verdict import Claim, every
-from itemgaps.reproduction.papers.rutkowski.tables import VARIABLES, mechanisms
+from itemgaps.reproduction.rutkowski.tables import VARIABLES, mechanisms
 
 MARGIN, CLOSED_FORM_MARGIN = 0.02, 0.01
 MARGINS = (

@@ -7,10 +7,10 @@ import pandas as pd
 from itemgaps.report.document import Entry
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, percent, signed, span
-from itemgaps.reproduction.papers.comparison import support
-from itemgaps.reproduction.papers.paper import Chapter, Paper
-from itemgaps.reproduction.papers.rutkowski import charts, claims, tables
-from itemgaps.reproduction.papers.rutkowski.tables import LEVELS, TABLE_OF
+from itemgaps.reproduction.comparison import support
+from itemgaps.reproduction.paper import Chapter, Paper
+from itemgaps.reproduction.rutkowski import charts, claims, tables
+from itemgaps.reproduction.rutkowski.tables import LEVELS, TABLE_OF
 
 _RESULTS = tuple(TABLE_OF.values())
 
