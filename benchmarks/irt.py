@@ -20,7 +20,7 @@ from itemgaps.files.load import load
 from itemgaps.methods.conditioning import dummy_coding, joint_conditioning
 from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.irt.calibration import calibrate_items
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.predictors import Predictors
 
 _BLOCKS = 7
 

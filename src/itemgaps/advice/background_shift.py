@@ -15,7 +15,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import as_factor
 from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.predictors import Predictors
 from itemgaps.result import Progress
 
 _DRAWS = 50

@@ -14,7 +14,7 @@ from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.models.conditioning.regression import Regression, regress
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.predictors import Predictors
 from itemgaps.wording import some
 
 

@@ -18,7 +18,7 @@ from itemgaps.files.load import Loaded, load
 from itemgaps.formula.matrix import as_factor
 from itemgaps.limits import check_size
 from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors
-from itemgaps.models.irt.predictors import unit_weights
+from itemgaps.models.predictors import unit_weights
 from itemgaps.options import ItemModel, Names
 from itemgaps.wording import counted, some
 

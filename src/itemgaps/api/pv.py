@@ -23,7 +23,7 @@ from itemgaps.inference.wald import pooled_wald, wald
 from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.predictors import Predictors
 from itemgaps.options import Names
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, some

@@ -15,8 +15,8 @@ from itemgaps.data.dataset import ABILITY, Dataset, Table
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.conditioning.joint import background_draws, joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit, regress
-from itemgaps.models.irt.predictors import Predictors
 from itemgaps.models.model import Model
+from itemgaps.models.predictors import Predictors
 from itemgaps.options import Count
 
 Omitted = Literal["missing", "wrong"]

@@ -12,8 +12,8 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.methods import conditioning
 from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import regress
-from itemgaps.models.irt.predictors import Predictors
 from itemgaps.models.model import Model
+from itemgaps.models.predictors import Predictors
 
 
 def two_levels(high):

@@ -17,7 +17,7 @@ from itemgaps.errors import InputError
 from itemgaps.models.conditioning.incomplete import Incomplete, incomplete
 from itemgaps.models.conditioning.regression import WEAK_PRIOR, Regression
 from itemgaps.models.conditioning.sequence import Multinomial, Normal, softmax
-from itemgaps.models.irt.predictors import Predictors, two_valued
+from itemgaps.models.predictors import Predictors, two_valued
 
 MOST_LOGIT_COEFFICIENTS = 4000
 # In residual SDs. The prior on a dummy keeps the mean of a tiny or perfect group finite.

@@ -6,7 +6,7 @@ import numpy as np
 
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.likelihood import residual_moments
-from itemgaps.models.irt.predictors import Predictors
+from itemgaps.models.predictors import Predictors
 
 # The squared distance to the maximum, in standard errors, from which one exact step ends the fit.
 _TOLERANCE = 0.01

@@ -16,8 +16,8 @@ from itemgaps.models.irt.grid import DRAWS, Grid
 from itemgaps.models.irt.likelihood import draw_abilities, weigh_nodes
 from itemgaps.models.irt.optimise import LEAST_SD
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.predictors import UNDETERMINED_SE, Predictors, two_valued
 from itemgaps.models.kernels.simd import aligned_zeros
+from itemgaps.models.predictors import UNDETERMINED_SE, Predictors, two_valued
 
 # Prior SDs of a coefficient (the effect of a column's whole range), in SDs of ability.
 _FLAT_PRIOR = 1000.0

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from itemgaps.models.irt.predictors import gram
+from itemgaps.models.predictors import gram
 
 _LOGIT_PRIOR_SD = 2.5
 

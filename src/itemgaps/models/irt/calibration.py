@@ -15,8 +15,8 @@ from itemgaps.models.irt.grid import MOST_NODES, ROUGH, Grid
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.predictors import UNDETERMINED_SE, Predictors, two_valued, unit_weights
 from itemgaps.models.irt.start import starting_curves
+from itemgaps.models.predictors import UNDETERMINED_SE, Predictors, two_valued, unit_weights
 from itemgaps.options import ItemModel, Positive
 from itemgaps.wording import some
 

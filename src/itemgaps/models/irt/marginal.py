@@ -11,8 +11,8 @@ from itemgaps.models.irt.curves import SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.likelihood import expectation
 from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.predictors import Predictors
 from itemgaps.models.kernels.simd import aligned_zeros
+from itemgaps.models.predictors import Predictors
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ import numpy as np
 
 from itemgaps.models.kernels.jit import kernel
 
-# A column is aliased where the earlier ones leave less than this share of its sum of squares.
-_ALIASED = 1e-11
 # A wider term stays sparse, where a carried one takes a dense column over all levels.
 _MOST_CARRIED_WIDTH = 12
 
@@ -60,25 +58,6 @@ def cross_product(column: np.ndarray, value: np.ndarray, first: np.ndarray) -> n
                 for i in range(len(left)):
                     gram[column[t, i], column[s, i]] += left[i] * right[i]
     return gram
-
-
-@kernel
-def independent(gram: np.ndarray, shifts: np.ndarray, n: int) -> np.ndarray:
-    """The columns that the earlier ones do not span, as lme4 chooses. Overwrites `gram`."""
-    kept = np.zeros(len(gram), dtype=np.bool_)
-    for a in range(len(gram)):
-        row = gram[a]
-        rounding = 1e-24 * n * shifts[a] ** 2  # all that centring leaves of a constant
-        least = _ALIASED * row[a] + rounding
-        for b in range(a + 1):
-            rest, other = row[b], gram[b]
-            for c in range(b):
-                rest -= row[c] * other[c]
-            if b < a:
-                row[b] = rest / other[b] if kept[b] else 0.0
-            else:
-                kept[a], row[a] = rest > least, np.sqrt(abs(rest))
-    return kept
 
 
 @kernel

@@ -9,13 +9,13 @@ import numpy as np
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.formula.aliasing import independent
 from itemgaps.formula.matrix import INTERCEPT, FixedTerms
 from itemgaps.models.mixed.columns import (
     carry,
     centre,
     constant_within,
     cross_product,
-    independent,
     representatives,
     typical_sizes,
 )
@@ -63,7 +63,7 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
     has_intercept = terms.names[:1] == (INTERCEPT,)
     shifts = centre(value, terms.first) if has_intercept else np.zeros(len(terms.names))
     sizes = typical_sizes(value, terms.first)
-    kept = independent(cross_product(column, value, terms.first), shifts, len(rows))
+    kept = independent(cross_product(column, value, terms.first), shifts)
     carried, is_carried = carry(
         column, value, terms.first, levels, np.concatenate(chosen), tree.first_level
     )

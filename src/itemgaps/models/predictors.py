@@ -8,14 +8,14 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError
+from itemgaps.formula.aliasing import independent
+from itemgaps.formula.matrix import INTERCEPT
 
 MOST_COLUMNS = 2000
 MOST_CELLS = 300_000_000
-INTERCEPT = "(Intercept)"
 UNDETERMINED_SE = 3.0
 """In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
 
-_ALIASED = 1e-10
 _BLOCK_ROWS = 512
 
 
@@ -53,7 +53,7 @@ class Predictors:
             matrix[:, k] = (values - centre) * (1 / scale)
             to_original[0, k], to_original[k, k] = -centre / scale, 1 / scale
         products = gram(matrix, share)
-        kept = independent(products)
+        kept = independent(products, to_original[0])
         names = np.array([name for name, _ in coded])
         return cls(
             tuple(names[kept].tolist()),
@@ -87,16 +87,6 @@ def gram(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
         block = matrix[first : first + _BLOCK_ROWS] * roots[first : first + _BLOCK_ROWS]
         total += block.T @ block
     return total
-
-
-def independent(products: np.ndarray) -> np.ndarray:
-    """True for each column that the earlier ones do not determine, given X'X."""
-    factor = np.zeros_like(products)
-    for k in range(len(products)):
-        rest = products[k:, k] - factor[k:, :k] @ factor[k, :k]
-        if rest[0] > _ALIASED * products[k, k] + 1e-20:
-            factor[k:, k] = rest / np.sqrt(rest[0])
-    return np.diag(factor) > 0
 
 
 def two_valued(matrix: np.ndarray) -> np.ndarray:
