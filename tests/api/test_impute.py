@@ -8,7 +8,7 @@ from analyst import FORMULA, ITEMS, long, refusal, run, run_json, wide
 
 import itemgaps
 from itemgaps.files.formats.read import read_table
-from itemgaps.files.formats.write import SUFFIXES, write_table
+from itemgaps.files.formats.write import WRITERS, write_table
 from itemgaps.study.on_data import METHODS
 
 FRAME = wide(omitted=0.15)
@@ -42,7 +42,7 @@ def test_the_seed_decides_the_draws():
     assert not first[0].equals(first[1])
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITERS)
 def test_files_keep_their_format(tmp_path, suffix):
     write_table(FRAME, file := tmp_path / f"data{suffix}")
     result = run_json("impute", file, "--omitted", 9, "-m", 2, "--out", tmp_path / "out")

@@ -24,7 +24,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import protect_inputs
+from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
@@ -73,8 +73,7 @@ def advise_scores(
             "flatters deletion. Compare it on your file: itemgaps fit --method complete_cases"
         )
     loaded, parsed = load_for_formula(data, formula, layout)
-    for name in STUDY, DESIGN, PAGE:
-        protect_inputs(out / name, loaded.inputs)
+    Outputs([], loaded.inputs, others=[out / name for name in (STUDY, DESIGN, PAGE)])
     protect_study(out)
     whole = for_model(loaded.with_gaps(), parsed)
     dataset, cores = _usable(whole, parsed), cores or joblib.cpu_count()

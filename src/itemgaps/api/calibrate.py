@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.api.irt_sample import Sample, checked_model, read_sample
-from itemgaps.api.irt_tables import check_outputs, given_items, with_columns
+from itemgaps.api.irt_tables import given_items, with_columns
 from itemgaps.data.dataset import is_missing
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import write_table
 from itemgaps.files.item_file import parameter_columns
+from itemgaps.files.outputs import Outputs
 from itemgaps.inference.wald import wald
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.uncertainty import StandardErrors, no_errors, standard_errors
@@ -63,7 +63,7 @@ def calibrate(
         wrong=wrong,
         partial_credit=model in PARTIAL_CREDIT,
     )
-    inputs = check_outputs([out, person_scores], everyone.loaded.inputs, anchors)
+    outputs = Outputs([out, person_scores], [*everyone.loaded.inputs, anchors])
     used = everyone.data.complete_persons(everyone.background)
     if not used.any():
         raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
@@ -71,11 +71,9 @@ def calibrate(
     fit = sample.calibrate(model, priors, anchors=fixed, covariates=sample.background)
     errors = standard_errors(fit, sample.data) if se else no_errors(fit)
     result = CalibrationResult(fit, errors, everyone, sample, used, fixed)
-    if out:
-        population = {"mean": fit.items.mean, "variance": fit.items.variance}
-        write_table(result.tidy().assign(**population), out, inputs=inputs)
-    if person_scores:
-        write_table(result.persons, person_scores, inputs=inputs)
+    population = {"mean": fit.items.mean, "variance": fit.items.variance}
+    items = result.tidy().assign(**population) if out else None
+    outputs.write([items, result.persons if person_scores else None])
     return result
 
 

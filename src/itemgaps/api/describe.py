@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.atomic import replacing
 from itemgaps.data.dataset import Factor
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import check_output, protect_inputs, write_table
 from itemgaps.files.load import Loaded, load
-from itemgaps.files.outputs import protect_others
+from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.matrix import as_factor
 from itemgaps.options import Names
@@ -110,19 +108,14 @@ def _write(
         else {}
     )
     plots = [Path(path).expanduser() for path in (plot, out and Path(out, "gaps.png")) if path]
-    for path in tables:
-        check_output(path, inputs)
-        protect_others(path, lambda names: "gap_rate" in names)
     for path in plots:
-        protect_inputs(path, inputs)
         if path.suffix.lower() not in _PLOT_FORMATS:
             raise InputError(f"The name {path} must end in one of {', '.join(_PLOT_FORMATS)}.")
-    for path, table in tables.items():
-        if len(table):
-            write_table(table, path, inputs)
-    for path in plots:
-        with replacing(path) as scratch:
-            result.plot().savefig(scratch, dpi=150)
+    tables = {path: table for path, table in tables.items() if len(table)}
+    plots = list(dict.fromkeys(plots))
+    outputs = Outputs(tables, inputs, others=plots, is_earlier_result=lambda n: "gap_rate" in n)
+    drawings = [lambda path: result.plot().savefig(path, dpi=150)] * len(plots)
+    outputs.write([*tables.values(), *drawings])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

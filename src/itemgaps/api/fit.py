@@ -15,8 +15,8 @@ from itemgaps.data.dataset import OMITTED, Dataset, is_missing
 from itemgaps.errors import EstimationError, InputError, unknown
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import check_output, write_table
 from itemgaps.files.load import Loaded
+from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
@@ -58,8 +58,7 @@ def fit(
         raise unknown("kind of standard error", se, get_args(StandardErrors))
     method = method_name(method)
     loaded, parsed = load_for_formula(data, formula, layout)
-    if effects:
-        check_output(effects, loaded.inputs)
+    outputs = Outputs([effects], loaded.inputs)
     model = Model(parsed)
     dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
     fits, analysed = [], dataset
@@ -72,7 +71,7 @@ def fit(
             fits.append(converged_fit(model, analysed, se))
     result = FitResult(parsed, method, se, tuple(fits), loaded, analysed)
     if effects:
-        write_table(result.effects(), effects, loaded.inputs)
+        outputs.write([result.effects()])
     return result
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,9 +18,8 @@ from itemgaps.files.completed import Completer
 from itemgaps.files.default_background import default_background, is_cluster
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import check_output, suffix_of, write_table
 from itemgaps.files.load import Loaded, load
-from itemgaps.files.outputs import protect_others
+from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula, Term
 from itemgaps.models.model import Model
@@ -66,14 +64,15 @@ def impute(
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
-    paths = _paths(Path(out).expanduser(), loaded, imputations) if out else []
+    source = loaded.roles.source
+    if out:
+        Outputs.numbered(out, min(imputations, MOST_IMPUTATIONS), source, loaded.inputs)
     sets = completed_sets(dataset, model, method, imputations, options, seed, progress)
     result = Imputations(method, formula, tuple(background), tuple(sets), loaded)
     if out:
-        result = replace(result, paths=tuple(paths[: len(result)]))
-        _check_leftovers(result.paths)
-        for frame, path in zip(result, result.paths, strict=True):
-            write_table(frame, path, loaded.inputs, like=loaded.roles.source)
+        outputs = Outputs.numbered(out, len(result), source, loaded.inputs)
+        outputs.write(result, like=source)
+        result = replace(result, paths=outputs.paths)
     return result
 
 
@@ -98,34 +97,6 @@ def _has_thin_level(data: Dataset, column: Factor) -> bool:
     known = data.observed & (level >= 0)
     cells = 2 * level[known] + (data.score[known] > 0)
     return bool(np.bincount(cells, minlength=2 * len(column.levels)).min() < _FEWEST_ANSWERS)
-
-
-def _paths(out: Path, loaded: Loaded, count: int) -> list[Path]:
-    if suffix := suffix_of(out):
-        folder, stem = out.parent, out.name[: -len(suffix)]
-    elif out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Name a folder for the completed files.")
-    else:
-        source = loaded.roles.source
-        usual = ".tsv" if source.delimiter == "\t" else ".csv"
-        folder, stem, suffix = out, "imputed", (source.path and suffix_of(source.path)) or usual
-    paths = [folder / f"{stem}_{m + 1}{suffix}" for m in range(min(count, MOST_IMPUTATIONS))]
-    for path in paths:
-        check_output(path, loaded.inputs)
-        protect_others(path, lambda names: names == loaded.roles.source.names)
-    return paths
-
-
-def _check_leftovers(paths: tuple[Path, ...]) -> None:
-    """An earlier run's files would be pooled with these."""
-    folder, stem = paths[0].parent, paths[0].name.rpartition("_")[0]
-    numbered = re.compile(rf"{re.escape(stem)}_\d+\..*")
-    found = {path for path in folder.glob("*") if numbered.fullmatch(path.name)}
-    if stale := sorted(path.name for path in found.difference(paths)):
-        raise InputError(
-            f"{folder} holds {some(stale)} of an earlier run, which could be mistaken for this "
-            "one's. Remove them, or choose another --out."
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

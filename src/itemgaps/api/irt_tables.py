@@ -1,15 +1,12 @@
 """The tables that `calibrate` and `pv` read and write."""
 
-from collections.abc import Iterable, Mapping
-from os import PathLike
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from itemgaps.data.items import ItemParameters
 from itemgaps.errors import InputError
-from itemgaps.files.formats.write import check_output
 from itemgaps.files.item_file import read_items
 from itemgaps.files.item_table import read_item_table
 from itemgaps.wording import some
@@ -23,19 +20,6 @@ def given_items(source: Any) -> ItemParameters | None:
     if isinstance(parameters, ItemParameters):
         return parameters
     return read_items(read_item_table(source).frame)
-
-
-def check_outputs(
-    outputs: Iterable[str | Path | None], inputs: Iterable[Path], items: object
-) -> list[Path]:
-    """Refuse, before the work, to write over an input. Returns the inputs, with the item file."""
-    read = [*inputs, *([Path(items)] if isinstance(items, str | PathLike) else [])]
-    written = [Path(path) for path in outputs if path]
-    if len({path.resolve() for path in written}) < len(written):
-        raise InputError(f"Both tables would be written to {written[0]}. Give each its own file.")
-    for path in written:
-        check_output(path, read)
-    return read
 
 
 def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:

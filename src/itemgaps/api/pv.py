@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.api.irt_conditioning import Conditioning, read_for_conditioning
-from itemgaps.api.irt_tables import check_outputs, with_columns
+from itemgaps.api.irt_tables import with_columns
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.formats.read import Data
-from itemgaps.files.formats.write import write_table
+from itemgaps.files.outputs import Outputs
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald, wald
 from itemgaps.models.conditioning.incomplete import incomplete
@@ -74,7 +74,7 @@ def pv(
     sample, given = read_for_conditioning(
         data, layout, model, parameters, wrong=wrong, choose=choose, **options
     )
-    inputs = check_outputs([out], sample.loaded.inputs, parameters)
+    outputs = Outputs([out], [*sample.loaded.inputs, parameters])
     conditioning = Conditioning.of(sample, given, model, priors)
     modelled = sample.background if short_name == "joint" else {}
     stream = joint_draws(
@@ -86,8 +86,7 @@ def pv(
         if progress:
             progress(len(drawn), draws)
     frame = _with_draws(sample.loaded.person_frame(), drawn, sample.background, prefix)
-    if out:
-        write_table(frame, out, inputs=inputs)
+    outputs.write([frame])
     completed = [table for table, _ in drawn]
     return PlausibleValues(frame, short_name, prefix, out, conditioning, completed, choose)
 

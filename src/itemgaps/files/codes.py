@@ -8,6 +8,7 @@ from itemgaps.data.dataset import NOT_REACHED, OMITTED
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical
+from itemgaps.files.formats.source import Source
 
 NOT_ADMINISTERED = -3
 EMPTY = -4
@@ -24,6 +25,12 @@ _LABELS = {
 def kind_of_label(label: str) -> int:
     """The kind of gap that an SPSS value label names."""
     return next((kind for kind, words in _LABELS.items() if words.search(label)), OMITTED)
+
+
+def declared_gaps(source: Source, name: str) -> dict[str, int]:
+    """The kind of gap of each value that the file declares missing in a column."""
+    labels = source.labels.get(name, {})
+    return {code: kind_of_label(labels.get(code, "")) for code in source.user_missing.get(name, ())}
 
 
 @dataclass(frozen=True)

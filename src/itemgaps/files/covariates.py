@@ -17,8 +17,8 @@ from itemgaps.files.cells import (
     text_of,
     to_numbers,
 )
-from itemgaps.files.codes import EMPTY, KINDS, GapCodes, kind_of
-from itemgaps.files.formats.read import Source
+from itemgaps.files.codes import EMPTY, KINDS, GapCodes, declared_gaps, kind_of
+from itemgaps.files.formats.source import Source
 from itemgaps.wording import counted, some
 
 _NINES = re.compile(r"-?9+[6-9]?|-9")
@@ -71,7 +71,7 @@ def read_covariate(
 
 def _read(source: Source, name: str, codes: GapCodes, label: bool, strict: bool) -> Covariate:
     column = source.column(name)
-    own = {**source.user_missing.get(name, {}), **codes.by_column.get(name, {})}
+    own = {**declared_gaps(source, name), **codes.by_column.get(name, {})}
     general = {} if name in codes.by_column else codes.general
     shared = {code: kind for code, kind in general.items() if is_number(code) and code not in own}
     own = {code: kind for code, kind in general.items() if not is_number(code)} | own

@@ -15,7 +15,7 @@ from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.cells import first_rows
-from itemgaps.files.codes import EMPTY, GapCodes
+from itemgaps.files.codes import EMPTY, GapCodes, declared_gaps
 from itemgaps.files.covariates import Covariate, read_covariate
 from itemgaps.files.formats.read import Data, Source, read_table
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
@@ -58,7 +58,8 @@ def load(
     needs = Needs(used, response, groups)
     roles = find_roles(source, layout, needs, key)
     codes = GapCodes.declared(layout, available)
-    scores = roles.scores(Scoring(codes, source.user_missing, layout, key, partial_credit))
+    declared = {name: declared_gaps(source, name) for name in source.user_missing}
+    scores = roles.scores(Scoring(codes, declared, layout, key, partial_credit))
 
     joined = {}
     if persons:

@@ -17,7 +17,7 @@ from itemgaps import InputError, limits
 from itemgaps.data.layout import Layout
 from itemgaps.files.formats import delimited
 from itemgaps.files.formats.read import read_table
-from itemgaps.files.formats.write import SUFFIXES, write_table
+from itemgaps.files.formats.write import WRITERS, write_table
 from itemgaps.files.load import load
 
 FRAME = wide(omitted=0.1)
@@ -59,7 +59,7 @@ def test_text_files(tmp_path, name):
     assert_is_the_frame(tmp_path / "data.csv")
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize(
     "shape", [FRAME, long(FRAME), FRAME.astype("str")], ids=["wide", "long", "text"]
 )
@@ -107,7 +107,7 @@ def test_another_encoding_is_named(tmp_path):
         ("a.csv", b"id,Q1,Q2\n", "no rows"),
         ("a.csv", b"id,Q1,Q2\n1,0,1\n2,0,1,1\n", "Row 3 "),
         ("a.csv", b"id,Q1,Q1\n1,0,1\n", "Q1 more than once"),
-        ("a.csv.gz", gzip.compress(CSV.encode())[:200], "not a whole gzip file"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:200], "not a whole compressed file"),
         ("a.xlsx", b"text", "as a workbook"),
         ("a.sav", b"text", "as an SPSS file"),
         ("a.parquet", b"text", "as Parquet"),

@@ -1,55 +1,36 @@
 """CSV and TSV files, with every cell as text."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.limits import MOST_BYTES, check_shape, check_size
+from itemgaps.files.cells import decimal_mark, is_number
+from itemgaps.files.formats.guesses import HEAD_ROWS, find_header
+from itemgaps.files.formats.packed import CHUNK_BYTES, unpacked
+from itemgaps.files.formats.source import Source, title_note
+from itemgaps.limits import check_shape
+from itemgaps.wording import option
 
-HEAD_ROWS = 60
-FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
+_FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
 """A spreadsheet computes text that starts so, unless an apostrophe comes first."""
 
 _DELIMITERS = "\t;,| "
 _HEAD_CHARACTERS = 1 << 21
-_CHUNK_BYTES = 1 << 24
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that names most of the columns; a title above it fills few cells."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    widest = max(filled)
-    return next(
-        k
-        for k, (row, count) in enumerate(zip(rows, filled, strict=True))
-        if 3 * count > 2 * widest or (count == widest - 1 > 0 and not row[0].strip())
-    )
-
-
-class Delimited(NamedTuple):
-    """A file's cells under their header, with those of its first rows that hold a comma."""
-
-    frame: pd.DataFrame
-    delimiter: str
-    rows_above: int
-    first_cells: list[str]
-
-
-def read_delimited(path: Path, encoding: str) -> Delimited:
+def read_delimited(path: Path, layout: Layout) -> Source:
     """Read the table, whatever its delimiter and whatever stands above its header."""
-    text = _text(path, encoding)
+    text = _text(path, layout.encoding)
     lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), HEAD_ROWS))
     if not "".join(lines).strip(_DELIMITERS + '"\r\n'):
         raise InputError(f"{path} is empty.")
@@ -66,12 +47,14 @@ def read_delimited(path: Path, encoding: str) -> Delimited:
         names = ["", *names]
     body = text[sum(map(len, lines[: ends[top]])) :]
     frame = _cells(body, delimiter, len(names), path, ends[top])
-    guarded = f"^'({FORMULA_START})"
+    guarded = f"^'({_FORMULA_START})"
     if "'" in text and re.search(guarded[1:], text):
         frame = frame.replace(guarded, r"\1", regex=True)
     header = [re.sub(guarded, r"\1", name) for name in names]
     first_cells = [cell for row in rows[top + 1 :] for cell in row if "," in cell]
-    return Delimited(frame.set_axis(header, axis=1), delimiter, top, first_cells)
+    decimal = decimal_mark(first_cells, semicolons=delimiter == ";")
+    frame = frame.set_axis(header, axis=1)
+    return Source(frame, path, title_note(top), decimal=decimal, delimiter=delimiter)
 
 
 def _has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
@@ -82,22 +65,15 @@ def _has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool
 
 
 def _text(path: Path, encoding: str) -> str:
-    raw = bytearray()
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            check_size(path.stat().st_size, MOST_BYTES, f"bytes in {path}", "Use Parquet.")
-            while chunk := file.read(_CHUNK_BYTES):
-                raw += chunk
-                check_size(len(raw), MOST_BYTES, f"bytes in {path}", "Use Parquet.")
-        return raw.decode(encoding).removeprefix("\ufeff")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is not a whole gzip file: {error}.") from None
+        return unpacked(path).decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
     except UnicodeError:
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, such as "
-            "--encoding cp1252 (Windows) or --encoding utf-16 (Excel's Unicode text)."
+            f"{option('encoding', 'cp1252')} (Windows) or {option('encoding', 'utf-16')} "
+            "(Excel's Unicode text)."
         ) from None
 
 
@@ -121,7 +97,7 @@ def _cells(body: str, delimiter: str, width: int, path: Path, above: int) -> pd.
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader((body or "\n").encode()),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_CHUNK_BYTES),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=CHUNK_BYTES),
             arrow_csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values='"' in body,
@@ -144,3 +120,37 @@ def _cells(body: str, delimiter: str, width: int, path: Path, above: int) -> pd.
             f"stray {delimiter!r} or quotation mark."
         ) from None
     return table.to_pandas(use_threads=False)
+
+
+def _guard(cell: object) -> object:
+    """Text with an apostrophe before it if a spreadsheet would compute it. Reading undoes this."""
+    risky = isinstance(cell, str) and re.match(_FORMULA_START, cell) and not is_number(cell)
+    return f"'{cell}" if risky else cell
+
+
+def write_delimited(frame: pd.DataFrame, path: Path, like: Source) -> None:
+    from pyarrow import compute
+
+    is_tsv = path.name.lower().removesuffix(".gz").endswith(".tsv")
+    delimiter = "\t" if is_tsv else ";" if like.delimiter == ";" else ","
+    columns = {}
+    quoted = False
+    for name, column in frame.items():
+        if column.dtype.kind in "iuf":
+            cells = pa.array(column)
+        else:
+            cells = pa.array(column.astype("str"))
+            values = compute.unique(cells)
+            risky = values.filter(compute.match_substring_regex(values, f"^{_FORMULA_START}"))
+            if not all(map(is_number, risky.to_pylist())):
+                cells = pa.array(column.astype("str").map(_guard), pa.string(), from_pandas=True)
+            special = compute.match_substring_regex(values, f'["\r\n{delimiter}]')
+            quoted = quoted or bool(compute.any(special).as_py())
+        columns[str(_guard(str(name)))] = cells
+    header = pd.DataFrame(columns=list(columns)).to_csv(index=False, sep=delimiter)
+    options = arrow_csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
+    )
+    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
+        file.write(header.encode())
+        arrow_csv.write_csv(pa.table(columns), file, options)

@@ -1,0 +1,150 @@
+"""SPSS, Stata and SAS files, whose columns and values have labels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from itemgaps.data.layout import Layout
+from itemgaps.errors import InputError
+from itemgaps.files.cells import canonical, is_number, text_of
+from itemgaps.files.formats.source import Source, Span
+from itemgaps.limits import check_shape
+
+_MISSING_NOTE = "User-missing codes are gaps: omitted, unless their labels name another kind."
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column with its description. `tags` are the tagged missing values in it, such as `.a`."""
+
+    name: str
+    cells: pd.Series
+    title: str | None = None
+    labels: Mapping[Any, str] = field(default_factory=dict)
+    missing: Sequence[Span] = ()
+    tags: Sequence[str] = ()
+
+    def missing_values(self) -> frozenset[str]:
+        """The values that are declared missing. Of a range, those that occur or have a label."""
+        values = [*self.tags, *(low for low, high in self.missing if low == high)]
+        for low, high in self.missing:
+            if low != high:
+                known = [*self.cells.dropna().unique().tolist(), *self.labels]
+                comparable = [v for v in known if isinstance(v, str) == isinstance(low, str)]
+                values += [value for value in comparable if low <= value <= high]
+        return frozenset(filter(None, map(_spelled, values)))
+
+
+def _spelled(value: Any) -> str:
+    return canonical(text_of(value))
+
+
+def labelled_table(variables: Sequence[Variable], path: Path, notes: Sequence[str] = ()) -> Source:
+    frame = pd.DataFrame(dict(enumerate(variable.cells for variable in variables)))
+    named = {variable.name.strip(): variable for variable in variables}
+    if any(variable.missing or variable.tags for variable in variables):
+        notes = [*notes, _MISSING_NOTE]
+    return Source(
+        frame.set_axis([variable.name for variable in variables], axis=1),
+        path,
+        tuple(notes),
+        titles={name: v.title for name, v in named.items() if v.title},
+        labels={
+            name: {_spelled(value): label for value, label in v.labels.items()}
+            for name, v in named.items()
+            if v.labels
+        },
+        user_missing={name: v.missing_values() for name, v in named.items() if v.missing or v.tags},
+        missing_ranges={name: v.missing for name, v in named.items() if v.missing},
+    )
+
+
+def read_spss(path: Path, layout: Layout) -> Source:
+    from pyreadstat import read_sav
+
+    return _read(read_sav, path, layout, user_missing=True)
+
+
+def read_stata(path: Path, layout: Layout) -> Source:
+    from pyreadstat import read_dta
+
+    return _read(read_dta, path, layout, user_missing=True)
+
+
+def read_sas(path: Path, layout: Layout) -> Source:
+    """SAS keeps its value labels in a catalog, which is read if it has the data file's name."""
+    from pyreadstat import read_sas7bcat, read_sas7bdat
+
+    catalog = path.with_suffix(".sas7bcat")
+    formats = read_sas7bcat(catalog)[1].value_labels if catalog.exists() else {}
+    return _read(read_sas7bdat, path, layout, formats, user_missing=True)
+
+
+def read_sas_transport(path: Path, layout: Layout) -> Source:
+    from pyreadstat import read_xport
+
+    return _read(read_xport, path, layout)
+
+
+def _read(
+    read: Callable[..., Any],
+    path: Path,
+    layout: Layout,
+    formats: Mapping[str, Mapping[Any, str]] | None = None,
+    **options: Any,
+) -> Source:
+    encoding = None if layout.encoding == Layout().encoding else layout.encoding
+    _, size = read(path, metadataonly=True, encoding=encoding)
+    check_shape(size.number_rows or 0, size.number_columns or 0, str(path))
+    frame, about = read(path, encoding=encoding, **options)
+    variables = []
+    for name, cells in frame.items():
+        in_catalog = (formats or {}).get(about.variable_to_label.get(name), {})
+        labels = about.variable_value_labels.get(name, in_catalog)
+        # A tagged missing value of a numeric column comes as its bare letter.
+        tags = {letter: f".{letter}" for letter in about.missing_user_values.get(name, [])}
+        if tags:
+            cells = cells.astype(object).replace(tags)
+        if about.readstat_variable_types[name] != "string":
+            labels = {f".{v}" if isinstance(v, str) else v: label for v, label in labels.items()}
+        missing = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
+        title = about.column_names_to_labels.get(name)
+        variables.append(Variable(name, cells, title, labels, missing, list(tags.values())))
+    return labelled_table(variables, path)
+
+
+def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:
+    from pyreadstat import PyreadstatError, ReadstatError, write_sav
+
+    ranges = {
+        name: [low if low == high else {"lo": low, "hi": high} for low, high in spans]
+        for name, spans in like.missing_ranges.items()
+        if name in frame
+    }
+    numeric = {name: float for name, column in frame.items() if column.dtype.kind in "iuf"}
+    labels = {
+        name: _labels_by_value(frame[name], labels)
+        for name, labels in like.labels.items()
+        if name in frame
+    }
+    try:
+        write_sav(
+            frame.astype(numeric),
+            path,
+            column_labels={name: title for name, title in like.titles.items() if name in frame},
+            variable_value_labels=labels,
+            missing_ranges=ranges,
+        )
+    except (PyreadstatError, ReadstatError) as error:
+        raise InputError(f"SPSS cannot hold this table: {error}. Write CSV or Parquet.") from None
+
+
+def _labels_by_value(column: pd.Series, labels: Mapping[str, str]) -> dict[Any, str]:
+    """Labels under the values as the column has them."""
+    if column.dtype.kind in "iuf":
+        return {float(text): label for text, label in labels.items() if is_number(text)}
+    values = {_spelled(value): value for value in column.dropna().unique()}
+    return {values.get(text, text): label for text, label in labels.items()}

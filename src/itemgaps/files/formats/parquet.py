@@ -1,0 +1,25 @@
+"""Parquet files."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from itemgaps.data.layout import Layout
+from itemgaps.files.formats.source import Source
+from itemgaps.limits import check_shape
+
+
+def read_parquet(path: Path, layout: Layout) -> Source:
+    from pyarrow import parquet
+
+    size = parquet.read_metadata(path)
+    check_shape(size.num_rows, size.num_columns, str(path))
+    table = parquet.read_table(path, use_threads=False)
+    gappy = any(pa.types.is_integer(c.type) and c.null_count for c in table.columns)
+    exact = {pa.int64(): pd.Int64Dtype()} if gappy else {}  # floats would round long ids
+    return Source(table.to_pandas(types_mapper=exact.get, use_threads=False), path)
+
+
+def write_parquet(frame: pd.DataFrame, path: Path, like: Source) -> None:
+    frame.to_parquet(path, index=False)
