@@ -12,6 +12,7 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
+from itemgaps.files.cells import text_of
 from itemgaps.files.formats.labelled import Variable, labelled_table
 from itemgaps.files.formats.packed import unpacked
 from itemgaps.files.formats.source import Source
@@ -24,10 +25,7 @@ _NA_INTEGER64 = np.iinfo(np.int64).min
 
 
 def read_r(path: Path, layout: Layout) -> Source:
-    from rdata.parser import parse_data
-
-    content = unpacked(path)
-    parsed = parse_data(content, extension=".rda" if content.startswith(b"RD") else ".rds")
+    parsed = _parse(unpacked(path))
     given = layout.encoding != Layout().encoding
     top = _Object(parsed.object, (not given and parsed.extra.encoding) or layout.encoding)
     objects = top.pairs() if top.kind == "LIST" else {path.stem: top}
@@ -36,6 +34,24 @@ def read_r(path: Path, layout: Layout) -> Source:
     check_shape(len(variables[0].cells) if variables else 0, len(variables), str(path))
     notes = [f"Read the object {name!r}."] if len(objects) > 1 or name not in objects else []
     return labelled_table([*_row_names(table), *variables], path, notes)
+
+
+def _parse(content: bytes) -> Any:
+    """rdata's parse, with our own reading of two of R's compact vectors.
+
+    rdata cuts a falling sequence such as 5:1 short, and cannot spell the NAs of `as.character(x)`.
+    That is read as the numbers x.
+    """
+    from rdata.parser import DEFAULT_ALTREP_MAP as READERS
+    from rdata.parser import parse_data
+
+    compact = {
+        **READERS,
+        b"compact_intseq": READERS[b"compact_realseq"],
+        b"deferred_string": READERS[b"wrap_real"],
+    }
+    extension = ".rda" if content.startswith(b"RD") else ".rds"
+    return parse_data(content, altrep_constructor_dict=compact, extension=extension)
 
 
 class _Object:
@@ -140,9 +156,9 @@ def _row_names(table: _Object) -> list[Variable]:
 
 def _matrix_columns(matrix: _Object, name: str) -> Iterator[Variable]:
     """The columns of a matrix, which may itself be the column `name` of a data frame."""
-    rows, width = matrix.attribute("dim")
+    rows, width = map(int, matrix.attribute("dim"))
     cells = matrix.values()
-    headings = _dimension_names(matrix, 1) or [
+    headings = [*map(text_of, _dimension_names(matrix, 1))] or [
         f"{'' if name else 'V'}{k + 1}" for k in range(width)
     ]
     for k, heading in enumerate(headings):
@@ -153,7 +169,7 @@ def _matrix_columns(matrix: _Object, name: str) -> Iterator[Variable]:
 
 def _frame_columns(frame: _Object, prefix: str = "") -> Iterator[Variable]:
     for heading, column in zip(frame.attribute("names"), frame.parts(), strict=True):
-        name = f"{prefix}{heading}"
+        name = prefix + text_of(heading)
         if column.is_frame:
             yield from _frame_columns(column, f"{name}.")
         elif column.is_matrix:
@@ -168,7 +184,9 @@ def _variable(name: str, column: _Object) -> Variable:
     cells = _cells(column)
     labels = {}
     if labelled := column.attributes.get("labels"):
-        labels = dict(zip(labelled.values(), labelled.attribute("names"), strict=False))
+        labels = dict(
+            zip(labelled.values(), map(text_of, labelled.attribute("names")), strict=False)
+        )
     missing = [(value, value) for value in column.attribute("na_values")]
     if span := column.attribute("na_range"):
         missing.append((span[0], span[1]))
@@ -187,8 +205,9 @@ def _cells(column: _Object) -> pd.Series:
         return pd.Series(whole, dtype="Int64").mask(whole == _NA_INTEGER64)
     cells = column.values()
     if "factor" in classes:
-        levels = column.attributes["levels"].values()
-        return pd.Series(levels.array.take(cells.fillna(0).to_numpy(int) - 1, allow_fill=True))
+        levels = column.attributes["levels"].values().map(text_of, na_action="ignore")
+        chosen = levels.array.take(cells.fillna(0).to_numpy(int) - 1, allow_fill=True)
+        return pd.Series(pd.Categorical(chosen, levels.dropna().unique()))
     for kind, seconds in _SECONDS.items():
         if kind in classes:
             return pd.to_datetime((cells * seconds).round(), unit="s", errors="coerce")
