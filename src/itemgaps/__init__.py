@@ -20,6 +20,7 @@ _HOME = {
     "rubin": "inference.rubin",
     "Dataset": "data.dataset",
     "Factor": "data.dataset",
+    "SamplingDesign": "data.sampling",
     "Estimates": "data.estimates",
     "Truth": "data.truth",
     "InputError": "errors",

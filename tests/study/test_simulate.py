@@ -97,12 +97,14 @@ def test_replay_pools_by_rubins_rules(toy):
         ("methods", "yield given[0].fill(0.7)", "whole numbers, and 0.7 is not"),
         ("methods", "yield given[0].fill(float('nan'))", "whole numbers, and nan is not"),
         ("methods", "yield given[0].with_scores([0, 1])", "2 scores for 100 responses"),
+        ("methods", "d = given[0].fill(1); yield d.with_scores(2 * d.score - 1)", "score of 0"),
+        ("analysis", "return Estimates(['p'], [1], [1], kinds=['slope'])", "out of: coefficient"),
         ("methods", "d = given[0]; yield d; d.score[d.gaps] = 1; yield d", "in place"),
         ("analysis", "return {'p': 1}", "returns Estimates"),
     ],
 )
 def test_any_of_a_users_functions_may_fail(toy, tmp_path, section, body, message):
-    toy.write("broken.py", f"def f(*given):\n    {body}\n")
+    toy.write("broken.py", f"from itemgaps import Estimates\ndef f(*given):\n    {body}\n")
     entry = {"use": "broken:f"}
     found = results(toy.change(**{section: {"A": entry} if section == "methods" else entry}))
     found.write(tmp_path / "tables")
@@ -168,3 +170,84 @@ def test_background_rates_are_reported_and_a_shared_calibration_is_guarded(toy):
     toy.change(amputation=hiding | {"scores": True}, model={"calibration": {"model": "rasch"}})
     with pytest.raises(itemgaps.InputError, match="changes scores"):
         itemgaps.run(toy.path, dry_run=True)
+
+
+POPULATION = """
+import dataclasses, numpy as np, coins
+from itemgaps import SamplingDesign
+def f(rng, study_rng):
+    data, truth = coins.tosses(rng, study_rng)
+    return dataclasses.replace(data, {}), truth
+"""
+
+
+@pytest.mark.parametrize(
+    ("score", "message"),
+    [
+        ("2 * data.score - 1", "the score -1, which marks a gap"),
+        ("4 * data.score - 2", "the score -2, which marks a gap"),
+        ("(255 * data.score).astype(np.int8)", "the score -1, which marks a gap"),
+        ("255 * data.score", "whole numbers from 0 to 127"),
+        ("data.score - 3", "whole numbers from 0 to 127"),
+        ("np.where(data.score, 1, np.nan)", "whole numbers from 0 to 127"),
+    ],
+)
+def test_a_population_whose_scores_would_become_gaps_is_refused_before_the_run(toy, score, message):
+    toy.write("coded.py", POPULATION.format(f"score={score}"))
+    with pytest.raises(itemgaps.InputError, match=message):
+        itemgaps.run(toy.change(population={"use": "coded:f"}))
+    assert not (toy.folder / "results").exists()
+
+
+def test_a_method_may_set_scores_aside(toy):
+    toy.write("strict.py", "def f(data, model, rng):\n    yield data.omit(data.item == 0)\n")
+    assert not results(toy.add_method("A", use="strict:f")).failures.failed.any()
+
+
+def test_weights_reach_the_analysis_and_its_kinds_and_df_the_results(toy, tmp_path):
+    toy.write("sampled.py", POPULATION.format("sampling=SamplingDesign(np.arange(20.0))"))
+    toy.write(
+        "survey.py",
+        "from itemgaps import Estimates\ndef f(data, model):\n"
+        "    found = [data.score.mean(), data.sampling.weights.sum()]\n"
+        "    return Estimates(('p', 'n'), found, [1, 0], kinds=('mean', 'size'), df=[5, 9])\n",
+    )
+    toy.change(population={"use": "sampled:f"}, analysis={"use": "survey:f"})
+    found = results(toy.change(factors={"kind": {"a": {}, "b": {"amputation.rate": 0.1}}}))
+    assert set(found.intervals.query("parameter == 'n'").estimate) == {190}
+    replay = itemgaps.replay(toy.path, "guess", at={"kind": "a"})
+    draws = replay.draws.query("parameter == 'p'")
+    assert replay.pooled.df[0] == pytest.approx(itemgaps.rubin(draws.estimate, [1] * 3, 5).df)
+    assert replay.pooled.df[0] < 5
+
+    found.write(tmp_path / "tables")
+    assert StudyResults.read(tmp_path / "tables").kinds == {"p": "mean", "n": "size"}
+    (tmp_path / "tables" / "parameters.parquet").unlink()
+    assert StudyResults.read(tmp_path / "tables").kinds == {"p": "other", "n": "other"}
+
+
+def test_a_damaged_table_is_named_with_the_remedy_and_never_misread(toy, tmp_path):
+    found, file = results(toy.path), tmp_path / "tables" / "performance.parquet"
+    found.write(file.parent)
+    whole = file.read_bytes()
+    places = range(0, len(whole), 53)
+    refused = 0
+    for content in [b"", whole[:-9], *(whole[:k] + b"\xff" + whole[k + 1 :] for k in places)]:
+        file.write_bytes(content)
+        try:
+            read = StudyResults.read(file.parent).performance
+        except itemgaps.InputError as error:
+            assert f"{file} is missing or damaged. Delete the folder {file.parent} " in str(error)
+            refused += 1
+        else:
+            np.testing.assert_array_equal(read.value, found.performance.value)
+    assert refused > len(places) / 3
+
+
+def test_messages_spell_options_as_a_study_file_does(toy):
+    toy.write(
+        "fussy.py",
+        "from itemgaps import InputError\nfrom itemgaps.wording import option\n"
+        "def f(*given):\n    raise InputError(option('priors', True))\n",
+    )
+    assert results(toy.add_method("A", use="fussy:f")).failures.error.iloc[-1] == "`priors: true`"

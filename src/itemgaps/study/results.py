@@ -1,12 +1,16 @@
 """The aggregated results of a study: all that a report reads."""
 
 from dataclasses import dataclass, fields
+from io import BytesIO
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
+from pyarrow import ArrowException
 
 from itemgaps.atomic import replacing
+from itemgaps.data.estimates import Kind
+from itemgaps.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,8 @@ class StudyResults:
         boundary_fits, error (the first message, or empty), first_failed (its replication, or 0)
     intervals: method, parameter, estimate, se, lower, upper, truth. One row for each of the
         first replications of the parameters that have a standard error, for zip plots.
+
+    `parameters` has no factors: it gives each `parameter` of the study its `kind`.
     """
 
     performance: pd.DataFrame
@@ -27,14 +33,39 @@ class StudyResults:
     design: pd.DataFrame
     failures: pd.DataFrame
     intervals: pd.DataFrame
+    parameters: pd.DataFrame
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each parameter, as the analysis declared it."""
+        return dict(zip(self.parameters.parameter, self.parameters.kind, strict=True))
 
     @classmethod
     def read(cls, folder: str | Path) -> Self:
-        return cls(*(pd.read_parquet(Path(folder, f"{t.name}.parquet")) for t in fields(cls)))
+        """The tables in a folder. In one without `parameters`, each has the kind `other`."""
+        files = {table.name: Path(folder, f"{table.name}.parquet") for table in fields(cls)}
+        kinds = files.pop("parameters")
+        tables = {name: _read_table(file) for name, file in files.items()}
+        if kinds.exists():
+            return cls(**tables, parameters=_read_table(kinds))
+        names = tables["performance"][["parameter"]].drop_duplicates(ignore_index=True)
+        return cls(**tables, parameters=names.assign(kind="other"))
 
     def write(self, folder: str | Path) -> None:
         """Write a new folder, with one Parquet file for each table."""
         with replacing(Path(folder)) as partial:
             partial.mkdir()
-            for table in fields(self):
-                getattr(self, table.name).to_parquet(partial / f"{table.name}.parquet")
+            for name, table in vars(self).items():
+                (partial / f"{name}.parquet").write_bytes(
+                    table.to_parquet(write_page_checksum=True)
+                )
+
+
+def _read_table(file: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(BytesIO(file.read_bytes()), page_checksum_verification=True)
+    except (OSError, ValueError, ArrowException) as error:
+        raise InputError(
+            f"{file} is missing or damaged. Delete the folder {file.parent} and run again, to "
+            "have it recomputed."
+        ) from error

@@ -50,11 +50,13 @@ class Task:
         return f"results/{self.study.name}/{self.stage}/{self.key}/{first}-{last}"
 
     def job(self, first: int, last: int) -> Job:
-        inputs = {
-            name: [task.stem(*batch) for batch in task.batches(first, last)]
-            for name, task in self.inputs.items()
-        }
-        return Job(self.stage, self.arguments, first, last, inputs, self.stem(first, last))
+        """The job of these replications. It reads those batches of its inputs that overlap."""
+        inputs, starts = {}, {}
+        for name, task in self.inputs.items():
+            batches = task.batches(first, last)
+            inputs[name] = [task.stem(*batch) for batch in batches]
+            starts[name] = first - (first - 1) % task.batch_size
+        return Job(self.stage, self.arguments, first, last, inputs, starts, self.stem(first, last))
 
     def input_files(self, first: int, last: int) -> list[str]:
         """The files that a batch's job reads."""

@@ -6,7 +6,6 @@ import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -16,7 +15,7 @@ from itemgaps.study.plan.tasks import Plan, Task
 from itemgaps.study.records import Record, read_records
 from itemgaps.study.run.locks import compile_in_turns
 from itemgaps.study.spec.study import Study
-from itemgaps.study.stages.batch import Batch, execute
+from itemgaps.study.stages.batch import Batch, Job, execute
 
 if TYPE_CHECKING:
     from itemgaps.study.results import StudyResults
@@ -47,7 +46,8 @@ class Memory(dict[str, bytes]):
             for earlier in task.inputs.values():
                 self.run(earlier, first, last)
             inputs = {name: [earlier.stem(first, last)] for name, earlier in task.inputs.items()}
-            execute(replace(task.job(first, last), inputs=inputs), self)
+            starts = dict.fromkeys(inputs, first)
+            execute(Job(task.stage, task.arguments, first, last, inputs, starts, stem), self)
         return list(read_records(self.reading(f"{stem}.records")))
 
 

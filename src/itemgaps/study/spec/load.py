@@ -13,6 +13,7 @@ from itemgaps.study.spec.factors import cross, read_factors
 from itemgaps.study.spec.steps import CALIBRATION, make_step
 from itemgaps.study.spec.study import Condition, Constant, Method, Step, Study
 from itemgaps.study.spec.yaml_file import read_yaml
+from itemgaps.wording import speaking
 
 parsed_formula = cache(parse_formula)
 
@@ -31,7 +32,8 @@ def load_study(path: str | Path, seed: int | None = None, replications: int | No
     """Read a study file and check every condition. `seed` and `replications` replace its own."""
     schema.validate(_Overrides, {"seed": seed, "replications": replications})
     try:
-        return _load(Path(path).absolute(), seed, replications)
+        with speaking("study file"):
+            return _load(Path(path).absolute(), seed, replications)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -1,6 +1,7 @@
 """The aggregate stage: from pooled replications to a study's tables, one condition at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,30 +41,42 @@ def tabulate(batch: Batch, conditions: Sequence[Mapping[str, Any]], intervals: s
     """The tables of a study. A condition names its inputs as `plan` describes."""
     budget = _MOST_INTERVALS // sum(len(condition["methods"]) for condition in conditions)
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
+    kinds: dict[str, str] = {}
     for condition in conditions:
+        pooled = {label: _pool_of(batch, key) for label, key in condition["methods"].items()}
+        for record in pooled.values():
+            kinds |= record.about["kinds"]
         rows: dict[str, list[tuple]] = {name: [] for name in _COLUMNS}
-        for name, row in _condition_rows(batch, condition, intervals == "t", budget):
+        of_methods = _method_rows(batch, condition, pooled, intervals == "t", budget)
+        for name, row in chain(_design_rows(batch, condition), of_methods):
             rows[name].append((*condition["levels"].values(), *row))
         for name, columns in _COLUMNS.items():
             types = dict.fromkeys(condition["levels"], str) | columns
             tables[name].append(pd.DataFrame(rows[name], columns=list(types)).astype(types))
-    return StudyResults(**{name: pd.concat(t, ignore_index=True) for name, t in tables.items()})
+    whole = {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
+    parameters = pd.DataFrame(list(kinds.items()), columns=["parameter", "kind"], dtype=str)
+    return StudyResults(**whole, parameters=parameters)
 
 
-def _condition_rows(
-    batch: Batch, condition: Mapping[str, Any], use_t: bool, budget: int
-) -> Iterator[Row]:
-    def pooled(label: str) -> Record:
-        [record] = batch.records(batch.job.inputs[condition["methods"][label]], "records")
-        return record
+def _pool_of(batch: Batch, key: str) -> Record:
+    [record] = batch.records(key)
+    return record
 
-    truths = read_summary(batch, condition["generate"], "truth")
+
+def _design_rows(batch: Batch, condition: Mapping[str, Any]) -> Iterator[Row]:
     checks = read_summary(batch, condition["generate"], "checks")
-    for quantity, values in (checks | read_summary(batch, condition["rates"], "rates")).items():
-        yield "design", (quantity, *measures.mean(values)[:2])
-    complete = pooled(condition["reference"]) if condition["reference"] is not None else None
-    for label in condition["methods"]:
-        record = pooled(label)
+    rates = read_summary(batch, condition["rates"], "rates")
+    for quantity, values in (checks | rates).items():
+        value, mcse, _ = measures.mean(values)
+        yield "design", (quantity, value, mcse)
+
+
+def _method_rows(
+    batch: Batch, condition: Mapping[str, Any], pooled: dict[str, Record], use_t: bool, budget: int
+) -> Iterator[Row]:
+    truths = read_summary(batch, condition["generate"], "truth")
+    complete = pooled.get(condition["reference"])
+    for label, record in pooled.items():
         count = len(record.arrays["fits"])
         references = {} if complete is None else _by_parameter(complete, count, use_t)
         shown = min(_INTERVALS_SHOWN, budget // max(len(record.about["names"]), 1))

@@ -5,28 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.data.estimates import Estimates
+from itemgaps.data.estimates import Estimates, Kind
 from itemgaps.models.model import Model
 from itemgaps.study.records import Record
 from itemgaps.study.stages.ampute import amputed_records
 from itemgaps.study.stages.batch import Batch, Call
 from itemgaps.study.stages.calibrate import to_items
-from itemgaps.study.stages.data_records import (
-    copied,
-    data_record,
-    difference,
-    to_dataset,
-)
+from itemgaps.study.stages.data_records import copied, data_record, difference, to_dataset
 from itemgaps.study.stages.failures import Failure, attempt
 from itemgaps.study.stages.named_rows import NamedRows, stack
 
 if TYPE_CHECKING:
     from itemgaps.formula.parse import Formula
+
+_KINDS = get_args(Kind)
 
 
 def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None) -> None:
@@ -68,13 +65,25 @@ def _watchfully(method: Callable[..., Any], data: Dataset, *others: Any) -> Iter
     if draws is None or isinstance(draws, Dataset):
         raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
     for earlier, draw in enumerate(draws):
-        data_record(draw)
+        _refuse_recoding(before.arrays["score"], data_record(draw).arrays["score"])
         if earlier and difference(data_record(data), before).arrays:
             raise ValueError(
                 "The method changed its data in place. Yield a copy: data.fill(...), "
                 "data.with_scores(...) or data.with_person_columns(...)."
             )
         yield draw
+
+
+def _refuse_recoding(given: np.ndarray, yielded: np.ndarray) -> None:
+    """A method may set scores aside, but a score that is lost throughout was recoded below 0."""
+    if len(given) != len(yielded) or not ((yielded < 0) & (given >= 0)).any():
+        return
+    lowest = given[given >= 0].min()
+    if (yielded[given == lowest] < 0).all():
+        raise ValueError(
+            f"The method turned every score of {lowest} into -1 or -2, which mark gaps. Scores "
+            "start at 0. To leave responses out, use data.select(keep)."
+        )
 
 
 def _checked(found: Estimates) -> Estimates:
@@ -85,18 +94,29 @@ def _checked(found: Estimates) -> Estimates:
     estimates, variances = np.array(found.estimates, float), np.array(found.variances, float)
     if not estimates.shape == variances.shape == (len(set(names)),) == (len(names),):
         raise ValueError("Estimates need distinct names, each with one estimate and one variance.")
-    return Estimates(names, estimates, variances, bool(found.converged), bool(found.boundary))
+    if len(found.kinds) != len(names) or not set(found.kinds).issubset(_KINDS):
+        raise ValueError(f"Estimates need a kind for each name, out of: {', '.join(_KINDS)}.")
+    df = None if found.df is None else np.full(len(names), found.df, dtype=float)
+    converged, boundary = bool(found.converged), bool(found.boundary)
+    return Estimates(names, estimates, variances, converged, boundary, kinds=found.kinds, df=df)
 
 
 def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]]) -> Record:
-    estimates = stack(NamedRows(fit.names, fit.estimates[None]) for _, fit in fits)
-    variances = stack(NamedRows(fit.names, fit.variances[None]) for _, fit in fits)
-    failures = [{"replications": ks, **failure._asdict()} for failure, ks in failed.items()]
+    found = [fit for _, fit in fits]
+    names, estimates = stack(NamedRows(fit.names, fit.estimates[None]) for fit in found)
     arrays = {
         "replication": np.array([replication for replication, _ in fits], dtype=np.int64),
-        "estimates": estimates.values,
-        "variances": variances.values,
-        "converged": np.array([fit.converged for _, fit in fits], dtype=bool),
-        "boundary": np.array([fit.boundary for _, fit in fits], dtype=bool),
+        "estimates": estimates,
+        "variances": stack(NamedRows(fit.names, fit.variances[None]) for fit in found).values,
+        "converged": np.array([fit.converged for fit in found], dtype=bool),
+        "boundary": np.array([fit.boundary for fit in found], dtype=bool),
     }
-    return Record({"names": estimates.names, "failures": failures}, arrays)
+    if any(fit.df is not None for fit in found):
+        arrays["df"] = stack(map(_df_row, found)).values
+    kinds = {name: kind for fit in found for name, kind in zip(fit.names, fit.kinds, strict=True)}
+    failures = [{"replications": ks, **failure._asdict()} for failure, ks in failed.items()]
+    return Record({"names": names, "kinds": kinds, "failures": failures}, arrays)
+
+
+def _df_row(fit: Estimates) -> NamedRows:
+    return NamedRows(fit.names, np.full((1, len(fit.names)), np.inf if fit.df is None else fit.df))

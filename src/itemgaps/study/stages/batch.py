@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice, repeat
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO, Protocol
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from itemgaps.study.importing import import_uncached
 from itemgaps.study.records import Record, read_records, write_records
+from itemgaps.wording import speaking
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ class Call:
 class Job:
     """The function of the `stage` takes a `Batch` and the `arguments`.
 
-    `inputs` and `output` are paths without a suffix. An input's name ends in `FIRST-LAST`.
+    `inputs` and `output` are paths without a suffix. `starts` has the replication with which each
+    input's files begin.
     """
 
     stage: str
@@ -45,6 +46,7 @@ class Job:
     first: int
     last: int
     inputs: Mapping[str, list[str]]
+    starts: Mapping[str, int]
     output: str
 
 
@@ -69,17 +71,16 @@ class Batch:
     def replications(self) -> range:
         return range(self.job.first, self.job.last + 1)
 
-    def records(self, stems: Iterable[str], suffix: str) -> Iterator[Record]:
-        """Every record of these files."""
-        for stem in stems:
+    def records(self, name: str, suffix: str = "records") -> Iterator[Record]:
+        """Every record in the files of an input."""
+        for stem in self.job.inputs[name]:
             with self.store.reading(f"{stem}.{suffix}") as stream:
                 yield from read_records(stream)
 
     def read(self, name: str) -> Iterator[Record]:
         """The record of each replication from an earlier stage, whose batches may be others."""
-        stems = self.job.inputs[name]
-        skipped = self.job.first - int(Path(stems[0]).name.partition("-")[0])
-        return islice(self.records(stems, "records"), skipped, skipped + len(self.replications))
+        skipped = self.job.first - self.job.starts[name]
+        return islice(self.records(name), skipped, skipped + len(self.replications))
 
     def read_any(self, name: str) -> Iterator[Record | None]:
         """The same, or None for each replication if the study lacks that stage."""
@@ -97,4 +98,5 @@ def stage_function(stage: str) -> str:
 
 def execute(job: Job, store: Store) -> Any:
     """Run a job."""
-    return resolve_name(stage_function(job.stage))(Batch(job, store), **job.arguments)
+    with speaking("study file"):
+        return resolve_name(stage_function(job.stage))(Batch(job, store), **job.arguments)

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from itemgaps.data.dataset import NOT_REACHED, Column, Dataset, Factor
+from itemgaps.data.dataset import HIGHEST_SCORE, NOT_REACHED, Column, Dataset, Factor
+from itemgaps.data.sampling import SamplingDesign
 from itemgaps.data.truth import Truth
+from itemgaps.errors import InputError
 from itemgaps.study.records import Record
 
 _TABLES = ("persons", "items", "responses")
@@ -15,53 +17,93 @@ def data_record(data: Dataset, truth: Truth | None = None) -> Record:
     """A data set, checked because users' functions make them and kernels trust them."""
     if not isinstance(data, Dataset):
         raise TypeError(f"Expected a Dataset, got a {type(data).__name__}.")
-    arrays = {
-        "person": _positions(data.person, "person", 0, data.n_persons),
-        "item": _positions(data.item, "item", 0, data.n_items),
-        "score": _positions(data.score, "score", NOT_REACHED, 128).astype(np.int8),
-    }
-    if not len(data.person) == len(data.item) == len(data.score):
-        raise ValueError("A Dataset's person, item and score must be equally long.")
-    if (arrays["person"][1:] < arrays["person"][:-1]).any():
-        raise ValueError("A Dataset's responses must be sorted by person.")
-    about: dict[str, Any] = {}
+    about: dict[str, Any] = {"ids": {"person_id": data.person_id, "item_id": data.item_id}}
+    arrays = _responses(data)
     for table, rows in zip(_TABLES, (data.n_persons, data.n_items, len(data.score)), strict=True):
         about[table] = []
         for name, column in getattr(data, table).items():
             arrays[f"{table}.{name}"] = _numbers(column, name, rows)
             levels = tuple(column.levels) if isinstance(column, Factor) else None
             about[table].append((name, levels))
+    optional = _sampling(data) | _item_facts(data)
+    about |= {"optional": list(optional), "factor": float(data.sampling.factor)}
+    if data.scale is not None:
+        about["scale"] = tuple(data.scale.levels)
     if truth is not None:
         about["truth"] = list(truth.values)
         arrays["truth"] = np.array(list(truth.values.values()), dtype=float)
         if truth.ability is not None:
             arrays["ability"] = np.asarray(truth.ability, dtype=float)
-    return Record(about, arrays)
+    return Record(about, arrays | optional)
 
 
-def _positions(values: np.ndarray, name: str, least: int, beyond: int) -> np.ndarray:
+def _responses(data: Dataset) -> dict[str, np.ndarray]:
+    person = _whole_numbers(data.person, "person", 0, data.n_persons - 1)
+    item = _whole_numbers(data.item, "item", 0, data.n_items - 1)
+    score = _whole_numbers(data.score, "score", NOT_REACHED, HIGHEST_SCORE)
+    if not len(person) == len(item) == len(score):
+        raise InputError("A Dataset's person, item and score must be equally long.")
+    if (person[1:] < person[:-1]).any():
+        raise InputError("A Dataset's responses must be sorted by person.")
+    return {"person": person, "item": item, "score": score.astype(np.int8)}
+
+
+def _sampling(data: Dataset) -> dict[str, np.ndarray]:
+    design, arrays = data.sampling, {}
+    for name, dimensions in (("weights", 1), ("replicates", 2)):
+        if getattr(design, name) is not None:
+            weights = arrays[name] = np.asarray(getattr(design, name), dtype=float)
+            if weights.ndim != dimensions or len(weights) != data.n_persons:
+                raise InputError(f"sampling.{name} must have a row for each person.")
+            if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+                raise InputError(f"sampling.{name} must be finite, 0 or more, and not all 0.")
+    if design.clusters is not None:
+        ids = _numbers(design.clusters, "sampling.clusters", data.n_persons)
+        arrays["clusters"] = np.unique(ids, return_inverse=True)[1]
+    return arrays
+
+
+def _item_facts(data: Dataset) -> dict[str, np.ndarray]:
+    arrays = {}
+    if data.scale is not None:
+        if not isinstance(data.scale, Factor):
+            raise InputError("A Dataset's scale must be a Factor(codes, levels).")
+        arrays["scale"] = _numbers(data.scale, "scale", data.n_items)
+    if data.categories is not None:
+        counts = _whole_numbers(data.categories, "categories", 1, HIGHEST_SCORE + 1)
+        if len(counts) != data.n_items or (data.score >= counts[data.item]).any():
+            raise InputError(
+                "categories must have a number for each item, above its highest score."
+            )
+        arrays["categories"] = counts
+    return arrays
+
+
+def _whole_numbers(values: np.ndarray, name: str, least: int, most: int) -> np.ndarray:
     array = np.asarray(values)
     whole = array.ndim == 1 and array.dtype.kind in "biu"
-    if not whole or (array.size and not least <= array.min() <= array.max() < beyond):
-        raise ValueError(f"{name} must be a vector of whole numbers from {least} to {beyond - 1}.")
+    if not whole or (array.size and not least <= array.min() <= array.max() <= most):
+        raise InputError(
+            f"{name} must be a vector of whole numbers from {max(least, 0)} to {most}."
+        )
     return array.astype(np.int32, copy=False)
 
 
 def _numbers(column: Column, name: str, rows: int) -> np.ndarray:
     if len(column) != rows:
-        raise ValueError(f"The column {name!r} has {len(column)} values for {rows} rows.")
+        raise InputError(f"The column {name!r} has {len(column)} values for {rows} rows.")
     if isinstance(column, Factor):
-        return _positions(column.codes, name, -128, len(column.levels))
+        return _whole_numbers(column.codes, name, -128, len(column.levels) - 1)
     try:
         return np.asarray(column, dtype=float)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"The column {name!r} holds text: make it a Factor(codes, levels)."
         ) from None
 
 
 def to_dataset(record: Record) -> Dataset:
-    """The data set of a `data_record`."""
+    """The data set of a `data_record`. Older records lack the ids and all that is optional."""
     about, arrays = record
 
     def column(values: np.ndarray, levels: list[str] | None) -> Column:
@@ -71,7 +113,16 @@ def to_dataset(record: Record) -> Dataset:
         {name: column(arrays[f"{table}.{name}"], levels) for name, levels in about[table]}
         for table in _TABLES
     ]
-    return Dataset(arrays["person"], arrays["item"], arrays["score"], *tables)
+    optional = {name: arrays[name] for name in about.get("optional", ())}
+    design = {name: optional.get(name) for name in ("weights", "clusters", "replicates")}
+    return Dataset(
+        *(arrays[name] for name in ("person", "item", "score")),
+        *tables,
+        **about.get("ids", {}),
+        sampling=SamplingDesign(**design, factor=about.get("factor", 1.0)),
+        categories=optional.get("categories"),
+        scale=Factor(optional["scale"], tuple(about["scale"])) if "scale" in optional else None,
+    )
 
 
 def to_truth(record: Record) -> Truth:
@@ -97,7 +148,7 @@ def difference(record: Record, base: Record) -> Record:
         if new.dtype.kind == "f":
             changed &= ~(np.isnan(new) & np.isnan(old))
         if changed.any():
-            arrays |= {f"mask:{name}": changed, f"values:{name}": new.compress(changed)}
+            arrays |= {f"mask:{name}": changed, f"values:{name}": np.extract(changed, new)}
     return Record(record.about, arrays)
 
 
@@ -109,5 +160,5 @@ def patched(base: Record, change: Record) -> Record:
         if kind == "whole":
             arrays[name] = array
         elif kind == "mask":
-            arrays[name][array.nonzero()[0]] = change.arrays[f"values:{name}"]
+            arrays[name][array.nonzero()] = change.arrays[f"values:{name}"]
     return Record(change.about, arrays)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from itemgaps.data.truth import Truth
+from itemgaps.errors import InputError
 from itemgaps.study.stages.batch import Batch, Call
 from itemgaps.study.stages.data_records import data_record, to_dataset
 from itemgaps.study.stages.failures import attempt
@@ -21,6 +22,12 @@ def generate(batch: Batch, population: Call, study_stream: str) -> None:
         data, truth = drawn
         record = data_record(data, truth)
         stored = to_dataset(record)
+        if population.own and len(stored.gaps):
+            raise InputError(
+                f"{population.reference} gave the score {stored.score.min()}, which marks a gap. "
+                "A population is complete, and its scores start at 0: shift the scale, or leave "
+                "the gaps to a mechanism."
+            )
         rates = missing_rates(stored, stored)
         numbers = {"truth": truth.values, "checks": truth.checks, "rates": rates}
         return record, {name: row(values) for name, values in numbers.items()}

@@ -11,9 +11,9 @@ from itemgaps.study.stages.named_rows import NamedRows, stack
 
 def pool(batch: Batch) -> None:
     """Write one record, with a row for each replication. A failed one has NaN and no fits."""
-    parts = list(batch.records(batch.job.inputs["analyse"], "records"))
-    names, estimates = stack(NamedRows(p.about["names"], p.arrays["estimates"]) for p in parts)
-    _, variances = stack(NamedRows(p.about["names"], p.arrays["variances"]) for p in parts)
+    parts = list(batch.records("analyse"))
+    names, estimates = _stacked(parts, "estimates")
+    variances, df = _stacked(parts, "variances").values, _stacked(parts, "df").values
     replication, converged, boundary = (
         np.concatenate([part.arrays[name] for part in parts])
         for name in ("replication", "converged", "boundary")
@@ -21,20 +21,35 @@ def pool(batch: Batch) -> None:
     row, count = replication - batch.job.first, len(batch.replications)
     fits = np.bincount(row, minlength=count)
     first_fit = np.cumsum(fits) - fits
+    draw = np.arange(len(row)) - first_fit[row]
     with np.errstate(invalid="ignore"):
         arrays = {
-            **_pooled(estimates, variances, fits, first_fit),
-            **_by_draw(estimates, np.sqrt(variances), np.arange(len(row)) - first_fit[row]),
+            **_pooled(estimates, variances, df, fits, first_fit),
+            **_by_draw(estimates, np.sqrt(variances), draw),
             "fits": fits,
             "unconverged": np.bincount(row[~converged], minlength=count),
             "boundary": np.bincount(row[boundary], minlength=count),
         }
+    kinds = {name: kind for part in parts for name, kind in part.about["kinds"].items()}
     errors = [failure["message"] for part in parts for failure in part.about["failures"]]
-    batch.write([Record({"names": names, "error": errors[0] if errors else ""}, arrays)])
+    about = {"names": names, "kinds": kinds, "error": errors[0] if errors else ""}
+    batch.write([Record(about, arrays)])
+
+
+def _stacked(parts: list[Record], name: str) -> NamedRows:
+    """One array of all batches. A batch leaves `df` out where it is infinite throughout."""
+    return stack(
+        NamedRows(about["names"], np.full_like(arrays["estimates"], arrays.get(name, np.inf)))
+        for about, arrays in parts
+    )
 
 
 def _pooled(
-    estimates: np.ndarray, variances: np.ndarray, fits: np.ndarray, first_fit: np.ndarray
+    estimates: np.ndarray,
+    variances: np.ndarray,
+    df: np.ndarray,
+    fits: np.ndarray,
+    first_fit: np.ndarray,
 ) -> dict[str, np.ndarray]:
     """Pool at once all the replications that have the same number of draws."""
     shape = (len(fits), estimates.shape[1])
@@ -42,7 +57,7 @@ def _pooled(
     for draws in set(fits.tolist()) - {0}:
         alike = fits == draws
         rows = first_fit[alike] + np.arange(draws)[:, None]
-        pooled = rubin(estimates[rows], variances[rows])
+        pooled = rubin(estimates[rows], variances[rows], df[rows].min(axis=0))
         for name, result in results.items():
             result[alike] = getattr(pooled, name)
     return results

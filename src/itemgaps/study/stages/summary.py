@@ -40,7 +40,7 @@ def write_summarised(batch: Batch, outcomes: Iterator[Drawn | Failure]) -> None:
 
 def read_summary(batch: Batch, source: str, table: str) -> dict[str, np.ndarray]:
     """Columns of what generate or ampute noted, with NaN for a replication that failed there."""
-    parts = list(batch.records(batch.job.inputs[source], "summary"))
+    parts = list(batch.records(source, "summary"))
     whole = stack((NamedRows(p.about[table], p.arrays[table]) for p in parts), ABSENT[table])
     whole.values[~np.concatenate([part.arrays["drawn"] for part in parts])] = np.nan
     return whole.columns()
@@ -79,7 +79,9 @@ def _share(part: int | np.integer, whole: int | np.integer) -> float:
 
 def _groups(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:
     """The members of each level of the first few categorical and 0/1 person columns."""
-    for name, column in list(data.persons.items())[1 : _MOST_COLUMNS + 1]:
+    names = [name for name in data.persons if name != data.person_id]
+    for name in names[:_MOST_COLUMNS]:
+        column = data.persons[name]
         if isinstance(column, Factor):
             if len(column.levels) <= _MOST_LEVELS:
                 for code, level in enumerate(column.levels):
