@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from itemgaps.data.dataset import Dataset, Factor, numbered
-from itemgaps.formula.matrix import fixed_terms, group_factor
+from itemgaps.formula.matrix import fixed_terms, grouping_factors
 from itemgaps.formula.parse import parse_formula
 from itemgaps.models.model import Model
 
@@ -73,7 +73,7 @@ class SlowModel:
         parsed = parse_formula(formula)
         self.y = data.score
         self.x = dense_matrix(fixed_terms(parsed.terms, data.column, len(self.y)))
-        groups = [group_factor(term, data.column) for term in parsed.groups]
+        groups = list(grouping_factors(parsed.groups, data.column).values())
         self.z = np.hstack([np.eye(len(group.levels))[group.codes] for group in groups])
         self.sizes = [len(group.levels) for group in groups]
 

@@ -14,13 +14,11 @@ from itemgaps.analyse.survey import Design, Statistics
 from itemgaps.api.draws import Draw, read_draws, tables_of
 from itemgaps.api.impute import Imputations
 from itemgaps.api.survey_design import Sampling
-from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
+from itemgaps.data.dataset import Factor, is_missing
 from itemgaps.data.layout import Layout, listed, select_columns
-from itemgaps.errors import EstimationError, InputError
+from itemgaps.errors import InputError
 from itemgaps.files import guess
-from itemgaps.files.for_formula import label_columns
-from itemgaps.formula.expressions import source_columns, with_expressions
-from itemgaps.formula.matrix import as_factor, fixed_terms
+from itemgaps.formula.matrix import as_factor, model_matrix
 from itemgaps.formula.parse import Formula, parse_formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald, wald
@@ -67,7 +65,7 @@ def summarise(
         raise InputError("summarise fits no random intercepts. Use --cluster, or `itemgaps fit`.")
     if parsed and not parsed.terms:
         raise InputError(f"The formula {formula!r} has no term to estimate.")
-    used = [*listed(by), *sampling.columns, *(source_columns(parsed, ()) if parsed else ())]
+    used = [*listed(by), *sampling.columns, *(parsed.columns() if parsed else ())]
     tables = tables_of(data)
     options = data.layout if isinstance(data, Imputations) and not layout else Layout.of(layout)
     draws = read_draws(tables, values, parsed and parsed.response, used, options)
@@ -143,42 +141,22 @@ class _Analysis:
     def _regression(
         self, draw: Draw, formula: Formula, values: np.ndarray, known: np.ndarray, design: Design
     ) -> pd.DataFrame:
-        names, n = draw.table.names, len(values)
-        labels = label_columns(formula, names)
+        names = draw.table.names
+        labels = formula.label_columns(names)
         columns = {
             name: draw.covariate(draw.drawn_name(name), name in labels)
-            for name in source_columns(formula, names)
+            for name in formula.columns(names)
         }
         self.notes += [note for c in columns.values() for note in c.notes if note not in self.notes]
-        table = {"": numbered(n), **{name: column.values for name, column in columns.items()}}
-        rows = np.arange(n)
-        data = with_expressions(
-            Dataset(rows, 0 * rows, 0 * rows, table, {"": numbered(1)}), formula
-        )
-        used = known & data.complete(formula.variables)
-        if not used.any():
-            raise EstimationError("No person has the outcome and every variable of the formula.")
+        table = {name: column.values for name, column in columns.items()}
+        coded = model_matrix(formula, table, known)
+        used = coded.used
         if lacking := int(known.sum() - used.sum()):
             self.notes.append(f"The regression leaves out {counted(lacking, 'row')} with a gap.")
-        terms = fixed_terms(formula.terms, lambda name: data.column(name)[used], int(used.sum()))
-        matrix = np.zeros((used.sum(), len(terms.names)))
-        np.put_along_axis(matrix, terms.column.T.astype(np.intp), terms.value.T, axis=1)
-        kept = _independent(matrix)
-        if aliased := [name for name, keep in zip(terms.names, kept, strict=True) if not keep]:
-            self.notes.append(f"Dropped as aliased: {some(aliased)}.")
-        fitted = survey.regression(values[used], matrix[:, kept], design[used])
-        return _rows(fitted, term=np.array(terms.names)[kept], n=used.sum())
-
-
-def _independent(matrix: np.ndarray) -> np.ndarray:
-    """The columns that those before them do not span."""
-    basis, kept = np.empty((min(matrix.shape), 0)), []
-    for column in np.transpose(np.linalg.qr(matrix, mode="r")):
-        rest = column - basis @ (basis.T @ column)
-        kept.append(np.linalg.norm(rest) > 1e-7 * np.linalg.norm(column))
-        if kept[-1]:
-            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
-    return np.array(kept)
+        if coded.aliased:
+            self.notes.append(f"Dropped as aliased: {some(coded.aliased)}.")
+        fitted = survey.regression(values[used], coded.matrix, design[used])
+        return _rows(fitted, term=np.array(coded.names), n=used.sum())
 
 
 def _subgroups(

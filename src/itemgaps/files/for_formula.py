@@ -1,20 +1,21 @@
 """Loading a user's data for a formula."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.layout import Layout
+from itemgaps.errors import InputError
 from itemgaps.files.cells import ordered
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.side_tables import read_side_table
-from itemgaps.formula.expressions import source_columns, with_expressions
 from itemgaps.formula.parse import Formula, parse_formula
+from itemgaps.formula.variables import check_scores_explained, with_expressions
 
-_AS_FACTOR = re.compile(r"(?:factor|as\.factor|C)\(`?(.*?)`?\)")
+# What a formula may call the scores where their column has another name, or there is none.
+_SCORE_NAMES = ("score", "correct", "response", "resp", "answer", "y")
 
 
 def load_for_formula(
@@ -22,6 +23,7 @@ def load_for_formula(
 ) -> tuple[Loaded, Formula]:
     """The data with the columns that the formula reads. Its expressions are not yet computed."""
     formula = parse_formula(text)
+    check_scores_explained(formula)
     layout = layout if isinstance(layout, Layout) else Layout.of(layout)
     source = read_table(data, layout)
     persons = read_side_table(layout.person_table, layout)
@@ -30,31 +32,35 @@ def load_for_formula(
     loaded = load(
         source,
         replace(layout, person_table=persons, item_table=items),
-        columns=source_columns(formula, names),
-        labels=label_columns(formula, names),
+        columns=list(formula.columns(names)),
+        labels=formula.label_columns(names),
         response=formula.response,
         groups=formula.groups,
         partial_credit=partial_credit,
     )
+    _check_response(formula.response, loaded.shape.score_column)
     return loaded, formula
 
 
-def label_columns(formula: Formula, names: Collection[str]) -> set[str]:
-    """The columns that the formula uses only as categories: in (1|x) or factor(x)."""
-    terms = tuple(tuple(v for v in term if not _AS_FACTOR.fullmatch(v)) for term in formula.terms)
-    as_they_are = source_columns(formula._replace(terms=terms, groups=()), names)
-    return set(source_columns(formula, names)).difference(as_they_are)
+def _check_response(response: str, score_column: str | None) -> None:
+    if response != score_column and response.lower() not in _SCORE_NAMES:
+        scores = f"in the column {score_column!r}" if score_column else "the items' cells"
+        raise InputError(
+            f"The formula explains {response!r}, but the scores are {scores}. "
+            "To explain them, write `score ~ ...`."
+        )
 
 
 def for_model(data: Dataset, formula: Formula) -> Dataset:
     """`data` with the formula's expressions, and with R's baseline for an id as a fixed effect."""
-    fixed = source_columns(formula._replace(groups=()), {*data.persons, *data.items})
+    fixed = formula._replace(groups=()).columns({*data.persons, *data.items})
 
-    def sorted_id(table: Table) -> Table:
-        name, ids = next(iter(table.items()))
+    def with_sorted_id(table: Table, id_name: str) -> Table:
+        ids = table[id_name]
         assert isinstance(ids, Factor)
-        same = [other for other in fixed if other == name or table.get(other) is ids]
+        same = [name for name in fixed if table.get(name) is ids]
         return {**table, **dict.fromkeys(same, ordered(ids))} if same else table
 
-    data = replace(data, persons=sorted_id(data.persons), items=sorted_id(data.items))
-    return with_expressions(data, formula)
+    persons = with_sorted_id(data.persons, data.person_id)
+    items = with_sorted_id(data.items, data.item_id)
+    return with_expressions(replace(data, persons=persons, items=items), formula)

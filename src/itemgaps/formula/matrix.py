@@ -1,20 +1,24 @@
-"""From a formula's terms to a sparse design matrix and grouping factors, coded as R codes them."""
+"""From a formula's terms to a design matrix and grouping factors, coded as R codes them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Factor
-from itemgaps.errors import InputError
-from itemgaps.formula.parse import Term
+from itemgaps.data.dataset import Factor, Table, is_missing
+from itemgaps.errors import EstimationError, InputError
+from itemgaps.formula.aliasing import independent
+from itemgaps.formula.coding import Dummies, as_factor
+from itemgaps.formula.expressions import Lookup
+from itemgaps.formula.parse import Formula, Term
+from itemgaps.formula.variables import variable_values
+from itemgaps.limits import MOST_CELLS, check_size
 
 INTERCEPT = "(Intercept)"
 MOST_COEFFICIENTS = 10_000
-
-Lookup = Callable[[str], Column]
+MOST_ENTRIES = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +38,54 @@ class FixedTerms:
         """The product of the matrix and a vector."""
         return np.einsum("ti,ti->i", self.value, coefficients[self.column])
 
+    def dense(self) -> np.ndarray:
+        """The matrix, as rows by columns."""
+        n, width = self.column.shape[1], len(self.names)
+        check_size(n * width, MOST_CELLS, "cells in the design matrix", "Use fewer terms.")
+        matrix = np.zeros((n, width))
+        matrix[np.arange(n), self.column] = self.value
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class ModelMatrix:
+    """A dense design `matrix` of full rank, for the rows that are True in `used`."""
+
+    names: tuple[str, ...]
+    matrix: np.ndarray
+    used: np.ndarray
+    aliased: tuple[str, ...]
+
+
+def model_matrix(formula: Formula, columns: Table, usable: np.ndarray) -> ModelMatrix:
+    """The fixed terms on those `usable` rows that have all their variables.
+
+    As in R, expressions are computed on all rows first. Aliased columns are dropped and named.
+    """
+    variables = {name: variable_values(formula, name, columns) for name in formula.fixed_variables}
+    used = usable.copy()
+    for values in variables.values():
+        used &= ~is_missing(values)
+    if not used.any():
+        raise EstimationError("No row has the outcome and every variable of the formula.")
+    terms = fixed_terms(formula.terms, lambda name: variables[name][used], int(used.sum()))
+    matrix, names = terms.dense(), np.array(terms.names)
+    centres = np.zeros(len(names))
+    if terms.names[:1] == (INTERCEPT,):
+        centres[1:] = matrix[:, 1:].mean(axis=0)
+    centred = matrix - centres
+    kept = independent(centred.T @ centred, centres)
+    aliased = tuple(names[~kept].tolist())
+    return ModelMatrix(tuple(names[kept].tolist()), matrix[:, kept], used, aliased)
+
 
 def fixed_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> FixedTerms:
     """Code `terms` on the `n` rows of the complete columns that `lookup` gives.
 
     A factor's first level that occurs is its baseline. Levels that do not occur get no column.
     """
-    columns = {name: _occurring(lookup(name)) for name in {v for term in terms for v in term}}
+    check_size(len(terms) * n, MOST_ENTRIES, "terms times rows", "Use fewer terms.")
+    columns = {name: lookup(name) for name in {name for term in terms for name in term}}
     column = np.empty((len(terms), n), dtype=np.uint32)
     value = np.ones((len(terms), n))
     names: list[str] = []
@@ -49,14 +94,25 @@ def fixed_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> FixedTerms:
         column[t] = len(names)
         labels: list[list[str]] = []
         for name in term:
-            stride = math.prod(map(len, labels))
-            labels.append(
-                _code(name, columns[name], name in contrasts, stride, column[t], value[t])
-            )
-        _check_width(len(names) + math.prod(map(len, labels)), term)
+            if isinstance(variable := columns[name], Factor):
+                dummies = _dummies(name, variable, name in contrasts)
+                place, indicator = dummies.sparse(variable.codes)
+                column[t] += place * np.uint32(_width(labels))
+                value[t] *= indicator
+                labels.append(dummies.names(name))
+            else:
+                value[t] *= variable
+                labels.append([name])
+            _check_width(len(names) + _width(labels), term)
+        # As in R, the first variable's levels vary fastest.
         names += [":".join(reversed(parts)) or INTERCEPT for parts in product(*reversed(labels))]
         first.append(len(names))
     return FixedTerms(tuple(names), column, value, np.array(first))
+
+
+def grouping_factors(groups: Iterable[Term], lookup: Lookup) -> dict[str, Factor]:
+    """The factor of each `(1|a)` or `(1|a:b)`, by its name. Numbers count as labels."""
+    return {":".join(term): _group_factor(term, lookup) for term in groups}
 
 
 def parameter_names(coefficients: Iterable[str], groups: Iterable[str]) -> tuple[str, ...]:
@@ -65,8 +121,7 @@ def parameter_names(coefficients: Iterable[str], groups: Iterable[str]) -> tuple
     return (*fixed, *(f"var_{group}" for group in groups))
 
 
-def group_factor(term: Term, lookup: Lookup) -> Factor:
-    """The grouping factor of `(1|a)` or `(1|a:b)`. Numbers count as labels."""
+def _group_factor(term: Term, lookup: Lookup) -> Factor:
     group, *others = (as_factor(lookup(name)) for name in term)
     for other in others:
         size = len(other.levels)
@@ -76,68 +131,42 @@ def group_factor(term: Term, lookup: Lookup) -> Factor:
     return group
 
 
-def as_factor(column: Column) -> Factor:
-    """A column as categories."""
-    if isinstance(column, Factor):
-        return column
-    values, codes = np.unique(column, return_inverse=True)
-    values = values[~np.isnan(values)]
-    levels = tuple(np.format_float_positional(value, trim="-") for value in values)
-    return Factor(np.where(codes < len(values), codes, -1), levels)
-
-
-def _occurring(column: Column) -> Column:
-    if not isinstance(column, Factor):
-        return column
-    occurs = np.bincount(column.codes, minlength=len(column.levels)) > 0
-    if occurs.all():
-        return column
-    levels = tuple(column.levels[k] for k in np.flatnonzero(occurs))
-    return Factor((np.cumsum(occurs) - 1)[column.codes], levels)
-
-
-def _contrasts(terms: Sequence[Term], columns: dict[str, Column]) -> list[set[str]]:
+def _contrasts(terms: Sequence[Term], columns: Table) -> list[set[str]]:
     """For each term, the factors that leave out their baseline (Chambers and Hastie 1992, 2.4.1).
 
-    A factor does so where an earlier term holds the rest of the term. Without an intercept, the
-    first factor to stand alone keeps all its levels.
+    A factor does so where it stands alone, or an earlier term holds the rest of the term. Without
+    an intercept, the first such factor keeps all its levels.
     """
     constant_spanned = () in terms
+    sets = [set(term) for term in terms]
     chosen = []
     for t, term in enumerate(terms):
-        factors = {name for name in term if isinstance(columns[name], Factor)}
-        if len(term) == 1:
-            chosen.append(factors if constant_spanned else set())
-            constant_spanned |= bool(factors)
-        else:
-            chosen.append({f for f in factors if any(set(term) <= {f, *e} for e in terms[:t])})
+        factors = [name for name in term if isinstance(columns[name], Factor)]
+        if len(term) > 1:
+            factors = [f for f in factors if any(map((sets[t] - {f}).issubset, sets[:t]))]
+        chosen.append(set(factors if constant_spanned else factors[1:]))
+        constant_spanned |= bool(factors)
     return chosen
 
 
-def _code(
-    name: str, values: Column, contrast: bool, stride: int, column: np.ndarray, value: np.ndarray
-) -> list[str]:
-    """Multiply one variable into a term's `column` and `value`, and return its labels."""
-    if not isinstance(values, Factor):
-        value *= values
-        return [name]
-    codes, levels = values.codes, values.levels
-    if contrast:
-        if len(levels) < 2:
-            raise InputError(
-                f"{name!r} has only the value {levels[0]!r} in the rows used, so it has no "
-                "effect to estimate. Take it out of the formula."
-            )
-        value *= codes > 0
-        codes, levels = np.maximum(codes - 1, 0), levels[1:]
-    column += (codes * stride).astype(np.uint32)
-    return [name + level for level in levels]
+def _dummies(name: str, factor: Factor, baseline: bool) -> Dummies:
+    dummies = Dummies.of(factor, baseline=baseline)
+    if baseline and not len(dummies.codes):
+        raise InputError(
+            f"{name!r} has only the value {factor.levels[factor.codes[0]]!r} in the rows used, "
+            "so it has no effect to estimate. Take it out of the formula."
+        )
+    return dummies
+
+
+def _width(labels: list[list[str]]) -> int:
+    return math.prod(map(len, labels))
 
 
 def _check_width(width: int, term: Term) -> None:
     if width > MOST_COEFFICIENTS:
         name = ":".join(term)
         raise InputError(
-            f"With {name!r} the model has {width:,} fixed coefficients; the limit is "
+            f"With {name!r} the model has {width:,} fixed coefficients or more; the limit is "
             f"{MOST_COEFFICIENTS:,}. If it is an id, write (1|{name})."
         )

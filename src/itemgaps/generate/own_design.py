@@ -7,8 +7,9 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError, unknown
-from itemgaps.formula.matrix import fixed_terms, group_factor, parameter_names
+from itemgaps.formula.matrix import fixed_terms, grouping_factors, parameter_names
 from itemgaps.formula.parse import parse_formula
+from itemgaps.formula.variables import with_expressions
 
 
 def own_design(
@@ -26,16 +27,18 @@ def own_design(
     """
     from itemgaps.files.design_file import read_design  # brings pandas
 
-    data, model = read_design(design), parse_formula(formula)
+    model = parse_formula(formula)
+    given = read_design(design)
+    data = with_expressions(given, model)
+    groups = grouping_factors(model.groups, data.column)
     terms = fixed_terms(model.terms, data.column, len(data.score))
-    names = parameter_names(terms.names, [":".join(term) for term in model.groups])
+    names = parameter_names(terms.names, groups)
     for name in values.keys() - names:
         raise unknown("parameter in `values`", name, names)
     coefficients, variances = np.split([values.get(n, 0.0) for n in names], [len(terms.names)])
     if (variances < 0).any():
         raise InputError("A variance in `values` is negative.")
     logit = terms.predict(coefficients)
-    for term, variance in zip(model.groups, variances, strict=True):
-        group = group_factor(term, data.column)
+    for group, variance in zip(groups.values(), variances, strict=True):
         logit += rng.normal(0, np.sqrt(variance), len(group.levels))[group.codes]
-    return data.with_scores(rng.logistic(size=len(logit)) < logit), Truth(values)
+    return given.with_scores(rng.logistic(size=len(logit)) < logit), Truth(values)

@@ -6,6 +6,8 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.formula.coding import Dummies
+from itemgaps.formula.variables import with_expressions
 from itemgaps.methods.means import Means
 from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.logistic.chained import Chain, run_chain
@@ -73,15 +75,16 @@ def _covariates(data: Dataset, model: Model) -> np.ndarray:
     if model.formula is None:
         names = data.background_names
     else:
-        in_terms = {name for term in model.formula.terms for name in term}
-        names = [name for name in data.persons if name in in_terms - {data.person_id}]
+        data = with_expressions(data, model.formula)
+        wanted = set(model.formula.fixed_variables) - {data.person_id}
+        names = [name for name in data.persons if name in wanted]
     persons = with_complete_covariates(data, names, standardise=True).persons
     columns = [np.ones(data.n_persons)]
     for column in (persons[name] for name in names):
         if not isinstance(column, Factor):
             columns.append(column)
         elif len(column.levels) <= MOST_LEVELS:
-            columns.append(np.arange(len(column.levels))[:, None] == column.codes)
+            columns.append(Dummies.of(column, baseline=False).dense(column.codes))
     matrix = np.vstack(columns)
     matrix[1:] -= matrix[1:].mean(axis=1, keepdims=True)
     return matrix

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, Table
-from itemgaps.formula.matrix import FixedTerms, fixed_terms, group_factor
+from itemgaps.formula.matrix import FixedTerms, fixed_terms, grouping_factors
 from itemgaps.formula.parse import Formula
 
 # A sparse log has many more gaps than scores, so their design is never held all at once.
@@ -21,10 +21,9 @@ class LinearPredictor:
 
     def __init__(self, data: Dataset, formula: Formula) -> None:
         self._data, self._formula = data, formula
-        self.groups = {":".join(term): group_factor(term, data.column) for term in formula.groups}
-        in_terms = {name for term in formula.terms for name in term}
+        self.groups = grouping_factors(formula.groups, data.column)
         examples = [np.zeros(0, dtype=np.intp)]
-        for name in in_terms:
+        for name in formula.fixed_variables:
             if isinstance(column := data.column(name), Factor):
                 examples.append(_examples(column.codes, len(column.levels))[0])
         self._with_every_level = np.concatenate(examples)
@@ -43,8 +42,8 @@ class LinearPredictor:
         """
         data, names = self._data, self._formula.variables
         if all(name in data.persons or name in data.items for name in names):
-            by_person, person_kinds = _kinds(data.persons, names)
-            by_item, item_kinds = _kinds(data.items, names)
+            by_person, person_kinds = _kinds(data.persons, data.person_id, names)
+            by_item, item_kinds = _kinds(data.items, data.item_id, names)
             if person_kinds * item_kinds < len(responses):
                 cell = (by_person * item_kinds).take(data.person[responses])
                 cell += by_item.take(data.item[responses])
@@ -85,12 +84,12 @@ def _examples(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return position[position >= 0], position >= 0
 
 
-def _kinds(table: Table, names: Sequence[str]) -> tuple[np.ndarray, int]:
+def _kinds(table: Table, id_name: str, names: Sequence[str]) -> tuple[np.ndarray, int]:
     """Each row's combination of the table's columns among `names`, and their number."""
-    identity, ids = next(iter(table.items()))
-    kind, count = np.zeros(len(ids), dtype=np.intp), 1
-    if identity in names:
-        return np.arange(len(ids)), len(ids)
+    size = len(table[id_name])
+    if id_name in names:
+        return np.arange(size), size
+    kind, count = np.zeros(size, dtype=np.intp), 1
     for column in (table[name] for name in names if name in table):
         values = column.codes if isinstance(column, Factor) else column
         pairs = kind + 1j * values  # as complex numbers, pairs sort much faster than as rows

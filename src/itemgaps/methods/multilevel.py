@@ -8,6 +8,7 @@ import numpy as np
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import Formula
+from itemgaps.formula.variables import with_expressions
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import with_complete_covariates
@@ -41,8 +42,8 @@ def multilevel(
         yield from [data] * imputations
         return
     formula = model.formula or Formula("", "score", ((),), ((data.person_id,), (data.item_id,)))
-    in_terms = list(dict.fromkeys(name for term in formula.terms for name in term))
-    complete = with_complete_covariates(_known_levels(data, in_terms), formula.variables)
+    known = _known_levels(with_expressions(data, formula), formula.fixed_variables)
+    complete = with_complete_covariates(known, formula.variables)
     predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
     groups = {name: group[seen] for name, group in predictor.groups.items()}
     design, scores = prepare(predictor.terms(seen), groups), data.score[seen]
@@ -52,7 +53,7 @@ def multilevel(
         yield data.with_scores(predictor.scores(draw.coefficients, draw.effects, rng))
 
 
-def _known_levels(data: Dataset, names: list[str]) -> Dataset:
+def _known_levels(data: Dataset, names: tuple[str, ...]) -> Dataset:
     """A copy in which a fixed factor is missing wherever its level has no observed score."""
 
     def known(table: Table) -> Table:

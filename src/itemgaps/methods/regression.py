@@ -6,6 +6,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.formula.parse import Formula
+from itemgaps.formula.variables import with_expressions
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import background_formula, with_complete_covariates
@@ -33,7 +34,8 @@ def regression(
     """
     require_binary(data)
     formula = _imputation_formula(data, model.formula or background_formula(data), interactions)
-    complete = with_complete_covariates(data, formula.variables, standardise=True)
+    computed = with_expressions(data, formula)
+    complete = with_complete_covariates(computed, formula.variables, standardise=True)
     predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
     examples, pattern = predictor.patterns(seen)
     fit = fit_ridge(

@@ -10,7 +10,8 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.formula.matrix import fixed_terms, group_factor
+from itemgaps.formula.matrix import fixed_terms, grouping_factors
+from itemgaps.formula.variables import with_expressions
 
 if TYPE_CHECKING:
     from itemgaps.data.items import ItemParameters
@@ -66,11 +67,19 @@ class Model:
 
         if self.formula is None:
             raise InputError("The mixed model needs a formula.")
-        used = observed & data.complete(self.formula.variables)
+        formula = self.formula
+        covariates = {*data.persons, *data.items, *data.responses} - {"score"}
+        if formula.response in covariates:
+            raise InputError(
+                f"The mixed model explains the scores, and {formula.response!r} is a covariate. "
+                "Write `score ~ ...`."
+            )
+        data = with_expressions(data, formula)
+        used = observed & data.complete(formula.variables)
         n = int(np.count_nonzero(used))
         if n == 0:
             raise EstimationError("No response is left that has a score and all its covariates.")
         rows = None if n == len(used) else np.flatnonzero(used)
         lookup = (data if rows is None else data.select(rows)).column
-        groups = {":".join(term): group_factor(term, lookup) for term in self.formula.groups}
-        return rows, prepare(fixed_terms(self.formula.terms, lookup, n), groups)
+        groups = grouping_factors(formula.groups, lookup)
+        return rows, prepare(fixed_terms(formula.terms, lookup, n), groups)

@@ -9,6 +9,7 @@ import numpy as np
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError
 from itemgaps.formula.aliasing import independent
+from itemgaps.formula.coding import Dummies
 from itemgaps.formula.matrix import INTERCEPT
 
 MOST_COLUMNS = 2000
@@ -138,5 +139,5 @@ def _code(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
     flag = [(f"{name} (missing)", missing)] if missing.any() else []
     if not isinstance(column, Factor):
         return [(name, np.where(missing, 0.0, column) if flag else column), *flag]
-    codes = np.unique(column.codes[~missing])[1:]
-    return [(f"{name}[{column.levels[code]}]", column.codes == code) for code in codes] + flag
+    dummies = Dummies.of(column)
+    return [*zip(dummies.names(name, "{}[{}]"), dummies.dense(column.codes), strict=True), *flag]

@@ -9,8 +9,6 @@ import pytest
 from slow_mixed import fit
 
 from itemgaps.data.dataset import Dataset, Factor, numbered
-from itemgaps.formula.expressions import with_expressions
-from itemgaps.formula.parse import parse_formula
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 FITS = json.loads((FIXTURES / "mixed.json").read_text())["fits"]
@@ -28,27 +26,29 @@ def data():
     return Dataset(person.to_numpy(), item.to_numpy(), score.to_numpy(np.int8), *tables)
 
 
-def by_members(variances):
-    """lme4 writes the group of school/seat as seat:school."""
-    return {frozenset(name.split(":")): value for name, value in variances.items()}
+def reversed_members(name):
+    """lme4 writes the group of school/seat as seat:school, and its levels likewise."""
+    return ":".join(reversed(name.split(":")))
 
 
 @pytest.mark.parametrize("r", FITS, ids=[r["formula"] for r in FITS])
 def test_agrees_with_lme4_and_glmmtmb(data, r):
-    data = with_expressions(data, parse_formula(r["formula"]))
     ours = fit(r["formula"], data)
 
     assert ours.converged
-    assert [name.replace(" ", "") for name in ours.names] == list(r["fixed"])
+    assert list(ours.names) == list(r["fixed"])
     assert ours.coefficients == pytest.approx(list(r["fixed"].values()), abs=1e-3)
-    assert by_members(ours.variances) == pytest.approx(by_members(r["variances"]), abs=1e-3)
+    variances = {reversed_members(group): value for group, value in r["variances"].items()}
+    assert ours.variances == pytest.approx(variances, abs=1e-3)
     assert ours.loglik == pytest.approx(r["loglik"], abs=1e-3)
     assert ours.se == pytest.approx(r["se_hessian"], rel=0.005)
     assert fit(r["formula"], data, "conditional").se == pytest.approx(
         r["se_conditional"], rel=0.005
     )
-    if (group := r["effects"]["group"]) in ours.effects:
-        assert ours.effects[group][:5] == pytest.approx(r["effects"]["modes"], abs=1e-3)
-        assert ours.effect_variances[group][:5] ** 0.5 == pytest.approx(
-            r["effects"]["sd"], abs=1e-3
-        )
+
+    effects = r["effects"]
+    group = reversed_members(effects["group"])
+    at = [ours.levels[group].index(reversed_members(str(level))) for level in effects["levels"]]
+    assert len(at) == 5
+    assert ours.effects[group][at] == pytest.approx(effects["modes"], abs=1e-3)
+    assert ours.effect_variances[group][at] ** 0.5 == pytest.approx(effects["sd"], abs=1e-3)

@@ -9,7 +9,6 @@ from slow_mixed import fit, random_data
 
 from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.formula.expressions import with_expressions
 from itemgaps.formula.parse import parse_formula
 from itemgaps.models.model import Model
 
@@ -118,10 +117,10 @@ def test_too_many_crossed_levels_are_refused(data):
         ("score ~ . + (1|person)", "Name the columns"),
         ("score ~ Age + (1|person)", "Did you mean 'age'"),
         ("score ~ log(age) + (1|person)", "undefined in"),
-        ("score ~ poly(age, 2) + (1|person)", "Cannot compute"),
+        ("score ~ poly(age, 2) + (1|person)", "one argument"),
         ("score ~ sqrt(kind) + (1|person)", "holds text"),
     ],
 )
 def test_a_bad_formula_gets_its_reason(data, formula, message):
     with pytest.raises(InputError, match=message):
-        fit(formula, with_expressions(data, parse_formula(formula)))
+        fit(formula, data)

@@ -8,6 +8,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError
+from itemgaps.formula.coding import Dummies
 
 MOST_DISCRETE_VALUES = 12
 
@@ -48,7 +49,8 @@ class Incomplete:
     def coding(self) -> np.ndarray:
         """The columns of each level (level, column)."""
         if isinstance(self.column, Factor):
-            return np.eye(len(self.levels))[:, 1:]
+            dummies = Dummies(self.levels[1:], self.column.levels)
+            return np.ascontiguousarray(dummies.dense(self.levels).T, dtype=float)
         return ((self.levels - self.centre) / self.scale)[:, None]
 
     def hot_deck(self, rng: np.random.Generator) -> np.ndarray:

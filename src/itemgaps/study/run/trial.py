@@ -57,7 +57,7 @@ def _check_formula(condition: Condition, complete: Record) -> None:
         return
     data = to_dataset(complete)
     columns = [*data.persons, *data.items, *data.responses]
-    for name in parsed_formula(condition.formula).variables:
+    for name in parsed_formula(condition.formula).columns(columns):
         if name not in columns and not (name == ABILITY and condition.calibration):
             raise InputError(f"model.formula: {unknown('column', name, columns)}")
 
