@@ -11,12 +11,13 @@ import pytest
 
 import itemgaps
 from itemgaps.advice import scores as advise_scores
-from itemgaps.advice.judgement import crossing
+from itemgaps.advice.sensitivity import crossing
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.ampute.own_gaps import own_gaps
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import read_design
 from itemgaps.generate.multilevel import multilevel
+from itemgaps.report.verdict import Verdict
 from itemgaps.study.spec.load import load_study
 
 FORMULA = "score ~ gender + type + (1|person) + (1|school) + (1|item)"
@@ -53,7 +54,7 @@ def test_kadengyes_design_finds_the_likelihood_methods_safe(kadengye, method):
 
 @pytest.mark.parametrize("method", ["simple_random", "adjusted_random", "item_mean", "regression"])
 def test_kadengyes_design_finds_the_others_unsafe_for_the_person_variance(kadengye, method):
-    assert kadengye.findings.grid()["var_person"][method] == "unsafe"
+    assert kadengye.findings.grid()["var_person"][method] is Verdict.FAILS
 
 
 def test_omitting_wrong_answers_inflates_the_intercept_by_the_selection_odds(kadengye):
@@ -136,7 +137,7 @@ def test_a_level_that_looks_like_markup_stays_text(small, tmp_path):
 
 def test_a_file_too_large_leaves_a_study_for_a_cluster(small, tmp_path, monkeypatch):
     monkeypatch.setattr(advise_scores, "_RESPONSES_A_CORE", 100)
-    with pytest.raises(InputError, match=r"--replications.*itemgaps run"):
+    with pytest.raises(InputError, match=r"`replications`.*itemgaps run"):
         itemgaps.advise(small, FORMULA, out=tmp_path, cores=1)
     assert load_study(tmp_path / "study.yaml").replications == 100
 

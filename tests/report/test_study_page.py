@@ -1,15 +1,17 @@
 """The page of a user's study, however awkward its names and results."""
 
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
 import yaml
 from report_tools import AWKWARD, files_in, page_width, short_run, typeset
 
+from itemgaps.report import jobs
 from itemgaps.report.charts.style import pens
 from itemgaps.report.outcome import in_words
-from itemgaps.reproduction import jobs
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 
@@ -102,9 +104,13 @@ def test_performance_file_has_the_public_columns_and_no_formula(reports):
     assert not rows["rate"].str.startswith("=").any()
 
 
-def test_a_second_drawing_has_the_same_bytes(reports, tmp_path):
-    jobs.own_page(tmp_path, json.loads((reports.parent / "spec.json").read_text()))
-    assert files_in(tmp_path) == files_in(reports)
+def test_the_job_draws_the_same_bytes_and_needs_nothing_of_the_reproduction(reports, tmp_path):
+    spec = {"job": "own_page", "study": json.loads((reports.parent / "spec.json").read_text())}
+    command = [sys.executable, "-X", "importtime", "-m", jobs.__name__, json.dumps(spec)]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "itemgaps.report.study_page" in run.stderr
+    assert "itemgaps.reproduction" not in run.stderr
+    assert files_in(tmp_path / "reports") == files_in(reports)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """A verdict follows the results, and flips when they do."""
 
-import math
-
 import pytest
 from report_tools import as_if_long, short_run, with_values
 
-from itemgaps.report.verdict import Verdict, below, every
+from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.kadengye import claims as kadengye
 from itemgaps.reproduction.rutkowski import claims as rutkowski
 
@@ -17,25 +15,6 @@ def without_shifts(name):
     outcome = as_if_long(short_run(name))
     outcome = with_values(outcome, 0.2, measure="sd")
     return with_values(outcome, 0.0, measure=("shift", "coverage_shift", "bias"))
-
-
-@pytest.mark.parametrize(
-    ("values", "mcse", "verdict"),
-    [
-        ([0.5, 0.8], 0.1, HOLDS),
-        ([0.5, 0.9], 0.1, UNDECIDED),
-        ([0.9, 1.2], 0.1, FAILS),
-        ([0.5, math.nan], 0.1, UNDECIDED),
-        ([5.0], math.nan, UNDECIDED),
-        ([], 0.1, UNDECIDED),
-    ],
-)
-def test_intervals_decide(values, mcse, verdict):
-    assert below(values, mcse, 1.0) is verdict
-
-
-def test_no_statements_prove_nothing():
-    assert every([]) is UNDECIDED
 
 
 @pytest.mark.parametrize(

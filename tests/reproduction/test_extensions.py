@@ -1,7 +1,5 @@
 """The findings of the further studies, from short runs and from altered results."""
 
-from importlib import import_module
-
 import pytest
 from report_tools import WORKFLOW, as_if_long, short_run, typeset, with_values
 
@@ -16,15 +14,14 @@ from itemgaps.reproduction.extensions import (
     sparse_logs,
 )
 from itemgaps.reproduction.front_page import PAPERS
+from itemgaps.reproduction.jobs import FINDINGS
 
 NAMES = sorted({path.stem for path in WORKFLOW.glob("studies/*.yaml")} - set(PAPERS))
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
-    blocks = list(
-        import_module(f"itemgaps.reproduction.extensions.{name}").findings(short_run(name))
-    )
+    blocks = list(FINDINGS[name](short_run(name)))
     findings = Section("findings", "Findings", blocks)
     assert {block.verdict for block in blocks if isinstance(block, Claim)} == {Verdict.UNDECIDED}
     assert [chart.name for chart in findings.charts()] == ["finding"]

@@ -13,6 +13,7 @@ from itemgaps.report.page import to_html
 from itemgaps.report.pdf import build_pdf
 from itemgaps.report.verdict import Claim, Verdict
 from itemgaps.reproduction.comparison import compare, read_comparison, verdict_lines
+from itemgaps.reproduction.contents import figure_names, table_names
 from itemgaps.reproduction.front_page import (
     PAPERS,
     Reproduction,
@@ -78,6 +79,12 @@ def test_tables_show_every_printed_cell(judged):
         shown = {table.name: len(table.printed()) for table in judged.tables()}
         for number, part in compared(name, decide=True).groupby("table"):
             assert shown[f"{name}_table{number}"] == len(part)
+
+
+def test_the_workflow_knows_every_figure_and_printed_table(judged):
+    printed = [t.name for t in judged.tables() if re.fullmatch(r"[a-z]+_table\d+", t.name)]
+    assert sorted(table_names(list(PAPERS))) == sorted(printed)
+    assert figure_names(list(PAPERS)) == [chart.name for chart in judged.charts()]
 
 
 def test_a_short_run_says_so_and_gives_no_verdict():

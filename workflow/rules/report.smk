@@ -52,7 +52,7 @@ if OWN:
 
     ruleorder: own_page > study_page
 
-    use rule compare as own_page with:
+    rule own_page:
         input:
             page_inputs(OWN[0]),
         output:
@@ -62,9 +62,19 @@ if OWN:
             "logs/own_page.log",
         params:
             spec=json.dumps({"job": "own_page", "study": study_spec(OWN[0])}),
+        conda:
+            REPORT_ENV
+        resources:
+            mem_mb=growing(600),
+            runtime=growing(10),
+        shell:
+            "python -m itemgaps.report.jobs {params.spec:q} > {log:q} 2>&1"
 
 
 if PAPERS:
+    from itemgaps.reproduction.contents import figure_names, table_names
+
+    TABLES, FIGURES = table_names(PAPERS), figure_names(PAPERS)
     FRONT_PAGE = {
         "job": "front_page",
         "studies": {paper: study_spec(paper) for paper in PAPERS},
@@ -81,10 +91,10 @@ if PAPERS:
         output:
             "reports/index.html",
             "reports/report.tex",
-            [f"reports/tables/{name}.tex" for name in paper_tables()],
-            [captioned(f"reports/tables/{name}.html", "table", "Tables", table=name) for name in paper_tables()],
-            [f"reports/figures/{name}.pdf" for name in paper_figures()],
-            [captioned(f"reports/figures/{name}.svg", "figure", "Figures", figure=name) for name in paper_figures()],
+            [f"reports/tables/{name}.tex" for name in TABLES],
+            [captioned(f"reports/tables/{name}.html", "table", "Tables", table=name) for name in TABLES],
+            [f"reports/figures/{name}.pdf" for name in FIGURES],
+            [captioned(f"reports/figures/{name}.svg", "figure", "Figures", figure=name) for name in FIGURES],
         log:
             "logs/front_page.log",
         params:

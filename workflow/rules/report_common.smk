@@ -3,16 +3,12 @@
 import platform
 from importlib.metadata import version
 
-PAPER_TABLES = {"kadengye": range(1, 10), "rutkowski": range(2, 11)}
-PAPER_FIGURES = {
-    "kadengye": ["bias", "coverage", "variances", "standard_errors", "zip", "nested_loop"],
-    "rutkowski": ["booklets", "shift", "countries"],
-}
 VERSIONS = {"Python": platform.python_version()} | {
     name: version(name)
     for name in "itemgaps numpy scipy numba pandas formulaic matplotlib jinja2 snakemake".split()
 }
-REPORT_CODE = source_digest(PACKAGE / "report")
+# Pages also use the writers, the wording and the docstrings of the steps, so all code counts.
+REPORT_CODE = source_digest(PACKAGE)
 
 
 def study_spec(name):
@@ -35,14 +31,6 @@ def published(name):
 def captioned(path, caption, category, **labels):
     """An output that `snakemake --report` shows."""
     return report(path, caption=f"../captions/{caption}.rst", category=category, labels=labels)
-
-
-def paper_tables():
-    return [f"{paper}_table{number}" for paper in PAPERS for number in PAPER_TABLES[paper]]
-
-
-def paper_figures():
-    return ["agreement"] + [f"{paper}_{name}" for paper in PAPERS for name in PAPER_FIGURES[paper]]
 
 
 def study_pages(names):

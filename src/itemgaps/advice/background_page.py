@@ -29,7 +29,7 @@ def background_page(subgroups: pd.DataFrame, verdict: Sequence[str], note: str) 
     if len(shown) < len(subgroups):
         note += f" Subgroups of fewer than {_SMALLEST_SHOWN} persons are not shown."
     rows = [_row(subgroup) for subgroup in shown.to_dict("records")]
-    table = Table("subgroups", "Subgroup means", ["Subgroup"], [(c,) for c in _COLUMNS], rows, note)
+    table = Table("subgroups", "Subgroup means", ["Subgroup"], _COLUMNS, rows, note)
     blocks: list[Block] = [*verdict, _EXPLANATION, Notice(_CAVEAT)]
     blocks += [table, shift_chart(shown)] if rows else [note]
     return Section("advice", "Do missing background values shift the subgroup means?", blocks)

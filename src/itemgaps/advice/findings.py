@@ -7,36 +7,47 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from itemgaps.advice import judgement
-from itemgaps.advice.judgement import FACTOR, IGNORABLE, SAFE, UNDECIDED, UNSAFE, worst
-from itemgaps.report.outcome import where
-from itemgaps.report.text import fixed, listed, percent
-from itemgaps.wording import counted
+from itemgaps.advice import sensitivity
+from itemgaps.advice.study import DIRECT, FACTOR, IGNORABLE
+from itemgaps.report.judge import half_width, harms
+from itemgaps.report.outcome import Outcome, where
+from itemgaps.report.text import fixed, listed
+from itemgaps.report.verdict import Verdict, every
 
-DIRECT = "direct_likelihood"
+WORDS = {Verdict.HOLDS: "safe", Verdict.UNDECIDED: "not yet decidable", Verdict.FAILS: "unsafe"}
 CAVEAT = (
     "The data cannot tell whether the gaps are ignorable: that takes knowledge of why the answers "
     "are missing. All of this advice also assumes that the fitted model is right."
 )
+_FEWEST_FOR_AN_INTERVAL = 2
 _MOST_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`judged` is from `judgement.judge`. `estimates` has the real file's method, parameter,
+    """The `outcome` of the simulation, and the real file's `estimates`: method, parameter,
     estimate, se, lower and upper. `unusable` gives the reason why a method has none."""
 
-    formula: str
-    persons: int
-    items: int
-    responses: int
-    gaps: int
-    left_out: int
-    seed: int
-    replications: int
-    judged: pd.DataFrame
+    outcome: Outcome
     estimates: pd.DataFrame
     unusable: Mapping[str, str]
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """A row for each odds ratio, method, parameter and `quantity` (bias or coverage).
+
+        `difference` is from complete data, with the Monte Carlo interval from `lower` to `upper`.
+        """
+        rows = harms(self.outcome, _FEWEST_FOR_AN_INTERVAL, method=self.methods)
+        rows = rows.reset_index(drop=True)
+        return rows[[FACTOR, "method", "parameter", "kind"]].assign(
+            quantity=rows["measure"].map({"shift": "bias", "coverage_shift": "coverage"}),
+            difference=rows["value"],
+            mcse=rows["mcse"],
+            lower=rows["value"] - half_width(rows),
+            upper=rows["value"] + half_width(rows),
+            **rows[["margin", "replications", "verdict"]],
+        )
 
     @property
     def methods(self) -> list[str]:
@@ -46,48 +57,38 @@ class Findings:
     def odds_ratios(self) -> list[str]:
         return list(self.judged[FACTOR].unique())
 
-    @cached_property
-    def ignorable(self) -> pd.DataFrame:
-        return where(self.judged, **{FACTOR: IGNORABLE})
+    def at(self, odds_ratio: str = IGNORABLE) -> pd.DataFrame:
+        return where(self.judged, **{FACTOR: odds_ratio})
 
     @cached_property
     def corrected(self) -> pd.DataFrame:
-        return judgement.corrected(self.judged, self.estimates, DIRECT)
+        return sensitivity.corrected(self.judged, self.estimates, DIRECT)
 
     @cached_property
     def tipping_points(self) -> pd.DataFrame:
-        return judgement.tipping_points(self.corrected)
+        return sensitivity.tipping_points(self.corrected)
 
     def grid(self, odds_ratio: str = IGNORABLE) -> pd.DataFrame:
         """Each method's verdict on the coefficients' bias and coverage, and on each variance."""
-        rows = where(self.judged, **{FACTOR: odds_ratio})
+        rows = self.at(odds_ratio)
         heading = rows["quantity"].mask(rows["kind"] == "variance", rows["parameter"])
-        grid = (
-            rows.groupby(["method", heading], sort=False)["verdict"].agg(worst).unstack(sort=False)
-        )
-        return grid.reindex(self.methods).fillna(UNDECIDED).rename_axis(columns=None)
-
-    def data_sentence(self) -> str:
-        text = (
-            f"{counted(self.persons, 'person')} and {counted(self.items, 'item')}: "
-            f"{self.gaps:,} of {self.responses:,} administered responses are missing "
-            f"({percent(self.gaps / self.responses, 1)})."
-        )
-        lacking = f" {self.left_out:,} more lack a covariate and were left out."
-        return text + lacking * bool(self.left_out)
+        verdicts = rows.groupby(["method", heading], sort=False)["verdict"].agg(every)
+        grid = verdicts.unstack(sort=False).reindex(self.methods)
+        return grid.where(grid.notna(), Verdict.UNDECIDED).rename_axis(columns=None)
 
     def verdict(self) -> list[str]:
         return [*self._if_ignorable(), *self._if_not_ignorable()]
 
     def _if_ignorable(self) -> Iterator[str]:
         grid = self.grid()
-        overall = grid.agg(worst, axis=1)
-        safe, open_, unsafe = (overall.index[overall == v] for v in (SAFE, UNDECIDED, UNSAFE))
+        overall = grid.agg(every, axis=1)
+        safe, open_, unsafe = (overall.index[overall == verdict] for verdict in WORDS)
         sentences = []
         if len(safe):
             sentences.append(f"these methods are safe for every quantity: {listed(safe)}.")
         if len(open_):
-            pending = [f"{m} ({listed(grid.columns[grid.loc[m] == UNDECIDED])})" for m in open_]
+            undecided = grid == Verdict.UNDECIDED
+            pending = [f"{m} ({listed(grid.columns[undecided.loc[m]])})" for m in open_]
             sentences.append(
                 "these methods are safe but for what is in brackets, which is not yet decidable: "
                 f"{listed(pending)}."
@@ -113,9 +114,10 @@ class Findings:
 def _from(points: pd.DataFrame, column: str) -> str:
     """The parameters that tip, the most fragile first."""
     tipping = points[np.isfinite(points[column])].sort_values(column, kind="stable")
-    named = [
-        f"{name} (from {'an odds ratio of ' * (k == 0)}about {fixed(ratio, 1)})"
-        for k, (name, ratio) in enumerate(tipping[["parameter", column]].to_numpy()[:_MOST_NAMED])
-    ]
-    rest = [f"{len(tipping) - _MOST_NAMED} more"] * (len(tipping) > _MOST_NAMED)
-    return listed(named + rest) if named else ""
+    named = []
+    for name, ratio in tipping[["parameter", column]].to_numpy()[:_MOST_NAMED]:
+        what = "about" if named else "an odds ratio of about"
+        named.append(f"{name} (from {what} {fixed(ratio, 1)})")
+    if len(tipping) > _MOST_NAMED:
+        named.append(f"{len(tipping) - _MOST_NAMED} more")
+    return listed(named) if named else ""

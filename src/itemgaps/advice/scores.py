@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import fill
-from typing import Any
+from typing import Any, NoReturn
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from itemgaps.advice.findings import CAVEAT, DIRECT, Findings
-from itemgaps.advice.judgement import judge
+from itemgaps.advice.findings import CAVEAT, WORDS, Findings
 from itemgaps.advice.scores_page import scores_page
-from itemgaps.advice.study import DESIGN, PAGE, STUDY, AdviceStudy, protect_study
+from itemgaps.advice.study import DESIGN, DIRECT, PAGE, STUDY, AdviceStudy, check_folder
 from itemgaps.analyse.mixed_model import as_estimates
 from itemgaps.api.fit import converged_fit
 from itemgaps.data.dataset import Dataset
@@ -24,19 +25,21 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
-from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.report.files import write_text
+from itemgaps.options import Names
+from itemgaps.report.outcome import Outcome
 from itemgaps.report.page import to_html
+from itemgaps.report.text import percent
 from itemgaps.result import Block, Progress, Result
 from itemgaps.study.on_data import completed_sets, method_name
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
+from itemgaps.wording import counted, option, speaking
 
 METHODS = (
     DIRECT, "multilevel", "two_way", "corrected_item_mean", "regression", "item_mean",
@@ -44,6 +47,7 @@ METHODS = (
 )  # fmt: skip
 LEAST_REPLICATIONS = 10
 _CHOICES = (20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 500, 750, 1000)
+_ON_A_CLUSTER = 100  # replications
 _SECONDS, _MOST_SECONDS = 80, 180
 _RESPONSES_A_CORE = 200_000  # too many for the fewest replications, without trying
 _FEW_COEFFICIENTS = 30  # the full Hessian costs a gradient for each
@@ -55,7 +59,7 @@ def advise_scores(
     formula: str,
     out: Path,
     *,
-    methods: str | Sequence[str] | None = None,
+    methods: Names = None,
     replications: int | None = None,
     cores: int | None = None,
     seed: int = 0,
@@ -65,49 +69,65 @@ def advise_scores(
     """Simulate the file's own design from its fitted model, and judge each method on it."""
     if replications is not None and replications < LEAST_REPLICATIONS:
         raise InputError(f"Ask for at least {LEAST_REPLICATIONS} replications, not {replications}.")
+    asked = _asked(methods)
+    loaded, parsed = load_for_formula(data, formula, layout)
+    check_folder(out, loaded.inputs)
+    whole = for_model(loaded.with_gaps(), parsed)
+    dataset, cores = _usable(whole, parsed), cores or joblib.cpu_count()
+    with TemporaryDirectory() as scratch:
+        plan = _population(dataset, parsed, Path(scratch), seed)
+        if replications is None and plan.responses > _RESPONSES_A_CORE * cores:
+            _leave_for_a_cluster(plan, asked, out)
+        estimates, unusable = _real_estimates(dataset, parsed, asked, plan)
+        usable = [method for method in asked if method not in unusable]
+        chosen = replications or _affordable(plan.write(usable, 2), cores)
+        if chosen is None:
+            _leave_for_a_cluster(plan, usable, out)
+        study = load_study(plan.write(usable, chosen))
+        findings = Findings(Outcome(study, simulate(study, cores, progress)), estimates, unusable)
+        if findings.judged.empty:
+            raise EstimationError("No simulated data set could be fitted. Try a simpler formula.")
+        about = f"{_described(dataset, whole)} The model is {formula}."
+        plan.publish(out, to_html(scores_page(findings, about)))
+    return ScoreAdvice(findings, out / PAGE, out / STUDY, replications is None, loaded.reading)
+
+
+def _asked(methods: Names) -> list[str]:
+    """The methods to judge, with direct likelihood first."""
     names = methods.replace(",", " ").split() if isinstance(methods, str) else methods
     asked = list(dict.fromkeys([DIRECT, *map(method_name, names or METHODS)]))
     if "complete_cases" in asked:
         raise InputError(
             "complete_cases cannot be judged: simulated gaps are unrelated to ability, which "
-            "flatters deletion. Compare it on your file: itemgaps fit --method complete_cases"
+            "flatters deletion. Compare it on your file: `itemgaps fit` with "
+            f"{option('method', 'complete_cases')}."
         )
-    loaded, parsed = load_for_formula(data, formula, layout)
-    Outputs([], loaded.inputs, others=[out / name for name in (STUDY, DESIGN, PAGE)])
-    protect_study(out)
-    whole = for_model(loaded.with_gaps(), parsed)
-    dataset, cores = _usable(whole, parsed), cores or joblib.cpu_count()
-    plan = _population(dataset, parsed, out, seed)
-    if replications is None and len(dataset.score) > _RESPONSES_A_CORE * cores:
-        raise _too_large(plan.write(asked, _CHOICES[5]), dataset)
+    return asked
 
-    estimates, unusable = _real_estimates(dataset, parsed, asked, plan)
-    usable = [method for method in asked if method not in unusable]
-    chosen = replications or _affordable(plan.write(usable, _CHOICES[5]), dataset, cores)
-    study = load_study(plan.write(usable, chosen))
-    judged = judge(simulate(study, cores, progress), chosen)
-    if judged.empty:
-        raise EstimationError("No simulated data set could be fitted. Try a simpler formula.")
-    findings = Findings(
-        formula, len(np.unique(dataset.person)), len(np.unique(dataset.item)), len(dataset.score),
-        len(dataset.gaps), len(whole.score) - len(dataset.score), seed, chosen, judged, estimates,
-        unusable,
-    )  # fmt: skip
-    summaries = {name: m.step.summary for name, m in study.conditions[0].methods.items()}
-    write_text(out / PAGE, to_html(scores_page(findings, summaries)))
-    return ScoreAdvice(findings, out / PAGE, study.path, replications is None, loaded.reading)
+
+def _described(data: Dataset, whole: Dataset) -> str:
+    persons, items = len(np.unique(data.person)), len(np.unique(data.item))
+    gaps, responses = len(data.gaps), len(data.score)
+    text = (
+        f"{counted(persons, 'person')} and {counted(items, 'item')}: {gaps:,} of {responses:,} "
+        f"administered responses are missing ({percent(gaps / responses, 1)})."
+    )
+    if left_out := len(whole.score) - responses:
+        text += f" {left_out:,} more lack a covariate and were left out."
+    return text
 
 
 def _usable(data: Dataset, formula: Formula) -> Dataset:
     """The responses that have all their covariates."""
-    person = next(iter(data.persons))
+    person = data.person_id
     if any(person in term or f"factor({person})" in term for term in formula.terms):
         raise InputError(f"Advice names every coefficient, so write (1|{person}) for the persons.")
     usable = data.select(data.complete(formula.variables))
     if not len(data.gaps):
         raise InputError(
             "The file has no gaps, so there is no method to choose: use `itemgaps fit`. If a code "
-            "such as 9 stands for a gap, declare it with --omitted or --not-reached."
+            f"such as 9 stands for a gap, declare it with {option('omitted')} or "
+            f"{option('not_reached')}."
         )
     if not len(usable.gaps):
         raise InputError(
@@ -117,12 +137,12 @@ def _usable(data: Dataset, formula: Formula) -> Dataset:
     return usable
 
 
-def _population(data: Dataset, formula: Formula, out: Path, seed: int) -> AdviceStudy:
+def _population(data: Dataset, formula: Formula, folder: Path, seed: int) -> AdviceStudy:
     fitted = as_estimates(converged_fit(Model(formula), data, "conditional"))
     named = {name for term in formula.terms for name in term}
-    write_design(out / DESIGN, data, formula.variables, named)
+    write_design(folder / DESIGN, data, formula.variables, named)
     values = dict(zip(fitted.names, fitted.estimates, strict=True))
-    return AdviceStudy(out, formula.text, values, len(data.score), seed)
+    return AdviceStudy(folder, formula.text, values, len(data.score), seed)
 
 
 def _real_estimates(
@@ -146,22 +166,29 @@ def _real_estimates(
     return pd.concat(tables, ignore_index=True), unusable
 
 
-def _affordable(study: Path, data: Dataset, cores: int) -> int:
-    """The replications that fit the time, judged by one. The one before it bears the start-up."""
+def _affordable(pilot: Path, cores: int) -> int | None:
+    """The replications that fit the time, if any do, by the second of the `pilot` study's two.
+
+    The first bears the start-up.
+    """
     stamps: list[float] = []
-    simulate(load_study(study, replications=2), 1, lambda *_: stamps.append(time.perf_counter()))
+    simulate(load_study(pilot), 1, lambda *_: stamps.append(time.perf_counter()))
     seconds = (stamps[1] - stamps[0]) / cores
     if seconds * _CHOICES[0] > _MOST_SECONDS:
-        raise _too_large(study, data)
+        return None
     return max((count for count in _CHOICES if count * seconds <= _SECONDS), default=_CHOICES[0])
 
 
-def _too_large(study: Path, data: Dataset) -> InputError:
-    return InputError(
-        f"With {len(data.score):,} administered responses, {_CHOICES[0]} replications would take "
-        f"more than {_MOST_SECONDS // 60} minutes here. Give --replications to wait for them, name "
-        f"fewer --methods, or run the study on a cluster: itemgaps run {study} --out DIR "
-        "--profile slurm"
+def _leave_for_a_cluster(plan: AdviceStudy, methods: Sequence[str], out: Path) -> NoReturn:
+    plan.write(methods, _ON_A_CLUSTER)
+    plan.publish(out, page=None)
+    with speaking("command line"):
+        where = f"{option('out', 'DIR')} {option('profile', 'slurm')}"
+    raise InputError(
+        f"With {plan.responses:,} administered responses, {_CHOICES[0]} replications would take "
+        f"more than {_MOST_SECONDS // 60} minutes here. Give {option('replications')} to wait for "
+        f"them, name fewer {option('methods')}, or run the study on a cluster: "
+        f"itemgaps run {shlex.quote(str(out / STUDY))} {where}"
     )
 
 
@@ -177,16 +204,17 @@ class ScoreAdvice(Result):
 
     def tidy(self) -> pd.DataFrame:
         """Each method's difference from complete data, with its margin and verdict."""
-        return self.findings.judged.copy()
+        judged = self.findings.judged
+        return judged.assign(verdict=judged["verdict"].map(WORDS))
 
     def to_dict(self) -> dict[str, Any]:
-        found = self.findings
+        found, study = self.findings, self.findings.outcome.study
         return {
             "verdict": found.verdict(),
             "caveat": CAVEAT,
-            "replications": found.replications,
-            "seed": found.seed,
-            "judged": found.judged,
+            "replications": study.replications,
+            "seed": study.seed,
+            "judged": self.tidy(),
             "estimates": found.estimates,
             "tipping_points": found.tipping_points,
             "unusable": found.unusable,
@@ -196,15 +224,14 @@ class ScoreAdvice(Result):
         }
 
     def blocks(self) -> Iterator[Block]:
-        found = self.findings
+        found, study = self.findings, self.findings.outcome.study
         yield str(self.reading)
         yield "Under the file's own gaps (bias and coverage are those of all coefficients):"
-        yield found.grid().reset_index()
-        yield "\n".join(
-            fill(text, 100, subsequent_indent="  ") for text in (*found.verdict(), CAVEAT)
-        )
+        yield found.grid().map(WORDS.get).reset_index()
+        sentences = [*found.verdict(), CAVEAT]
+        yield "\n".join(fill(text, 100, subsequent_indent="  ") for text in sentences)
         how = "Chose" if self.chose_replications else "Ran"
         yield (
-            f"{how} {found.replications:,} replications (seed {found.seed}); --replications sets "
-            f"another number.\nPage: {self.page}\nStudy: {self.study}"
+            f"{how} {study.replications:,} replications (seed {study.seed}); "
+            f"{option('replications')} sets another number.\nPage: {self.page}\nStudy: {self.study}"
         )

@@ -1,17 +1,24 @@
-"""The study file that `advise` writes and runs."""
+"""The study that `advise` runs in a scratch folder, and the files that it then leaves."""
 
 import hashlib
+import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from io import StringIO
 from pathlib import Path
 
-import yaml
+from ruamel.yaml import YAML
 
-from itemgaps.advice.judgement import FACTOR, IGNORABLE, REFERENCE
-from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
+from itemgaps.files.outputs import Outputs
+from itemgaps.report.files import write_file
+from itemgaps.wording import option
 
 STUDY, DESIGN, PAGE = "study.yaml", "advice_design.parquet", "advice.html"
+REFERENCE, DIRECT = "complete_data", "direct_likelihood"
+FACTOR, IGNORABLE = "odds_ratio", "1"
 ODDS_RATIOS = (1.5, 3, 10)
 _RESPONSES_A_JOB = 2_000_000
 
@@ -27,10 +34,23 @@ class AdviceStudy:
     seed: int
 
     def write(self, methods: Sequence[str], replications: int) -> Path:
-        text = yaml.safe_dump(self._content(methods, replications), sort_keys=False, width=100)
-        with replacing(self.folder / STUDY) as scratch:
-            scratch.write_text(_heading(text) + text, encoding="utf-8")
+        yaml, stream = YAML(), StringIO()
+        yaml.width = sys.maxsize  # a line for each value
+        yaml.dump(self._content(methods, replications), stream)
+        write_file(self.folder / STUDY, _heading(stream.getvalue()) + stream.getvalue())
         return self.folder / STUDY
+
+    def publish(self, out: Path, page: str | None) -> None:
+        """Put the design, the study and its page into `out` as one set.
+
+        Without a `page`, that of an earlier run goes, as it does not belong to this study.
+        """
+        contents = {name: partial(shutil.copyfile, self.folder / name) for name in (DESIGN, STUDY)}
+        if page is None:
+            (out / PAGE).unlink(missing_ok=True)
+        else:
+            contents[PAGE] = partial(write_file, content=page)
+        Outputs([], others=[out / name for name in contents]).write(contents.values())
 
     def _content(self, methods: Sequence[str], replications: int) -> dict[str, object]:
         values = {name: float(f"{value:.6g}") for name, value in self.values.items()}
@@ -63,12 +83,13 @@ def _heading(text: str) -> str:
     return f"# Written by itemgaps advise ({hashlib.sha256(text.encode()).hexdigest()[:12]})\n"
 
 
-def protect_study(folder: Path) -> None:
-    """Refuse a folder whose study file is the user's own work."""
+def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """Refuse a folder that cannot take the files, or whose study file is the user's own work."""
+    Outputs([], inputs, others=[folder / name for name in (DESIGN, STUDY, PAGE)])
     if (folder / STUDY).exists():
         heading, _, text = (folder / STUDY).read_text("utf-8", "replace").partition("\n")
         if f"{heading}\n" != _heading(text):
             raise InputError(
                 f"{folder / STUDY} was written or edited by hand, and would be overwritten. "
-                "Choose another --out."
+                f"Choose another {option('out')}."
             )

@@ -60,7 +60,7 @@ def _background(
 ) -> BackgroundAdvice:
     from itemgaps.advice.background import advise_background
     from itemgaps.advice.background_page import background_page
-    from itemgaps.report.files import write_text
+    from itemgaps.report.files import write_file
     from itemgaps.report.page import to_html
 
     advice = advise_background(data, by, **options)
@@ -70,5 +70,5 @@ def _background(
             f"{advice.ability_sd:.2f}. Its SE is from {advice.replications} bootstrap samples."
         )
         page = background_page(advice.tidy(), advice.verdict, note)
-        write_text(folder / BACKGROUND_PAGE, to_html(page))
+        write_file(folder / BACKGROUND_PAGE, to_html(page))
     return advice

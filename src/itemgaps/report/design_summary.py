@@ -77,7 +77,7 @@ def _steps_table(outcome: Outcome) -> Table:
         *_step_rows((c.analysis for c in conditions), "Analysis"),
     ]
     caption = "Data generation, methods and analysis"
-    return Table("steps", caption, ["Name"], [("What it does",), ("Settings",)], rows)
+    return Table("steps", caption, ["Name"], ["What it does", "Settings"], rows)
 
 
 def _entries(outcome: Outcome) -> Iterator[Entry]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.atomic import replacing
 from itemgaps.files.formats.write import write_table
 from itemgaps.report.document import Section
 from itemgaps.report.latex import table_to_latex
@@ -12,10 +13,10 @@ from itemgaps.report.table import Cell, Number, Table
 from itemgaps.report.verdict import Badge
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write the same bytes on every system."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write a whole file or none, with the same bytes on every system."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def remove(folder: Path, *patterns: str) -> None:
@@ -33,23 +34,23 @@ def significant(values: pd.Series, digits: int) -> pd.Series:
 def save_document(document: Section, folder: Path, for_latex: Section) -> None:
     """Write `index.html` and its figures, and the parts of `for_latex` as PDF and LaTeX too."""
     for chart in document.charts():
-        write_text(folder / "figures" / f"{chart.name}.svg", chart.svg)
+        write_file(folder / "figures" / f"{chart.name}.svg", chart.svg)
     for chart in for_latex.charts():
-        (folder / "figures" / f"{chart.name}.pdf").write_bytes(chart.draw_pdf())
+        write_file(folder / "figures" / f"{chart.name}.pdf", chart.draw_pdf())
     for table in for_latex.tables():
-        write_text(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
-    write_text(folder / "index.html", to_html(document, ".", for_latex))
+        write_file(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
+    write_file(folder / "index.html", to_html(document, ".", for_latex))
 
 
 def save_table(table: Table, title: str, folder: Path) -> None:
     """Write a table as a page of its own and as CSV."""
-    write_text(folder / f"{table.name}.html", to_html(Section("table", title, [table])))
+    write_file(folder / f"{table.name}.html", to_html(Section("table", title, [table])))
     write_table(table_to_frame(table), folder / f"{table.name}.csv")
 
 
 def table_to_frame(table: Table) -> pd.DataFrame:
     """A table's values as it prints them, under one line of headings."""
-    headings = [" / ".join(str(label) for label in column if label) for column in table.columns]
+    headings = [" / ".join(str(label) for label in path if label) for path in table.paths()]
     lines = [[row.group, *map(str, row.labels), *map(_value, row.cells)] for row in table.rows]
     stub = [heading or "Row" for heading in table.stub]
     frame = pd.DataFrame(lines, columns=["Group", *stub, *headings])

@@ -3,12 +3,9 @@
 import math
 import re
 import unicodedata
-from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from itemgaps.report.document import Section
-from itemgaps.report.page import kind
+from itemgaps.report.page import environment
 from itemgaps.report.table import Cell, Heading, Label, Number, Symbol, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
@@ -143,30 +140,22 @@ class _Layout:
         return _digits(number) + mark
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("itemgaps.report"),
-        block_start_string="<%",
-        block_end_string="%>",
-        variable_start_string="<<",
-        variable_end_string=">>",
-        comment_start_string="<#",
-        comment_end_string="#>",
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"kind": kind, "tex": escape}
-    return environment
+_LATEX = environment(
+    block_start_string="<%",
+    block_end_string="%>",
+    variable_start_string="<<",
+    variable_end_string=">>",
+    comment_start_string="<#",
+    comment_end_string="#>",
+)
+_LATEX.filters["tex"] = escape
 
 
 def table_to_latex(table: Table) -> str:
     r"""A table with its caption and note, ready for `\input`."""
-    return _environment().get_template("table.tex").render(table=table, layout=_Layout(table))
+    return _LATEX.get_template("table.tex").render(table=table, layout=_Layout(table))
 
 
 def document_to_latex(document: Section) -> str:
     """A whole document, which reads its figures from `figures/` and its tables from `tables/`."""
-    return _environment().get_template("document.tex").render(document=document)
+    return _LATEX.get_template("document.tex").render(document=document)

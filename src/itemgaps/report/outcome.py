@@ -3,11 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from itemgaps.report.charts.style import Pen, pens
 from itemgaps.study.results import StudyResults
+from itemgaps.study.spec.load import load_study
 from itemgaps.study.spec.study import Condition, Method, Study
 
 CONDITION = "(condition)"
@@ -28,10 +31,8 @@ def where(frame: pd.DataFrame, **choices: Choice) -> pd.DataFrame:
 
 def in_words(levels: Mapping[str, str]) -> str:
     """A condition's name. A level that means nothing by itself keeps its factor's name."""
-    return (
-        ", ".join(_phrase(factor.rpartition(".")[2], level) for factor, level in levels.items())
-        or "All"
-    )
+    phrases = [_phrase(factor.rpartition(".")[2], level) for factor, level in levels.items()]
+    return ", ".join(phrases) or "All"
 
 
 def _phrase(factor: str, level: str) -> str:
@@ -52,6 +53,12 @@ class Outcome:
     study: Study
     results: StudyResults
 
+    @classmethod
+    def read(cls, path: str, results: str, seed: int | None, replications: int | None) -> Self:
+        """A study file as it was run, with the folder of its results."""
+        study = load_study(Path(path), seed=seed, replications=replications)
+        return cls(study, StudyResults.read(Path(results)))
+
     @cached_property
     def conditions(self) -> dict[str, Condition]:
         """The conditions by their names, which spell out every factor if two would be alike."""
@@ -71,6 +78,10 @@ class Outcome:
     @cached_property
     def pens(self) -> dict[str, Pen]:
         return pens({label: m.step.use if m.amputed else None for label, m in self.methods.items()})
+
+    def pens_of(self, rows: pd.DataFrame) -> dict[str, Pen]:
+        """The pens of the methods in these rows, in the study's order."""
+        return {method: pen for method, pen in self.pens.items() if method in set(rows["method"])}
 
     @property
     def short(self) -> bool:
@@ -101,8 +112,8 @@ class Outcome:
     def intervals(self) -> pd.DataFrame:
         return self._named(self.results.intervals)
 
-    def measure(self, measure: str, **choices: Choice) -> pd.DataFrame:
-        """One performance measure, for the chosen methods, parameters and levels."""
+    def measure(self, measure: Choice, **choices: Choice) -> pd.DataFrame:
+        """Performance measures, for the chosen methods, parameters and levels."""
         return where(self.performance, measure=measure, **choices)
 
     def parameters(self, measure: str) -> list[str]:

@@ -1,8 +1,8 @@
 """A document as one HTML page, which needs no script and nothing from a network."""
 
 from base64 import b64encode
-from functools import cache
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,23 +11,25 @@ from itemgaps.report.document import Chart, Section
 from itemgaps.report.text import fixed, signed
 
 
-def kind(thing: object) -> str:
-    """The name by which the templates tell blocks and cells apart."""
-    return "str" if isinstance(thing, str) else type(thing).__name__
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment(**settings: Any) -> Environment:
+    """The templates. They tell blocks and cells apart by the filter `kind`."""
+    made = Environment(
         loader=PackageLoader("itemgaps.report"),
-        autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        **settings,
     )
-    environment.filters |= {"kind": kind, "fixed": fixed, "signed": signed}
-    return environment
+    made.filters |= {"kind": _kind, "fixed": fixed, "signed": signed}
+    return made
+
+
+def _kind(thing: object) -> str:
+    return "str" if isinstance(thing, str) else type(thing).__name__
+
+
+_HTML = environment(autoescape=True)
 
 
 def to_html(document: Section, folder: str | None = None, for_latex: Section | None = None) -> str:
@@ -45,15 +47,11 @@ def to_html(document: Section, folder: str | None = None, for_latex: Section | N
     def address(link: str) -> str:
         return link if link.startswith("#") else quote(str(PurePosixPath(folder or "", link)))
 
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            document=document,
-            source=source,
-            address=address,
-            pdfs={chart.name for chart in for_latex.charts()} if for_latex else (),
-            texs={table.name for table in for_latex.tables()} if for_latex else (),
-            numbers={chart.name: number for number, chart in enumerate(document.charts(), 1)},
-        )
+    return _HTML.get_template("page.html").render(
+        document=document,
+        source=source,
+        address=address,
+        pdfs={chart.name for chart in for_latex.charts()} if for_latex else (),
+        texs={table.name for table in for_latex.tables()} if for_latex else (),
+        numbers={chart.name: number for number, chart in enumerate(document.charts(), 1)},
     )

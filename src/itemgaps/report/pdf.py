@@ -1,10 +1,11 @@
-"""The main page as a PDF."""
+"""A LaTeX document as a PDF."""
 
 import shutil
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 
 _INSTALL = (
@@ -25,4 +26,5 @@ def build_pdf(source: Path, target: Path) -> None:
                 log = Path(scratch, f"{source.stem}.log").read_text(errors="replace")
                 errors = " ".join(line for line in log.splitlines() if line.startswith("!"))
                 raise InputError(f"pdflatex failed: {errors}\nIs a package missing? {_INSTALL}")
-        shutil.copyfile(Path(scratch, f"{source.stem}.pdf"), target)
+        with replacing(target) as partial:
+            shutil.copyfile(Path(scratch, f"{source.stem}.pdf"), partial)

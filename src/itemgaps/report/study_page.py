@@ -6,22 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from itemgaps.files.formats.write import write_table
+from itemgaps.report import study_tables as tables
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.design_summary import design_section
 from itemgaps.report.document import Block, Chart, Entries, Entry, Notice, Section
 from itemgaps.report.files import remove, save_document, significant
+from itemgaps.report.judge import FEWEST_REPLICATIONS
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
-from itemgaps.report.study_tables import (
-    checks_table,
-    failure_tables,
-    missing_rates_table,
-    performance_tables,
-)
-from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import listed
-from itemgaps.report.verdict import FEWEST_REPLICATIONS
 from itemgaps.wording import counted
 
 _MOST_PANELS = 6
@@ -39,10 +33,10 @@ def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
     ]
     blocks: list[Block] = [
         f"A simulation study of {listed(size)}. {study.aims}",
-        *notices(outcome),
+        *_notices(outcome),
         *findings,
     ]
-    if overview := _overview(outcome):
+    if overview := tables.overview_table(outcome):
         blocks.append(Section("overview", "Overview", [overview]))
     blocks.append(design_section(outcome))
     if charts := list(_charts(outcome)):
@@ -50,7 +44,7 @@ def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
     blocks += [
         Section("performance", "Performance", _performance(outcome)),
         Section("data", "Missing rates", _data(outcome)),
-        Section("failures", "Failures", list(failure_tables(outcome))),
+        Section("failures", "Failures", list(tables.failure_tables(outcome))),
     ]
     return Section(study.name, study.title, blocks)
 
@@ -66,7 +60,7 @@ def save_study(
     write_table(rounded, folder / "performance.csv")
 
 
-def notices(outcome: Outcome) -> Iterator[Notice]:
+def _notices(outcome: Outcome) -> Iterator[Notice]:
     """What a reader must know before trusting a number."""
     study, failures = outcome.study, outcome.failures
     if outcome.short:
@@ -75,60 +69,16 @@ def notices(outcome: Outcome) -> Iterator[Notice]:
             f"{counted(study.full_replications, 'replication')}. Mind the Monte Carlo errors."
         )
     elif study.replications < FEWEST_REPLICATIONS:
-        yield Notice(
-            f"With {counted(study.replications, 'replication')}, even the Monte Carlo errors are "
-            "rough."
-        )
+        count = counted(study.replications, "replication")
+        yield Notice(f"With {count}, even the Monte Carlo errors are rough.")
     totals = failures.groupby("method", sort=False)[["failed", "replications"]].sum()
-    shares = [
-        f"{m} in {row.failed:,} of {row.replications:,}"
-        for m, row in totals.iterrows()
-        if row.failed
-    ]
+    failing = totals[totals["failed"] > 0].itertuples()
+    shares = [f"{method} in {failed:,} of {count:,}" for method, failed, count in failing]
     if shares:
         yield Notice(
             f"Some replications failed: {listed(shares)}. The measures rest on the others, which "
             "may be the easier ones. The section on failures gives the reasons."
         )
-
-
-def _overview(outcome: Outcome) -> Table | None:
-    """Each method at its worst."""
-    bias = outcome.measure("bias").dropna(subset="value")
-    coverage = outcome.measure("coverage").dropna(subset="value")
-    if bias.empty:
-        return None
-    rows = [
-        Row(
-            [method],
-            [
-                *_worst(bias, method, -bias["value"].abs(), outcome),
-                *_worst(coverage, method, coverage["value"], outcome),
-            ],
-        )
-        for method in outcome.methods
-    ]
-    return Table(
-        "overview",
-        "Each method at its worst, over all conditions and parameters",
-        ["Method"],
-        [("Largest bias",), ("Where",), ("Lowest coverage",), ("Where",)],
-        rows,
-        "Monte Carlo errors are in parentheses. The worst of many noisy values overstates the "
-        "harm.",
-    )
-
-
-def _worst(
-    rows: pd.DataFrame, method: str, rank: pd.Series, outcome: Outcome
-) -> tuple[Number, str]:
-    own = rank[rows["method"] == method]
-    if own.empty:
-        return Number(float("nan")), ""
-    row = rows.loc[own.idxmin()]
-    shared = not outcome.study.factors
-    place = row["parameter"] if shared else f"{row['parameter']} ({row[CONDITION]})"
-    return Number(row["value"], 3, row["mcse"]), place
 
 
 def _most_telling(rows: pd.DataFrame, most: int, centre: float = 0.0) -> tuple[pd.DataFrame, str]:
@@ -144,30 +94,20 @@ def _charts(outcome: Outcome) -> Iterator[Chart]:
         rows = outcome.measure(measure)
         return rows[rows["value"].abs() < float("inf")]
 
-    pens, bias, coverage = outcome.pens, finite("bias"), finite("coverage")
-    has_se = bias["parameter"].isin(outcome.parameters("mean_se"))
-    dots = [
-        ("bias", "Bias", bias[has_se], 0.0),
-        ("coverage", "Coverage of 95% intervals", coverage, NOMINAL_COVERAGE),
-        (
-            "bias_without_se",
-            "Bias of estimates that have no standard error, such as variances",
-            bias[~has_se],
-            0.0,
-        ),
-    ]
-    for name, title, rows, ideal in dots:
+    def dots(rows: pd.DataFrame, name: str, title: str, ideal: float = 0.0) -> Iterator[Chart]:
         if len(rows):
             shown, remark = _most_telling(rows, _MOST_PANELS, ideal)
-            axis = title.split()[0]
-            yield dot_chart(
-                shown, pens, name=name, title=title, axis=axis, reference=ideal, remark=remark
-            )
+            yield dot_chart(outcome, shown, name, title, title.split()[0], ideal, remark)
+
+    bias, coverage = finite("bias"), finite("coverage")
+    has_se = bias["parameter"].isin(outcome.parameters("mean_se"))
+    yield from dots(bias[has_se], "bias", "Bias")
+    yield from dots(coverage, "coverage", "Coverage of 95% intervals", NOMINAL_COVERAGE)
+    title = "Bias of estimates that have no standard error, such as variances"
+    yield from dots(bias[~has_se], "bias_without_se", title)
     if bias.empty and len(means := finite("mean")):
         shown = where(means, parameter=means["parameter"].unique()[:_MOST_PANELS])
-        yield dot_chart(
-            shown, pens, name="mean", title="Mean estimates", axis="Mean", reference=None
-        )
+        yield dot_chart(outcome, shown, "mean", "Mean estimates", "Mean", ideal=None)
     if len(coverage) and len(finite("sd")):
         shown, _ = _most_telling(coverage, _MOST_PANELS, NOMINAL_COVERAGE)
         yield se_chart(outcome, list(shown["parameter"].unique()), "standard_errors")
@@ -178,16 +118,16 @@ def _charts(outcome: Outcome) -> Iterator[Chart]:
 
 
 def _performance(outcome: Outcome) -> list[Block]:
-    tables = performance_tables(outcome)
+    by_parameter = tables.performance_tables(outcome)
     text = "The measures of every parameter, with their Monte Carlo errors."
     blocks: list[Block] = [Entries([Entry("performance.csv", text, "performance.csv")])]
-    if sum(len(table.rows) for table in tables.values()) <= _MOST_UNFOLDED_ROWS:
-        return [*blocks, *tables.values()]
-    return blocks + [Section(t.name, name, [t], folded=True) for name, t in tables.items()]
+    if sum(len(table.rows) for table in by_parameter.values()) <= _MOST_UNFOLDED_ROWS:
+        return [*blocks, *by_parameter.values()]
+    return blocks + [Section(t.name, name, [t], folded=True) for name, t in by_parameter.items()]
 
 
 def _data(outcome: Outcome) -> list[Block]:
-    blocks: list[Block] = [missing_rates_table(outcome) or "No values were missing."]
-    if checks := checks_table(outcome):
+    blocks: list[Block] = [tables.missing_rates_table(outcome) or "No values were missing."]
+    if checks := tables.checks_table(outcome):
         blocks.append(Section("checks", "Checks of the generated data", [checks], folded=True))
     return blocks

@@ -1,18 +1,20 @@
-"""The tables that any study gets: performance, achieved missing rates and failures."""
+"""The tables that any study gets: an overview, performance, achieved missing rates and failures."""
 
 import math
 from collections.abc import Iterator
 
 import pandas as pd
 
+from itemgaps.inference.measures import Measure
 from itemgaps.report.outcome import CONDITION, Outcome, where
-from itemgaps.report.table import Number, Row, Table
+from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, slugs
 from itemgaps.wording import counted
 
-_ERRORS_NOTE = "Monte Carlo errors are in parentheses."
+COUNTS = ["replications", "failed", "unconverged", "boundary"]
 _LONGEST_MESSAGE = 300
 _MOST_TABLES = 20
+_ABSENT = Measure(math.nan, math.nan, 0)
 _HEADINGS = {
     "mean": "Mean",
     "bias": "Bias",
@@ -23,6 +25,33 @@ _HEADINGS = {
     "mse": "MSE",
     "coverage": "Coverage",
 }
+
+
+def overview_table(outcome: Outcome) -> Table | None:
+    """Each method at its worst."""
+    bias = outcome.measure("bias").dropna(subset="value")
+    coverage = outcome.measure("coverage").dropna(subset="value")
+    if bias.empty:
+        return None
+    bias["size"] = bias["value"].abs()
+    rows = []
+    for method in outcome.methods:
+        largest = where(bias, method=method).nlargest(1, "size")
+        lowest = where(coverage, method=method).nsmallest(1, "value")
+        rows.append(Row([method], [*_first(largest, outcome), *_first(lowest, outcome)]))
+    caption = "Each method at its worst, over all conditions and parameters"
+    columns = ["Largest bias", "Where", "Lowest coverage", "Where"]
+    note = f"{ERRORS_NOTE} The worst of many noisy values overstates the harm."
+    return Table("overview", caption, ["Method"], columns, rows, note)
+
+
+def _first(rows: pd.DataFrame, outcome: Outcome) -> tuple[Number, str]:
+    """The value of the first row, and its place in the study."""
+    if rows.empty:
+        return Number(math.nan), ""
+    row = rows.iloc[0]
+    condition = f" ({row[CONDITION]})" if outcome.study.factors else ""
+    return Number(row["value"], 3, row["mcse"]), row["parameter"] + condition
 
 
 def _shown(measures: set[str]) -> list[str]:
@@ -64,25 +93,24 @@ def _performance_table(outcome: Outcome, rows: pd.DataFrame, parameter: str, slu
     measures = _shown(set(rows["measure"]))
     digits = {measure: _digits(where(rows, measure=measure)["value"]) for measure in measures}
     keys = zip(rows[CONDITION], rows["method"], rows["measure"], strict=True)
-    values = dict(zip(keys, rows[["value", "mcse", "replications"]].to_numpy(), strict=True))
-    absent = (math.nan, math.nan, 0)
-    body = []
-    for name, condition in outcome.conditions.items():
-        if not any((name, method, "mean") in values for method in condition.methods):
-            continue
-        for method in condition.methods:
-            found = [values.get((name, method, measure), absent) for measure in measures]
-            cells = [Number(f[0], digits[m], f[1]) for m, f in zip(measures, found, strict=True)]
-            count = Number(values.get((name, method, "mean"), absent)[2], 0)
-            body.append(Row([method], [*cells, count], name if outcome.study.factors else ""))
-    return Table(
-        f"performance_{slug}",
-        f"Performance for {parameter}",
-        ["Method"],
-        [*((_HEADINGS[measure],) for measure in measures), ("n",)],
-        body,
-        f"{_ERRORS_NOTE} n is the number of replications with an estimate.",
-    )
+    found = dict(zip(keys, rows.itertuples(), strict=True))
+
+    def cells(condition: str, method: str) -> Iterator[Number]:
+        for measure in measures:
+            row = found.get((condition, method, measure), _ABSENT)
+            yield Number(row.value, digits[measure], row.mcse)
+        yield Number(found.get((condition, method, "mean"), _ABSENT).replications, 0)
+
+    body = [
+        Row([method], list(cells(name, method)), name if outcome.study.factors else "")
+        for name, condition in outcome.conditions.items()
+        if any((name, method, "mean") in found for method in condition.methods)
+        for method in condition.methods
+    ]
+    columns = [*(_HEADINGS[measure] for measure in measures), "n"]
+    caption = f"Performance for {parameter}"
+    note = f"{ERRORS_NOTE} n is the number of replications with an estimate."
+    return Table(f"performance_{slug}", caption, ["Method"], columns, body, note)
 
 
 def missing_rates_table(outcome: Outcome) -> Table | None:
@@ -99,9 +127,9 @@ def missing_rates_table(outcome: Outcome) -> Table | None:
             rows.append(Row([name, variable], [Number(overall.value, 3, overall.mcse), by_group]))
     if not rows:
         return None
-    columns = [("Share missing",), ("By group",)]
+    columns = ["Share missing", "By group"]
     caption = "Achieved missing rates"
-    return Table("missing_rates", caption, ["Condition", "Values"], columns, rows, _ERRORS_NOTE)
+    return Table("missing_rates", caption, ["Condition", "Values"], columns, rows, ERRORS_NOTE)
 
 
 def checks_table(outcome: Outcome) -> Table | None:
@@ -115,32 +143,26 @@ def checks_table(outcome: Outcome) -> Table | None:
     if not rows:
         return None
     caption = "Statistics of the generated data, over the conditions"
-    return Table("checks", caption, ["Quantity"], [("Lowest",), ("Highest",)], rows, _ERRORS_NOTE)
+    return Table("checks", caption, ["Quantity"], ["Lowest", "Highest"], rows, ERRORS_NOTE)
 
 
 def failure_tables(outcome: Outcome) -> Iterator[Table]:
     """Counts of trouble for each method, then each condition in which a method failed."""
-    counts = ["replications", "failed", "unconverged", "boundary"]
-    totals = outcome.failures.groupby("method", sort=False)[counts].sum()
+    totals = outcome.failures.groupby("method", sort=False)[COUNTS].sum()
     yield Table(
         "failures",
         "Failed, unconverged and boundary replications, summed over the conditions",
         ["Method"],
-        [(count.capitalize(),) for count in counts],
+        [count.capitalize() for count in COUNTS],
         [Row([str(method)], [Number(n, 0) for n in row]) for method, row in totals.iterrows()],
         "A failed replication has no estimate and is never redrawn. Unconverged ones stay in the "
         "results. At the boundary, a variance was estimated as zero.",
     )
     failed = outcome.failures[outcome.failures["failed"] > 0]
-    if len(failed):
-        rows = [
-            Row(
-                [row[CONDITION]],
-                [Number(row["failed"], 0), row["error"][:_LONGEST_MESSAGE]],
-                method,
-            )
-            for method, part in failed.groupby("method", sort=False)
-            for _, row in part.iterrows()
-        ]
-        caption = f"Why {counted(int(failed['failed'].sum()), 'replication')} failed"
-        yield Table("errors", caption, ["Condition"], [("Failed",), ("First message",)], rows)
+    rows = []
+    for method, part in failed.groupby("method", sort=False):
+        for condition, count, error in part[[CONDITION, "failed", "error"]].to_numpy():
+            rows.append(Row([condition], [Number(count, 0), error[:_LONGEST_MESSAGE]], method))
+    if rows:
+        caption = f"Why {counted(failed['failed'].sum(), 'replication')} failed"
+        yield Table("errors", caption, ["Condition"], ["Failed", "First message"], rows)

@@ -8,6 +8,7 @@ from itertools import groupby
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
 
+ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 _ROUNDING_ERROR = 1e-12
 
 
@@ -83,27 +84,31 @@ class Heading:
 class Table:
     """A captioned table, in which all text is plain text.
 
-    `name` is its file name and anchor. `stub` heads the rows' labels. Each of `columns` lists its
-    headings from the top down, and neighbours share those that they have in common. A `dense`
-    table has no room for Monte Carlo errors beside its values: a page shows them beneath, and
-    LaTeX leaves them out.
+    `name` is its file name and anchor. `stub` heads the rows' labels. Each of `columns` is a
+    heading, or several from the top down, of which neighbours share those that they have in common.
+    A `dense` table has no room for Monte Carlo errors beside its values: a page shows them beneath,
+    and LaTeX leaves them out.
     """
 
     name: str
     caption: str
     stub: Sequence[str]
-    columns: Sequence[tuple[Label, ...]]
+    columns: Sequence[str | tuple[Label, ...]]
     rows: Sequence[Row]
     note: str = ""
     dense: bool = False
 
+    def paths(self) -> list[tuple[Label, ...]]:
+        """Each column's headings from the top down."""
+        return [(column,) if isinstance(column, str) else column for column in self.columns]
+
     def headings(self) -> list[list[Heading]]:
         """The rows of the table's head."""
-        return [list(self._spans(depth)) for depth in range(len(self.columns[0]))]
+        return [list(self._spans(depth)) for depth in range(len(self.paths()[0]))]
 
     def _spans(self, depth: int) -> Iterator[Heading]:
         start = 0
-        for path, run in groupby(self.columns, key=lambda column: column[: depth + 1]):
+        for path, run in groupby(self.paths(), key=lambda column: column[: depth + 1]):
             span = len(list(run))
             yield Heading(path[-1], start, span)
             start += span

@@ -1,17 +1,11 @@
-"""Verdicts that Monte Carlo error can support, and the claims that carry them."""
+"""Verdicts, and the claims that carry them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 Z = 1.96
-"""Half the width of a Monte Carlo interval, in Monte Carlo errors."""
-
-FEWEST_REPLICATIONS = 90
-"""A hundred, less a few failures. With fewer, Monte Carlo errors are too rough for a verdict."""
+"""Half the length of a figure's Monte Carlo bar, in Monte Carlo errors."""
 
 
 class Verdict(Enum):
@@ -43,15 +37,6 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
     if Verdict.FAILS in seen:
         return Verdict.FAILS
     return Verdict.HOLDS if seen == {Verdict.HOLDS} else Verdict.UNDECIDED
-
-
-def below(value: ArrayLike, mcse: ArrayLike, limit: ArrayLike) -> Verdict:
-    """Whether every value is under its limit, judged by the values' Monte Carlo intervals."""
-    excess = np.asarray(value, dtype=float) - np.asarray(limit, dtype=float)
-    half_width = Z * np.asarray(mcse, dtype=float)
-    if np.any(excess - half_width > 0):
-        return Verdict.FAILS
-    return Verdict.HOLDS if excess.size and np.all(excess + half_width <= 0) else Verdict.UNDECIDED
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.standard_errors import draw_diagonal
-from itemgaps.report.charts.style import (
-    BLUE,
-    ORANGE,
-    SOFT,
-    WASH,
-    Pen,
-    canvas,
-    finish,
+from itemgaps.report.charts.parts import (
+    draw_diagonal,
     points,
     segments,
 )
+from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, WASH, Pen, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.reproduction.comparison import MISS
 
@@ -60,9 +54,8 @@ def _draw_differences(axes: Axes, cells: pd.DataFrame) -> None:
     difference = cells["ours"] - cells["target"].astype(float)
     scaled = (difference / cells["tolerance"].astype(float)).mask(difference == 0, 0.0)
     by_table = cells.groupby("table", sort=False)
-    x = by_table.ngroup() + 0.8 * (
-        (by_table.cumcount() + 0.5) / by_table["table"].transform("size") - 0.5
-    )
+    place_in_table = (by_table.cumcount() + 0.5) / by_table["table"].transform("size") - 0.5
+    x = by_table.ngroup() + 0.8 * place_in_table
     axes.axhspan(-1, 1, facecolor=WASH, edgecolor=SOFT, linewidth=0.5)
     _draw_cells(axes, x, scaled.clip(-_FURTHEST_SHOWN, _FURTHEST_SHOWN), cells)
     reach = 1.1 * float(np.clip(scaled.abs().fillna(0).max(), 1.3, _FURTHEST_SHOWN))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.report.document import Entry
 from itemgaps.report.files import significant
 from itemgaps.report.table import Number, Printed
 from itemgaps.report.text import percent
@@ -23,9 +24,8 @@ def compare(published_file: Path, ours: pd.DataFrame, *, decide: bool) -> pd.Dat
     published = pd.read_csv(published_file, dtype=str, keep_default_na=False)
     key = [column for column in ours if column not in ("ours", "mcse")]
     cells = published.merge(ours, on=key, how="left", validate="one_to_one")
-    cells = cells.assign(
-        ours=significant(cells["ours"], _DIGITS), mcse=significant(cells["mcse"], 3)
-    )
+    cells["ours"] = significant(cells["ours"], _DIGITS)
+    cells["mcse"] = significant(cells["mcse"], 3)
     verdict = is_within(cells, cells["ours"]).map({True: PASS, False: MISS})
     return cells.assign(verdict=verdict if decide else UNDECIDED)
 
@@ -59,17 +59,20 @@ def conclusion(cells: pd.DataFrame) -> str:
     return f"cells within tolerance ({percent(rounded_down, 1)}): {word}"
 
 
-def support(
-    cells: pd.DataFrame, what: str, alternative: tuple[str, pd.Series] | None = None
-) -> str:
-    """A sentence on how these cells fare, and how they would with other values."""
+def reading(
+    term: str, text: str, what: str, cells: pd.DataFrame, other: tuple[str, pd.Series] | None = None
+) -> Entry:
+    """How we read a paper, and how the `cells` that test it fare; they are `what`.
+
+    `other` names another reading, with the values that it would give.
+    """
     if not decided(cells):
-        return "A short run cannot test this."
-    text = f"Of the {len(cells):,} {what}, {passed(cells):,} are within tolerance"
-    if alternative is None:
-        return text + "."
-    reading, values = alternative
-    return f"{text}; {reading}, {int(is_within(cells, values.loc[cells.index]).sum()):,} would be."
+        return Entry(term, f"{text} A short run cannot test this.")
+    text += f" Of the {len(cells):,} {what}, {passed(cells):,} are within tolerance"
+    if other:
+        name, values = other
+        text += f"; {name}, {is_within(cells, values).sum():,} would be"
+    return Entry(term, f"{text}.")
 
 
 def numbers(cells: pd.DataFrame, key: Sequence[str], digits: pd.Series) -> dict[tuple, Number]:
@@ -89,8 +92,7 @@ def verdict_lines(reports: Path) -> list[str]:
     lines = []
     for path in sorted(reports.glob("reproduction/*.csv")):
         cells = read_comparison(path)
-        verdict = f"{passed(cells):,} of {len(cells):,} {conclusion(cells)}"
-        lines.append(
-            f"{path.stem.title()}: {verdict if decided(cells) else 'a short run, so no verdict'}."
-        )
+        counted = f"{passed(cells):,} of {len(cells):,} {conclusion(cells)}"
+        verdict = counted if decided(cells) else "a short run, so no verdict"
+        lines.append(f"{path.stem.title()}: {verdict}.")
     return lines

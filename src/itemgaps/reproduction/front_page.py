@@ -8,21 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Scores, Section
-from itemgaps.report.files import remove, save_document, save_table, write_text
+from itemgaps.report.files import remove, save_document, save_table, write_file
 from itemgaps.report.judge import HOW_JUDGED
 from itemgaps.report.latex import document_to_latex
 from itemgaps.report.outcome import Outcome
+from itemgaps.report.study_tables import COUNTS
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.agreement import agreement_chart
-from itemgaps.reproduction.comparison import (
-    MISS,
-    REQUIRED_SHARE,
-    conclusion,
-    decided,
-    passed,
-)
+from itemgaps.reproduction.comparison import MISS, REQUIRED_SHARE, conclusion, decided, passed
 from itemgaps.reproduction.kadengye import chapter as kadengye
 from itemgaps.reproduction.paper import Chapter, Paper
 from itemgaps.reproduction.rutkowski import chapter as rutkowski
@@ -30,6 +25,10 @@ from itemgaps.wording import counted
 
 PAPERS = {"kadengye": kadengye.PAPER, "rutkowski": rutkowski.PAPER}
 _TITLE = "Missing data in educational tests: a reproduction"
+_ON_READINGS = (
+    "The papers leave some steps open. These are the readings that we took, and the constants that "
+    "we fitted."
+)
 _MOST_MISSES_LISTED = 40
 
 
@@ -61,32 +60,22 @@ def front_document(
     def by_paper(name: str, blocks: Callable[[Chapter], Sequence[Block]]) -> list[Section]:
         return [Section(f"{name}-{p.name}", p.paper.author, blocks(p.chapter)) for p in papers]
 
+    chapters = [paper.chapter for paper in papers]
     agreement = agreement_chart({p.paper.author: p.comparison for p in papers})
+    claims = by_paper("claims", lambda c: [c.margins, *c.headline, *c.further])
+    readings = by_paper("readings", lambda c: [Entries(c.readings)])
+    provenance = Entries(list(_provenance(papers, versions)))
     sections = [
-        Section(
-            "claims", "Claims", [HOW_JUDGED, *by_paper("claims", lambda c: [c.margins, *c.claims])]
-        ),
+        Section("claims", "Claims", [HOW_JUDGED, *claims]),
         Section("agreement", "Agreement", [*_tolerances(papers), agreement, *_misses(papers)]),
         Section("figures", "Figures", by_paper("figures", lambda c: c.charts)),
-        Section(
-            "readings",
-            "Readings",
-            [
-                "The papers leave some steps open. These are the readings that we took, and the "
-                "constants that we fitted.",
-                *by_paper("readings", lambda c: [Entries(c.readings)]),
-            ],
-        ),
+        Section("readings", "Readings", [_ON_READINGS, *readings]),
         Section("errata", "Errata", by_paper("errata", lambda c: [Entries(c.errata)])),
-        Section("tables", "Tables", [table for p in papers for table in p.chapter.tables]),
-        Section("designs", "Designs", [table for p in papers for table in p.chapter.design_tables]),
-        Section(
-            "unprinted", "Not printed", [block for p in papers for block in p.chapter.unprinted]
-        ),
+        Section("tables", "Tables", [table for c in chapters for table in c.tables]),
+        Section("designs", "Designs", [table for c in chapters for table in c.design_tables]),
+        Section("unprinted", "Not printed", [block for c in chapters for block in c.unprinted]),
         Section("studies", "Further studies", list(_further_studies(extensions))),
-        Section(
-            "run", "This run", [_run_table(papers), Entries(list(_provenance(papers, versions)))]
-        ),
+        Section("run", "This run", [_run_table(papers), provenance]),
     ]
     return Section("report", _TITLE, [*_first_screen(papers), *(s for s in sections if s.blocks)])
 
@@ -95,7 +84,7 @@ def save_front_page(document: Section, reports: Path) -> None:
     """Write the page, its LaTeX source, and each table in all three forms."""
     remove(reports / "tables", "misses.*")
     save_document(document, reports, for_latex=document)
-    write_text(reports / "report.tex", document_to_latex(document))
+    write_file(reports / "report.tex", document_to_latex(document))
     for table in document.tables():
         save_table(table, _TITLE, reports / "tables")
 
@@ -137,11 +126,7 @@ def _score(paper: Reproduction) -> Score:
         conclusion(cells) if full else f"on {len(cells):,} cells in a short run",
         _caveat(paper),
         parts,
-        [
-            claim
-            for claim in paper.chapter.headline
-            if claim.verdict is not Verdict.UNDECIDED or full
-        ],
+        [c for c in paper.chapter.headline if full or c.verdict is not Verdict.UNDECIDED],
     )
 
 
@@ -172,48 +157,35 @@ def _misses(papers: Sequence[Reproduction]) -> Iterator[Block]:
         key = list(cells.columns[1 : cells.columns.get_loc("published")])
         for _, cell in cells[cells["verdict"] == MISS].iterrows():
             place = ", ".join(f"{column} = {cell[column]}" for column in key if cell[column])
-            values = [
-                Number(cell["ours"], 4, cell["mcse"]),
-                *(Number(float(cell[c]), 4) for c in ("target", "tolerance")),
-            ]
-            rows.append(Row([cell["table"], place], values, paper.paper.author))
+            ours = Number(cell["ours"], 4, cell["mcse"])
+            printed = [Number(float(cell[column]), 4) for column in ("target", "tolerance")]
+            rows.append(Row([cell["table"], place], [ours, *printed], paper.paper.author))
     if rows:
         shown = rows[:_MOST_MISSES_LISTED]
         caption = f"{counted(len(rows), 'cell')} outside tolerance"
         note = f"These are the first {len(shown)}." if len(shown) < len(rows) else ""
-        yield Table(
-            "misses",
-            caption,
-            ["Table", "Cell"],
-            [("Ours",), ("Target",), ("Tolerance",)],
-            shown,
-            note,
-        )
+        columns = ["Ours", "Target", "Tolerance"]
+        yield Table("misses", caption, ["Table", "Cell"], columns, shown, note)
 
 
 def _further_studies(extensions: Mapping[str, str]) -> Iterator[Block]:
     if extensions:
         yield "These go beyond the papers. The command “snakemake extensions” builds their pages."
-        yield Entries(
-            [Entry(name, title, f"studies/{name}/index.html") for name, title in extensions.items()]
-        )
+        titles = extensions.items()
+        yield Entries([Entry(name, title, f"studies/{name}/index.html") for name, title in titles])
 
 
 def _run_table(papers: Sequence[Reproduction]) -> Table:
     rows = []
     for paper in papers:
-        study, counts = paper.outcome.study, paper.outcome.failures
-        sizes = [study.replications, len(study.conditions)]
-        totals = counts[["replications", "failed", "unconverged", "boundary"]].sum()
-        rows.append(
-            Row([paper.paper.author, str(study.seed)], [Number(n, 0) for n in (*sizes, *totals)])
-        )
-    headings = ["Replications", "Conditions", "Analyses", "Failed", "Unconverged", "Boundary"]
+        study, totals = paper.outcome.study, paper.outcome.failures[COUNTS].sum()
+        counts = [Number(n, 0) for n in (study.replications, len(study.conditions), *totals)]
+        rows.append(Row([paper.paper.author, str(study.seed)], counts))
     return Table(
         "run",
         "Settings, and trouble in the fits",
         ["Study", "Seed"],
-        [(heading,) for heading in headings],
+        ["Replications", "Conditions", "Analyses", "Failed", "Unconverged", "Boundary"],
         rows,
         "An analysis is one method in one replication of one condition. It is at the boundary "
         "when a variance was estimated as zero. Nothing is redrawn.",
@@ -226,6 +198,5 @@ def _provenance(papers: Sequence[Reproduction], versions: Mapping[str, str]) -> 
         yield Entry(paper.paper.author, text, f"studies/{paper.name}/index.html")
         text = "Each printed cell with its tolerance, our value, its error and the verdict."
         yield Entry(f"{paper.name}.csv", text, f"reproduction/{paper.name}.csv")
-    yield Entry(
-        "Versions", ", ".join(f"{name} {version}" for name, version in versions.items()) + "."
-    )
+    packages = [f"{name} {version}" for name, version in versions.items()]
+    yield Entry("Versions", ", ".join(packages) + ".")

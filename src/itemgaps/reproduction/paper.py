@@ -13,11 +13,11 @@ from itemgaps.report.verdict import Claim
 
 @dataclass(frozen=True)
 class Chapter:
-    """A paper's share of each section of the main page."""
+    """A paper's share of each section of the main page. `headline` claims open it too."""
 
     headline: Sequence[Claim]
     margins: str
-    claims: Sequence[Claim]
+    further: Sequence[Claim]
     charts: Sequence[Chart]
     tables: Sequence[Table]
     design_tables: Sequence[Table]

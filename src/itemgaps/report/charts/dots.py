@@ -1,25 +1,13 @@
 """A measure with its Monte Carlo interval, for every method, condition and parameter."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.style import (
-    SOFT,
-    WASH,
-    Pen,
-    canvas,
-    finish,
-    legend,
-    panels,
-    points,
-    segments,
-    shortened,
-)
+from itemgaps.report.charts.parts import legend, panels, points_with_bars, segments, shortened
+from itemgaps.report.charts.style import SOFT, WASH, canvas, finish
 from itemgaps.report.document import Chart
-from itemgaps.report.outcome import CONDITION
+from itemgaps.report.outcome import CONDITION, Outcome
 from itemgaps.report.verdict import Z
 
 _MOST_COLOURS_TOLD_APART = 9
@@ -27,13 +15,12 @@ _TALLEST = 10.0
 
 
 def dot_chart(
+    outcome: Outcome,
     rows: pd.DataFrame,
-    pens: Mapping[str, Pen],
-    *,
     name: str,
     title: str,
     axis: str,
-    reference: float | None = 0.0,
+    ideal: float | None = 0.0,
     remark: str = "",
 ) -> Chart:
     """A panel for each parameter. `rows` has CONDITION, method, parameter, value and mcse.
@@ -41,7 +28,7 @@ def dot_chart(
     A band holds the methods of one condition. Where there are too many methods to tell apart by
     colour, it holds the conditions of one method.
     """
-    used = {method: pen for method, pen in pens.items() if method in set(rows["method"])}
+    used = outcome.pens_of(rows)
     conditions = list(rows[CONDITION].unique())
     by_method = len(used) > _MOST_COLOURS_TOLD_APART or len(conditions) == 1
     bands, members = (list(used), conditions) if by_method else (conditions, list(used))
@@ -49,16 +36,16 @@ def dot_chart(
     row_height = 0.2 if len(bands) * len(members) <= 24 else 0.105
     height = min(_TALLEST, len(bands) * max(0.3, row_height * len(members)))
     size = float(np.clip(72 * height / len(bands) / len(members), 2.2, 5))
-    placed = rows.assign(
-        y=rows[band].map(bands.index)
-        + 0.84 * ((rows[member].map(members.index) + 0.5) / len(members) - 0.5)
-    )
+    place_in_band = (rows[member].map(members.index) + 0.5) / len(members) - 0.5
+    placed = rows.assign(y=rows[band].map(bands.index) + 0.84 * place_in_band)
     with canvas(height + 1.1) as figure:
         by_parameter = placed.groupby("parameter", sort=False)
         all_axes = panels(figure, len(by_parameter), len(by_parameter))
         for axes, (parameter, part) in zip(all_axes, by_parameter, strict=True):
-            _draw_panel(axes, part, used, size)
-            _draw_bands(axes, len(bands), reference)
+            for method, own in part.groupby("method", sort=False):
+                pen, reach = used[str(method)], Z * own["mcse"]
+                points_with_bars(axes, own["value"], reach, own["y"], pen, size, linewidth=size / 5)
+            _draw_bands(axes, len(bands), ideal)
             crowded = len(all_axes) > 3
             heading = shortened(str(parameter), (100 if crowded else 75) // len(all_axes), 3)
             axes.set_title(heading, size=8 if crowded else 10.5)
@@ -73,17 +60,9 @@ def dot_chart(
         return finish(figure, name, title, " ".join(filter(None, caption)))
 
 
-def _draw_panel(axes: Axes, rows: pd.DataFrame, pens: Mapping[str, Pen], size: float) -> None:
-    for method, part in rows.groupby("method", sort=False):
-        pen, half_width = pens[str(method)], Z * part["mcse"]
-        bars = segments(part["value"] - half_width, part["value"] + half_width)
-        axes.plot(bars, segments(part["y"], part["y"]), color=pen.color, linewidth=size / 5)
-        points(axes, part["value"], part["y"], pen, size)
-
-
-def _draw_bands(axes: Axes, count: int, reference: float | None) -> None:
-    if reference is not None:
-        axes.axvline(reference, color=SOFT, linewidth=0.7, zorder=1)
+def _draw_bands(axes: Axes, count: int, ideal: float | None) -> None:
+    if ideal is not None:
+        axes.axvline(ideal, color=SOFT, linewidth=0.7, zorder=1)
     shaded = np.arange(0, count, 2)
     edges = segments(shaded - 0.5, shaded + 0.5)
     axes.fill_betweenx(

@@ -1,5 +1,6 @@
 """The figure of `itemgaps describe`."""
 
+import math
 from base64 import b64encode
 from io import BytesIO
 
@@ -9,7 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, canvas, shortened
+from itemgaps.report.charts.parts import (
+    shortened,
+)
+from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, canvas
 
 _COLORS = {
     "omitted": ORANGE,
@@ -31,10 +35,9 @@ def gap_figure(items: pd.DataFrame, persons: pd.DataFrame, groups: pd.DataFrame)
         if len(groups):
             labels = (groups["variable"] + " " + groups["level"]).tolist()
             _stack(axes["g"], groups, labels, "By group")
-        if axes["i"].get_legend_handles_labels()[0]:
-            figure.legend(
-                *axes["i"].get_legend_handles_labels(), loc="outside upper right", ncols=4
-            )
+        handles, kinds = axes["i"].get_legend_handles_labels()
+        if handles:
+            figure.legend(handles, kinds, loc="outside upper right", ncols=4)
     return figure
 
 
@@ -47,7 +50,7 @@ def _stack(axes: Axes, table: pd.DataFrame, labels: list[str], title: str) -> No
         label = kind.replace("_", " ")
         axes.stairs(top, edges, baseline=bottom, fill=True, color=_COLORS[kind], label=label)
         bottom = top
-    ticks = range(0, len(labels), -(-len(labels) // _MOST_LABELS))
+    ticks = range(0, len(labels), math.ceil(len(labels) / _MOST_LABELS))
     axes.set_xticks(ticks, [shortened(labels[k], 18, 1) for k in ticks], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(title=title, ylabel="share of responses", xlim=edges[[0, -1]], ylim=(0, None))

@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.style import SOFT, WASH, canvas, finish, legend, points, shortened
+from itemgaps.report.charts.parts import (
+    legend,
+    points,
+    shortened,
+)
+from itemgaps.report.charts.style import SOFT, WASH, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, Outcome
 
@@ -17,7 +22,7 @@ _LETTERS_ACROSS = 115
 def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, remark: str = "") -> Chart:
     """A panel for each parameter in these rows of bias, a step line for each method."""
     by_parameter = rows.groupby("parameter", sort=False)
-    used = {method: pen for method, pen in outcome.pens.items() if method in set(rows["method"])}
+    used = outcome.pens_of(rows)
     heights = [1.9] * len(by_parameter) + [0.24 * len(outcome.study.factors)]
     edges = np.arange(len(outcome.conditions) + 1)
     with canvas(sum(heights) + 0.7 + 0.04 * len(used)) as figure:
@@ -34,13 +39,8 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, remark: s
             axes.locator_params(axis="y", nbins=5)
         _draw_levels(key, [condition.levels for condition in outcome.conditions.values()])
         legend(figure, used)
-        return finish(
-            figure,
-            name,
-            "Nested-loop plot of the bias",
-            "The conditions stand side by side, and the strips beneath give their levels. "
-            f"{remark}",
-        )
+        caption = "The conditions stand side by side, and the strips beneath give their levels."
+        return finish(figure, name, "Nested-loop plot of the bias", f"{caption} {remark}")
 
 
 def _draw_levels(axes: Axes, conditions: list[Mapping[str, str]]) -> None:

@@ -1,23 +1,21 @@
 """Two views of whether standard errors and intervals mean what they say."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.style import (
-    INK,
-    SOFT,
-    Pen,
-    canvas,
-    finish,
+from itemgaps.report.charts.parts import (
+    draw_diagonal,
     legend,
     panels,
-    points,
+    points_with_bars,
     segments,
     shortened,
 )
+from itemgaps.report.charts.style import INK, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import percent
@@ -32,10 +30,13 @@ def se_chart(outcome: Outcome, parameters: Sequence[str], name: str) -> Chart:
     pairs = outcome.measure("mean_se", parameter=parameters).merge(
         outcome.measure("sd"), on=[CONDITION, "method", "parameter"], suffixes=("_se", "_sd")
     )
-    used = {method: pen for method, pen in outcome.pens.items() if method in set(pairs["method"])}
-    with canvas(2.7 * -(-len(parameters) // 3) + 0.5 + 0.04 * len(used)) as figure:
+    used = outcome.pens_of(pairs)
+    with canvas(2.7 * math.ceil(len(parameters) / 3) + 0.5 + 0.04 * len(used)) as figure:
         for axes, parameter in zip(panels(figure, len(parameters), 3), parameters, strict=True):
-            _draw_pairs(axes, where(pairs, parameter=parameter), used)
+            for method, own in where(pairs, parameter=parameter).groupby("method", sort=False):
+                sd, reach, se = own["value_sd"], Z * own["mcse_sd"], own["value_se"]
+                points_with_bars(axes, sd, reach, se, used[method], 4, linewidth=0.5, alpha=0.4)
+            draw_diagonal(axes)
             axes.set_title(shortened(parameter))
         figure.supxlabel("Empirical SD of the estimates")
         figure.supylabel("Mean model SE")
@@ -49,23 +50,6 @@ def se_chart(outcome: Outcome, parameters: Sequence[str], name: str) -> Chart:
         )
 
 
-def _draw_pairs(axes: Axes, pairs: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
-    for method, part in pairs.groupby("method", sort=False):
-        pen, sd, se = pens[str(method)], part["value_sd"], part["value_se"]
-        bars = segments(sd - Z * part["mcse_sd"], sd + Z * part["mcse_sd"])
-        axes.plot(bars, segments(se, se), color=pen.color, linewidth=0.5, alpha=0.4)
-        points(axes, sd, se, pen)
-    draw_diagonal(axes)
-
-
-def draw_diagonal(axes: Axes) -> None:
-    """Give both axes one range, and draw the line of equality."""
-    ends = [*axes.get_xlim(), *axes.get_ylim()]
-    limits = (min(ends), max(ends))
-    axes.plot(limits, limits, color=SOFT, linewidth=0.7, zorder=1)
-    axes.set(xlim=limits, ylim=limits)
-
-
 def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     """The zip plot of Morris, White and Crowther (2019), where `coverage` is lowest on average."""
     condition, parameter = coverage.groupby([CONDITION, "parameter"])["value"].mean().idxmin()
@@ -75,7 +59,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     shown = intervals.groupby("method").head(max(100, _MOST_INTERVALS // len(covered)))
     by_method = shown.groupby("method", sort=False)
     columns = 4 if len(by_method) <= 12 else 5
-    with canvas(1.7 * -(-len(by_method) // columns) + 1.2) as figure:
+    with canvas(1.7 * math.ceil(len(by_method) / columns) + 1.2) as figure:
         all_axes = panels(figure, len(by_method), columns, sharex=True, sharey=True)
         for axes, (method, part) in zip(all_axes, by_method, strict=True):
             _draw_zip(axes, part, outcome.pens[method].color)

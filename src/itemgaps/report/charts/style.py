@@ -1,6 +1,5 @@
 """The look of all figures, and their files. The same figure always gives the same bytes."""
 
-import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,12 +10,8 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib.style
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
-from numpy.typing import ArrayLike
 
 from itemgaps.report.charts.svg import compact
 from itemgaps.report.document import Chart
@@ -60,7 +55,7 @@ class Pen:
 
 # Okabe and Ito's colours, then Paul Tol's muted ones; both sets are safe for the colour-blind.
 _COMPLETE_DATA = Pen("#000000", "s")
-_PENS = {
+PENS = {
     "direct_likelihood": Pen(BLUE, "o"),
     "simple_random": Pen("#E69F00", "v"),
     "adjusted_random": Pen(ORANGE, "^"),
@@ -92,7 +87,7 @@ def pens(functions: Mapping[str, str | None]) -> dict[str, Pen]:
     colors, markers = cycle(_SPARE_COLORS), cycle(_SPARE_MARKERS)
     chosen: dict[str, Pen] = {}
     for label, function in functions.items():
-        pen = _COMPLETE_DATA if function is None else _PENS.get(function)
+        pen = _COMPLETE_DATA if function is None else PENS.get(function)
         pen = pen or Pen(next(colors), next(markers))
         if pen in chosen.values() and len(functions) <= len(_SPARE_COLORS):
             pen = Pen(next(colors), pen.marker)
@@ -134,41 +129,3 @@ def _saved(figure: Figure, form: str, *metadata_left_out: str) -> bytes:
     with _house_style():
         figure.savefig(file, format=form, metadata=dict.fromkeys(metadata_left_out))
     return file.getvalue()
-
-
-def shortened(text: str, width: int = 28, lines: int = 2) -> str:
-    """A label that cannot crowd out its figure. A list breaks after a comma if it can."""
-    phrases = "".join(letter if letter.isprintable() else " " for letter in text).split(", ")
-    if max(map(len, phrases)) < width:
-        phrases = [phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase in phrases]
-    return textwrap.fill(", ".join(phrases), width, max_lines=lines, placeholder="…")
-
-
-def segments(start: ArrayLike, end: ArrayLike) -> np.ndarray:
-    """One coordinate of many separate strokes as one line, which is far smaller than many."""
-    return np.column_stack(np.broadcast_arrays(start, end, np.nan)).ravel()
-
-
-def points(axes: Axes, x: ArrayLike, y: ArrayLike, pen: Pen, size: float = 4) -> None:
-    """Markers without a line."""
-    axes.plot(x, y, linestyle="", marker=pen.marker, color=pen.color, markersize=size)
-
-
-def legend(figure: Figure, methods: Mapping[str, Pen], *extra: Line2D) -> None:
-    """The methods' key above the figure."""
-    labels = [shortened(label, 24, 1) for label in methods]
-    handles = [Line2D([], [], color=p.color, marker=p.marker, ms=5) for p in methods.values()]
-    labels += [str(line.get_label()) for line in extra]
-    columns = min(len(labels), int(figure.get_figwidth() * 12 / (max(map(len, labels)) + 7)))
-    figure.legend([*handles, *extra], labels, loc="outside upper center", ncols=columns)
-
-
-def panels(figure: Figure, count: int, columns: int, **sharing: Any) -> list[Axes]:
-    """`count` panels in rows of at most `columns`."""
-    columns = min(columns, count)
-    grid = figure.subplots(-(-count // columns), columns, squeeze=False, **sharing).ravel()
-    for unused in grid[count:]:
-        unused.remove()
-    for axes in grid[:count]:
-        axes.locator_params(nbins=4)
-    return list(grid[:count])

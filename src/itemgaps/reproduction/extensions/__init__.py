@@ -1,1 +1,1 @@
-"""The findings of the studies that go beyond the papers. A module has its study's name."""
+"""The findings of the studies that go beyond the papers. `jobs.py` lists them."""

@@ -8,7 +8,7 @@ from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, largest, within
 from itemgaps.report.outcome import CONDITION, Choice, Outcome, where
-from itemgaps.report.table import Number, Row, Table
+from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, listed
 from itemgaps.report.verdict import Claim, every
 from itemgaps.reproduction.rutkowski.claims import MARGIN, MARGINS
@@ -22,28 +22,23 @@ _RIVALS = {
 }
 _METHODS = [*_RIVALS, "joint"]
 _HARDER = {
-    "with half of the values missing at random, in one variable or in all three": (
-        "MCAR",
-        "several",
-    ),
-    "when weaker students skip the question more often": ("ability",),
-    "when a value's absence depends on the value itself": ("own_value",),
+    ("MCAR", "several"): "with half of the values missing at random, in one variable or in all "
+    "three",
+    ("ability",): "when weaker students skip the question more often",
+    ("own_value",): "when a value's absence depends on the value itself",
 }
 
 
 def findings(outcome: Outcome) -> Iterator[Block]:
     yield removes_shift(outcome, "in Rutkowski's nine conditions", VARIABLES, _GOAL)
     yield rivals_fail(outcome)
-    yield from (removes_shift(outcome, when, chosen, MARGIN) for when, chosen in _HARDER.items())
+    yield from (removes_shift(outcome, when, chosen, MARGIN) for chosen, when in _HARDER.items())
     yield f"{MARGINS} {HOW_JUDGED}"
-    yield dot_chart(
-        _of_masked_variable(_shifts(outcome, method=_METHODS)),
-        outcome.pens,
-        name="finding",
-        title="The shift of the incomplete variable's subgroup means",
-        axis="Paired difference from the full data, in SDs",
-        remark="Where all three variables are incomplete, bv2 is shown.",
-    )
+    shifts = _of_masked_variable(_shifts(outcome, method=_METHODS))
+    title = "The shift of the incomplete variable's subgroup means"
+    axis = "Paired difference from the full data, in SDs"
+    remark = "Where all three variables are incomplete, bv2 is shown."
+    yield dot_chart(outcome, shifts, "finding", title, axis, remark=remark)
     yield _shift_table(outcome)
 
 
@@ -91,14 +86,6 @@ def _shift_table(outcome: Outcome) -> Table:
         (row[CONDITION], row["method"]): Number(row["value"], 3, row["mcse"])
         for _, row in worst.iterrows()
     }
-    return Table(
-        "shifts",
-        "The largest shift among the six subgroup means, in SDs",
-        ["Condition"],
-        [(method,) for method in _METHODS],
-        [
-            Row([name], [found.get((name, method)) for method in _METHODS])
-            for name in outcome.conditions
-        ],
-        "Monte Carlo errors are in parentheses.",
-    )
+    rows = [Row([name], [found.get((name, m)) for m in _METHODS]) for name in outcome.conditions]
+    caption = "The largest shift among the six subgroup means, in SDs"
+    return Table("shifts", caption, ["Condition"], _METHODS, rows, ERRORS_NOTE)

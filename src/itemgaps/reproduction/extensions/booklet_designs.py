@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.document import Block
@@ -22,38 +21,22 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     def full(design: str) -> _Cell:
         return {"method": "full", "design": design, "omission": "random"}
 
-    comparisons: dict[str, tuple[_Cell, _Cell]] = {
-        "Rotating 30 of 70 items costs little against giving all 70.": (
-            full("30_of_70"),
-            full("70_of_70"),
-        ),
-        "A pool of 196 items costs little against one of 70, at about the same test length.": (
-            full("28_of_196"),
-            full("30_of_70"),
-        ),
-        "A test of 12 items costs little against one of 30.": (full("12_of_28"), full("30_of_70")),
-        "Omitted responses cost little when they are skipped.": (
-            {"method": "skipped"},
-            {"method": "full"},
-        ),
-    }
-    yield from (costs_little(outcome, statement, *pair) for statement, pair in comparisons.items())
+    statement = "Rotating 30 of 70 items costs little against giving all 70."
+    yield costs_little(outcome, statement, full("30_of_70"), full("70_of_70"))
+    statement = "A pool of 196 items costs little against one of 70, at about the same test length."
+    yield costs_little(outcome, statement, full("28_of_196"), full("30_of_70"))
+    statement = "A test of 12 items costs little against one of 30."
+    yield costs_little(outcome, statement, full("12_of_28"), full("30_of_70"))
+    statement = "Omitted responses cost little when they are skipped."
+    yield costs_little(outcome, statement, {"method": "skipped"}, {"method": "full"})
     yield unbiased(outcome)
     yield means_stay(outcome, "skipped", "Skipping omitted responses leaves the means in place.")
     yield means_stay(outcome, "wrong", "Scoring them wrong leaves the means in place.")
     yield f"{MARGINS} {HOW_JUDGED}"
-    precision = [
-        outcome.measure(measure, parameter=_MEANS[0]).assign(parameter=name)
-        for measure, name in (("mean_se", "Model SE"), ("sd", "Empirical SD"))
-    ]
-    yield dot_chart(
-        pd.concat(precision),
-        outcome.pens,
-        name="finding",
-        title="The precision of the mean of the low bv1 group",
-        axis="SDs of ability",
-        reference=None,
-    )
+    rows = outcome.measure(("mean_se", "sd"), parameter=_MEANS[0])
+    rows["parameter"] = rows["measure"].map({"mean_se": "Model SE", "sd": "Empirical SD"})
+    title = "The precision of the mean of the low bv1 group"
+    yield dot_chart(outcome, rows, "finding", title, "SDs of ability", ideal=None)
 
 
 def costs_little(outcome: Outcome, statement: str, changed: _Cell, baseline: _Cell) -> Claim:
@@ -76,9 +59,8 @@ def costs_little(outcome: Outcome, statement: str, changed: _Cell, baseline: _Ce
 
 def unbiased(outcome: Outcome) -> Claim:
     rows = outcome.measure("bias", method="full", parameter=_MEANS)
-    worst = [
-        f"{fixed(largest(part))} ({name})" for name, part in rows.groupby("design", sort=False)
-    ]
+    by_design = rows.groupby("design", sort=False)
+    worst = [f"{fixed(largest(part))} ({name})" for name, part in by_design]
     return Claim(
         "Without omissions, every design recovers the subgroup means.",
         f"the bias of both of bv1's means is under {MARGIN}.",

@@ -13,33 +13,26 @@ from itemgaps.report.verdict import Badge, Verdict
 _WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
 
 
-def with_gaps(outcome: Outcome) -> list[str]:
+def with_gaps(outcome: Outcome, *left_out: str) -> list[str]:
     """The methods that meet the missing data."""
-    return [label for label, method in outcome.methods.items() if method.amputed]
+    return [label for label, m in outcome.methods.items() if m.amputed and label not in left_out]
 
 
 def closeness_table(outcome: Outcome, factor: str, heading: str = "{}") -> Table:
     """A verdict for each method, kind of parameter and level of one factor."""
     shifts = where(harms(outcome), measure="shift")
-    is_coefficient = shifts["parameter"].isin(outcome.parameters("mean_se"))
-    kinds = {"Coefficients": shifts[is_coefficient], "Variances": shifts[~is_coefficient]}
-    columns = list(product(outcome.study.factors[factor], kinds))
+    columns = list(product(outcome.study.factors[factor], ("coefficient", "variance")))
 
-    def badge(rows: pd.DataFrame) -> Badge | str:
+    def badge(method: str, level: str, kind: str) -> Badge | str:
+        rows = where(shifts, method=method, kind=kind, **{factor: level})
         return Badge(harmless(rows), _WORDS[harmless(rows)]) if len(rows) else "No estimates"
 
     return Table(
         "closeness",
         "Do a method's estimates stay close to those from complete data?",
         ["Method"],
-        [(heading.format(level), kind) for level, kind in columns],
-        [
-            Row(
-                [m],
-                [badge(where(kinds[kind], method=m, **{factor: level})) for level, kind in columns],
-            )
-            for m in with_gaps(outcome)
-        ],
+        [(heading.format(level), f"{kind.title()}s") for level, kind in columns],
+        [Row([m], [badge(m, *column) for column in columns]) for m in with_gaps(outcome)],
         "“Close” holds for every such parameter in every such condition; “not close” for at least "
         "one. Coverage is not judged here.",
     )
@@ -55,6 +48,5 @@ def departures(rows: pd.DataFrame) -> str:
     ]
     if moved:
         return f"Its shifts exceed the margin for {listed(moved)}."
-    return (
-        f"Its shifts run from {span(shifts['value'], 2, '+')}, and none clearly exceeds its margin."
-    )
+    sizes = span(shifts["value"], 2, "+")
+    return f"Its shifts run from {sizes}, and none clearly exceeds its margin."

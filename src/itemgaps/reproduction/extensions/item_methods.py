@@ -22,18 +22,10 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     yield simple_methods_fail(outcome)
     yield from (no_complete_cases(outcome, rate) for rate in ("50", "15"))
     yield f"{MARGINS} {HOW_JUDGED}"
-    yield dot_chart(
-        outcome.measure(
-            "median_bias",
-            method=("CD", "DL", "MLI", "TW", "FCS"),
-            parameter=VARIANCES,
-            missing_percent="50",
-        ),
-        outcome.pens,
-        name="finding",
-        title="Multilevel imputation (MLI) and its rivals at 50% missing",
-        axis="Bias of the median",
-    )
+    methods = ("CD", "DL", "MLI", "TW", "FCS")
+    bias = outcome.measure("median_bias", method=methods, parameter=VARIANCES, missing_percent="50")
+    title = "Multilevel imputation (MLI) and its rivals at 50% missing"
+    yield dot_chart(outcome, bias, "finding", title, "Bias of the median")
     yield closeness_table(outcome, "missing_percent", "{}% missing")
     yield _complete_cases_table(outcome)
 
@@ -47,9 +39,7 @@ def _verdict(rows: pd.DataFrame, met: pd.Series, expected: int) -> Verdict:
 
 def variances_match(outcome: Outcome) -> Claim:
     rows = outcome.measure("median", method="MLI", parameter=VARIANCES)
-    direct, complete = (
-        beside(rows, outcome.measure("median", method=m))["value"] for m in ("DL", "CD")
-    )
+    direct, complete = (beside(rows, outcome.measure("median", method=m)) for m in ("DL", "CD"))
     gap = (rows["value"] - direct).abs()
     met = (gap <= _VARIANCE_GAP) | ((rows["value"] - complete).abs() < (direct - complete).abs())
     missed = [
@@ -71,7 +61,7 @@ def variances_match(outcome: Outcome) -> Claim:
 
 def coverage_matches(outcome: Outcome) -> Claim:
     rows = outcome.measure("coverage", method="MLI", parameter=COEFFICIENTS)
-    gap = (rows["value"] - beside(rows, outcome.measure("coverage", method="DL"))["value"]).abs()
+    gap = (rows["value"] - beside(rows, outcome.measure("coverage", method="DL"))).abs()
     met = gap <= _COVERAGE_GAP + 2 * rows["mcse"]
     return Claim(
         "Its intervals cover as well as direct likelihood's.",
@@ -85,12 +75,11 @@ def coverage_matches(outcome: Outcome) -> Claim:
 
 
 def simple_methods_fail(outcome: Outcome) -> Claim:
-    others = [method for method in with_gaps(outcome) if method not in ("DL", "MLI", "CC")]
+    others = with_gaps(outcome, "DL", "MLI", "CC")
     rows = where(harms(outcome, method=others, missing_percent="50"), measure="shift")
     worst = {m: largest(part) for m, part in where(rows, parameter="var_person").groupby("method")}
-    unproven = [
-        m for m, part in rows.groupby("method") if harmful_throughout(part) is not Verdict.HOLDS
-    ]
+    by_method = rows.groupby("method")
+    unproven = [m for m, part in by_method if harmful_throughout(part) is not Verdict.HOLDS]
     best = sorted(worst, key=worst.__getitem__)[:3]
     return Claim(
         "At 50% missing, no other imputation stays close to complete data.",
@@ -130,14 +119,11 @@ def no_complete_cases(outcome: Outcome, rate: str) -> Claim:
 
 
 def _complete_cases_table(outcome: Outcome) -> Table:
+    counts = _complete_cases(outcome)[["persons", "fitted", "replications"]]
     rows = [
-        Row(
-            [str(name)],
-            [Number(row["persons"], 2), Number(row["fitted"], 0), Number(row["replications"], 0)],
-        )
-        for name, row in _complete_cases(outcome).iterrows()
+        Row([name], [Number(persons, 2), Number(fitted, 0), Number(replications, 0)])
+        for name, persons, fitted, replications in counts.itertuples()
     ]
-    columns = [("Expected complete persons",), ("Fitted",), ("Replications",)]
-    return Table(
-        "complete_cases", "What complete case analysis is left with", ["Condition"], columns, rows
-    )
+    caption = "What complete case analysis is left with"
+    columns = ["Expected complete persons", "Fitted", "Replications"]
+    return Table("complete_cases", caption, ["Condition"], columns, rows)

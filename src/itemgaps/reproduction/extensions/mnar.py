@@ -21,13 +21,9 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     yield from (direct_likelihood_fails(outcome, mechanism) for mechanism in _CAUSES)
     yield no_remedy(outcome)
     yield f"{MARGINS} {HOW_JUDGED}"
-    yield dot_chart(
-        outcome.measure("shift", method=("DL", "MLI")),
-        outcome.pens,
-        name="finding",
-        title="Where direct likelihood (DL) and multilevel imputation (MLI) go wrong",
-        axis="Paired difference from complete data",
-    )
+    shifts = outcome.measure("shift", method=("DL", "MLI"))
+    title = "Where direct likelihood (DL) and multilevel imputation (MLI) go wrong"
+    yield dot_chart(outcome, shifts, "finding", title, "Paired difference from complete data")
     yield closeness_table(outcome, "mechanism")
 
 
@@ -45,7 +41,7 @@ def direct_likelihood_fails(outcome: Outcome, mechanism: str) -> Claim:
 
 
 def no_remedy(outcome: Outcome) -> Claim:
-    methods = [method for method in with_gaps(outcome) if method != "CC"]
+    methods = with_gaps(outcome, "CC")
     rows = harms(outcome, method=methods, mechanism="score", missing_percent="50")
     left = [m for m in methods if harmless(where(rows, method=m)) is not Verdict.FAILS]
     intercept = where(rows, measure="shift", parameter="intercept")["value"]

@@ -17,17 +17,10 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     yield from (recovers(outcome, method) for method in _MODEL_BASED)
     yield from (simple_methods_fail(outcome), activity_misleads(outcome))
     yield f"{MARGINS} {HOW_JUDGED}"
-    yield dot_chart(
-        outcome.measure(
-            "shift",
-            method=("DL", "MLI", "IM", "TW", "RI"),
-            parameter=("intercept", "var_person", "var_item", "var_chapter"),
-        ),
-        outcome.pens,
-        name="finding",
-        title="How far each method leaves the complete data",
-        axis="Paired difference from complete data",
-    )
+    parameters = ("intercept", "var_person", "var_item", "var_chapter")
+    shifts = outcome.measure("shift", method=("DL", "MLI", "IM", "TW", "RI"), parameter=parameters)
+    title = "How far each method leaves the complete data"
+    yield dot_chart(outcome, shifts, "finding", title, "Paired difference from complete data")
     yield closeness_table(outcome, "activity", "Activity: {}")
 
 
@@ -44,7 +37,7 @@ def recovers(outcome: Outcome, method: str) -> Claim:
 
 
 def simple_methods_fail(outcome: Outcome) -> Claim:
-    methods = [method for method in with_gaps(outcome) if method not in _MODEL_BASED]
+    methods = with_gaps(outcome, *_MODEL_BASED)
     rows = where(harms(outcome, method=methods), measure="shift")
     truth = outcome.measure("truth", parameter="var_person")["value"]
     shifts = where(rows, parameter="var_person").groupby("method", sort=False)["value"]

@@ -9,34 +9,33 @@ from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.document import Block, Chart, Entry, Section
 from itemgaps.report.judge import MARGINS
-from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, in_words, where
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, in_words, where
 from itemgaps.report.text import fixed, slugs, span
-from itemgaps.reproduction.comparison import support
+from itemgaps.reproduction.comparison import reading
 from itemgaps.reproduction.kadengye import claims, tables
 from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
 from itemgaps.reproduction.paper import Chapter, Paper
 
-_FIRST_SCREEN = (claims.direct_likelihood, claims.best_imputations, claims.worst_imputations)
-_FURTHER = (
-    claims.biased_coefficients,
-    claims.low_coverage,
-    claims.recovery,
-    claims.unprinted_alike,
-)
+_IMPUTATIONS = {
+    "SRI": "One donor is drawn for each gap from the same item, and that data set is fitted once.",
+    "ARI": "One SRI draw is moved to the item's observed mean and clipped to [0, 1]. All five "
+    "imputations are Bernoulli draws from that one table.",
+    "IM, TW, CIM": "Each gives five Bernoulli draws from a mean clipped to [0, 1]. The two-way "
+    "mean is person mean + item mean − overall mean. A person or item with no answers takes the "
+    "overall mean.",
+    "RI": "One logistic regression holds items, schools, gender and gender × type, with a small "
+    "ridge for items that everyone passes or fails. Each imputation draws its own coefficients.",
+}
 
 
 def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
-    headline = [claim(outcome) for claim in _FIRST_SCREEN]
+    caption = "Kadengye, Table {}."
     return Chapter(
-        headline=headline,
+        headline=[claim(outcome) for claim in claims.HEADLINE],
         margins=f"{tables.METHODS} {MARGINS}",
-        claims=[*headline, *(claim(outcome) for claim in _FURTHER)],
+        further=[claim(outcome) for claim in claims.FURTHER],
         charts=list(_charts(outcome)),
-        tables=list(
-            tables.result_tables(
-                comparison, _truths(outcome, PRINTED), "kadengye_table", "Kadengye, Table {}."
-            )
-        ),
+        tables=tables.result_tables(outcome, "kadengye_table", caption, comparison=comparison),
         design_tables=[tables.response_table(outcome), tables.design_table(outcome)],
         unprinted=list(_unprinted(outcome)),
         readings=list(_readings(outcome, comparison)),
@@ -44,44 +43,26 @@ def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
     )
 
 
-def _truths(outcome: Outcome, levels: dict[str, Choice]) -> dict[str, str]:
-    """Each parameter's true values in the conditions with these levels."""
-    by_parameter = outcome.measure("truth", **levels).groupby("parameter")["value"]
-    return {
-        name: " or ".join(dict.fromkeys(fixed(v, 2) for v in values))
-        for name, values in by_parameter
-    }
-
-
 def _charts(outcome: Outcome) -> Iterator[Chart]:
-    def dots(
-        name: str, title: str, measure: str, parameters: Choice, axis: str, ideal: float
-    ) -> Chart:
-        rows = outcome.measure(measure, parameter=parameters, **PRINTED)
+    def dots(name: str, title: str, rows: pd.DataFrame, axis: str, ideal: float = 0) -> Chart:
+        rows = where(rows, **PRINTED).sort_values("missing_percent", kind="stable")
         levels = rows[["missing_percent", "mechanism", "clustering"]].to_dict("records")
-        names = [in_words(each) for each in levels]
-        return dot_chart(
-            rows.assign(**{CONDITION: names}).sort_values("missing_percent", kind="stable"),
-            outcome.pens,
-            name=f"kadengye_{name}",
-            title=title,
-            axis=axis,
-            reference=ideal,
-            remark="The conditions are those that the paper prints: Dutch data, 50 items.",
-        )
+        rows[CONDITION] = [in_words(each) for each in levels]
+        remark = "The conditions are those that the paper prints: Dutch data, 50 items."
+        return dot_chart(outcome, rows, f"kadengye_{name}", title, axis, ideal, remark)
 
-    yield dots("bias", "Bias of the coefficients", "bias", COEFFICIENTS, "Bias", 0)
+    bias = outcome.measure("bias", parameter=COEFFICIENTS)
+    yield dots("bias", "Bias of the coefficients", bias, "Bias")
+    coverage = outcome.measure("coverage", parameter=COEFFICIENTS)
     title = "Coverage of the coefficients' 95% intervals"
-    yield dots("coverage", title, "coverage", COEFFICIENTS, "Coverage", NOMINAL_COVERAGE)
-    yield dots(
-        "variances", "Bias of the variances", "median_bias", VARIANCES, "Bias of the median", 0
-    )
+    yield dots("coverage", title, coverage, "Coverage", NOMINAL_COVERAGE)
+    bias = outcome.measure("median_bias", parameter=VARIANCES)
+    yield dots("variances", "Bias of the variances", bias, "Bias of the median")
     yield se_chart(outcome, COEFFICIENTS, "kadengye_standard_errors")
-    yield zip_chart(outcome, "kadengye_zip", outcome.measure("coverage"))
+    yield zip_chart(outcome, "kadengye_zip", coverage)
     bias = outcome.measure("bias", parameter=("gender", "var_person"))
-    yield nested_loop_chart(
-        outcome, bias, "kadengye_nested_loop", "The unprinted conditions are included."
-    )
+    remark = "The unprinted conditions are included."
+    yield nested_loop_chart(outcome, bias, "kadengye_nested_loop", remark)
 
 
 def _unprinted(outcome: Outcome) -> Iterator[Block]:
@@ -91,25 +72,12 @@ def _unprinted(outcome: Outcome) -> Iterator[Block]:
         "the values. The paper ends at Table 9: it has no Table 10."
     )
     for name, slug in slugs(claims.UNPRINTED).items():
-        values = tables.cells(outcome, claims.UNPRINTED[name])
-        found = tables.result_tables(
-            values,
-            _truths(outcome, claims.UNPRINTED[name]),
-            f"kadengye_{slug}_table",
-            f"{name}, as Table {{}}.",
-        )
-        yield Section(f"kadengye-{slug}", f"Tables 3 to 9 for {name}", list(found), folded=True)
-    values = tables.cells(outcome, PRINTED, tables.MSE_LAYOUTS)
-    found = tables.result_tables(
-        values,
-        _truths(outcome, PRINTED),
-        "kadengye_mse_table",
-        "Beside Table {}.",
-        tables.MSE_LAYOUTS,
-    )
-    yield Section(
-        "kadengye-mse", "The empirical MSE beside Tables 3 and 4", list(found), folded=True
-    )
+        prefix, caption = f"kadengye_{slug}_table", name + ", as Table {}."
+        found = tables.result_tables(outcome, prefix, caption, claims.UNPRINTED[name])
+        yield Section(f"kadengye-{slug}", f"Tables 3 to 9 for {name}", found, folded=True)
+    prefix, caption = "kadengye_mse_table", "Beside Table {}."
+    found = tables.result_tables(outcome, prefix, caption, layouts=[tables.BOTH_MSES])
+    yield Section("kadengye-mse", "The empirical MSE beside Tables 3 and 4", found, folded=True)
 
 
 def _measured_as(outcome: Outcome, cells: pd.DataFrame, measure: str) -> pd.Series:
@@ -121,90 +89,46 @@ def _measured_as(outcome: Outcome, cells: pd.DataFrame, measure: str) -> pd.Seri
 
 
 def _readings(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
-    def reading(
-        term: str, text: str, what: str, other: tuple[str, str] | None = None, **choices: Choice
-    ) -> Entry:
-        cells = where(comparison, **choices)
-        alternative = other and (other[0], _measured_as(outcome, cells, other[1]))
-        return Entry(term, f"{text} {support(cells, what, alternative)}")
-
     yield reading(
         "Design and model",
         "Gender and item type are drawn anew in every replication, and all missingness conditions "
         "start from the same complete data. The fit is Laplace maximum likelihood, and keeps the "
         "school term where the true school variance is zero.",
         "cells of CD and DL",
-        method=("CD", "DL"),
+        where(comparison, method=("CD", "DL")),
     )
     yield reading(
         "Standard errors",
         "They treat the estimated variances as known, as lme4 then did. Rubin's rules pool five "
         "imputations, and an interval reaches 1.96 standard errors to each side.",
         "standard errors and coverages",
-        statistic=("se", "coverage"),
+        where(comparison, statistic=("se", "coverage")),
     )
-    yield reading(
-        "“MSE” of a coefficient",
-        "It is the squared bias plus the squared mean standard error.",
-        "such cells",
-        ("with the empirical MSE", "mse"),
-        statistic="mse",
-        parameter=COEFFICIENTS,
-    )
-    yield reading(
-        "Bias of a variance",
-        "It is the bias of the median, with each estimate averaged over its imputations.",
-        "such cells",
-        ("with the mean", "bias"),
-        statistic="bias",
-        parameter=VARIANCES,
-    )
-    methods = {
-        (
-            "SRI",
-        ): "One donor is drawn for each gap from the same item, and that data set is fitted once.",
-        (
-            "ARI",
-        ): "One SRI draw is moved to the item's observed mean and clipped to [0, 1]. All five "
-        "imputations are Bernoulli draws from that one table.",
-        (
-            "IM",
-            "TW",
-            "CIM",
-        ): "Each gives five Bernoulli draws from a mean clipped to [0, 1]. The two-way mean "
-        "is person mean + item mean − overall mean. A person or item with no answers takes the "
-        "overall mean.",
-        (
-            "RI",
-        ): "One logistic regression holds items, schools, gender and gender × type, with a small "
-        "ridge for items that everyone passes or fails. Each imputation draws its own "
-        "coefficients.",
-    }
-    for labels, text in methods.items():
-        yield reading(", ".join(labels), text, "cells concerned", method=labels)
+    cells = where(comparison, statistic="mse", parameter=COEFFICIENTS)
+    text = "It is the squared bias plus the squared mean standard error."
+    other = "with the empirical MSE", _measured_as(outcome, cells, "mse")
+    yield reading("“MSE” of a coefficient", text, "such cells", cells, other)
+    cells = where(comparison, statistic="bias", parameter=VARIANCES)
+    text = "It is the bias of the median, with each estimate averaged over its imputations."
+    other = "with the mean", _measured_as(outcome, cells, "bias")
+    yield reading("Bias of a variance", text, "such cells", cells, other)
+    for labels, text in _IMPUTATIONS.items():
+        yield reading(labels, text, "cells concerned", where(comparison, method=labels.split(", ")))
 
 
 def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
-    def cell(table: str, method: str, parameter: str, statistic: str, **levels: str) -> pd.Series:
-        levels = {"clustering": "schools", "mechanism": "mar"} | levels
-        rows = where(
-            comparison,
-            table=table,
-            method=method,
-            parameter=parameter,
-            statistic=statistic,
-            **levels,
-        )
-        return rows.iloc[0]
+    def cell(method: str, parameter: str, statistic: str, **levels: str) -> pd.Series:
+        """A cell at 50% missing, by default with schools and under MAR."""
+        rows = where(comparison, method=method, parameter=parameter, statistic=statistic)
+        usual = {"missing_percent": "50", "clustering": "schools", "mechanism": "mar"}
+        return where(rows, **usual | levels).iloc[0]
 
     def printed(row: pd.Series) -> str:
         return fixed(float(row["published"]))
 
     def values(measure: str, method: str) -> str:
-        rows = outcome.measure(
-            measure, method=method, parameter="gender", missing_percent="50", **PRINTED
-        )
-        return span(rows["value"])
+        rows = outcome.measure(measure, method=method, parameter="gender", missing_percent="50")
+        return span(where(rows, **PRINTED)["value"])
 
     yield Entry(
         "The “MSE” flatters small standard errors",
@@ -212,16 +136,16 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
         f"complete data {values('mse_model', 'CD')}. Their empirical MSEs are "
         f"{values('mse', 'RI')} and {values('mse', 'CD')}.",
     )
-    bias = cell("4", "CIM", "intercept", "bias")
+    bias = cell("CIM", "intercept", "bias")
     yield Entry(
         "Table 4, a probable misprint",
         f"With schools under MAR, CIM's intercept bias is printed as {printed(bias)}, against "
-        f"{printed(cell('4', 'CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
-        f"and {printed(cell('4', 'CIM', 'intercept', 'bias', clustering='none'))} (no schools). "
+        f"{printed(cell('CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
+        f"and {printed(cell('CIM', 'intercept', 'bias', clustering='none'))} (no schools). "
         f"Ours is {fixed(bias['ours'])}. The printed value stays the target.",
     )
-    se = cell("6", "RI", "type", "se")
-    mse, own_bias = (float(cell("4", "RI", "type", s)["published"]) for s in ("mse", "bias"))
+    se = cell("RI", "type", "se")
+    mse, own_bias = (float(cell("RI", "type", s)["published"]) for s in ("mse", "bias"))
     yield Entry(
         "Table 6, a probable misprint",
         f"With schools under MAR, RI's standard error for type is printed as {printed(se)}, but "

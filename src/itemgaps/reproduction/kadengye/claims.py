@@ -2,23 +2,15 @@
 
 import pandas as pd
 
-from itemgaps.report.judge import (
-    SD_SHARE,
-    beside,
-    harmful_throughout,
-    harmless,
-    harms,
-    largest,
-    under,
-    within,
-)
+from itemgaps.report import judge
+from itemgaps.report.judge import SD_SHARE, harmful_throughout, harmless, harms, largest
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, listed, percent, span
 from itemgaps.report.verdict import Claim, Verdict, every
-from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, PRINTED, VARIANCES
+from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, PRINTED, VARIANCES, Levels
 
 _BEST, _WORST = ("TW", "CIM"), ("SRI", "ARI", "IM", "RI")
-UNPRINTED: dict[str, dict[str, Choice]] = {
+UNPRINTED: dict[str, Levels] = {
     "25 items": {"population": "Dutch", "items": "25"},
     "CTB": {"population": "CTB"},
 }
@@ -46,11 +38,11 @@ def direct_likelihood(outcome: Outcome) -> Claim:
 
 def recovery(outcome: Outcome) -> Claim:
     bias = outcome.measure("bias", method=("CD", "DL"), parameter=COEFFICIENTS)
-    sd = beside(bias, outcome.measure("sd", method="CD"))["value"]
+    sd = judge.beside(bias, outcome.measure("sd", method="CD"))
     return Claim(
         "Complete data and direct likelihood recover the generating coefficients.",
         f"bias under {SD_SHARE:.0%} of an SD in all {len(outcome.conditions)} conditions.",
-        within(bias, SD_SHARE * sd),
+        judge.within(bias, SD_SHARE * sd),
         f"The largest bias is {fixed(largest(bias))}, and none exceeds "
         f"{percent((bias['value'].abs() / sd).max())} of an SD.",
         "kadengye_bias",
@@ -76,14 +68,14 @@ def best_imputations(outcome: Outcome) -> Claim:
 
 def worst_imputations(outcome: Outcome) -> Claim:
     rows = harms(outcome, method=_WORST, parameter="var_person")
-    truth = beside(rows, outcome.measure("truth", method="CD"))["value"]
+    truth = judge.beside(rows, outcome.measure("truth", method="CD"))
     lost = (-100 * rows["value"] / truth).groupby(rows["missing_percent"])
     shares = listed(f"{span(values, 0)}% at {rate}% missing" for rate, values in lost)
     return Claim(
         "Random, item-mean and regression imputation (SRI, ARI, IM, RI) understate the person "
         "variance.",
         f"below complete data by more than the margin in all {len(outcome.conditions)} conditions.",
-        under(rows, rows["value"], -rows["margin"]),
+        judge.under(rows, rows["value"], -rows["margin"]),
         f"They lose {shares}.",
         "kadengye_variances",
     )
@@ -105,14 +97,13 @@ def biased_coefficients(outcome: Outcome) -> Claim:
 
 def low_coverage(outcome: Outcome) -> Claim:
     methods = ("SRI", "ARI", "RI")
-    chosen: dict[str, Choice] = {"parameter": "gender", "missing_percent": "50", **PRINTED}
+    chosen: Levels = {"parameter": "gender", "missing_percent": "50", **PRINTED}
+    rows = harms(outcome, method=methods, **chosen)
     coverage = 100 * outcome.measure("coverage", method=methods, **chosen)["value"]
     return Claim(
         f"At 50% missing, the intervals of {listed(methods)} cover too rarely.",
         "the gender effect loses more coverage than the margin in each printed condition at 50%.",
-        harmful_throughout(
-            where(harms(outcome, method=methods, **chosen), measure="coverage_shift")
-        ),
+        harmful_throughout(where(rows, measure="coverage_shift")),
         f"Their 95% intervals hold the true gender effect in {span(coverage, 0)}% of replications.",
         "kadengye_coverage",
     )
@@ -133,3 +124,7 @@ def unprinted_alike(outcome: Outcome) -> Claim:
         f"{listed(margins)}.",
         "kadengye_nested_loop",
     )
+
+
+HEADLINE = (direct_likelihood, best_imputations, worst_imputations)
+FURTHER = (biased_coefficients, low_coverage, recovery, unprinted_alike)

@@ -1,150 +1,134 @@
 """Kadengye's tables: which of our measures each cell holds, and their layouts."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import pandas as pd
 
 from itemgaps.report.outcome import Choice, Outcome, where
-from itemgaps.report.table import Label, Number, Row, Symbol, Table
-from itemgaps.report.text import listed
+from itemgaps.report.table import Number, Row, Symbol, Table
+from itemgaps.report.text import fixed, listed
 from itemgaps.reproduction.comparison import numbers
 
 COEFFICIENTS = ("intercept", "gender", "type")
 VARIANCES = ("var_person", "var_school", "var_item")
-PRINTED: dict[str, Choice] = {"population": "Dutch", "items": "50"}
+Levels = dict[str, Choice]
+PRINTED: Levels = {"population": "Dutch", "items": "50"}
 KEY = ["table", "clustering", "missing_percent", "mechanism", "method", "parameter", "statistic"]
 METHODS = (
     "CD = complete data, DL = direct likelihood, SRI = simple random imputation, ARI = adjusted "
     "random imputation, IM = item mean, TW = two-way mean, CIM = corrected item mean, "
     "RI = regression imputation."
 )
-_SYMBOLS = {
-    **{name: Symbol("γ", str(index)) for index, name in enumerate(COEFFICIENTS)},
-    **{name: Symbol("σ", sub, "2") for name, sub in zip(VARIANCES, "ωuε", strict=True)},
-}
+_SYMBOLS = {name: Symbol("γ", str(index)) for index, name in enumerate(COEFFICIENTS)}
+_SYMBOLS |= {name: Symbol("σ", sub, "2") for name, sub in zip(VARIANCES, "ωuε", strict=True)}
 _CLUSTERING = {"none": "No school clustering", "schools": "School clustering"}
+_MECHANISMS = {"none": "", "mcar": "MCAR", "mar": "MAR"}
 _COEFFICIENT_KEY = "γ₀ is the intercept, γ₁ the effect of gender and γ₂ that of item type."
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`measures` has, for each of the paper's statistics, its heading and our measure."""
+    """The form of one or two tables. `rates` has the missing rates that each shows, by its number.
+
+    `measures` has, for each of the paper's statistics, its heading and our measure.
+    """
 
     title: str
-    rates: tuple[str, ...]
-    parameters: tuple[str, ...]
+    rates: dict[str, list[str]]
     measures: dict[str, tuple[str, str]]
-    note: str
+    parameters: tuple[str, ...] = COEFFICIENTS
+    note: str = _COEFFICIENT_KEY
 
 
-def _pair(
-    first: str,
-    second: str,
-    title: str,
-    parameters: tuple[str, ...],
-    measures: dict[str, tuple[str, str]],
-    note: str,
-) -> dict[str, Layout]:
-    """Two tables of one layout, for the two missing rates."""
-    return {
-        number: Layout(f"{title} at {rate}% missing", (rate,), parameters, measures, note)
-        for number, rate in ((first, "15"), (second, "50"))
-    }
-
-
-LAYOUTS = {
-    **_pair(
-        "3",
-        "4",
+Layouts = Sequence[Layout]
+LAYOUTS = (
+    Layout(
         "Bias and “MSE” of the coefficients",
-        COEFFICIENTS,
+        {"3": ["15"], "4": ["50"]},
         {"bias": ("Bias", "bias"), "mse": ("“MSE”", "mse_model")},
-        f"{_COEFFICIENT_KEY} “MSE” is squared bias plus squared mean standard error.",
+        note=f"{_COEFFICIENT_KEY} “MSE” is squared bias plus squared mean standard error.",
     ),
-    **_pair(
-        "5",
-        "6",
+    Layout(
         "Mean standard error and SD of the coefficients",
-        COEFFICIENTS,
+        {"5": ["15"], "6": ["50"]},
         {"se": ("SE", "mean_se"), "sd": ("SD", "sd")},
-        _COEFFICIENT_KEY,
     ),
-    "7": Layout(
+    Layout(
         "Coverage of the 95% confidence intervals",
-        ("15", "50"),
-        COEFFICIENTS,
+        {"7": ["15", "50"]},
         {"coverage": ("", "coverage")},
-        _COEFFICIENT_KEY,
     ),
-    **_pair(
-        "8",
-        "9",
+    Layout(
         "Bias and “MSE” of the variances",
-        VARIANCES,
+        {"8": ["15"], "9": ["50"]},
         {"bias": ("Bias", "median_bias"), "mse": ("“MSE”", "mse_median")},
+        VARIANCES,
         "The variances are those of persons (ω), schools (u) and items (ε). Bias is that of the "
         "median, and “MSE” is its square plus the variance of the estimates.",
     ),
-}
-MSE_LAYOUTS = _pair(
-    "3",
-    "4",
+)
+BOTH_MSES = Layout(
     "The paper's “MSE” and the empirical MSE",
-    COEFFICIENTS,
+    {"3": ["15"], "4": ["50"]},
     {"mse": ("The paper's “MSE”", "mse_model"), "empirical": ("Empirical MSE", "mse")},
-    _COEFFICIENT_KEY,
 )
 
 
-def cells(
-    outcome: Outcome, levels: dict[str, Choice] = PRINTED, layouts: dict[str, Layout] = LAYOUTS
-) -> pd.DataFrame:
+def cells(outcome: Outcome, levels: Levels = PRINTED, layouts: Layouts = LAYOUTS) -> pd.DataFrame:
     """Our value of each cell of the tables, in the conditions that have these levels."""
-    performance = where(outcome.performance, **levels)
-    rows = pd.concat(
-        where(
-            performance, measure=measure, missing_percent=layout.rates, parameter=layout.parameters
-        ).assign(table=number, statistic=statistic)
-        for number, layout in layouts.items()
-        for statistic, (_, measure) in layout.measures.items()
-    )
+    parts = []
+    for layout in layouts:
+        for number, rates in layout.rates.items():
+            chosen = {"missing_percent": rates, "parameter": layout.parameters, **levels}
+            for statistic, (_, measure) in layout.measures.items():
+                part = outcome.measure(measure, **chosen)
+                parts.append(part.assign(table=number, statistic=statistic))
+    rows = pd.concat(parts)
     mechanism = rows["mechanism"].str.lower().mask(rows["method"] == "CD", "none")
     keyed = rows.assign(mechanism=mechanism, ours=rows["value"]).drop_duplicates(KEY)
     return keyed[[*KEY, "ours", "mcse"]]
 
 
 def result_tables(
-    values: pd.DataFrame,
-    truths: dict[str, str],
+    outcome: Outcome,
     prefix: str,
     caption: str,
-    layouts: dict[str, Layout] = LAYOUTS,
-) -> Iterator[Table]:
-    """The tables of these `cells`. `caption` has a place for the table's number."""
+    levels: Levels = PRINTED,
+    layouts: Layouts = LAYOUTS,
+    comparison: pd.DataFrame | None = None,
+) -> list[Table]:
+    """The tables of our `cells`, or of their `comparison`. `caption` has a place for the number."""
+    values = cells(outcome, levels, layouts) if comparison is None else comparison
     found = numbers(values, KEY, values["statistic"].map(lambda s: 2 if s == "coverage" else 3))
-    lines = dict.fromkeys(zip(values["mechanism"], values["method"], strict=True))
-    order = {"none": 0, "mcar": 1, "mar": 2}
-    for number, layout in layouts.items():
-        clusterings = [level for level in _CLUSTERING if level in set(values["clustering"])]
-        columns = list(product(clusterings, layout.rates, layout.measures, layout.parameters))
-        rows = [
-            Row(
-                [method],
-                [found.get((number, c, r, mechanism, method, p, s)) for c, r, s, p in columns],
-                "" if mechanism == "none" else mechanism.upper(),
-            )
-            for mechanism, method in sorted(lines, key=lambda line: order[line[0]])
-        ]
-        headings: list[tuple[Label, ...]] = [
-            (_CLUSTERING[c], layout.measures[s][0] or f"{r}% missing", _SYMBOLS[p])
-            for c, r, s, p in columns
+    clusterings = [level for level in _CLUSTERING if level in set(values["clustering"])]
+    lines = list(dict.fromkeys(zip(values["mechanism"], values["method"], strict=True)))
+    lines.sort(key=lambda line: list(_MECHANISMS).index(line[0]))
+
+    def table(layout: Layout, number: str, rates: list[str]) -> Table:
+        columns = list(product(clusterings, rates, layout.measures, layout.parameters))
+        rows = []
+        for mechanism, method in lines:
+            keys = [(number, c, r, mechanism, method, p, s) for c, r, s, p in columns]
+            rows.append(Row([method], [found.get(key) for key in keys], _MECHANISMS[mechanism]))
+        headings = [
+            (_CLUSTERING[clustering], layout.measures[s][0] or f"{rate}% missing", _SYMBOLS[p])
+            for clustering, rate, s, p in columns
         ]
         title = f"{caption.format(number)} {layout.title}"
-        true_values = "; ".join(truths[parameter] for parameter in layout.parameters)
-        note = f"{layout.note} True values: {true_values}. {METHODS}"
-        yield Table(f"{prefix}{number}", title, ["Method"], headings, rows, note, dense=True)
+        if len(rates) == 1:
+            title += f" at {rates[0]}% missing"
+        truths = "; ".join(_true_values(outcome, p, levels) for p in layout.parameters)
+        note = f"{layout.note} True values: {truths}. {METHODS}"
+        return Table(f"{prefix}{number}", title, ["Method"], headings, rows, note, dense=True)
+
+    return [table(layout, *numbered) for layout in layouts for numbered in layout.rates.items()]
+
+
+def _true_values(outcome: Outcome, parameter: str, levels: Levels) -> str:
+    values = outcome.measure("truth", parameter=parameter, **levels)["value"]
+    return " or ".join(dict.fromkeys(fixed(value, 2) for value in values))
 
 
 def response_table(outcome: Outcome) -> Table:
@@ -183,28 +167,22 @@ def design_table(outcome: Outcome) -> Table:
         for population in outcome.study.factors["population"]
     }
 
-    def option(name: str) -> list[str]:
-        values = (
-            dict.fromkeys(f"{c.population.options[name]:g}" for c in s) for s in studies.values()
-        )
-        return [listed(each).replace("-", "−") for each in values]
+    def row(label: str, name: str, group: str = "", unit: str = "") -> Row:
+        """The values that a factor, or else an option of the population, takes in each study."""
+        texts = []
+        for conditions in studies.values():
+            values = [c.levels.get(name) or f"{c.population.options[name]:g}" for c in conditions]
+            texts.append(listed(dict.fromkeys(value + unit for value in values)).replace("-", "−"))
+        return Row([label], texts, group)
 
-    def factor(name: str, unit: str = "") -> list[str]:
-        return [listed(dict.fromkeys(c.levels[name] + unit for c in s)) for s in studies.values()]
-
-    rows = [
-        Row(["Clustering"], factor("clustering")),
-        *(Row([name.capitalize()], option(name)) for name in ("schools", "items", "persons")),
-        *(Row([name.capitalize()], option(name), "Coefficients") for name in COEFFICIENTS),
-        *(
-            Row([f"{v.removeprefix('var_').capitalize()}s"], option(v), "Variances")
-            for v in VARIANCES
-        ),
-        Row(["Missing scores"], factor("missing_percent", "%"), "Missing data"),
-        Row(["Mechanisms"], factor("mechanism"), "Missing data"),
+    rows = [row(name.title(), name) for name in ("clustering", "schools", "items", "persons")]
+    rows += [row(name.title(), name, "Coefficients") for name in COEFFICIENTS]
+    rows += [row(f"{name.removeprefix('var_').title()}s", name, "Variances") for name in VARIANCES]
+    rows += [
+        row("Missing scores", "missing_percent", "Missing data", "%"),
+        row("Mechanisms", "mechanism", "Missing data"),
         Row(["Methods"], [", ".join(s[0].methods) for s in studies.values()], "Missing data"),
     ]
-    columns = [(f"Study {number}: {name}",) for number, name in enumerate(studies, 1)]
-    return Table(
-        "kadengye_table2", "Kadengye, Table 2. Design of the two studies", [""], columns, rows
-    )
+    columns = [f"Study {number}: {name}" for number, name in enumerate(studies, 1)]
+    caption = "Kadengye, Table 2. Design of the two studies"
+    return Table("kadengye_table2", caption, [""], columns, rows)

@@ -7,7 +7,7 @@ import pandas as pd
 from itemgaps.report.document import Entry
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, percent, signed, span
-from itemgaps.reproduction.comparison import support
+from itemgaps.reproduction.comparison import reading
 from itemgaps.reproduction.paper import Chapter, Paper
 from itemgaps.reproduction.rutkowski import charts, claims, tables
 from itemgaps.reproduction.rutkowski.tables import LEVELS, TABLE_OF
@@ -16,20 +16,11 @@ _RESULTS = tuple(TABLE_OF.values())
 
 
 def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
-    headline = [
-        claims.differences_survive(outcome),
-        claims.means_shift(outcome),
-        claims.first_stays(outcome),
-    ]
     return Chapter(
-        headline=headline,
+        headline=[claim(outcome) for claim in claims.HEADLINE],
         margins=claims.MARGINS,
-        claims=[*headline, claims.others_stay(outcome), claims.predictable(outcome)],
-        charts=[
-            charts.booklet_chart(outcome),
-            charts.shift_chart(outcome),
-            charts.countries_chart(outcome),
-        ],
+        further=[claim(outcome) for claim in claims.FURTHER],
+        charts=[draw(outcome) for draw in charts.CHARTS],
         tables=list(tables.compared_tables(outcome, comparison)),
         design_tables=list(tables.design_tables(outcome)),
         unprinted=[],
@@ -48,44 +39,38 @@ def _constants(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
     )
     means = where(comparison, table=_RESULTS, statistic="mean")
     without = ("without the origin", means["ours"] - tables.origin(outcome))
-    yield Entry(
-        f"Fitted: origin = {fixed(tables.origin(outcome))}",
-        f"{origin.fitted} {support(means, 'means', without)}",
-    )
+    term = f"Fitted: origin = {fixed(tables.origin(outcome))}"
+    yield reading(term, origin.fitted, "means", means, without)
 
 
 def _readings(comparison: pd.DataFrame) -> Iterator[Entry]:
-    def reading(term: str, text: str, what: str, **choices: Choice) -> Entry:
-        return Entry(term, f"{text} {support(where(comparison, **choices), what)}")
-
     yield reading(
         "Items",
         "The paper does not list its items, so ours are drawn once and centred on block means "
         "chosen to give Table 3. Each replication calibrates them by marginal maximum likelihood.",
         "cells of Table 3",
-        table="3",
+        where(comparison, table="3"),
     )
     yield reading(
         "Missing rates",
         "A rate is a share of all students, so those in the triggering half are masked at twice "
         "the rate.",
         "group sizes",
-        table=_RESULTS,
-        statistic="n",
+        where(comparison, table=_RESULTS, statistic="n"),
     )
     yield reading(
         "Conditioning",
         "With the items fixed, ability is regressed on the three main effects and a dummy for the "
         "missing value. Plausible values are draws from the posterior, not its mean.",
         "SDs",
-        statistic="sd",
+        where(comparison, statistic="sd"),
     )
     yield reading(
         "Table 10",
         "A difference's standard error comes from the two groups' SDs and sizes, one plausible "
         "value at a time.",
         "standard errors",
-        statistic="se",
+        where(comparison, statistic="se"),
     )
 
 
@@ -95,13 +80,10 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
 
     def change(column: str, variable: str, level: str) -> tuple[float, float]:
         """The fully observed mean, and how far it has moved at 20% missing."""
-        chosen = {
-            "table": TABLE_OF[variable],
-            "variable": variable,
-            "level": level,
-            "statistic": "mean",
-        }
-        full, masked = (values(column, condition=c, **chosen).mean() for c in ("full", "20"))
+        means = where(comparison, table=TABLE_OF[variable], statistic="mean")
+        means = where(means, variable=variable, level=level)
+        by_condition = means[column].astype(float).groupby(means["condition"]).mean()
+        full, masked = by_condition[["full", "20"]]
         return full, masked - full
 
     def relative(variable: str, level: str) -> str:

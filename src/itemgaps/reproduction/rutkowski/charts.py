@@ -4,20 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from itemgaps.report.charts.style import (
-    BLUE,
-    INK,
-    SOFT,
-    WASH,
-    canvas,
-    finish,
+from itemgaps.report.charts.parts import (
     legend,
     points,
     segments,
 )
+from itemgaps.report.charts.style import BLUE, INK, SOFT, WASH, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.report.judge import largest
-from itemgaps.report.outcome import Outcome
+from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.text import fixed, percent, signed, span
 from itemgaps.report.verdict import Z
 from itemgaps.reproduction.rutkowski.claims import closed_form, mean_shifts
@@ -29,27 +24,23 @@ _NAMES = {"full": "Fully observed", "dummy": "Dummy coding"}
 def booklet_chart(outcome: Outcome) -> Chart:
     plan = design(outcome)
     size = outcome.study.conditions[0].population.options["block_size"]
+    blocks = np.arange(len(plan.blocks))
+    items, lengths = size * len(blocks), [size * len(held) for held in plan.contents]
     with canvas(2.4) as figure:
         axes = figure.subplots()
+        boxes = [(block * size, size) for block in blocks]
         for row, held in enumerate(plan.contents):
-            boxes = [(block * size, size) for block in range(len(plan.blocks))]
-            colors = [BLUE if block in held else WASH for block in range(len(plan.blocks))]
-            axes.broken_barh(
-                boxes, (row - 0.5, 1), facecolors=colors, edgecolor="white", linewidth=2
-            )
-        middles = size * (np.arange(len(plan.blocks)) + 0.5)
-        axes.set_xticks(middles, [f"Block {block}" for block in plan.blocks])
-        axes.set_yticks(
-            range(len(plan.booklets)), [b.replace("booklet", "Booklet ") for b in plan.booklets]
-        )
-        axes.set(xlim=(0, size * len(plan.blocks)), ylim=(len(plan.booklets) - 0.5, -0.5))
+            colors = [BLUE if block in held else WASH for block in blocks]
+            axes.broken_barh(boxes, (row - 0.5, 1), facecolors=colors, edgecolor="white", lw=2)
+        axes.set_xticks(size * (blocks + 0.5), [f"Block {block}" for block in plan.blocks])
+        booklets = [name.replace("booklet", "Booklet ") for name in plan.booklets]
+        axes.set_yticks(range(len(booklets)), booklets)
+        axes.set(xlim=(0, items), ylim=(len(booklets) - 0.5, -0.5))
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
-        lengths = [size * len(held) for held in plan.contents]
         caption = (
-            f"A student takes one booklet, with the dark blocks: {span(lengths, 0)} of the "
-            f"{size * len(plan.blocks)} items. Each item goes to "
-            f"{percent(float(np.mean(lengths)) / (size * len(plan.blocks)))} of the students."
+            f"A student takes one booklet, with the dark blocks: {span(lengths, 0)} of the {items} "
+            f"items. Each item goes to {percent(float(np.mean(lengths)) / items)} of the students."
         )
         return finish(figure, "rutkowski_booklets", "The booklet design", caption)
 
@@ -87,10 +78,8 @@ def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str, reach: fl
     start = full["value"].iloc[0]
     axes.axhline(start, color=SOFT, linewidth=0.6, linestyle=":")
     axes.plot(grid, start + closed_form(outcome, masked, grid / 100), color=INK, linewidth=0.9)
-    for part, x, pen in (
-        (full, np.zeros(1), outcome.pens["full"]),
-        (dummy, rates, outcome.pens["dummy"]),
-    ):
+    for method, part, x in ("full", full, np.zeros(1)), ("dummy", dummy, rates):
+        pen = outcome.pens[method]
         bars = segments(part["value"] - Z * part["mcse"], part["value"] + Z * part["mcse"])
         axes.plot(segments(x, x), bars, color=pen.color)
         points(axes, x, part["value"], pen, 6)
@@ -101,37 +90,27 @@ def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str, reach: fl
 def countries_chart(outcome: Outcome) -> Chart:
     """Her Figure 1, of which only the caption survives."""
     rate = outcome.study.factors["missing_percent"][-1]
-    countries = {
-        "full": "Country A\nfully observed",
-        "dummy": f"Country B\n{rate}% of BV 2 missing",
-    }
+    parameters = [f"mean[bv2={level}]" for level in LEVELS]
+    rows = outcome.measure("mean", mechanism="bv2", missing_percent=rate, parameter=parameters)
+    means = {method: where(rows, method=method)["value"].to_numpy() for method in _NAMES}
+    countries = ["Country A\nfully observed", f"Country B\n{rate}% of BV 2 missing"]
     with canvas(2.5) as figure:
         axes = figure.subplots()
-        means = {}
-        for row, method in enumerate(countries):
-            parameters = [f"mean[bv2={level}]" for level in LEVELS]
-            rows = outcome.measure(
-                "mean", method=method, mechanism="bv2", missing_percent=rate, parameter=parameters
-            )
-            low, high = means[method] = rows["value"].to_numpy()
-            pen = outcome.pens[method]
+        for row, (method, (low, high)) in enumerate(means.items()):
+            pen, label = outcome.pens[method], f"difference {fixed(high - low, 2)}"
             axes.plot([low, high], [row, row], color=pen.color, marker=pen.marker, markersize=8)
-            axes.text(
-                (low + high) / 2, row - 0.07, f"difference {fixed(high - low, 2)}", ha="center"
-            )
+            axes.text((low + high) / 2, row - 0.07, label, ha="center")
             for level, value in zip(LEVELS, (low, high), strict=True):
                 label = f"{level.title()}: {fixed(value, 2)}"
                 axes.text(value, row + (0.27 if row else -0.17), label, ha="center")
         for start, end in zip(means["full"], means["dummy"], strict=True):
             arrow = {"arrowstyle": "->", "color": SOFT, "shrinkA": 7, "shrinkB": 7}
             axes.annotate("", (end, 1), (start, 0), arrowprops=arrow)
-            axes.text(
-                (start + end) / 2 + 0.015, 0.47, f"shift {signed(end - start, 2)}", color=SOFT
-            )
-        axes.set_yticks([0, 1], list(countries.values()), size=9)
-        axes.set(
-            ylim=(1.45, -0.4), xlabel="Estimated mean of the BV 2 subgroups, in population SDs"
-        )
+            label = f"shift {signed(end - start, 2)}"
+            axes.text((start + end) / 2 + 0.015, 0.47, label, color=SOFT)
+        axes.set_yticks([0, 1], countries, size=9)
+        axes.set_ylim(1.45, -0.4)
+        axes.set_xlabel("Estimated mean of the BV 2 subgroups, in population SDs")
         axes.margins(x=0.12)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -142,3 +121,6 @@ def countries_chart(outcome: Outcome) -> Chart:
             "The two countries have the same students with the same answers. They differ only in "
             "that Country B lacks some values of BV 2, so any gap between them is an artefact.",
         )
+
+
+CHARTS = (booklet_chart, shift_chart, countries_chart)

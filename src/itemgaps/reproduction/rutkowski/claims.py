@@ -50,9 +50,8 @@ def _highest(outcome: Outcome) -> str:
 
 
 def differences_survive(outcome: Outcome) -> Claim:
-    rows = outcome.measure(
-        "shift", method="dummy", parameter=[f"difference[{v}]" for v in VARIABLES]
-    )
+    differences = [f"difference[{variable}]" for variable in VARIABLES]
+    rows = outcome.measure("shift", method="dummy", parameter=differences)
     return Claim(
         "Subgroup differences survive the missing values.",
         f"no high − low difference shifts, in any of the {len(outcome.conditions)} conditions.",
@@ -99,10 +98,8 @@ def others_stay(outcome: Outcome) -> Claim:
 
 def predictable(outcome: Outcome) -> Claim:
     rows = mean_shifts(outcome)
-    conditions = zip(rows["mechanism"], rows["missing_percent"], strict=True)
-    expected = [
-        float(closed_form(outcome, masked, float(rate) / 100)) for masked, rate in conditions
-    ]
+    rates = rows["missing_percent"].astype(float) / 100
+    expected = [closed_form(outcome, *pair) for pair in zip(rows["mechanism"], rates, strict=True)]
     errors = rows.assign(value=rows["value"] - expected)
     return Claim(
         "Beyond the paper: who is left in each subgroup explains the shift.",
@@ -112,3 +109,7 @@ def predictable(outcome: Outcome) -> Claim:
         f"in closed form. The simulation departs from it by at most {fixed(largest(errors))} SD.",
         "rutkowski_shift",
     )
+
+
+HEADLINE = (differences_survive, means_shift, first_stays)
+FURTHER = (others_stay, predictable)

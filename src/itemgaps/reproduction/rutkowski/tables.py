@@ -7,7 +7,7 @@ import pandas as pd
 
 from itemgaps.generate.designs import Design, booklet_design
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.report.table import Number, Row, Symbol, Table
+from itemgaps.report.table import ERRORS_NOTE, Number, Row, Symbol, Table
 from itemgaps.report.text import fixed
 from itemgaps.reproduction.comparison import numbers
 
@@ -42,10 +42,8 @@ def origin(outcome: Outcome) -> float:
 
 def cells(outcome: Outcome) -> pd.DataFrame:
     """Our value of each cell of the tables."""
-    rows = pd.DataFrame(
-        [*_design_cells(outcome), *_result_cells(outcome)], columns=[*KEY, "ours", "mcse"]
-    )
-    return rows.drop_duplicates(KEY)
+    rows = [*_design_cells(outcome), *_result_cells(outcome)]
+    return pd.DataFrame(rows, columns=[*KEY, "ours", "mcse"]).drop_duplicates(KEY)
 
 
 def _design_cells(outcome: Outcome) -> Iterator[tuple]:
@@ -70,45 +68,29 @@ def _result_cells(outcome: Outcome) -> Iterator[tuple]:
         elif level and row.measure == "mean":
             value = row.value + (origin(outcome) if statistic == "mean" else 0)
             draw = "" if statistic == "n" else str(row.draw)
-            yield (
-                TABLE_OF[row.mechanism],
-                condition,
-                variable,
-                level,
-                draw,
-                statistic,
-                value,
-                row.mcse,
-            )
+            number = TABLE_OF[row.mechanism]
+            yield number, condition, variable, level, draw, statistic, value, row.mcse
 
 
 def compared_tables(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Table]:
     """Tables 3 to 5 and 7 to 10. A cell that the paper left out has our value alone."""
     printed = comparison.drop(columns=["ours", "mcse"])
     values = cells(outcome).merge(printed, on=KEY, how="left")
-    digits = values["table"].map({"5": 4}).fillna(2).mask(values["statistic"] == "n", 0).astype(int)
+    decimals = values["table"].map(lambda number: 4 if number == "5" else 2)
+    digits = decimals.mask(values["statistic"] == "n", 0)
     found = numbers(values, KEY, digits)
     draws = list(where(values, table="10")["pv"].unique())
     conditions = {"full": "Fully observed"}
     conditions |= {rate: f"{rate}% MAR" for rate in outcome.study.factors["missing_percent"]}
     yield from _population_tables(found, design(outcome))
-    for masked, trigger in mechanisms(outcome).items():
-        yield _subgroup_table(found, conditions, draws, masked, trigger, origin(outcome))
+    for masked in mechanisms(outcome):
+        yield _subgroup_table(outcome, masked, found, conditions, draws)
     yield _difference_table(found, conditions, draws)
 
 
-def _table(
-    number: str,
-    caption: str,
-    stub: list[str],
-    columns: list,
-    rows: list[Row],
-    note: str = "",
-    *,
-    dense: bool = True,
-) -> Table:
-    caption = f"Rutkowski, Table {number}. {caption}"
-    return Table(f"rutkowski_table{number}", caption, stub, columns, rows, note, dense)
+def _named(number: str, caption: str) -> tuple[str, str]:
+    """A table's name and its whole caption."""
+    return f"rutkowski_table{number}", f"Rutkowski, Table {number}. {caption}"
 
 
 def _booklet_columns(plan: Design) -> list[tuple[str, str]]:
@@ -116,93 +98,65 @@ def _booklet_columns(plan: Design) -> list[tuple[str, str]]:
 
 
 def _population_tables(found: Cells, plan: Design) -> Iterator[Table]:
+    def cell(number: str, variable: str, level: str, statistic: str = "mean") -> Number:
+        return found[number, "design", variable, level, "", statistic]
+
     note = "This checks the generator, and is no evidence for the results."
+    named = _named("3", "Mean item parameters by booklet")
+    rows = [Row([p], [cell("3", p, booklet) for booklet in plan.booklets]) for p in "abc"]
+    yield Table(*named, ["Parameter"], _booklet_columns(plan), rows, note, dense=True)
+
+    named, stub = _named("4", "Generated ability in the eight groups"), list(map(title, VARIABLES))
     rows = [
-        Row([p], [found["3", "design", p, b, "", "mean"] for b in plan.booklets]) for p in "abc"
-    ]
-    yield _table(
-        "3", "Mean item parameters by booklet", ["Parameter"], _booklet_columns(plan), rows, note
-    )
-    rows = [
-        Row(
-            group.title().split("-"),
-            [found["4", "design", "group", group, "", s] for s in ("n", "mean")],
-        )
+        Row(group.title().split("-"), [cell("4", "group", group, s) for s in ("n", "mean")])
         for group in _GROUPS
     ]
-    stub = [title(variable) for variable in VARIABLES]
-    yield _table(
-        "4", "Generated ability in the eight groups", stub, [("N",), ("Mean ability",)], rows, note
-    )
-    levels = ("high", "low", "overall")
-    rows = [
-        Row([title(v)], [found["5", "design", v, level, "", "mean"] for level in levels])
-        for v in VARIABLES
-    ]
-    columns = [(level.title(),) for level in levels]
-    yield _table(
-        "5", "Mean generated ability in the major subgroups", ["Variable"], columns, rows, note
-    )
+    yield Table(*named, stub, ["N", "Mean ability"], rows, note, dense=True)
+
+    named = _named("5", "Mean generated ability in the major subgroups")
+    levels = ["High", "Low", "Overall"]
+    rows = [Row([title(v)], [cell("5", v, level.lower()) for level in levels]) for v in VARIABLES]
+    yield Table(*named, ["Variable"], levels, rows, note, dense=True)
 
 
 def _subgroup_table(
-    found: Cells,
-    conditions: dict[str, str],
-    draws: list[str],
-    masked: str,
-    trigger: tuple[str, str],
-    shift: float,
+    outcome: Outcome, masked: str, found: Cells, conditions: dict[str, str], draws: list[str]
 ) -> Table:
-    number = TABLE_OF[masked]
-    groups = [(v, level) for v in VARIABLES for level in (*LEVELS, "missing")[: 2 + (v == masked)]]
-    columns = [(v, level, statistic) for v, level in groups for statistic in ("mean", "sd")]
+    number, (trigger, side) = TABLE_OF[masked], mechanisms(outcome)[masked]
+    every_column = product(VARIABLES, (*LEVELS, "missing"), ("mean", "sd"))
+    columns = [(v, level, s) for v, level, s in every_column if level in LEVELS or v == masked]
 
-    def cell(condition: str, variable: str, level: str, draw: str, statistic: str) -> Number | None:
+    def cell(condition: str, draw: str, variable: str, level: str, statistic: str) -> Number | None:
         if (condition, level) == ("full", "missing") or (draw, statistic) == ("", "sd"):
             return None
         return found.get((number, condition, variable, level, draw, statistic if draw else "n"))
 
-    rows = [
-        Row(
-            [Symbol("pv", draw) if draw else "N"],
-            [cell(condition, v, lv, draw, s) for v, lv, s in columns],
-            heading,
-        )
-        for condition, heading in conditions.items()
-        for draw in (*draws, "")
-    ]
-    return _table(
-        number,
-        f"Subgroup results when {title(masked)} is missing if {title(trigger[0])} is {trigger[1]}",
-        [""],
-        [(title(v), level.title(), "SD" if s == "sd" else "Mean") for v, level, s in columns],
-        rows,
-        f"A row averages one plausible value over the replications. The means include the fitted "
-        f"scale origin of {fixed(shift)}.",
+    rows = []
+    for (condition, heading), draw in product(conditions.items(), (*draws, "")):
+        label = Symbol("pv", draw) if draw else "N"
+        rows.append(Row([label], [cell(condition, draw, *column) for column in columns], heading))
+    caption = f"Subgroup results when {title(masked)} is missing if {title(trigger)} is {side}"
+    headings = [(title(v), level.title(), "SD" if s == "sd" else "Mean") for v, level, s in columns]
+    note = (
+        "A row averages one plausible value over the replications. The means include the fitted "
+        f"scale origin of {fixed(origin(outcome))}."
     )
+    return Table(*_named(number, caption), [""], headings, rows, note, dense=True)
 
 
 def _difference_table(found: Cells, conditions: dict[str, str], draws: list[str]) -> Table:
-    headings = {"difference": "High − low", "se": "SE"}
-    columns = list(product(VARIABLES, headings))
-    rows = [
-        Row(
-            [Symbol("pv", draw)],
-            [found.get(("10", condition, v, "high-low", draw, s)) for v, s in columns],
-            heading,
-        )
-        for condition, heading in conditions.items()
-        for draw in draws
-    ]
-    return _table(
-        "10",
-        "Subgroup differences",
-        [""],
-        [(title(variable), headings[statistic]) for variable, statistic in columns],
-        rows,
+    statistics = {"difference": "High − low", "se": "SE"}
+    columns = list(product(VARIABLES, statistics))
+    rows = []
+    for (condition, heading), draw in product(conditions.items(), draws):
+        values = [found.get(("10", condition, v, "high-low", draw, s)) for v, s in columns]
+        rows.append(Row([Symbol("pv", draw)], values, heading))
+    headings = [(title(variable), statistics[statistic]) for variable, statistic in columns]
+    note = (
         "Each variable's difference is taken from the table in which it is missing. The printed "
-        "differences for BV 2 and BV 3 are errata; their targets come from Tables 8 and 9.",
+        "differences for BV 2 and BV 3 are errata; their targets come from Tables 8 and 9."
     )
+    return Table(*_named("10", "Subgroup differences"), [""], headings, rows, note, dense=True)
 
 
 def design_tables(outcome: Outcome) -> Iterator[Table]:
@@ -212,23 +166,13 @@ def design_tables(outcome: Outcome) -> Iterator[Table]:
         Row([name], [Number(block in held, 0) for held in plan.contents])
         for block, name in enumerate(plan.blocks)
     ]
-    yield _table(
-        "2", "The blocks in each booklet", ["Block"], _booklet_columns(plan), rows, dense=False
-    )
-    rates = outcome.study.factors["missing_percent"]
+    yield Table(*_named("2", "The blocks in each booklet"), ["Block"], _booklet_columns(plan), rows)
+
     rows = []
     for masked, (trigger, level) in mechanisms(outcome).items():
         achieved = where(outcome.design, mechanism=masked, quantity=f"missing[{masked}]")
         shares = [Number(100 * row.value, 2, 100 * row.mcse) for row in achieved.itertuples()]
         rows.append(Row([title(masked), f"If {title(trigger)} is {level}"], shares))
+    rates, stub = outcome.study.factors["missing_percent"], ["Missing on", "Mechanism"]
     columns = [("Percent missing, set and achieved", rate) for rate in rates]
-    note = "Monte Carlo errors are in parentheses."
-    yield _table(
-        "6",
-        "Missing data mechanisms",
-        ["Missing on", "Mechanism"],
-        columns,
-        rows,
-        note,
-        dense=False,
-    )
+    yield Table(*_named("6", "Missing data mechanisms"), stub, columns, rows, ERRORS_NOTE)
