@@ -1,5 +1,42 @@
 """The built-in populations, mechanisms, methods and analyses, by the names that users write."""
 
+from typing import Literal, NamedTuple
+
+
+class Method(NamedTuple):
+    """A method's module in `methods/`, and what it can do.
+
+    It `does` one of three things: selects scores to analyse, fills the gaps in them, or conditions
+    plausible values on the background. With `partial_credit` it takes scores above 1, and with
+    `covariates` it learns from the variables of the formula.
+    """
+
+    module: str
+    does: Literal["selects", "fills", "conditions"]
+    partial_credit: bool = False
+    covariates: bool = False
+
+
+METHODS = {
+    "direct_likelihood": Method("simple", "selects", partial_credit=True),
+    "complete_cases": Method("simple", "selects", partial_credit=True),
+    "score_wrong": Method("simple", "fills", partial_credit=True),
+    "simple_random": Method("hot_deck", "fills", partial_credit=True),
+    "adjusted_random": Method("means", "fills"),
+    "item_mean": Method("means", "fills"),
+    "person_mean": Method("means", "fills"),
+    "two_way": Method("means", "fills"),
+    "corrected_item_mean": Method("means", "fills"),
+    "ratio": Method("means", "fills"),
+    "regression": Method("regression", "fills", covariates=True),
+    "chained_equations": Method("chained", "fills", covariates=True),
+    "multilevel": Method("multilevel", "fills", covariates=True),
+    "dummy_coding": Method("conditioning", "conditions", partial_credit=True),
+    "joint_conditioning": Method("conditioning", "conditions", partial_credit=True),
+    "background_deletion": Method("conditioning", "conditions", partial_credit=True),
+    "background_imputation": Method("conditioning", "conditions", partial_credit=True),
+}
+
 BUILT_IN: dict[str, dict[str, str]] = {
     "population": {
         "multilevel": "itemgaps.generate.multilevel:multilevel",
@@ -17,27 +54,11 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "browsing": "itemgaps.ampute.mechanisms:browsing",
         "own_gaps": "itemgaps.ampute.own_gaps:own_gaps",
     },
-    "method": {
-        "direct_likelihood": "itemgaps.methods.simple:direct_likelihood",
-        "complete_cases": "itemgaps.methods.simple:complete_cases",
-        "score_wrong": "itemgaps.methods.simple:score_wrong",
-        "simple_random": "itemgaps.methods.hot_deck:simple_random",
-        "adjusted_random": "itemgaps.methods.means:adjusted_random",
-        "item_mean": "itemgaps.methods.means:item_mean",
-        "person_mean": "itemgaps.methods.means:person_mean",
-        "two_way": "itemgaps.methods.means:two_way",
-        "corrected_item_mean": "itemgaps.methods.means:corrected_item_mean",
-        "ratio": "itemgaps.methods.means:ratio",
-        "regression": "itemgaps.methods.regression:regression",
-        "chained_equations": "itemgaps.methods.chained:chained_equations",
-        "multilevel": "itemgaps.methods.multilevel:multilevel",
-        "dummy_coding": "itemgaps.methods.conditioning:dummy_coding",
-        "joint_conditioning": "itemgaps.methods.conditioning:joint_conditioning",
-        "background_deletion": "itemgaps.methods.conditioning:background_deletion",
-        "background_imputation": "itemgaps.methods.conditioning:background_imputation",
-    },
+    "method": {name: f"itemgaps.methods.{m.module}:{name}" for name, m in METHODS.items()},
     "analysis": {
         "mixed_model": "itemgaps.analyse.mixed_model:mixed_model",
         "subgroups": "itemgaps.analyse.subgroups:subgroups",
+        "linear_regression": "itemgaps.analyse.linear_regression:linear_regression",
+        "latent_regression": "itemgaps.analyse.latent_regression:latent_regression",
     },
 }

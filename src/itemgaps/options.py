@@ -8,8 +8,10 @@ the command line and the validation of study files all find them.
 
 import functools
 import inspect
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -34,6 +36,12 @@ ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm"]
 MOST_DRAWS = 1000
 
 
+def entries(*options: Names) -> list[str]:
+    """What several options of columns hold, in one list."""
+    given = [[names] if isinstance(names, str) else names for names in options if names is not None]
+    return [entry for names in given for entry in names]
+
+
 def declared(
     metavar: str, text: str, *, default: Any = None, several: bool = False, also: str = ""
 ) -> Any:
@@ -42,7 +50,7 @@ def declared(
     return field(default=default, metadata=about)
 
 
-def takes(**groups: type) -> Callable[[Callable[..., T]], Callable[..., T]]:
+def takes(**groups: type[Any]) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """Let a function be called with the fields of its parameters `groups`, as keywords."""
 
     def spread(function: Callable[..., T]) -> Callable[..., T]:
@@ -83,7 +91,7 @@ class Imputing:
     """How a method for gaps in the scores is run."""
 
     imputations: int = declared("M", "The number of imputations.", default=5, also="m")
-    options: Mapping[str, Any] | None = declared(
+    options: Mapping[str, Any] | Names = declared(
         "NAME=VALUE", "An option of the method, such as rounded=true.", several=True, also="option"
     )
     seed: int = declared("SEED", "The seed of the random draws.", default=0)
@@ -91,6 +99,23 @@ class Imputing:
     def __post_init__(self) -> None:
         if not 1 <= self.imputations <= MOST_DRAWS:
             raise InputError(f"Ask for 1 to {MOST_DRAWS:,} imputations, not {self.imputations}.")
+        if self.seed < 0:
+            raise InputError(f"{option('seed')} is {self.seed}, but cannot be negative.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The method's options. In NAME=VALUE, numbers and true or false count as such."""
+        if isinstance(self.options, Mapping):
+            return dict(self.options)
+        settings = {}
+        for entry in [self.options] if isinstance(self.options, str) else self.options or ():
+            name, equals, text = entry.partition("=")
+            if not equals:
+                raise InputError(f"Write {option('options', entry)} as NAME=VALUE.")
+            settings[name] = text
+            with suppress(ValueError):
+                settings[name] = json.loads(text.lower())
+        return settings
 
 
 @dataclass(frozen=True)
@@ -116,9 +141,16 @@ class GapScoring:
     omitted: Literal["missing", "wrong"] = "missing"
     not_reached: Literal["missing", "wrong"] = "missing"
 
+    @property
+    def wrong(self) -> dict[str, bool]:
+        """The arguments of `Dataset.scored_wrong`."""
+        return {kind: treatment == "wrong" for kind, treatment in vars(self).items()}
+
 
 @dataclass(frozen=True)
 class Weighting:
+    """The option that the groups below share."""
+
     weights: str | None = declared("COLUMN", "The sampling weights.", also="weight")
 
 
@@ -190,3 +222,13 @@ class Sampling(Weighting):
             raise InputError(f"{fay} is {self.fay}, but must be at least 0 and below 1.")
         if self.replicate_factor is not None and not 0 < self.replicate_factor < math.inf:
             raise InputError(f"{factor} is {self.replicate_factor}; it must be positive.")
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns that hold labels."""
+        return entries(self.cluster, self.jk_zone)
+
+    @property
+    def numbers(self) -> list[str]:
+        """The columns that hold numbers."""
+        return entries(self.weights, self.jk_rep, self.replicates)

@@ -9,10 +9,10 @@ from analyst import FORMULA, ITEMS, long, refusal, run, run_json, wide
 import itemgaps
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.write import WRITERS, write_table
-from itemgaps.study.on_data import METHODS
+from itemgaps.catalog import METHODS
 
 FRAME = wide(omitted=0.15)
-IMPUTERS = sorted(METHODS.keys() - {"direct_likelihood", "complete_cases"})
+IMPUTERS = [name for name, method in METHODS.items() if method.does == "fills"]
 
 
 def assert_completes(done, frame, gap=9, scores=(0, 1)):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from itemgaps import catalog
 from itemgaps.ampute.mechanisms import mcar, not_reached
 from itemgaps.catalog import BUILT_IN
 from itemgaps.data.dataset import Dataset, Factor, is_missing, numbered
@@ -21,8 +22,8 @@ from itemgaps.models.irt.calibration import calibrate_items
 from itemgaps.models.model import Model
 
 METHODS = {name: resolve_name(path) for name, path in BUILT_IN["method"].items()}
-CONDITIONING = [name for name, path in BUILT_IN["method"].items() if "conditioning:" in path]
-IMPUTERS = sorted({*METHODS} - {*CONDITIONING, "direct_likelihood", "complete_cases"})
+CONDITIONING = [name for name, method in catalog.METHODS.items() if method.does == "conditions"]
+IMPUTERS = [name for name, method in catalog.METHODS.items() if method.does == "fills"]
 FORMULA = Model(parse_formula("score ~ gender + type + (1|person) + (1|school) + (1|item)"))
 
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.advice.background_shift import Comparison, with_errors
-from itemgaps.api.irt_conditioning import Conditioning, read_for_conditioning
 from itemgaps.data.dataset import Table
-from itemgaps.data.layout import select_columns
+from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.formula.matrix import as_factor
 from itemgaps.models.conditioning.incomplete import incomplete
-from itemgaps.options import Names
+from itemgaps.options import Calibrating, Conditioning, Names, entries
+from itemgaps.own_data.ability import Measurement
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, some
 
@@ -54,13 +54,13 @@ def advise_background(
     """
     if replications is not None and replications < 10:
         raise InputError(f"--replications is {replications}; a bootstrap needs at least 10.")
-    options = {"variables": [background], "categorical": [by, categorical], "weights": weights}
-    sample, given = read_for_conditioning(data, layout, model, parameters, wrong=wrong, **options)
+    options = Conditioning(weights, entries(by, categorical), wrong, 1.0, background, parameters)
+    conditioning = Measurement.read(data, Layout.of(layout), Calibrating(model, priors), options)
+    sample = conditioning.sample
     names = select_columns(by, sample.background)
     _check(sample.background, names)
-    conditioning = Conditioning.of(sample, given, model, priors)
-    whole = Comparison(conditioning.regression, sample.background, sample.weights, names)
-    work = len(sample.weights) * (3 + len(whole.regression.predictors.names))
+    whole = Comparison(conditioning.regression, sample.background, sample.data.weights, names)
+    work = len(sample.data.weights) * (3 + len(whole.regression.predictors.names))
     replications = replications or int(np.clip(_WORK / work, *_REPLICATIONS))
     rng = np.random.default_rng(seed)
     table = whole.table(rng)

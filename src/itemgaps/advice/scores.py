@@ -19,7 +19,6 @@ from itemgaps.advice.findings import CAVEAT, WORDS, Findings
 from itemgaps.advice.scores_page import scores_page
 from itemgaps.advice.study import DESIGN, DIRECT, PAGE, STUDY, AdviceStudy, check_folder
 from itemgaps.analyse.mixed_model import as_estimates
-from itemgaps.api.fit import converged_fit
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import write_design
@@ -27,16 +26,17 @@ from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
-from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Names
 from itemgaps.report.outcome import Outcome
+from itemgaps.options import Imputing
+from itemgaps.own_data.methods import completed_sets, method_name
+from itemgaps.own_data.scores import converged_fit
 from itemgaps.report.page import to_html
 from itemgaps.report.text import percent
 from itemgaps.result import Block, Progress, Result
-from itemgaps.study.on_data import completed_sets, method_name
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 from itemgaps.wording import counted, option, speaking
@@ -153,14 +153,14 @@ def _real_estimates(
     tables, unusable, model = [], {}, Model(formula)
     for method in methods:
         try:
-            sets = completed_sets(data, model, method, _IMPUTATIONS, None, plan.seed, None)
+            sets = completed_sets(data, model, method, Imputing(_IMPUTATIONS, seed=plan.seed))
             fits = [as_estimates(converged_fit(model, one, se)) for one in sets]
         except InputError as error:
             if method == DIRECT:
                 raise
             unusable[method] = str(error)
             continue
-        pooled = pooled_wald(rubin([f.estimates for f in fits], [f.variances for f in fits]))
+        pooled = pooled_wald([f.estimates for f in fits], [f.variances for f in fits])
         columns = {name: pooled[name] for name in ("estimate", "se", "lower", "upper")}
         tables.append(pd.DataFrame({"method": method, "parameter": fits[0].names, **columns}))
     return pd.concat(tables, ignore_index=True), unusable

@@ -20,7 +20,7 @@ class Target:
     variable: str | None = None
 
     def __post_init__(self) -> None:
-        if self.variable == next(iter(self.data.persons)):
+        if self.variable == self.data.person_id:
             raise InputError(f"{self.variable!r} is the persons' id. Name a background variable.")
 
     @property

@@ -1,70 +1,92 @@
 """Subgroup statistics of a drawn ability."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
+from itemgaps.analyse.survey import GroupMeans, group_means, regression
 from itemgaps.data.dataset import ABILITY, Dataset, Factor
-from itemgaps.data.estimates import Estimates
+from itemgaps.data.estimates import Estimates, Kind
+from itemgaps.data.layout import select_columns
+from itemgaps.data.sampled import sampled
 from itemgaps.errors import InputError
 from itemgaps.models.model import Model
-
-Row = tuple[str, float, float]
-"""A name, an estimate and its sampling variance."""
+from itemgaps.options import Sampling, takes
 
 
-def subgroups(data: Dataset, model: Model, *, variables: list[str] | None = None) -> Estimates:
+class _Row(NamedTuple):
+    name: str
+    kind: Kind
+    estimate: float
+    variance: float = np.nan
+    df: float = np.inf
+
+
+@takes(sampling=Sampling)
+def subgroups(
+    data: Dataset, model: Model, *, variables: list[str] | None = None, sampling: Sampling
+) -> Estimates:
     """Size, mean and SD of ability in each subgroup, and the difference between subgroups.
 
     A categorical variable gives these for each level and for its missing group, and the last
     level's mean less the first's. A continuous one gives the slope of ability on it. Persons
-    whose ability is NaN are left out.
+    whose ability is NaN are left out. The variances follow the columns of the sampling design
+    that the options name, or else the population's own design.
     """
-    ability = data.persons.get(ABILITY)
-    if not isinstance(ability, np.ndarray):
+    if not isinstance(data.persons.get(ABILITY), np.ndarray):
         raise InputError(
             f"Subgroup statistics need the person column {ABILITY!r}. "
             "Use a method that draws plausible values, such as joint_conditioning."
         )
-    unknown = np.isnan(ability)
-    keep = ~unknown if unknown.any() else slice(None)
-    ability = ability[keep]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rows = _groups(["overall"], np.zeros(len(ability), dtype=np.intp), ability)
-        for name in data.background_names if variables is None else variables:
-            column = data.person_column(name)[keep]
-            if isinstance(column, Factor):
-                rows += _levels(name, column, ability)
-            else:
-                rows.append(_slope(name, column, ability))
-    names, estimates, variances = zip(*rows, strict=True)
-    return Estimates(names, np.array(estimates), np.array(variances))
+    if variables is None:
+        of_design = select_columns([*sampling.labels, *sampling.numbers], data.persons)
+        variables = [name for name in data.background_names if name not in of_design]
+    data = with_outcome(sampled(data.without_responses(), sampling), ABILITY)
+    rows = list(_groups(["overall"], subgroup_means(data, ABILITY)))
+    for name, column in data.background(variables).items():
+        rows += _levels(data, name, column) if isinstance(column, Factor) else [_slope(data, name)]
+    names, kinds, estimates, variances, df = zip(*rows, strict=True)
+    complete_df = None if data.sampling.independent else np.array(df)
+    return Estimates(names, np.array(estimates), np.array(variances), kinds=kinds, df=complete_df)
 
 
-def _groups(labels: list[str], group: np.ndarray, ability: np.ndarray) -> list[Row]:
-    """Three rows a group: n, mean and SD."""
-    size = np.bincount(group, minlength=len(labels))
-    mean = np.bincount(group, ability, len(labels)) / size
-    squares = np.bincount(group, (ability - mean[group]) ** 2, len(labels))
-    variance = np.where(size > 1, squares / (size - 1), np.nan)
-    rows: list[Row] = []
-    for label, n, m, v in zip(labels, size, mean, variance, strict=True):
-        rows += [(f"n[{label}]", n, np.nan), (f"mean[{label}]", m, v / n)]
-        rows.append((f"sd[{label}]", np.sqrt(v), np.nan))
-    return rows
+def with_outcome(data: Dataset, outcome: str) -> Dataset:
+    """The persons who have the outcome, and a weight above 0."""
+    known = data.complete_persons([outcome])
+    if data.sampling.weights is not None:
+        known &= data.sampling.weights > 0
+    return data.select_persons(known)
 
 
-def _levels(name: str, column: Factor, ability: np.ndarray) -> list[Row]:
-    count = len(column.levels)
-    labels = [f"{name}={level}" for level in (*column.levels, "missing")]
-    rows = _groups(labels, np.where(column.codes < 0, np.intp(count), column.codes), ability)
-    (_, first, first_variance), (_, last, last_variance) = rows[1], rows[3 * count - 2]
-    return [*rows, (f"difference[{name}]", last - first, last_variance + first_variance)]
+def subgroup_means(data: Dataset, outcome: str, groups: Factor | None = None) -> GroupMeans:
+    """The outcome of everyone, or in each level of `groups` and last among those without one."""
+    values = np.asarray(data.persons[outcome])
+    if groups is None:
+        return group_means(values, np.zeros(len(values), dtype=np.intp), 1, data.sampling)
+    count = len(groups.levels)
+    group = np.where(groups.codes < 0, np.intp(count), groups.codes)
+    return group_means(values, group, count + 1, data.sampling)
 
 
-def _slope(name: str, column: np.ndarray, ability: np.ndarray) -> Row:
+def _groups(labels: list[str], found: GroupMeans) -> Iterator[_Row]:
+    for k, label in enumerate(labels):
+        yield _Row(f"n[{label}]", "size", found.n[k])
+        yield _Row(f"mean[{label}]", "mean", *(part[k] for part in found.means))
+        yield _Row(f"sd[{label}]", "sd", found.sd[k])
+
+
+def _levels(data: Dataset, name: str, column: Factor) -> Iterator[_Row]:
+    found, last = subgroup_means(data, ABILITY, column), len(column.levels) - 1
+    yield from _groups([f"{name}={level}" for level in (*column.levels, "missing")], found)
+    yield _Row(f"difference[{name}]", "difference", *(part[last] for part in found.differences(0)))
+
+
+def _slope(data: Dataset, name: str) -> _Row:
     """Least squares on the persons who have the variable."""
-    known = ~np.isnan(column)
-    if known.sum() < 3:
-        return f"slope[{name}]", np.nan, np.nan
-    x, y = column[known] - column[known].mean(), ability[known] - ability[known].mean()
-    slope = x @ y / (x @ x)
-    return f"slope[{name}]", slope, np.sum((y - slope * x) ** 2) / (len(x) - 2) / (x @ x)
+    data = data.select_persons(data.complete_persons([name]))
+    values, ability = np.asarray(data.persons[name]), np.asarray(data.persons[ABILITY])
+    if len(values) < 3 or not np.ptp(values):
+        return _Row(f"slope[{name}]", "coefficient", np.nan)
+    line = regression(ability, np.column_stack([np.ones(len(values)), values]), data.sampling)
+    return _Row(f"slope[{name}]", "coefficient", *(part[1] for part in line))

@@ -1,45 +1,15 @@
 """Weighted means and regressions, with the sampling variance of a survey's design."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from itemgaps.data.sampling import SamplingDesign
 from itemgaps.errors import EstimationError
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """How persons were sampled: independently, in `clusters`, or as `replicates` describe.
-
-    `replicates` is persons x replicate weights, and the sampling variance is `factor` times the
-    sum of the squared deviations of their estimates from the full sample's.
-    """
-
-    weights: np.ndarray
-    weighted: bool = False
-    clusters: np.ndarray | None = None
-    replicates: np.ndarray | None = None
-    factor: float = 1.0
-
-    def __getitem__(self, rows: np.ndarray) -> "Design":
-        if rows.all():
-            return self
-        clusters = None if self.clusters is None else self.clusters[rows]
-        replicates = None if self.replicates is None else self.replicates[rows]
-        return Design(self.weights[rows], self.weighted, clusters, replicates, self.factor)
-
-    def df(self, independent: np.ndarray | int) -> np.ndarray:
-        """The complete-data degrees of freedom, given those of independent persons."""
-        if self.replicates is not None:
-            return np.minimum(independent, self.replicates.shape[1])
-        if self.clusters is not None:
-            return np.minimum(independent, len(np.unique(self.clusters)) - 1)
-        return np.asarray(independent)
-
-
-@dataclass(frozen=True, eq=False)
-class Statistics:
+class Statistics(NamedTuple):
     """Estimates with their sampling variances and complete-data degrees of freedom."""
 
     estimates: np.ndarray
@@ -47,88 +17,127 @@ class Statistics:
     df: np.ndarray
 
 
-def jackknife_weights(
-    weights: np.ndarray, zones: np.ndarray, halves: np.ndarray, both: bool
+def weighted_means(
+    values: np.ndarray, group: np.ndarray, count: int, weights: np.ndarray | None
 ) -> np.ndarray:
-    """TIMSS's paired jackknife: in one zone at a time, half 1 counts twice and half 0 not at all.
+    """The mean of `values` in each of `count` groups; NaN for one without members."""
+    totals = np.bincount(group, values if weights is None else weights * values, count)
+    sizes = np.bincount(group, weights, count)
+    return totals / np.where(sizes > 0, sizes, np.nan)
 
-    With `both`, each zone has a second replicate with the halves exchanged.
+
+@dataclass(frozen=True, eq=False)
+class GroupMeans:
+    """Each group's size, SD and mean.
+
+    `deviations` (replicate or cluster, group) have the sampling covariances as their cross
+    products. Independent persons need none, since their groups' means are independent.
     """
-    count, rows = zones.max() + 1, np.arange(len(weights))
-    replicates = np.repeat(weights[:, np.newaxis], count * (1 + both), axis=1)
-    replicates[rows, zones] *= 2 * halves
-    if both:
-        replicates[rows, count + zones] *= 2 * (1 - halves)
-    return replicates
 
+    n: np.ndarray
+    sd: np.ndarray
+    means: Statistics
+    deviations: np.ndarray | None
+    design: SamplingDesign
 
-def group_means(
-    values: np.ndarray, groups: np.ndarray, count: int, design: Design
-) -> tuple[Statistics, Statistics, np.ndarray, np.ndarray]:
-    """Each group's mean, its difference from the first group's, its size and its SD.
-
-    Without replicates the variance is that of the linearised ratio (Lumley 2010, section 2.1).
-    """
-    n = np.bincount(groups, minlength=count)
-    weights = design.weights
-    with np.errstate(divide="ignore", invalid="ignore"):
-        total = np.bincount(groups, weights, count)
-        means = np.bincount(groups, weights * values, count) / total
-        residuals = values - means[groups]
-        sd = np.sqrt(np.bincount(groups, weights * residuals**2, count) / total * n / (n - 1))
-        influence = weights * residuals / total[groups]
-        if design.replicates is None and design.clusters is None:
-            variances = np.bincount(groups, influence**2, count) * n / (n - 1)
-            of_differences = variances + variances[0]
+    def differences(self, reference: int) -> Statistics:
+        """Each group's mean less that of one of them."""
+        estimates, variances, _ = self.means
+        if self.deviations is None:
+            variances = variances + variances[reference]
         else:
-            deviations = _deviations(residuals, influence, groups, count, design)
-            # A group that lies in one cluster shows no variation between clusters.
-            deviations[:, ~np.any(np.abs(deviations) > 1e-10 * sd, axis=0) & (sd != 0)] = np.nan
-            variances = np.sum(deviations**2, axis=0)
-            of_differences = np.sum((deviations - deviations[:, :1]) ** 2, axis=0)
-    differences = Statistics(means - means[0], of_differences, design.df(n + n[0] - 2))
-    return Statistics(means, variances, design.df(n - 1)), differences, n, sd
+            variances = np.square(self.deviations - self.deviations[:, [reference]]).sum(axis=0)
+        df = self.design.df(self.n + self.n[reference] - 2)
+        return Statistics(estimates - estimates[reference], variances, df)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def group_means(
+    values: np.ndarray, group: np.ndarray, count: int, design: SamplingDesign
+) -> GroupMeans:
+    """Without replicates the variance is that of the linearised ratio (Lumley 2010, sec. 2.1)."""
+    n, weights = np.bincount(group, minlength=count), design.weights
+    means = weighted_means(values, group, count, weights)
+    residuals = values - means[group]
+    sd = np.sqrt(weighted_means(residuals**2, group, count, weights) * n / (n - 1))
+    deviations = None
+    if not design.independent:
+        deviations = _deviations(residuals, group, count, design)
+        # A group that lies in one cluster shows no variation between clusters.
+        deviations[:, ~np.any(np.abs(deviations) > 1e-10 * sd, axis=0) & (sd != 0)] = np.nan
+        variances = np.square(deviations).sum(axis=0)
+    elif weights is None:
+        variances = sd**2 / n
+    else:
+        influence = _influence(residuals, group, count, weights)
+        variances = np.where(n > 1, np.bincount(group, influence**2, count) * n / (n - 1), np.nan)
+    return GroupMeans(n, sd, Statistics(means, variances, design.df(n - 1)), deviations, design)
+
+
+def _influence(
+    residuals: np.ndarray, group: np.ndarray, count: int, weights: np.ndarray | None
+) -> np.ndarray:
+    """Each person's part in the error of their group's mean."""
+    weighted = residuals if weights is None else weights * residuals
+    return weighted / np.bincount(group, weights, count)[group]
 
 
 def _deviations(
-    residuals: np.ndarray, influence: np.ndarray, groups: np.ndarray, count: int, design: Design
+    residuals: np.ndarray, group: np.ndarray, count: int, design: SamplingDesign
 ) -> np.ndarray:
-    """Replicates (or clusters) x groups, whose sums of squares are the sampling variances."""
+    from scipy import sparse  # slow to import, and independent persons do without
+
+    def by_group(values: np.ndarray) -> sparse.csc_array:
+        return sparse.csc_array((values, (group, np.arange(len(group)))), (count, len(group)))
+
     if design.replicates is None:
-        assert design.clusters is not None
-        found, clusters = np.unique(design.clusters, return_inverse=True)
-        sums = sparse.coo_array((influence, (clusters, groups)), (len(found), count)).toarray()
-        return sums * np.sqrt(len(found) / np.float64(len(found) - 1))
-    place, shape = (groups, np.arange(len(groups))), (count, len(groups))
-    totals = sparse.csc_array((np.ones(len(groups)), place), shape) @ design.replicates
-    shifts = sparse.csc_array((residuals, place), shape) @ design.replicates / totals
-    return shifts.T * np.sqrt(design.factor)
+        influence = by_group(_influence(residuals, group, count, design.weights))
+        return _cluster_totals(influence.T, design).toarray()
+    totals = by_group(np.ones(len(group))) @ design.replicates
+    return (by_group(residuals) @ design.replicates / totals).T * np.sqrt(design.factor)
 
 
-def regression(values: np.ndarray, predictors: np.ndarray, design: Design) -> Statistics:
-    """Least squares on predictors of full rank. With weights or clusters, sandwich variances."""
-    from statsmodels.regression.linear_model import WLS
+def _cluster_totals(influence: Any, design: SamplingDesign) -> Any:
+    """The sums of the rows of each of G clusters, times the root of G / (G - 1)."""
+    from scipy import sparse
 
-    if len(values) <= predictors.shape[1]:
+    found, cluster = np.unique(np.asarray(design.clusters), return_inverse=True)
+    correction = np.full(len(cluster), np.sqrt(len(found) / np.float64(len(found) - 1)))
+    return sparse.csr_array((correction, (cluster, np.arange(len(cluster))))) @ influence
+
+
+def regression(values: np.ndarray, predictors: np.ndarray, design: SamplingDesign) -> Statistics:
+    """Least squares on predictors of full rank.
+
+    With weights the variances are the HC1 sandwich, and with clusters the cluster sandwich with
+    Stata's correction (Cameron and Miller 2015, eqs. 11 and 12).
+    """
+    n, width = predictors.shape
+    if n <= width:
         raise EstimationError("The regression has as many coefficients as persons. Take fewer.")
-    scale = np.abs(predictors).max(axis=0)
-    scaled, model = predictors / scale, WLS(values, predictors / scale, design.weights)
-    if design.clusters is not None:
-        fitted = model.fit(cov_type="cluster", cov_kwds={"groups": design.clusters})
-    else:
-        fitted = model.fit(cov_type="HC1" if design.weighted else "nonrobust")
-    variances = fitted.bse**2
+    root = np.ones(n) if design.weights is None else np.sqrt(design.weights)
+    basis, triangle = np.linalg.qr(predictors * root[:, None])
+    to_coefficients = np.linalg.inv(triangle).T
+    projection = basis.T @ (root * values)
+    residuals = root * values - basis @ projection
     if design.replicates is not None:
-        shifts = [_shift(scaled, fitted.resid, weights) for weights in design.replicates.T]
-        variances = design.factor * np.sum(np.square(shifts), axis=0)
-    df = np.full(len(scale), design.df(int(fitted.df_resid)))
-    return Statistics(fitted.params / scale, variances / scale**2, df)
+        shifts = [_shift(basis, residuals, weights / root**2) for weights in design.replicates.T]
+        deviations = np.sqrt(design.factor) * np.array(shifts)
+    elif design.clusters is not None:
+        deviations = _cluster_totals(basis * residuals[:, None], design)
+        deviations *= np.sqrt((n - 1) / (n - width))
+    elif design.weights is not None:
+        deviations = basis * residuals[:, None] * np.sqrt(n / (n - width))
+    else:
+        deviations = np.eye(width) * np.sqrt(residuals @ residuals / (n - width))
+    variances = np.square(deviations @ to_coefficients).sum(axis=0)
+    return Statistics(projection @ to_coefficients, variances, np.full(width, design.df(n - width)))
 
 
-def _shift(predictors: np.ndarray, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How far other weights move the coefficients."""
-    weighted = predictors.T * weights
-    shift, _, rank, _ = np.linalg.lstsq(weighted @ predictors, weighted @ residuals, rcond=1e-14)
+def _shift(basis: np.ndarray, residuals: np.ndarray, reweighting: np.ndarray) -> np.ndarray:
+    """How far other weights move the coefficients of an orthonormal basis."""
+    weighted = basis.T * reweighting
+    shift, _, rank, _ = np.linalg.lstsq(weighted @ basis, weighted @ residuals, rcond=1e-12)
     if rank < len(shift):
         raise EstimationError(
             "A replicate leaves a coefficient without data, as when a category lies in one school. "

@@ -11,18 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.api.irt_sample import Sample, checked_model, read_sample
-from itemgaps.api.irt_tables import given_items, with_columns
-from itemgaps.data.dataset import is_missing
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
-from itemgaps.errors import InputError
+from itemgaps.data.layout import Layout
 from itemgaps.files.formats.read import Data
-from itemgaps.files.item_file import parameter_columns
 from itemgaps.files.outputs import Outputs
+from itemgaps.files.item_file import parameter_columns
+from itemgaps.files.sample import Sample, read_sample
 from itemgaps.inference.wald import wald
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.uncertainty import StandardErrors, no_errors, standard_errors
-from itemgaps.options import Names
+from itemgaps.options import Calibrating, Measuring, Names
+from itemgaps.own_data.ability import converged_calibration, given_items, item_notes
 from itemgaps.result import Block, Result
 from itemgaps.wording import counted, some
 
@@ -53,24 +52,16 @@ def calibrate(
 
     >>> itemgaps.calibrate(itemgaps.example(), "2pl", items="Q*", omitted=9, not_reached=6)
     """
-    model = checked_model(model)
-    everyone = read_sample(
-        data,
-        layout,
-        variables=[covariates],
-        categorical=[categorical],
-        weights=weights,
-        wrong=wrong,
-        partial_credit=model in PARTIAL_CREDIT,
+    calibrating, measuring = Calibrating(model, priors), Measuring(weights, categorical, wrong)
+    partial = calibrating.item_model in PARTIAL_CREDIT
+    sample = read_sample(
+        data, Layout.of(layout), measuring, covariates, partial_credit=partial, complete=True
     )
-    outputs = Outputs([out, person_scores], [*everyone.loaded.inputs, anchors])
-    used = everyone.data.complete_persons(everyone.background)
-    if not used.any():
-        raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
-    sample, fixed = everyone.select(used), given_items(anchors)
-    fit = sample.calibrate(model, priors, anchors=fixed, covariates=sample.background)
+    outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors])
+    fixed = given_items(anchors)
+    fit = converged_calibration(sample, calibrating, anchors=fixed, covariates=sample.background)
     errors = standard_errors(fit, sample.data) if se else no_errors(fit)
-    result = CalibrationResult(fit, errors, everyone, sample, used, fixed)
+    result = CalibrationResult(fit, errors, sample, fixed)
     population = {"mean": fit.items.mean, "variance": fit.items.variance}
     items = result.tidy().assign(**population) if out else None
     outputs.write([items, result.persons if person_scores else None])
@@ -83,9 +74,7 @@ class CalibrationResult(Result):
 
     _fit: Calibration
     _errors: StandardErrors
-    _everyone: Sample
     _sample: Sample
-    _used: np.ndarray
     _anchors: ItemParameters | None
 
     @property
@@ -105,7 +94,7 @@ class CalibrationResult(Result):
     @property
     def reliability(self) -> float:
         """The share of the variance of ability that the EAP scores hold."""
-        point, weights = self._fit.point, self._sample.weights
+        point, weights = self._fit.point, self._sample.data.weights
         explained = np.cov(point.means, aweights=weights, ddof=0)
         return float(explained / (explained + np.average(point.variances, weights=weights)))
 
@@ -122,11 +111,9 @@ class CalibrationResult(Result):
     @cached_property
     def persons(self) -> pd.DataFrame:
         """The file's persons with their posterior mean `eap` and its SD `eap_se`."""
-        eap, se = np.full((2, len(self._used)), np.nan)
-        eap[self._used] = self._fit.point.means + self._fit.origin
-        se[self._used] = np.sqrt(self._fit.point.variances)
-        scores = {"n_scores": self._everyone.answered, "eap": eap, "eap_se": se}
-        return with_columns(self._everyone.loaded.person_frame(), scores, "Rename it in the file.")
+        eap, se = self._fit.point.means + self._fit.origin, np.sqrt(self._fit.point.variances)
+        scores = {"n_scores": self._sample.answered, "eap": eap, "eap_se": se}
+        return self._sample.with_columns(scores, "Rename it in the file.")
 
     def tidy(self) -> pd.DataFrame:
         """A row an item: its responses, parameters and standard errors."""
@@ -155,10 +142,10 @@ class CalibrationResult(Result):
             "converged": items.converged,
             "reliability": self.reliability,
             "n_persons": self._sample.data.n_persons,
-            "n_persons_left_out": np.count_nonzero(~self._used),
+            "n_persons_left_out": np.count_nonzero(~self._sample.kept),
             "n_obs": int(self._tally.sum()),
             "notes": list(self._notes()),
-            "reading": self._everyone.loaded.reading.to_dict(),
+            "reading": self._sample.loaded.reading.to_dict(),
         }
 
     def blocks(self) -> Iterator[Block]:
@@ -168,7 +155,7 @@ class CalibrationResult(Result):
             f"{counted(len(table), 'item')} on {counted(self._sample.data.n_persons, 'person')}. "
             "The logit is a (theta - b)."
         )
-        yield str(self._everyone.loaded.reading)
+        yield str(self._sample.loaded.reading)
         if set(self._status) == {"estimated"}:
             table = table.drop(columns="status")
         yield table.dropna(axis="columns", how="all")
@@ -212,13 +199,8 @@ class CalibrationResult(Result):
 
     def _notes(self) -> Iterator[str]:
         items, problem = self.parameters, self._fit.point.problem
-        yield from self._sample.notes(items)
-        if left_out := int(np.sum(~self._used)):
-            names = [n for n, c in self._everyone.background.items() if is_missing(c).any()]
-            yield (
-                f"Left out: {counted(left_out, 'person')} with a missing value of {some(names)}. "
-                "`itemgaps pv` keeps them."
-            )
+        yield from self._sample.notes()
+        yield from item_notes(items)
         if unestimated := items.names[items.top_scores == 0].tolist():
             yield f"No estimate for {some(unestimated)}: no two persons differ in their scores."
         if problem.predictors.aliased:

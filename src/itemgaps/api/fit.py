@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
@@ -11,8 +11,9 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import OMITTED, Dataset, is_missing
-from itemgaps.errors import EstimationError, InputError, unknown
+from itemgaps.data.dataset import Dataset, is_missing
+from itemgaps.data.layout import Layout
+from itemgaps.errors import unknown
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded
@@ -20,36 +21,35 @@ from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
-from itemgaps.inference.wald import pooled_wald, wald
+from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
+from itemgaps.options import Imputing, takes
+from itemgaps.own_data.methods import completed_sets, method_name
+from itemgaps.own_data.scores import converged_fit, fit_scored_wrong
 from itemgaps.result import Block, Progress, Result
-from itemgaps.study.on_data import completed_sets, method_name
 from itemgaps.wording import counted, some
 
 _DIRECT = "direct_likelihood"
-# Past both of these, gaps are not scored wrong unasked: that fit would dwarf the one asked for.
-_FEW_GAPS, _GAPS_PER_SCORE = 200_000, 2
 
 
+@takes(imputing=Imputing, layout=Layout)
 def fit(
     data: Data,
     formula: str,
     *,
     se: StandardErrors = "hessian",
     method: str = _DIRECT,
-    imputations: int = 5,
-    options: Mapping[str, Any] | None = None,
-    seed: int = 0,
     effects: str | Path | None = None,
     progress: Progress | None = None,
-    **layout: Any,
+    imputing: Imputing,
+    layout: Layout,
 ) -> FitResult:
     """Fit a logistic mixed model with random intercepts, as lme4's `glmer` does.
 
     Gaps are skipped, unless a `method` (with its `options`) imputes them; the fits are then
     pooled. `se="conditional"` takes the variances as known. `effects` names a file for the
-    random effects. `layout` takes the fields of `itemgaps.data.layout.Layout`.
+    random effects.
 
     >>> formula = "score ~ female + (1|student) + (1|item)"
     >>> itemgaps.fit(itemgaps.example(), formula, omitted=9, not_reached=6).tidy()
@@ -61,28 +61,13 @@ def fit(
     outputs = Outputs([effects], loaded.inputs)
     model = Model(parsed)
     dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
-    fits, analysed = [], dataset
-    if method == _DIRECT and not options:
-        fits.append(converged_fit(model, dataset, se))
-    else:
-        for analysed in completed_sets(
-            dataset, model, method, imputations, options, seed, progress
-        ):
-            fits.append(converged_fit(model, analysed, se))
+    fits = []
+    for analysed in completed_sets(dataset, model, method, imputing, progress):
+        fits.append(converged_fit(model, analysed, se))
     result = FitResult(parsed, method, se, tuple(fits), loaded, analysed)
     if effects:
         outputs.write([result.effects()])
     return result
-
-
-def converged_fit(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
-    fitted = model.fit(data, se)
-    if not fitted.converged:
-        raise EstimationError(
-            "The fit did not converge, so there are no estimates. The data may say too little "
-            "about a term or a variance: try a formula with fewer terms or random intercepts."
-        )
-    return fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,11 +108,10 @@ class FitResult(Result):
 
     def tidy(self) -> pd.DataFrame:
         """The fixed effects, with tests and 95% intervals."""
-        first = self.fits[0]
-        if len(self.fits) == 1:
-            return pd.DataFrame({"term": first.names, **wald(first.coefficients, first.se)})
-        pooled = rubin([fit.coefficients for fit in self.fits], [fit.se**2 for fit in self.fits])
-        return pd.DataFrame({"term": first.names, **pooled_wald(pooled)})
+        tests = pooled_wald(
+            [fit.coefficients for fit in self.fits], [fit.se**2 for fit in self.fits]
+        )
+        return pd.DataFrame({"term": self.fits[0].names, **tests})
 
     def effects(self) -> pd.DataFrame:
         """Each person's, item's or group's effect, with its SE given the parameters."""
@@ -154,23 +138,13 @@ class FitResult(Result):
     @cached_property
     def _comparison(self) -> FitResult | str:
         """The fit with omissions scored wrong, or why there is none."""
-        counts = self.reading.responses
-        if not counts["omitted"] or self.method == "score_wrong":
+        if self.method == "score_wrong":
             return ""
-        if counts["omitted"] > max(_FEW_GAPS, _GAPS_PER_SCORE * counts["observed"]):
-            return "Most pairs are gaps. To see them scored wrong, use --method score_wrong."
-        loaded = self._loaded
-        try:
-            data = loaded.data if loaded.undeclared_design else loaded.with_gaps()
-            data = for_model(data, self.formula)
-            omitted = data.score == OMITTED
-            if not (omitted & data.complete(self.formula.variables)).any():
-                return "Omissions cannot be scored wrong for comparison: they lack covariates."
-            data = data.with_scores(np.where(omitted, 0, data.score))
-            fitted = converged_fit(Model(self.formula), data, self.se_kind)
-        except InputError as error:
-            return f"With omissions scored wrong there is no fit. {error}"
-        return FitResult(self.formula, "score_wrong", self.se_kind, (fitted,), loaded, data)
+        found = fit_scored_wrong(self._loaded, self.formula, self.se_kind)
+        if isinstance(found, str):
+            return found
+        fitted, data = found
+        return replace(self, method="score_wrong", fits=(fitted,), _analysed=data)
 
     @property
     def left_out(self) -> dict[str, int]:

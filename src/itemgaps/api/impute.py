@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,92 +12,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Dataset, Factor, Table
+from itemgaps.catalog import METHODS
+from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.completed import Completer
-from itemgaps.files.default_background import default_background, is_cluster
+from itemgaps.files.default_background import default_background
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
-from itemgaps.formula.parse import Formula, Term
 from itemgaps.models.model import Model
+from itemgaps.options import Imputing, takes
+from itemgaps.own_data.methods import completed_sets, method_name
+from itemgaps.own_data.scores import imputation_model
 from itemgaps.result import Block, Progress, Result
-from itemgaps.study.on_data import MOST_IMPUTATIONS, completed_sets, method_name
-from itemgaps.wording import counted, some
-
-_NOT_IMPUTERS = ("direct_likelihood", "complete_cases")
-_FEWEST_ANSWERS = 20
+from itemgaps.wording import counted, option, some
 
 
+@takes(imputing=Imputing, layout=Layout)
 def impute(
     data: Data,
     formula: str | None = None,
     *,
     method: str = "multilevel",
-    imputations: int = 5,
-    options: Mapping[str, Any] | None = None,
-    seed: int = 0,
     out: str | Path | None = None,
     progress: Progress | None = None,
-    **layout: Any,
+    imputing: Imputing,
+    layout: Layout,
 ) -> Imputations:
     """Fill the omitted and not-reached responses, several times over.
 
     `formula` is the imputation model, and should hold every variable of the later analysis.
     Without one, the default method takes the file's background variables and schools.
     `out` is a folder for the completed files, or a name such as `done.csv` to be numbered.
-    `layout` takes the fields of `itemgaps.data.layout.Layout`.
 
     >>> itemgaps.impute(itemgaps.example(), omitted=9, not_reached=6).frames
     """
     method = method_name(method)
-    if method in _NOT_IMPUTERS:
-        raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit --method {method}`.")
+    if METHODS[method].does != "fills":
+        raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit`.")
     background: Table = {}
     if formula is None:
         informed = method == "multilevel"
-        loaded = load(data, Layout.of(layout), partial_credit=True, every_column=informed)
+        loaded = load(data, layout, partial_credit=True, every_column=informed)
         loaded, background = default_background(loaded) if informed else (loaded, {})
-        dataset, model = _with_background(loaded.with_gaps(), background)
+        dataset, model = imputation_model(loaded.with_gaps(), background)
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
     source = loaded.roles.source
-    if out:
-        Outputs.numbered(out, min(imputations, MOST_IMPUTATIONS), source, loaded.inputs)
-    sets = completed_sets(dataset, model, method, imputations, options, seed, progress)
+    if out:  # refuse a bad path before the work
+        Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
+    sets = completed_sets(dataset, model, method, imputing, progress)
     result = Imputations(method, formula, tuple(background), tuple(sets), loaded)
     if out:
         outputs = Outputs.numbered(out, len(result), source, loaded.inputs)
         outputs.write(result, like=source)
         result = replace(result, paths=outputs.paths)
     return result
-
-
-def _with_background(data: Dataset, background: Table) -> tuple[Dataset, Model]:
-    """Random persons and items, and the background. Small groups are random too."""
-    if not background:
-        return data, Model()
-    terms: list[Term] = [()]
-    groups: list[Term] = [(data.person_id,), (data.item_id,)]
-    for name, column in background.items():
-        random = isinstance(column, Factor) and (
-            is_cluster(column) or _has_thin_level(data, column)
-        )
-        (groups if random else terms).append((name,))
-    formula = Formula("", "score", tuple(terms), tuple(groups))
-    return replace(data, persons={**data.persons, **background}), Model(formula)
-
-
-def _has_thin_level(data: Dataset, column: Factor) -> bool:
-    """Whether a level has too few right or wrong answers for a fixed effect."""
-    level = column.codes[data.person]
-    known = data.observed & (level >= 0)
-    cells = 2 * level[known] + (data.score[known] > 0)
-    return bool(np.bincount(cells, minlength=2 * len(column.levels)).min() < _FEWEST_ANSWERS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,12 +158,12 @@ class Imputations(Result):
         if self.background:
             yield (
                 f"Imputed from persons, items and {some(self.background, 15)}. The effects of "
-                "other variables come out too small: --formula sets the model."
+                f"other variables come out too small: {option('formula')} sets the model."
             )
         elif self.formula is None and self._loaded.roles.other_columns and len(self) > 1:
             yield (
                 "No covariate informed the imputations, which shrinks group differences. Put "
-                "those of your analysis in --formula."
+                f"those of your analysis in {option('formula')}."
             )
         if self._loaded.layout.key is not None:
             yield "The completed tables hold scores in place of the raw answers."

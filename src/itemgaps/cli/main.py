@@ -7,29 +7,28 @@ import inspect
 import io
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
 
+from itemgaps.cli import data, studies
 from itemgaps.errors import InputError
 from itemgaps.wording import printable, speaking
 
-# Each command's function in this package, in the order of --help.
-_COMMANDS: dict[str, str] = {
-    "example": "example:example",
-    "describe": "describe:describe",
-    "fit": "fit:fit",
-    "impute": "impute:impute",
-    "summarise": "summarise:summarise",
-    "calibrate": "calibrate:calibrate",
-    "pv": "pv:pv",
-    "reproduce": "studies:reproduce",
-    "init": "studies:init",
-    "run": "studies:run",
-    "list": "studies:list_built_in",
-    "replay": "studies:replay",
-    "advise": "advise:advise",
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "example": data.example,
+    "describe": data.describe,
+    "fit": data.fit,
+    "impute": data.impute,
+    "summarise": data.summarise,
+    "calibrate": data.calibrate,
+    "pv": data.pv,
+    "reproduce": studies.reproduce,
+    "init": studies.init,
+    "run": studies.run,
+    "list": studies.list_built_in,
+    "replay": studies.replay,
+    "advise": data.advise,
 }
 # These run numba kernels in this process.
 _COMPILING = {"fit", "impute", "calibrate", "pv", "advise", "replay"}
@@ -114,9 +113,7 @@ def _help(command: Callable[..., None]) -> str:
     return "\n\n".join("\b\n" * keep + t for keep, t in zip(verbatim, paragraphs, strict=True))
 
 
-for _name, _home in _COMMANDS.items():
-    _module, _function = _home.split(":")
-    _command = getattr(import_module(f"itemgaps.cli.{_module}"), _function)
+for _name, _command in _COMMANDS.items():
     app.command(_name, help=_help(_command))(_guarded(_name, _command))
 
 

@@ -1,54 +1,72 @@
-"""The arguments, printing and progress bar that commands share."""
+"""From a command's declaration to a call of the Python function of its name."""
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from itemgaps.data.layout import Layout
+import itemgaps
 
 if TYPE_CHECKING:
     from itemgaps.result import Progress, Result
 
-DataFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, TSV (or .gz), xlsx, SPSS .sav or Parquet.")
-]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int, typer.Option(min=0, help="The seed of the random draws.")]
+Command = Callable[..., None]
+
+_TYPED = (bool, bool | None, int, float, float | None)
 
 
-def _parameter(option: dataclasses.Field) -> inspect.Parameter:
-    about = option.metadata
-    flag = "--" + option.name.replace("_", "-")
-    kind: Any = bool if option.type is bool else (list[str] if about["several"] else str) | None
-    declared = typer.Option(flag, metavar=about["metavar"] or None, help=about["help"])
-    return inspect.Parameter(
-        option.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=option.default,
-        annotation=Annotated[kind, declared],
-    )
+def data_command(*groups: type, progress: str = "") -> Callable[[Command], Command]:
+    """Make a command of a function without a body, with the options of `groups` after its own.
 
+    It prints what `itemgaps.NAME` returns for the options that were given, and shows a bar with
+    the label `progress` meanwhile.
+    """
 
-def layout_options(*only: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the options of `Layout`, all or only some, in its `**layout`."""
+    def command_of(declaration: Command) -> Command:
+        own = inspect.signature(declaration).parameters.values()
+        shared = [_parameter(entry) for group in groups for entry in dataclasses.fields(group)]
+        parameters = [*own, _keyword("as_json", False, AsJson), *shared]
+        defaults = {parameter.name: parameter.default for parameter in parameters}
 
-    def add(command: Any) -> Callable[..., None]:
-        signature = inspect.signature(command, eval_str=True)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        shared = [_parameter(o) for o in dataclasses.fields(Layout) if not only or o.name in only]
-        command.__signature__ = signature.replace(parameters=[*own, *shared])
-        command.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
+        @functools.wraps(declaration)
+        def command(as_json: bool, **options: Any) -> None:
+            given = {name: value for name, value in options.items() if value != defaults[name]}
+            function = getattr(itemgaps, declaration.__name__)
+            with progress_bar(progress) as report:
+                result = function(**given, **({"progress": report} if progress else {}))
+            show(result, as_json)
+
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
         return command
 
-    return add
+    return command_of
+
+
+def _parameter(entry: dataclasses.Field) -> inspect.Parameter:
+    """A group's field as an option of the command line."""
+    about, name = entry.metadata, entry.name.replace("_", "-")
+    flags = [f"--{name}/--no-{name}" if entry.type == bool | None else f"--{name}"]
+    if also := about["also"]:
+        flags.append(f"-{also}" if len(also) == 1 else f"--{also}")
+    kind: Any = entry.type
+    if kind not in _TYPED:
+        kind = (list[str] if about["several"] else str) | None
+    declared = typer.Option(*flags, metavar=about["metavar"] or None, help=about["help"])
+    return _keyword(entry.name, entry.default, Annotated[kind, declared])
+
+
+def _keyword(name: str, default: Any, annotation: Any) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -59,7 +77,7 @@ def show(result: Result, as_json: bool) -> None:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """A callback that draws a bar on standard error, where that is a terminal."""
-    if not sys.stderr.isatty():
+    if not (label and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich import console, progress

@@ -113,6 +113,15 @@ class Dataset:
             if getattr(self, name) not in table:
                 object.__setattr__(self, name, next(iter(table)))
 
+    @classmethod
+    def of_persons(
+        cls, count: int, columns: Table, sampling: SamplingDesign = SIMPLE_RANDOM
+    ) -> Dataset:
+        """Persons without responses, for an analysis of their plausible values or totals."""
+        none = np.zeros(0, dtype=np.int32)
+        persons = {"": np.arange(count, dtype=float), **columns}
+        return cls(none, none, none.astype(np.int8), persons, {"": numbered(0)}, sampling=sampling)
+
     @property
     def n_persons(self) -> int:
         return len(self.persons[self.person_id])
@@ -186,6 +195,11 @@ class Dataset:
             raise unknown("person column", name, self.persons)
         return self.persons[name]
 
+    def background(self, names: Iterable[str] | None = None) -> Table:
+        """These person columns, by default all background variables."""
+        chosen = self.background_names if names is None else names
+        return {name: self.person_column(name) for name in chosen}
+
     def with_scores(self, score: np.ndarray) -> Dataset:
         """A copy with other scores. OMITTED and NOT_REACHED among them are gaps."""
         score = _whole(score)
@@ -241,6 +255,16 @@ class Dataset:
         return replace(
             kept, person=rows[kept.person], persons=persons, sampling=self.sampling[keep]
         )
+
+    def without_responses(self) -> Dataset:
+        """A copy with the tables alone, from which persons are selected at little cost."""
+        return self.select(np.zeros(0, dtype=np.intp))
+
+    def answers_and_totals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's number of scores, and their sum."""
+        person, score = self.person[self.observed], self.score[self.observed]
+        answers = np.bincount(person, minlength=self.n_persons)
+        return answers, np.bincount(person, score, self.n_persons)
 
     def complete_persons(self, names: Iterable[str]) -> np.ndarray:
         """True for each person who has a value in all these columns."""

@@ -25,6 +25,10 @@ class SamplingDesign:
         arrays = {name: a[persons] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         return replace(self, **arrays)
 
+    @property
+    def independent(self) -> bool:
+        return self.clusters is None and self.replicates is None
+
     def df(self, independent: np.ndarray | int) -> np.ndarray:
         """The complete-data degrees of freedom, given those of independent persons."""
         if self.replicates is not None:

@@ -30,9 +30,7 @@ def default_background(
     `loaded` has every column. `clusters` allows factors with many levels, such as schools.
     """
     data = loaded.data
-    person = data.person[data.observed]
-    answers = np.bincount(person, minlength=data.n_persons)
-    total = np.bincount(person, data.score[data.observed], data.n_persons)
+    answers, total = data.answers_and_totals()
     if loaded.roles.wide:  # other items, and the items' times or raw answers
         taken = {*taken, *guess.kin_of(loaded.roles.item_names, loaded.roles.source.names)}
     usable, strength = {}, {}

@@ -1,12 +1,15 @@
 """Tests and intervals for a table of estimates."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from itemgaps.inference.rubin import Pooled
+from itemgaps.data.estimates import Estimates
+from itemgaps.inference.rubin import rubin
 
 _UPPER = 0.975
 
@@ -30,6 +33,24 @@ def wald(
     return {"estimate": estimate, "se": se, **test, **interval}
 
 
-def pooled_wald(pooled: Pooled) -> dict[str, np.ndarray]:
-    """`wald` for pooled estimates, with the fraction of missing information."""
+def pooled_wald(
+    estimates: ArrayLike, variances: ArrayLike, df: ArrayLike | None = None
+) -> dict[str, np.ndarray]:
+    """`wald` for one draw, or for several (along the first axis) pooled by Rubin's rules.
+
+    `df` are the complete data's. Several draws add the fraction of missing information.
+    """
+    pooled = rubin(estimates, variances, np.inf if df is None else df)
+    if len(np.asarray(estimates)) == 1:
+        return wald(pooled.estimate, pooled.se, df)
     return wald(pooled.estimate, pooled.se, pooled.df) | {"fmi": pooled.fraction_missing}
+
+
+def pooled_table(draws: Sequence[Estimates]) -> pd.DataFrame:
+    """A row of `pooled_wald` for each `term` that all draws have."""
+    places = [{name: k for k, name in enumerate(draw.names)} for draw in draws]
+    names = [name for name in draws[0].names if all(name in place for place in places)]
+    rows = [[place[name] for name in names] for place in places]
+    estimates = [draw.estimates[own] for draw, own in zip(draws, rows, strict=True)]
+    variances = [draw.variances[own] for draw, own in zip(draws, rows, strict=True)]
+    return pd.DataFrame({"term": names, **pooled_wald(estimates, variances)})

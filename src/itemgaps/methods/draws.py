@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
 
 
@@ -19,8 +19,7 @@ def require_binary(data: Dataset) -> None:
     require_answers(data)
     highest = data.score.argmax()
     if data.score[highest] > 1:
-        ids, item = next(iter(data.items.values())), data.item[highest]
-        name = ids.levels[ids.codes[item]] if isinstance(ids, Factor) else ids[item]
+        name = data.item_names[data.item[highest]]
         raise InputError(
             f"This method imputes scores of 0 and 1, but item {name} has the score "
             f"{data.score[highest]}. Use simple_random, which handles partial credit, or recode "

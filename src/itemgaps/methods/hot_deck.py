@@ -43,8 +43,8 @@ def simple_random(
 
 def _require_one_range(data: Dataset) -> None:
     """A person's other scores are donors only if all items have the same highest score."""
-    highest = data.score.max()
-    if highest > 1 and len(np.unique(data.item[data.score == highest])) < data.n_items:
+    top = data.top_scores
+    if (highest := top.max()) > top.min():
         raise InputError(
             f"Only some items have the score {highest}, so donors from a person's other items "
             "could give an item a score that it does not have. Take donors by item."

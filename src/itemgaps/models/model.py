@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, Table
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import fixed_terms, grouping_factors
 from itemgaps.formula.variables import with_expressions
@@ -16,6 +17,7 @@ from itemgaps.formula.variables import with_expressions
 if TYPE_CHECKING:
     from itemgaps.data.items import ItemParameters
     from itemgaps.formula.parse import Formula
+    from itemgaps.models.conditioning.regression import Regression
     from itemgaps.models.mixed.design import MixedDesign
     from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 
@@ -37,6 +39,29 @@ class Model:
     formula: Formula | None = None
     items: ItemParameters | None = None
     _last: list[_Prepared] = field(default_factory=list, init=False, repr=False)
+    _regressions: list[tuple[Dataset, Table, Regression]] = field(
+        default_factory=list, init=False, repr=False
+    )
+
+    def regress(self, data: Dataset, variables: Sequence[str] | None = None) -> Regression:
+        """The latent regression on person columns, by default all, with the items held fixed.
+
+        Data sets that differ only in those columns, as draws of them do, share one likelihood.
+        """
+        from itemgaps.models.conditioning.regression import refit, regress  # brings numba
+        from itemgaps.models.predictors import Predictors
+
+        if self.items is None:
+            raise InputError("Conditioning needs calibrated items: add model.calibration.")
+        background, weights = data.background(variables), data.weights
+        for first, columns, regression in self._regressions:
+            if first.score is data.score and first.sampling is data.sampling:
+                if _same_columns(columns, background):
+                    return regression
+                return refit(regression.likelihood, Predictors.of(background, weights), weights)
+        regression = regress(data, self.items, Predictors.of(background, weights), weights)
+        self._regressions[:] = [(data, background, regression)]
+        return regression
 
     def fit(
         self, data: Dataset, se: StandardErrors = "hessian", tolerance: float = 1e-4
@@ -83,3 +108,9 @@ class Model:
         lookup = (data if rows is None else data.select(rows)).column
         groups = grouping_factors(formula.groups, lookup)
         return rows, prepare(fixed_terms(formula.terms, lookup, n), groups)
+        groups = {":".join(term): group_factor(term, lookup) for term in self.formula.groups}
+        return rows, prepare(fixed_terms(self.formula.terms, lookup, n), groups)
+
+
+def _same_columns(first: Table, second: Table) -> bool:
+    return list(first) == list(second) and all(first[name] is second[name] for name in first)

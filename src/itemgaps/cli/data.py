@@ -1,0 +1,201 @@
+"""The commands for a user's own data: their help, and the options that are theirs alone."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import itemgaps
+from itemgaps.cli.shared import data_command
+from itemgaps.data.layout import Layout
+from itemgaps.options import Calibrating, Conditioning, Imputing, Measuring, Sampling
+
+DataFile = Annotated[
+    Path,
+    Argument(metavar="FILE", help="CSV, TSV (or .gz), xlsx, Parquet, or of SPSS, R, Stata or SAS."),
+]
+Seed = Annotated[int, Option(min=0, help="The seed of the random draws.")]
+Method = Annotated[
+    str, Option(metavar="NAME", help="How gaps are handled; `itemgaps list` shows the methods.")
+]
+
+
+def _formula(text: str) -> Any:
+    return Option("--formula", "-f", metavar="FORMULA", help=text)
+
+
+def _columns(text: str) -> Any:
+    return Option(metavar="COLUMNS", help=text)
+
+
+def _file(text: str) -> Any:
+    return Option(metavar="FILE", help=text)
+
+
+def _folder(text: str) -> Any:
+    return Option(metavar="DIR", help=text)
+
+
+def example(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+) -> None:
+    """Write a simulated example file and its item table.
+
+    It is a wide file of 600 students and 24 items, with 9 for omitted and 6 for not reached.
+
+        itemgaps example
+        itemgaps describe example.csv --omitted 9 --not-reached 6
+    """
+    itemgaps.example(folder)
+    print(f"Wrote {folder / 'example.csv'} and {folder / 'example_items.csv'}.")
+
+
+@data_command(Layout)
+def describe(
+    data: DataFile,
+    by: Annotated[list[str] | None, _columns("Groups of persons or of items.")] = None,
+    plot: Annotated[Path | None, _file("Draw the gaps, as .png, .svg or .pdf.")] = None,
+    out: Annotated[Path | None, _folder("Write all tables and the plot.")] = None,
+) -> None:
+    """Show who and what is missing.
+
+    Omitted, not-reached and not-administered responses are counted apart, by item, person, group
+    and booklet. For example:
+
+        itemgaps describe example.csv --omitted 9 --not-reached 6 --by female --plot gaps.png
+    """
+
+
+@data_command(Imputing, Layout, progress="Fitting")
+def fit(
+    data: DataFile,
+    formula: Annotated[str, _formula("As in lme4, with intercepts (1|id).")],
+    se: Annotated[
+        Literal["hessian", "conditional"],
+        Option(help="From the full Hessian, or given the variances."),
+    ] = "hessian",
+    method: Method = "direct_likelihood",
+    effects: Annotated[Path | None, _file("Write the person and item effects, with SEs.")] = None,
+) -> None:
+    """Fit an explanatory IRT model (a logistic mixed model).
+
+    Gaps are skipped, unless --method imputes them; the fits are then pooled. For a wide file,
+    write `score` and `item` in the formula. For example:
+
+        itemgaps fit example.csv --omitted 9 --not-reached 6 \\
+            --formula 'score ~ female + ses + (1|student) + (1|school) + (1|item)'
+    """
+
+
+@data_command(Imputing, Layout, progress="Imputing")
+def impute(
+    data: DataFile,
+    out: Annotated[Path, _folder("A folder for imputed_1, ..., or a name such as done.csv.")],
+    formula: Annotated[str | None, _formula("The imputation model, as in `fit`.")] = None,
+    method: Method = "multilevel",
+) -> None:
+    """Fill the gaps in item scores, and write the completed files.
+
+    They have the input's shape, ids and columns. Put every variable of the later analysis in the
+    formula; without one, the model takes the file's background variables. For example:
+
+        itemgaps impute example.csv --omitted 9 --not-reached 6 --out imputed \\
+            --formula 'score ~ female + (1|student) + (1|item)'
+    """
+
+
+@data_command(Sampling, Layout, progress="Summarising")
+def summarise(
+    data: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Plausible values, or imputed files or their folder."),
+    ],
+    values: Annotated[
+        list[str] | None,
+        _columns("The outcome: plausible values ('ASMMAT0*'), a column, score or total."),
+    ] = None,
+    by: Annotated[list[str] | None, _columns("Give means for the groups of each.")] = None,
+    formula: Annotated[str | None, _formula("A regression, such as 'PV ~ ses'.")] = None,
+    first_only: Annotated[
+        bool, Option("--first-only", help="Take the sampling variance from the first draw alone.")
+    ] = False,
+) -> None:
+    """Pool means and regressions over plausible values or imputations.
+
+    The outcome is PV1, PV2, ... in a file from `pv`, and each person's mean score in the files
+    from `impute`. For example:
+
+        itemgaps summarise pv.csv --by female,books --weights weight --cluster school
+        itemgaps summarise timss.sav --values 'ASMMAT0*' --by ITSEX --weights TOTWGT \\
+            --jk-zone JKZONE --jk-rep JKREP --jk-both
+    """
+
+
+@data_command(Calibrating, Measuring, Layout)
+def calibrate(
+    data: DataFile,
+    covariates: Annotated[
+        list[str] | None, _columns("Regress ability on these, jointly with the items.")
+    ] = None,
+    anchors: Annotated[Path | None, _file("Items to hold fixed: columns item, a, b, c.")] = None,
+    se: Annotated[bool, Option("--se/--no-se", help="Compute standard errors.")] = True,
+    out: Annotated[Path | None, _file("Write the item parameters.")] = None,
+    person_scores: Annotated[Path | None, _file("Write each person's EAP score and SE.")] = None,
+) -> None:
+    """Estimate item parameters and person scores.
+
+    The items are calibrated by marginal maximum likelihood, in any booklet design. The logit is
+    a (theta - b), with no factor 1.7. For example:
+
+        itemgaps calibrate example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
+            --model 2pl --weights weight --out items.csv
+    """
+
+
+@data_command(Conditioning, Calibrating, Layout, progress="Drawing")
+def pv(
+    data: DataFile,
+    method: Annotated[
+        str, Option(metavar="NAME", help="For missing background values: joint or dummy.")
+    ] = "joint",
+    draws: Annotated[int, Option("--draws", "-m", help="The number of plausible values.")] = 5,
+    prefix: Annotated[str, Option(metavar="TEXT", help="The start of their names.")] = "PV",
+    seed: Seed = 0,
+    out: Annotated[Path | None, _file("Write the persons with their plausible values.")] = None,
+) -> None:
+    """Draw plausible values from a latent regression.
+
+    Missing background values are drawn together with ability, and written beside the plausible
+    values, where `itemgaps summarise` finds them. For example:
+
+        itemgaps pv example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
+            --background female,books,ses --weights weight --out pv.csv
+    """
+
+
+@data_command(Conditioning, Calibrating, Layout, progress="Replications")
+def advise(
+    data: DataFile,
+    formula: Annotated[str | None, _formula("For gaps in item scores: the model.")] = None,
+    by: Annotated[list[str] | None, _columns("For gaps in background values: subgroups.")] = None,
+    out: Annotated[Path | None, _folder("The folder for the page and the study file.")] = None,
+    replications: Annotated[
+        int | None, Option(help="By default, as many as take a minute or two.")
+    ] = None,
+    methods: Annotated[
+        str | None, Option(metavar="NAMES", help="The methods to judge, with commas.")
+    ] = None,
+    cores: Annotated[int | None, Option(min=1, help="By default, all.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Find out which way of handling the gaps is safe for your data.
+
+    With --formula it simulates your own design from the fitted model, and judges each method for
+    item scores. With --by it measures how far missing background values shift subgroup means.
+    For example:
+
+        itemgaps advise example.csv --omitted 9 --not-reached 6 --out advice \\
+            --formula 'score ~ female + ses + (1|student) + (1|school) + (1|item)'
+        itemgaps advise example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
+            --by books --background female,ses
+    """

@@ -1,0 +1,93 @@
+"""The sampling design that a data set's own columns describe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset, Factor, is_missing
+from itemgaps.data.layout import select_columns
+from itemgaps.data.sampling import SamplingDesign
+from itemgaps.errors import InputError
+from itemgaps.options import Sampling
+from itemgaps.wording import counted, option, some
+
+MOST_ZONES = 2000
+
+
+def has_weight(data: Dataset, weights: str | None) -> np.ndarray:
+    """True for each person whose weight is not empty, as it is by design outside its sample."""
+    kept = data.complete_persons([weights] if weights else [])
+    if not kept.any():
+        raise InputError(f"The weight {weights!r} is empty for every person.")
+    return kept
+
+
+def sampled(data: Dataset, sampling: Sampling) -> Dataset:
+    """A copy with the design of the columns that `sampling` names, less the persons without a
+    weight. Where it names none, the data keep the design that they have."""
+    if not any([*sampling.labels, *sampling.numbers]):
+        return data
+    data = data.select_persons(has_weight(data, sampling.weights))
+    weights = _weights(data, sampling.weights) if sampling.weights else None
+    if sampling.cluster:
+        design = SamplingDesign(
+            weights, _labels(data, select_columns(sampling.cluster, data.persons))
+        )
+    elif sampling.jk_zone:
+        design = _jackknife(data, sampling, np.ones(data.n_persons) if weights is None else weights)
+    elif sampling.replicates:
+        design = _replicated(data, sampling, weights)
+    else:
+        design = SamplingDesign(weights)
+    return replace(data, sampling=design)
+
+
+def _jackknife(data: Dataset, sampling: Sampling, weights: np.ndarray) -> SamplingDesign:
+    """TIMSS's paired jackknife: in one zone at a time, half 1 counts twice and half 0 not at all.
+
+    With `jk_both`, each zone has a second replicate with the halves exchanged.
+    """
+    zone, half = _labels(data, [str(sampling.jk_zone)]), _weights(data, str(sampling.jk_rep))
+    if not np.isin(half, (0, 1)).all():
+        raise InputError(f"{option('jk_rep', sampling.jk_rep)} must be 0 or 1 for every person.")
+    if (zones := zone.max() + 1) > MOST_ZONES:
+        raise InputError(f"{sampling.jk_zone} has more than {MOST_ZONES:,} zones, the limit.")
+    doubled = [half, 1 - half] if sampling.jk_both else [half]
+    replicates = np.repeat(weights[:, np.newaxis], zones * len(doubled), axis=1)
+    for k, members in enumerate(doubled):
+        replicates[np.arange(len(zone)), k * zones + zone] *= 2 * members
+    return SamplingDesign(weights, replicates=replicates, factor=1 / len(doubled))
+
+
+def _replicated(data: Dataset, sampling: Sampling, weights: np.ndarray | None) -> SamplingDesign:
+    names = [n for n in select_columns(sampling.replicates, data.persons) if n != sampling.weights]
+    if len(names) < 2:
+        raise InputError(f"{option('replicates')} must name at least two replicate weights.")
+    factor = sampling.replicate_factor or 1 / (len(names) * (1 - (sampling.fay or 0)) ** 2)
+    replicates = np.column_stack([_weights(data, name) for name in names])
+    return SamplingDesign(weights, replicates=replicates, factor=factor)
+
+
+def _weights(data: Dataset, name: str) -> np.ndarray:
+    values = data.person_column(name)
+    if isinstance(values, Factor):
+        raise InputError(f"The weights {name!r} must be numbers, but hold {some(values.levels)}.")
+    if bad := np.count_nonzero(~(np.isfinite(values) & (values >= 0))):
+        raise InputError(f"{name!r} is empty or negative for {counted(bad, 'person')}. Correct it.")
+    if not values.any():
+        raise InputError(f"Every value of {name!r} is 0.")
+    return values
+
+
+def _labels(data: Dataset, names: list[str]) -> np.ndarray:
+    """A number from 0 for each combination of the columns' values."""
+    label = np.zeros(data.n_persons, dtype=np.intp)
+    for name, column in data.background(names).items():
+        if empty := np.count_nonzero(is_missing(column)):
+            raise InputError(f"{name!r} is empty for {counted(empty, 'person')}. Correct it.")
+        values = column.codes if isinstance(column, Factor) else column
+        found, codes = np.unique(values, return_inverse=True)
+        label = np.unique(label * len(found) + codes, return_inverse=True)[1]
+    if not label.any():
+        raise InputError(f"{some(names)} has one value only, which gives no standard errors.")
+    return label

@@ -1,0 +1,122 @@
+"""A user's items calibrated or given, and the latent regression with them held fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
+from itemgaps.data.layout import Layout
+from itemgaps.errors import EstimationError, InputError
+from itemgaps.files.formats.read import Data
+from itemgaps.files.item_file import read_items
+from itemgaps.files.item_table import read_item_table
+from itemgaps.files.sample import Sample, read_sample
+from itemgaps.models.conditioning.regression import Regression
+from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors
+from itemgaps.models.model import Model
+from itemgaps.options import Calibrating, Conditioning
+from itemgaps.wording import option, some
+
+
+def given_items(source: Any) -> ItemParameters | None:
+    """Item parameters from a file, a frame or the result of `calibrate`."""
+    if source is None:
+        return None
+    parameters = getattr(source, "parameters", None)
+    if isinstance(parameters, ItemParameters):
+        return parameters
+    return read_items(read_item_table(source).frame)
+
+
+def converged_calibration(sample: Sample, calibrating: Calibrating, **options: Any) -> Calibration:
+    """Calibrate the items. Estimates that did not converge are never returned."""
+    model, data = calibrating.item_model, sample.data
+    priors = default_priors(model, calibrating.priors)
+    fit = calibrate(data, model, priors, weights=data.weights, **options)
+    if not fit.items.converged:
+        raise EstimationError(
+            f"The {model} calibration did not converge in {fit.iterations} iterations. Try a "
+            "simpler model, or leave out items with few answers."
+        )
+    return fit
+
+
+def item_notes(items: ItemParameters) -> Iterator[str]:
+    if reversed_items := items.names[items.a < 0].tolist():
+        yield f"Able persons do worse on {some(reversed_items)}: check the scoring key."
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """A sample with its items, which are `given` or else calibrated without the background."""
+
+    sample: Sample
+    calibrating: Calibrating
+    given: ItemParameters | None
+
+    @classmethod
+    def read(
+        cls,
+        data: Data,
+        layout: Layout,
+        calibrating: Calibrating,
+        conditioning: Conditioning,
+        choose: bool = False,
+    ) -> Measurement:
+        """Read the file and the items. With `choose`, the background is taken from the file."""
+        if calibrating.model and conditioning.parameters is not None:
+            raise InputError(
+                f"Give {option('parameters')} to use known items or {option('model')} to estimate "
+                "them, not both."
+            )
+        given = given_items(conditioning.parameters)
+        partial = given.b.shape[1] > 1 if given else calibrating.item_model in PARTIAL_CREDIT
+        sample = read_sample(
+            data,
+            layout,
+            conditioning,
+            conditioning.background,
+            partial_credit=partial,
+            choose=choose,
+        )
+        return cls(sample, calibrating, given)
+
+    @cached_property
+    def items(self) -> ItemParameters:
+        if self.given is None:
+            return converged_calibration(self.sample, self.calibrating).items
+        names = self.sample.data.item_names
+        if absent := names[~np.isin(names, self.given.names)].tolist():
+            raise InputError(
+                f"The item parameters have no row for {some(absent)}. Add them, or name the item "
+                f"columns to use with {option('items')}."
+            )
+        return self.given.for_names(names)
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(items=self.items)
+
+    @property
+    def regression(self) -> Regression:
+        """The regression on the background, with dummies for its missing values."""
+        return self.model.regress(self.sample.data, self.sample.variables)
+
+    def notes(self) -> Iterator[str]:
+        items = self.items
+        if self.given is None:
+            yield f"The items were calibrated on this file ({items.model}), and then held fixed."
+        yield from self.sample.notes()
+        yield from item_notes(items)
+        if unused := items.names[items.top_scores == 0].tolist():
+            yield f"Not used, as they have no estimate: {some(unused)}."
+        if shrunk := self.regression.shrunk_names:
+            yield (
+                f"The scores set no bound on the effect of {some(shrunk)}, which has a weak "
+                "prior: one of its groups has all answers right, all wrong, or none."
+            )
