@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from analyst import ITEMS, long, run, run_json, wide
+from analyst import ITEMS, long, refusal, run, run_json, wide
 from scipy import stats
 from scipy.linalg import hadamard
 
@@ -144,13 +144,79 @@ def test_it_reads_what_pv_gives():
     [
         ({"values": "PV1,ses"}, "of one variable"),
         ({"weights": "ses"}, "empty or negative"),
-        ({"weights": "w", "replicates": "PV*"}, "--fay"),
-        ({"jk_zone": "school"}, "--jk-rep"),
+        ({"weights": "w", "replicates": "PV*"}, "`fay`"),
+        ({"jk_zone": "school"}, "`jk_rep`"),
         ({"jk_zone": "school", "jk_rep": "w"}, "0 or 1"),
-        ({"formula": "PV ~ (1|school)"}, "--cluster"),
+        ({"formula": "PV ~ (1|school)"}, "`cluster`"),
         ({"values": "group"}, "must hold numbers"),
     ],
 )
 def test_mistakes_get_a_message(frame, options, message):
     with pytest.raises(InputError, match=message):
         itemgaps.summarise(frame, **options)
+
+
+@pytest.mark.parametrize("left", ["nonsense", "ses", "I(nonsense > 1)"])
+@pytest.mark.parametrize("values", [None, "PV*"])
+def test_a_left_side_that_is_not_the_outcome_is_never_ignored(frame, left, values):
+    if left == "ses" and values is None:
+        assert itemgaps.summarise(frame, formula="ses ~ female").outcome == ["ses"]
+    else:
+        with pytest.raises(InputError, match="write `PV ~ ...`"):
+            itemgaps.summarise(frame, values, formula=f"{left} ~ female")
+
+
+def test_an_expression_on_the_left_is_computed_in_each_draw(frame):
+    shares = [(frame[pv] > 1).groupby(frame["female"]).mean() for pv in PVS]
+    table = itemgaps.summarise(frame, formula="I(PV > 1) ~ 0 + factor(female)").regression
+    np.testing.assert_allclose(table["estimate"], np.mean(shares, axis=0))
+
+
+def test_sets_of_plausible_values_are_paired_draw_by_draw(frame):
+    noise = np.random.default_rng(1).normal(size=(3, 160))
+    frame = frame.assign(**{f"SCI{m + 1}": frame[PVS[m]] + noise[m] for m in range(3)})
+    slopes = [stats.linregress(frame[f"SCI{m}"], frame[f"PV{m}"]).slope for m in (1, 2, 3)]
+    table = itemgaps.summarise(frame, formula="PV ~ SCI").regression
+    assert table["estimate"][1] == pytest.approx(np.mean(slopes))
+    slopes = [stats.linregress(frame[pv], frame["ses"]).slope for pv in PVS]
+    table = itemgaps.summarise(frame, formula="ses ~ PV").regression
+    assert table["estimate"][1] == pytest.approx(np.mean(slopes))
+    with pytest.raises(InputError, match="cannot be paired"):
+        itemgaps.summarise(frame.drop(columns="SCI3"), formula="PV ~ SCI")
+    assert "write PV in its place" in str(itemgaps.summarise(frame, formula="ses ~ PV2"))
+
+
+@pytest.mark.parametrize("values", ["total", "score"])
+def test_stacked_imputations_are_pooled_as_separate_tables_are(values):
+    data = wide(omitted=0.2).rename(columns={"student": ".id"})
+    tables = itemgaps.impute(data, method="two_way", omitted=9).frames
+    stacked = pd.concat(dict(enumerate([data, *tables])), names=[".imp"]).reset_index(".imp")
+    results = (itemgaps.summarise(given, values, by="female") for given in (stacked, tables))
+    pd.testing.assert_frame_equal(*(result.tidy() for result in results))
+
+
+def test_the_hint_for_a_column_that_varies_within_persons_gives_its_means(tmp_path):
+    waves = pd.concat([long(wide(seed=k)).assign(wave=k) for k in (1, 2)])
+    waves[["student", "item", "score", "wave"]].to_csv(tmp_path / "waves.csv", index=False)
+    command = ["summarise", tmp_path / "waves.csv", "--values=score", "--by=wave"]
+    assert "--person student,wave" in refusal(*command, "--duplicates=keep")
+    means = run_json(*command, "--duplicates=keep", "--person=student,wave")["means"][1:]
+    np.testing.assert_allclose([m["estimate"] for m in means], waves.groupby("wave")["score"].mean())
+
+
+def test_rows_without_a_weight_are_left_out_and_counted(frame):
+    gappy = frame.copy()
+    gappy.loc[:9, ["w", "school"]] = np.nan
+    options = {"by": "female", "formula": "PV ~ ses", "weights": "w", "cluster": "school"}
+    result, expected = (itemgaps.summarise(table, **options) for table in (gappy, frame[10:]))
+    pd.testing.assert_frame_equal(result.tidy(), expected.tidy())
+    assert "Left out 10 rows: w is empty" in str(result)
+
+
+def test_school_ids_that_restart_in_each_country_are_not_merged(frame):
+    frame = frame.assign(CNT=np.repeat(["FIN", "KOR"], 80))
+    with pytest.raises(InputError, match="cluster='CNT,school'"):
+        itemgaps.summarise(frame, cluster="school")
+    unique = frame.assign(school=frame["CNT"] + frame["school"])
+    results = itemgaps.summarise(frame, cluster="CNT,school"), itemgaps.summarise(unique, cluster="school")
+    pd.testing.assert_frame_equal(*(result.means for result in results))
