@@ -7,9 +7,9 @@ import pytest
 from analyst import FORMULA, ITEMS, long, refusal, run, run_json, wide
 
 import itemgaps
+from itemgaps.catalog import METHODS
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.write import WRITERS, write_table
-from itemgaps.catalog import METHODS
 
 FRAME = wide(omitted=0.15)
 IMPUTERS = [name for name, method in METHODS.items() if method.does == "fills"]

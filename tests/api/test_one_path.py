@@ -102,7 +102,11 @@ def test_pv(study, frame, wrong, gaps, weighted):
         weighted,
     )
     values = itemgaps.pv(
-        frame.drop(columns="PV1"), variables, wrong=wrong, weights="w" if weighted else None, **CODES
+        frame.drop(columns="PV1"),
+        variables,
+        wrong=wrong,
+        weights="w" if weighted else None,
+        **CODES,
     )
     assert list(found.index) == values.tidy()["term"].tolist()
     assert_same(found, values.tidy(), 1e-8)

@@ -162,7 +162,7 @@ def test_a_left_side_that_is_not_the_outcome_is_never_ignored(frame, left, value
     if left == "ses" and values is None:
         assert itemgaps.summarise(frame, formula="ses ~ female").outcome == ["ses"]
     else:
-        with pytest.raises(InputError, match="write `PV ~ ...`"):
+        with pytest.raises(InputError, match="write `PV ~ "):
             itemgaps.summarise(frame, values, formula=f"{left} ~ female")
 
 
@@ -201,7 +201,9 @@ def test_the_hint_for_a_column_that_varies_within_persons_gives_its_means(tmp_pa
     command = ["summarise", tmp_path / "waves.csv", "--values=score", "--by=wave"]
     assert "--person student,wave" in refusal(*command, "--duplicates=keep")
     means = run_json(*command, "--duplicates=keep", "--person=student,wave")["means"][1:]
-    np.testing.assert_allclose([m["estimate"] for m in means], waves.groupby("wave")["score"].mean())
+    np.testing.assert_allclose(
+        [m["estimate"] for m in means], waves.groupby("wave")["score"].mean()
+    )
 
 
 def test_rows_without_a_weight_are_left_out_and_counted(frame):
@@ -218,5 +220,8 @@ def test_school_ids_that_restart_in_each_country_are_not_merged(frame):
     with pytest.raises(InputError, match="cluster='CNT,school'"):
         itemgaps.summarise(frame, cluster="school")
     unique = frame.assign(school=frame["CNT"] + frame["school"])
-    results = itemgaps.summarise(frame, cluster="CNT,school"), itemgaps.summarise(unique, cluster="school")
+    results = (
+        itemgaps.summarise(frame, cluster="CNT,school"),
+        itemgaps.summarise(unique, cluster="school"),
+    )
     pd.testing.assert_frame_equal(*(result.means for result in results))

@@ -1,7 +1,7 @@
 """The latent regression as an analysis."""
 
 from itemgaps.data.dataset import ABILITY, Dataset
-from itemgaps.data.estimates import Estimates, Kind
+from itemgaps.data.estimates import Estimates, kinds_of
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.model import Model
 
@@ -24,12 +24,11 @@ def latent_regression(
 def as_estimates(fit: Regression) -> Estimates:
     """The coefficients and then the residual variance."""
     names = fit.predictors.names
-    coefficient: tuple[Kind, ...] = ("coefficient",)
     estimates, variances = fit.reported()
     return Estimates(
         (*names, RESIDUAL_VARIANCE),
         estimates,
         variances,
         fit.converged,
-        kinds=(*coefficient * len(names), "variance"),
+        kinds=kinds_of({"coefficient": len(names), "variance": 1}),
     )

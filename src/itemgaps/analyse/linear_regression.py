@@ -4,7 +4,7 @@ import numpy as np
 
 from itemgaps.analyse.survey import Statistics, regression
 from itemgaps.data.dataset import Dataset
-from itemgaps.data.estimates import Estimates
+from itemgaps.data.estimates import Estimates, kinds_of
 from itemgaps.data.sampled import sampled
 from itemgaps.errors import InputError
 from itemgaps.formula.expressions import evaluate_numbers
@@ -25,7 +25,7 @@ def linear_regression(
     """
     data = sampled(data.without_responses(), sampling)
     coded, fitted = least_squares(data, linear_formula(formula))
-    kinds = ("coefficient",) * len(coded.names)
+    kinds = kinds_of({"coefficient": len(coded.names)})
     return Estimates(coded.names, fitted.estimates, fitted.variances, kinds=kinds, df=fitted.df)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.data.estimates import Estimates, Kind
+from itemgaps.data.estimates import Estimates, kinds_of
 from itemgaps.formula.matrix import parameter_names
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
@@ -19,13 +19,11 @@ def mixed_model(data: Dataset, model: Model, *, se: StandardErrors = "hessian") 
 
 def as_estimates(fit: MixedFit) -> Estimates:
     """The coefficients and then the variances, which have no standard errors."""
-    coefficient: tuple[Kind, ...] = ("coefficient",)
-    variance: tuple[Kind, ...] = ("variance",)
     return Estimates(
         parameter_names(fit.names, fit.variances),
         np.array([*fit.coefficients.tolist(), *fit.variances.values()]),
         np.array([*fit.covariance.diagonal().tolist(), *[np.nan] * len(fit.variances)]),
         fit.converged,
         fit.boundary,
-        kinds=coefficient * len(fit.names) + variance * len(fit.variances),
+        kinds=kinds_of({"coefficient": len(fit.names), "variance": len(fit.variances)}),
     )

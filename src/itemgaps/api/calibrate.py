@@ -14,8 +14,8 @@ import pandas as pd
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.files.formats.read import Data
-from itemgaps.files.outputs import Outputs
 from itemgaps.files.item_file import parameter_columns
+from itemgaps.files.outputs import Outputs
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.inference.wald import wald
 from itemgaps.models.irt.calibration import Calibration

@@ -1,11 +1,17 @@
 """The result of one analysis of one data set."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
 
 Kind = Literal["coefficient", "variance", "mean", "difference", "sd", "size", "other"]
+
+
+def kinds_of(counts: Mapping[Kind, int]) -> tuple[Kind, ...]:
+    """So many parameters of each kind, in this order."""
+    return tuple(kind for kind, count in counts.items() for _ in range(count))
 
 
 @dataclass(frozen=True, eq=False)

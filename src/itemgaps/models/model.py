@@ -108,8 +108,6 @@ class Model:
         lookup = (data if rows is None else data.select(rows)).column
         groups = grouping_factors(formula.groups, lookup)
         return rows, prepare(fixed_terms(formula.terms, lookup, n), groups)
-        groups = {":".join(term): group_factor(term, lookup) for term in self.formula.groups}
-        return rows, prepare(fixed_terms(self.formula.terms, lookup, n), groups)
 
 
 def _same_columns(first: Table, second: Table) -> bool:
