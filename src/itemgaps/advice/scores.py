@@ -29,11 +29,10 @@ from itemgaps.formula.parse import Formula
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.options import Names
-from itemgaps.report.outcome import Outcome
-from itemgaps.options import Imputing
+from itemgaps.options import Imputing, Names
 from itemgaps.own_data.methods import completed_sets, method_name
 from itemgaps.own_data.scores import converged_fit
+from itemgaps.report.outcome import Outcome
 from itemgaps.report.page import to_html
 from itemgaps.report.text import percent
 from itemgaps.result import Block, Progress, Result

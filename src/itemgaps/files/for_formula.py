@@ -38,7 +38,7 @@ def load_for_formula(
         groups=formula.groups,
         partial_credit=partial_credit,
     )
-    _check_response(formula.response, loaded.shape.score_column)
+    _check_response(formula.response, loaded.roles.score_column)
     return loaded, formula
 
 
