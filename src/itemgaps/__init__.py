@@ -14,7 +14,7 @@ _HOME = {
     "list": "api.listing",
     "pv": "api.pv",
     "replay": "api.replay",
-    "reproduce": "api.run",
+    "reproduce": "api.reproduce",
     "run": "api.run",
     "summarise": "api.summarise",
     "rubin": "inference.rubin",

@@ -3,7 +3,8 @@
     python stand_in_scheduler.py FOLDER COMMAND [ARGUMENT ...]
 
 A job's number is its process group. FOLDER gets NUMBER.json with its arguments, and
-NUMBER.queued for as long as it runs.
+NUMBER.queued for as long as it runs. With a file `stuck` in FOLDER, the scheduler has given up on
+every job.
 """
 
 import json
@@ -20,8 +21,17 @@ DIALECTS = {
     "sge": ("JOB_ID", "{}", "{}", "   {} 0.55500 itemgaps someone r"),
     "lsf": ("LSB_JOBID", "{}", "Job <{}> is submitted to default queue <normal>.", "{}"),
 }
+# A queue's line and the details of a job that will never start.
+GIVEN_UP = {
+    "pbs": ("{}.server", "    comment = job held, too many failed attempts to run"),
+    "sge": ("   {} 0.55500 itemgaps someone Eqw", "error reason 1: can't open output file"),
+    "lsf": ("{}", "PSUSP"),
+}
 variable, job_name, receipt, queue_line = DIALECTS[os.environ["ITEMGAPS_SCHEDULER"]]
 folder, command, arguments = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+details = "    Hold_Types = u\n    Variable_List = E=1"
+if (folder / "stuck").exists():
+    queue_line, details = GIVEN_UP[os.environ["ITEMGAPS_SCHEDULER"]]
 
 if command in ("qsub", "bsub"):
     run = (
@@ -41,6 +51,8 @@ elif command in ("qdel", "bkill"):
         os.killpg(int(number), signal.SIGKILL)
 elif (folder / "busy").exists():
     sys.exit("The server does not answer.")
+elif arguments[-1].isdigit():
+    print(details)
 elif queued := sorted(folder.glob("*.queued")):
     print("\n".join(queue_line.format(path.stem) for path in queued))
 elif command == "bjobs":

@@ -1,9 +1,10 @@
-"""The cluster profiles: Slurm's on a real Slurm, the generic one on stand-in commands."""
+"""The cluster profiles: on a real Slurm and a real Grid Engine, and on stand-in commands."""
 
 import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +18,8 @@ from itemgaps.errors import InputError
 HERE = Path(__file__).parent
 PROFILES = HERE.parents[1] / "workflow/profiles"
 WITH_SLURM = HERE.parents[1] / "scripts/with_slurm.sh"
+WITH_SGE = HERE.parents[1] / "scripts/with_sge.sh"
+ITEMGAPS = [sys.executable, "-c", "from itemgaps.cli.main import main; main()"]
 SHORT_STUDY = ["--config", f"studies={HERE / 'short.yaml'}"]
 TABLE = "reports/studies/short/performance.csv"
 ONE_DISK = ["--latency-wait", "5", "--retries", "0", "--seconds-between-status-checks", "2"]
@@ -102,13 +105,7 @@ def test_the_test_slurm_refuses_beside_another_configuration(tmp_path, variable)
 
 
 def test_the_generic_profile_gives_the_local_results(run, stand_in, local_table):
-    command = [
-        Path(sys.executable).with_name("itemgaps"),
-        "run",
-        HERE / "short.yaml",
-        "--out",
-        "out",
-    ]
+    command = [*ITEMGAPS, "run", HERE / "short.yaml", "--out", "out"]
     run(*command, "--profile", "generic", "--", *ONE_DISK, ITEMGAPS_SCHEDULER="pbs")
     assert len(list(stand_in.glob("*.json"))) == 4
     assert Path("out", TABLE).read_text() == local_table
@@ -152,6 +149,39 @@ def test_a_killed_job_has_failed_once_the_scheduler_says_that_it_is_gone(schedul
     assert cluster.status(number) == "running"
     (stand_in / "busy").unlink()
     assert cluster.status(number, latency=0) == "failed"
+
+
+def test_a_job_that_the_scheduler_gave_up_on_has_failed_and_is_cancelled(scheduler, stand_in):
+    number = submit("sleep 120")
+    (stand_in / "stuck").touch()
+    assert cluster.status(number) == "failed"
+    assert not list(stand_in.glob("*.queued"))
+
+
+needs_sge = pytest.mark.skipif(
+    not os.environ.get("ITEMGAPS_TEST_SGE"), reason="set ITEMGAPS_TEST_SGE=1"
+)
+
+
+@needs_sge
+def test_grid_engine_gives_the_local_results_in_any_folder(run, tmp_path, local_table):
+    folder = tmp_path / "Study 1: a,b {c} it's"
+    folder.mkdir()
+    shutil.copy(HERE / "short.yaml", folder)
+    command = [*ITEMGAPS, "run", "short.yaml", "--profile", "generic", "--", *ONE_DISK]
+    run(WITH_SGE, *command, cwd=folder, ITEMGAPS_SCHEDULER="sge")
+    assert len(list(folder.glob("logs/cluster/itemgaps.o*"))) == 4
+    assert (folder / TABLE).read_text() == local_table
+
+
+@needs_sge
+def test_a_job_in_grid_engines_error_state_has_failed(run, tmp_path):
+    script = """job=$("$0" -m itemgaps.cluster submit 1 100 1 /dev/null)
+        for _ in $(seq 60); do qstat | grep -q Eqw || sleep 1; done
+        "$0" -m itemgaps.cluster status $job && qstat"""
+    settings = {"ITEMGAPS_SCHEDULER": "sge", "ITEMGAPS_SUBMIT_OPTIONS": "-wd /nowhere"}
+    said = run(WITH_SGE, "sh", "-c", script, sys.executable, cwd=tmp_path, **settings)
+    assert re.fullmatch(r"The scheduler has given up on job 1\. .*/nowhere.*\nfailed\n", said)
 
 
 def test_an_unknown_scheduler_is_refused_with_the_choices(monkeypatch):

@@ -4,13 +4,15 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+import itemgaps
 from itemgaps import InputError
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.run import trial
 from itemgaps.study.run.launch import ROOT
 from itemgaps.study.spec.json_schema import json_schema
 from itemgaps.study.spec.load import load_study
-from itemgaps.study.spec.yaml_file import read_yaml
+from itemgaps.study.spec.steps import option_parameters as parameters
+from itemgaps.study.spec.yaml_file import read_yaml, yaml_text
 
 SHIPPED = sorted((ROOT / "workflow" / "studies").glob("*.yaml"))
 BUILT_IN = {
@@ -84,6 +86,8 @@ def test_a_mistake_is_named_before_any_job(toy, sections, words):
     ("content", "message"),
     [
         (b"seed: 1\nseed: 2\n", "Line 2 .* 'seed' is given twice"),
+        (b"a: &a {x: 1}\nb: {<<: *a, y: 2, y: 3}\n", "Line 2 .* 'y' is given twice"),
+        (b"a: {1: x, true: y}\n", "duplicate key"),
         (b"a:\n\tb: 1\n", "Line 2 .* not tabs"),
         (b"title: Study: one\n", "quote any text that holds a colon"),
         (b"a: [1\n", "not valid YAML"),
@@ -98,10 +102,56 @@ def test_what_is_no_study_is_refused(toy, content, message):
         load_study(toy.path)
 
 
-def test_yaml_means_what_it_looks_like(toy):
-    toy.write("a.yaml", "[no, on, 1e-3, 010, 1:30, 2020-01-01, 10_000, true, null, {<<: {a: 1}}]")
-    expected = ["no", "on", 0.001, "010", "1:30", "2020-01-01", 10000, True, None, {"a": 1}]
-    assert read_yaml(toy.folder / "a.yaml") == expected
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        (
+            "[no, on, 010, 0x1F, 1:30, 2020-01-01]",
+            ["no", "on", "010", "0x1F", "1:30", "2020-01-01"],
+        ),
+        (
+            "[1e-3, .5e3, 10_000, '1', true, null, .inf]",
+            [0.001, 500.0, 10000, "1", True, None, ".inf"],
+        ),
+        ("{use: mine:guess, none:, rates:[1]}", {"use": "mine:guess", "none": None, "rates": [1]}),
+        ("[&a {b: 1}, &c {z: 0, <<: *a, b: 2}, {<<: *c}]", [{"b": 1}, *[{"b": 2, "z": 0}] * 2]),
+        ("{z: '.5e3', a: 1e-5}", {"z": ".5e3", "a": 1e-5}),
+    ],
+)
+def test_yaml_means_what_it_looks_like_and_is_written_so(tmp_path, text, meaning):
+    for written in (text, yaml_text(meaning)):
+        (tmp_path / "a.yaml").write_text(written)
+        assert repr(read_yaml(tmp_path / "a.yaml")) == repr(meaning)
+
+
+def test_a_group_of_options_is_checked_listed_and_digested_as_keywords_are(toy, monkeypatch):
+    toy.write("plain.py", "def f(data, model, rng, *, draws: int = 3, size: float = 1.0): ...\n")
+    toy.write(
+        "grouped.py",
+        "from dataclasses import dataclass\nfrom itemgaps.options import takes\n"
+        "@dataclass\nclass Sizing:\n    size: float = 1.0\n"
+        "@takes(sizing=Sizing)\ndef f(data, model, rng, *, draws: int = 3, sizing: Sizing): ...\n",
+    )
+
+    def seen(module):
+        with pytest.raises(InputError, match=r"methods\.A\.size is 'big'"):
+            load_study(toy.add_method("A", use=f"{module}:f", size="big"))
+        study = load_study(toy.add_method("A", use=f"{module}:f", size=2, draws=3))
+        [condition] = study.conditions
+        call = Plan(study).analyse(condition, condition.methods["A"]).arguments["method"]
+        for user in ("itemgaps.api.listing", "itemgaps.study.spec.json_schema"):
+            monkeypatch.setattr(f"{user}.resolve_name", lambda home: call.function.func)
+            monkeypatch.setattr(f"{user}.option_parameters", lambda _, f: parameters("method", f))
+        return (
+            call.settings,
+            call.stream,
+            itemgaps.list("item_mean").entries.options[0],
+            json_schema(),
+        )
+
+    plain = seen("plain")
+    assert (plain[0], plain[2]) == ({"size": 2.0}, "draws=3, size=1.0")
+    assert seen("grouped") == plain
 
 
 def test_a_broken_or_badly_named_module_is_explained(toy):

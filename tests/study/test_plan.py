@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from collections import Counter
@@ -124,3 +125,21 @@ def test_a_method_with_its_own_batches_reads_those_that_overlap(toy):
     assert task.batches() == [(1, 3), (4, 6), (7, 7)]
     assert [stem.rpartition("/")[2] for stem in task.job(4, 6).inputs["ampute"]] == ["1-4", "5-8"]
     assert "guessing" in json.loads(task.spec(4, 6))["modules"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("background", "13691e9ad775"),
+        ("booklet_designs", "df1e955944f9"),
+        ("item_methods", "0d4790385efb"),
+        ("kadengye", "efdd1f9c7112"),
+        ("mnar", "08c035d6f7d8"),
+        ("rutkowski", "2480c8b73896"),
+        ("sparse_logs", "60ac26a1f396"),
+    ],
+)
+def test_the_random_streams_are_those_of_the_committed_reports(name, expected):
+    """Renaming a function or an option, or moving an option's class, would change them."""
+    found = sorted(set(streams(plan(ROOT / "workflow" / "studies" / f"{name}.yaml"))))
+    assert hashlib.sha256("".join(found).encode()).hexdigest()[:12] == expected

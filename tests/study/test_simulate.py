@@ -80,7 +80,7 @@ def test_replay_pools_by_rubins_rules(toy):
     total = (draws.se**2).mean() + (1 + 1 / 3) * draws.estimate.var()
     assert replay.pooled.se[0] == pytest.approx(total**0.5)
     assert set(replay.data.person[replay.data.gaps] % 2) == {1}
-    with pytest.raises(itemgaps.InputError, match=r"--at amputation.rate=0.1\|0.3"):
+    with pytest.raises(itemgaps.InputError, match=r"`at` amputation.rate=0.1\|0.3"):
         itemgaps.replay(toy.path, "guess")
 
 

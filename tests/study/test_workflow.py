@@ -195,7 +195,8 @@ def test_a_job_that_cannot_write_says_so_and_leaves_nothing(toy):
     generate, *_ = Plan(load_study(toy.path)).tasks.values()
     done = run_job(generate, toy.folder, "-B", preexec_fn=tiny_quota)
     assert done.returncode == 1
-    assert done.stderr.startswith("Error: the disk is full")
+    assert f"no room to write {toy.folder / generate.stem(1, 4)}.records" in done.stderr
+    assert "Free some space" in done.stderr
     assert not [path for path in (toy.folder / "results").rglob("*") if path.is_file()]
 
 
@@ -227,3 +228,16 @@ def test_jobs_with_a_cold_cache_compile_once_between_them(toy):
     toy.change(amputation=None, batch_size=8, methods={"A": {"use": "compiled:f", "batch_size": 2}})
     assert len(computed(toy, "--until", "analyse", "--cores", "4")) == 5
     assert (toy.folder / "compilations").read_text() == "compiling\n"
+
+
+def test_a_study_runs_in_any_folder_with_a_read_only_home(toy, tmp_path, monkeypatch):
+    name = 'Study 1: pilot, a{b} a"b [é] \\n'
+    toy.change(batch_size=8, methods={"full": {"use": "coins:as_given", "amputed": False}})
+    monkeypatch.chdir(toy.folder.rename(tmp_path / name))
+    (tmp_path / "home").touch()  # not even root can write in a file
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"):
+        monkeypatch.delenv(variable, raising=False)
+    run = itemgaps.run("study.yaml", name, cores=1)
+    assert run.report == tmp_path / name / name / "reports" / "index.html"
+    assert "Coins" in run.report.read_text()

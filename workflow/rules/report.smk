@@ -61,7 +61,7 @@ if OWN:
         log:
             "logs/own_page.log",
         params:
-            spec=json.dumps({"job": "own_page", "study": study_spec(OWN[0])}),
+            spec=lambda _: json.dumps({"job": "own_page", "study": study_spec(OWN[0])}),
         conda:
             REPORT_ENV
         resources:
@@ -98,7 +98,7 @@ if PAPERS:
         log:
             "logs/front_page.log",
         params:
-            spec=json.dumps(FRONT_PAGE),
+            spec=lambda _: json.dumps(FRONT_PAGE),
 
     # LaTeX's complaints, or the advice to install it, go to the terminal as well as the log.
     rule pdf:

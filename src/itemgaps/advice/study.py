@@ -2,18 +2,15 @@
 
 import hashlib
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from io import StringIO
 from pathlib import Path
-
-from ruamel.yaml import YAML
 
 from itemgaps.errors import InputError
 from itemgaps.files.outputs import Outputs
 from itemgaps.report.files import write_file
+from itemgaps.study.spec.yaml_file import yaml_text
 from itemgaps.wording import option
 
 STUDY, DESIGN, PAGE = "study.yaml", "advice_design.parquet", "advice.html"
@@ -34,10 +31,8 @@ class AdviceStudy:
     seed: int
 
     def write(self, methods: Sequence[str], replications: int) -> Path:
-        yaml, stream = YAML(), StringIO()
-        yaml.width = sys.maxsize  # a line for each value
-        yaml.dump(self._content(methods, replications), stream)
-        write_file(self.folder / STUDY, _heading(stream.getvalue()) + stream.getvalue())
+        text = yaml_text(self._content(methods, replications))
+        write_file(self.folder / STUDY, _heading(text) + text)
         return self.folder / STUDY
 
     def publish(self, out: Path, page: str | None) -> None:

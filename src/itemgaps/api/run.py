@@ -1,23 +1,21 @@
-"""Running a study, or the reproduction of both papers, through the workflow."""
+"""Running a study through the workflow."""
 
 import os
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from itemgaps.errors import InputError
 from itemgaps.result import Block, Progress, Result
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
 from itemgaps.study.run import trial
-from itemgaps.study.run.launch import ROOT, command, launch
+from itemgaps.study.run.launch import command, launch, work_folder
+from itemgaps.study.run.verdict import lacking, trouble
 from itemgaps.study.spec.load import load_study
-from itemgaps.study.spec.yaml_file import read_yaml
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,83 +112,20 @@ def run(
     if dry_run:
         return _dry_run(plan, cores)
     plan = Plan(plan.study)  # as Snakemake will see it, if the trial wrote to a watched file
-    folder = _work_folder(plan.study.path.parent if out is None else out)
-    config = {"studies": str(plan.study.path), "seed": seed, "replications": replications}
+    folder = work_folder(plan.study.path.parent if out is None else out)
+    # Snakemake takes the quotation marks off a single text, and then reads it as YAML.
+    config = {"studies": [str(plan.study.path)], "seed": seed, "replications": replications}
     log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
-    results = _results([plan], folder)
-    verdict = [line for found in results.values() for line in _trouble(found, plan, study, seed)]
-    lacking = [line for found in results.values() for line in _lacking(found)]
-    return Run(folder / "reports" / "index.html", log, results, tuple(verdict), tuple(lacking))
+    results = finished_results([plan], folder)
+    verdict = tuple(line for found in results.values() for line in trouble(found, study, seed))
+    lacks = tuple(line for found in results.values() for line in lacking(found))
+    return Run(folder / "reports" / "index.html", log, results, verdict, lacks)
 
 
-def reproduce(
-    out: str | Path,
-    *,
-    cores: int | None = None,
-    seed: int | None = None,
-    replications: int | None = None,
-    profile: str | None = None,
-    snakemake: Sequence[str] = (),
-    progress: Progress | None = None,
-) -> Run:
-    """Recompute both papers' tables into `out`/reports. The options are those of `run`."""
-    from itemgaps.reproduction.comparison import verdict_lines
-
-    papers = read_yaml(ROOT / "config.yaml")["papers"]
-    files = [ROOT / "workflow" / "studies" / f"{name}.yaml" for name in papers]
-    plans = [Plan(load_study(file, seed, replications)) for file in files]
-    folder = _work_folder(out)
-    config = {"seed": seed, "replications": replications}
-    log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
-    reports = folder / "reports"
-    return Run(reports / "index.html", log, _results(plans, folder), tuple(verdict_lines(reports)))
-
-
-def _work_folder(out: str | Path) -> Path:
-    folder = Path(out).absolute()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{out} is a file. Give a folder for the results and the report.")
-    page = folder / "reports" / "index.html"
-    if page.is_file() and b"itemgaps" not in page.read_bytes():
-        raise InputError(f"{page} is not a report of itemgaps. Move it, or choose another folder.")
-    return folder
-
-
-def _results(plans: list[Plan], folder: Path) -> dict[str, StudyResults]:
-    """Further arguments may have had Snakemake leave a study out."""
+def finished_results(plans: Iterable[Plan], folder: Path) -> dict[str, StudyResults]:
+    """The studies' tables by name. Further arguments may have had Snakemake leave one out."""
     places = {plan.study.name: folder / plan.tables for plan in plans}
     return {name: StudyResults.read(place) for name, place in places.items() if place.is_dir()}
-
-
-def _trouble(results: StudyResults, plan: Plan, path: str | Path, seed: int | None) -> list[str]:
-    """A line on each method with failures, and the command that shows the first one's traceback."""
-    lines = []
-    for method, rows in results.failures.groupby("method", sort=False):
-        if rows.failed.any():
-            first = rows[rows.failed > 0].iloc[0]
-            words = ["itemgaps", "replay", str(path), "--method", str(method)]
-            words += ["--replication", str(first["first_failed"])]
-            words += [w for name in plan.study.factors for w in ("--at", f"{name}={first[name]}")]
-            words += [] if seed is None else ["--seed", str(seed)]
-            lines += [
-                f"{method} failed in {rows.failed.sum():,} of {rows.replications.sum():,} "
-                f"replications, first with: {first['error']}",
-                f"  For the traceback: {shlex.join(words)}",
-            ]
-    return lines or ["No replication failed."]
-
-
-def _lacking(results: StudyResults) -> Iterator[str]:
-    for method, rows in results.failures.groupby("method", sort=False):
-        if lost := int((rows.failed == rows.replications).sum()):
-            where = "" if lost == len(rows) else f" in {lost} of {len(rows)} conditions"
-            yield f"{method} has no results{where}: it failed in every replication."
-    measured = results.performance
-    if len(measured) and not (measured.measure == "truth").any():
-        yield (
-            "There is no bias or coverage: the population's Truth has no value under the name of "
-            f"any estimate ({some(measured.parameter.unique().tolist())})."
-        )
 
 
 def _dry_run(plan: Plan, cores: int | None) -> DryRun:

@@ -43,7 +43,8 @@ class StudyResults:
     @classmethod
     def read(cls, folder: str | Path) -> Self:
         """The tables in a folder. In one without `parameters`, each has the kind `other`."""
-        files = {table.name: Path(folder, f"{table.name}.parquet") for table in fields(cls)}
+        folder = Path(folder).absolute()
+        files = {table.name: folder / f"{table.name}.parquet" for table in fields(cls)}
         kinds = files.pop("parameters")
         tables = {name: _read_table(file) for name, file in files.items()}
         if kinds.exists():
@@ -53,7 +54,7 @@ class StudyResults:
 
     def write(self, folder: str | Path) -> None:
         """Write a new folder, with one Parquet file for each table."""
-        with replacing(Path(folder)) as partial:
+        with replacing(Path(folder).absolute()) as partial:
             partial.mkdir()
             for name, table in vars(self).items():
                 (partial / f"{name}.parquet").write_bytes(

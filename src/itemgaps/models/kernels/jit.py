@@ -1,15 +1,17 @@
 """Compilation of the numerical kernels."""
 
 import hashlib
-import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from itemgaps.models.kernels.cache_folder import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,26 +21,47 @@ _MODELS = Path(__file__).parents[1]
 
 
 @cache
-def _cache_folder() -> str:
-    """A folder for this version of the sources.
+def _folder() -> str:
+    """A folder for this version of the sources, and another with bounds checks.
 
-    numba does not notice an edit to a kernel that a cached kernel in another file calls, so the
-    folder's name digests every model.
+    numba notices neither those nor an edit to a kernel that a cached kernel in another file calls.
     """
     sources = sorted(_MODELS.rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("itemgaps")
-    return str(Path(root, digest))
+    return str(cache_folder(f"{digest}-checked" if numba.config.BOUNDSCHECK else digest))
+
+
+class _Cache(FunctionCache):
+    """A kernel's machine code. Whatever is wrong with its files costs only a compilation."""
+
+    def load_overload(self, *signature: Any) -> Any:
+        try:
+            return super().load_overload(*signature)
+        except Exception:  # unpickling damaged bytes can raise anything
+            self._discard()
+            return None
+
+    def save_overload(self, *compiled: Any) -> None:
+        try:
+            super().save_overload(*compiled)
+        except Exception:  # as on a full disk
+            self._discard()
+
+    def _discard(self) -> None:
+        for file in Path(self.cache_path).glob(f"{self._impl.filename_base}.*"):
+            with suppress(OSError):
+                file.unlink()
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code between runs."""
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder()
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder()
     try:
-        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled._cache = _Cache(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    return compiled
 
 
 def subroutine(function: Function) -> Function:

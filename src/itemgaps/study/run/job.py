@@ -3,7 +3,6 @@
 A job is one stage for a batch of replications. It imports only what that stage runs.
 """
 
-import errno
 import gc
 import json
 import sys
@@ -17,7 +16,6 @@ from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.study.encoding import content_digest, decode, digest, encode
 from itemgaps.study.importing import source_file, use_folder
-from itemgaps.study.run.locks import compile_in_turns
 from itemgaps.study.stages.batch import execute
 
 
@@ -34,11 +32,11 @@ class _Disk:
     verify: Callable[[], None]
 
     def reading(self, path: str) -> BinaryIO:
-        return Path(path).open("rb")
+        return Path(path).absolute().open("rb")
 
     @contextmanager
     def writing(self, path: str) -> Iterator[BinaryIO]:
-        with replacing(Path(path)) as temporary, temporary.open("wb") as stream:
+        with replacing(Path(path).absolute()) as temporary, temporary.open("wb") as stream:
             yield stream
             self.verify()
 
@@ -56,7 +54,9 @@ def main(spec: dict[str, Any]) -> None:
 
     verify()
     if spec["compiles"]:
-        compile_in_turns(Path("results", ".compiling"))
+        from itemgaps.study.run.locks import compile_in_turns
+
+        compile_in_turns(Path("results", ".compiling").absolute())
     execute(job, _Disk(verify))
 
 
@@ -68,10 +68,3 @@ if __name__ == "__main__":
         gc.freeze()
     except InputError as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        sys.exit(
-            f"Error: the disk is full ({error.strerror}). Free some space and run the same "
-            "command again; the finished results are kept."
-        )

@@ -2,17 +2,23 @@
 
 import json
 import logging
+import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import platformdirs
+from filelock import BaseFileLock
+
 from itemgaps.errors import InputError, unknown
+from itemgaps.models.kernels.cache_folder import can_write
+from itemgaps.result import Progress
 from itemgaps.study.run.locks import claim_folder
 from itemgaps.study.run.workflow import PACKAGE
 
@@ -62,14 +68,24 @@ def _profile_folder(profile: str) -> Path:
     return Path(profile).absolute()
 
 
-def launch(arguments: list[str], out: Path, progress: Callable[[int, int], None] | None) -> Path:
+def work_folder(out: str | Path) -> Path:
+    """The folder for results and reports, if nothing of the user's is in their way."""
+    folder = Path(out).absolute()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{out} is a file. Give a folder for the results and the report.")
+    page = folder / "reports" / "index.html"
+    if page.is_file() and b"itemgaps" not in page.read_bytes():
+        raise InputError(f"{page} is not a report of itemgaps. Move it, or choose another folder.")
+    return folder
+
+
+def launch(arguments: list[str], out: Path, progress: Progress | None) -> Path:
     """Run the command to its end, after any other run in `out`. Returns the log's path."""
     log = out / "logs" / "snakemake.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with _turn(out), log.open("w") as writer, log.open(errors="replace") as reader:
-        process = subprocess.Popen(
-            arguments, stdin=subprocess.DEVNULL, stdout=writer, stderr=subprocess.STDOUT
-        )
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": writer, "stderr": writer}
+        process = subprocess.Popen(arguments, env=_environment(out), **streams)
         try:
             _follow(process, reader, progress)
         finally:
@@ -79,24 +95,32 @@ def launch(arguments: list[str], out: Path, progress: Callable[[int, int], None]
     return log
 
 
+def _environment(out: Path) -> dict[str, str] | None:
+    """Snakemake needs a cache that its jobs share. With a read-only home, it goes into `out`."""
+    if can_write(platformdirs.user_cache_path("snakemake")):
+        return None
+    return os.environ | {"XDG_CACHE_HOME": str(out / ".snakemake" / "cache")}
+
+
 @contextmanager
 def _turn(out: Path) -> Iterator[None]:
     """Wait for other commands, and for a Snakemake that runs without one."""
 
-    def claim(name: str) -> IO[str]:
+    def claim(name: str) -> BaseFileLock:
         with suppress(InputError):
             return claim_folder(out, name)
         logging.getLogger(__name__).warning("Waiting for another run in %s to end.", out)
         return claim_folder(out, name, wait=True)
 
-    with claim("command"):
-        claim("running").close()
+    lock = claim("command")
+    try:
+        claim("running").release()
         yield
+    finally:
+        lock.release()
 
 
-def _follow(
-    process: subprocess.Popen, log: IO[str], progress: Callable[[int, int], None] | None
-) -> None:
+def _follow(process: subprocess.Popen, log: IO[str], progress: Progress | None) -> None:
     while process.returncode is None:
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
@@ -115,13 +139,13 @@ def _stop(process: subprocess.Popen) -> None:
 
 def _what_went_wrong(out: Path, log: Path) -> str:
     text = log.read_text(errors="replace")
-    if "No space left on device" in text or shutil.disk_usage(out).free < _FULL_BELOW_BYTES:
-        return (
-            f"The disk of {out} is full. Free some space and run the same command again; the "
-            "finished results are kept."
-        )
     if message := _MESSAGE.search(text):
         return message[1]
+    if "No space left on device" in text or shutil.disk_usage(out).free < _FULL_BELOW_BYTES:
+        return (
+            f"The disk is full, and {log} cannot be written. Free some space and run the same "
+            "command again; the finished results are kept."
+        )
     job = _FAILED_JOBS_LOG.search(text)
     if job and (file := out / job[1]).is_file() and file.stat().st_size:
         text = file.read_text(errors="replace")

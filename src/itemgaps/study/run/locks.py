@@ -1,33 +1,35 @@
 """Locks that the operating system drops with their process, so that none is ever left to clear."""
 
-import fcntl
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from itemgaps.errors import InputError
 
 
-def _open(path: Path) -> IO[str]:
+def _acquired(path: Path, wait: bool) -> BaseFileLock:
+    """The lock of `path`, held until it is released or dropped. A soft one could outlive us."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("a")
-
-
-def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> IO[str]:
-    """Be the only run in `folder` until the returned file is closed."""
-    lock = _open(folder / "results" / f".{name}")
+    lock = FileLock(path, thread_local=False, fallback_to_soft=False)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        lock.close()
+        lock.acquire(blocking=wait, poll_interval=0.02)
+    except Timeout:
+        raise
+    except OSError:
+        pass  # Some cluster file systems have no locks. Stage files are safe without.
+    return lock
+
+
+def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> BaseFileLock:
+    """Be the only run in `folder` until the returned lock is released."""
+    try:
+        return _acquired(folder / "results" / f".{name}", wait)
+    except Timeout:
         raise InputError(
             f"Another run is at work in {folder.resolve()}. Wait for it, stop it or use another "
             "folder. There is no lock to clear: it goes when that run ends or is killed."
         ) from None
-    except OSError:
-        pass  # Some cluster file systems have no locks. Stage files are safe without.
-    return lock
 
 
 @cache
@@ -43,17 +45,14 @@ def compile_in_turns(path: Path) -> None:
         depth = 0
 
         def on_start(self, _: event.Event) -> None:
-            self.move(1, fcntl.LOCK_EX)
+            if not self.depth:
+                self.lock = _acquired(path, wait=True)
+            self.depth += 1
 
         def on_end(self, _: event.Event) -> None:
-            self.move(-1, fcntl.LOCK_UN)
-
-        def move(self, step: int, operation: int) -> None:
-            before, self.depth = self.depth, self.depth + step
-            if not before or not self.depth:
-                with suppress(OSError):
-                    fcntl.flock(lock, operation)
+            self.depth -= 1
+            if not self.depth:
+                self.lock.release()
 
     registry.cpu_target.target_context.refresh()  # slow, and needs no turn
-    lock = _open(path)
     event.register("numba:compiler_lock", Turn())

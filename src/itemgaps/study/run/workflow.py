@@ -1,21 +1,18 @@
 """What the Snakefile needs: its settings, its studies and the environment of its jobs."""
 
-import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
-
 from itemgaps.errors import InputError, unknown
+from itemgaps.models.kernels.cache_folder import cache_folder
 from itemgaps.study.encoding import digest
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.spec.load import load_study, study_name
 from itemgaps.study.spec.schema import Replications, Section, Seed, validate
-from itemgaps.study.spec.study import Study
 
 PACKAGE = Path(__file__).resolve().parents[2]
 T = TypeVar("T")
@@ -39,24 +36,15 @@ def plain_errors() -> Iterator[None]:
         sys.exit(f"Error: {error}")
 
 
-class _OnDemand(Mapping[str, T]):
+class _OnDemand(dict[str, T]):
     """Values made on first use, so that a run pays only for the studies that it needs."""
 
-    def __init__(self, names: list[str], make: Callable[[str], T]) -> None:
-        self.names, self.make = names, make
-        self.made: dict[str, T] = {}
+    def __init__(self, make: Callable[[str], T]) -> None:
+        self.make = make
 
-    def __getitem__(self, name: str) -> T:
-        if name not in self.made:
-            with plain_errors():
-                self.made[name] = self.make(name)
-        return self.made[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)
+    def __missing__(self, name: str) -> T:
+        with plain_errors():
+            return self.setdefault(name, self.make(name))
 
 
 class Selection:
@@ -78,10 +66,8 @@ class Selection:
         self.extensions = [name for name in built_in if name not in settings.papers]
         self.default = chosen or self.papers
         self.overrides = {"seed": settings.seed, "replications": settings.replications}
-        self.studies: Mapping[str, Study] = _OnDemand(
-            list(paths), lambda name: load_study(paths[name], **self.overrides)
-        )
-        self.plans: Mapping[str, Plan] = _OnDemand(list(paths), lambda n: Plan(self.studies[n]))
+        self.studies = _OnDemand(lambda name: load_study(paths[name], **self.overrides))
+        self.plans = _OnDemand(lambda name: Plan(self.studies[name]))
 
 
 def shell_prefix(conda: bool) -> str:
@@ -105,9 +91,7 @@ def _folder_of_package_alone() -> Path:
     if PACKAGE.parent.name == "src":
         return PACKAGE.parent
     # numba keys its cache by path, so the link has one place for all work folders.
-    cache = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("itemgaps")
-    folder = Path(cache, "packages", digest(str(PACKAGE))).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = cache_folder("packages", digest(str(PACKAGE)))
     with suppress(FileExistsError):
         (folder / PACKAGE.name).symlink_to(PACKAGE)
     return folder

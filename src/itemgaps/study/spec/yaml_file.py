@@ -1,15 +1,20 @@
-"""Reading YAML without its traps: repeated keys, `no` as false, `1e-3` as text, `010` as 8."""
+"""Study files as YAML 1.2, in which `no` is text and `1e-3` a number."""
 
 import re
-from collections.abc import Hashable
+import sys
+from io import StringIO
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scanner import Scanner
 
 from itemgaps.errors import InputError
 
-_TAG = "tag:yaml.org,2002:"
+# All else is text, so that an id such as 010 or a date keeps its form.
 _PLAIN_VALUES = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
@@ -23,34 +28,59 @@ _FIXES = {
 }
 
 
-class _Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
+class _Resolver(VersionedResolver):
+    @property
+    def versioned_resolver(self) -> dict[None, list[tuple[str, re.Pattern]]]:
+        rules = _PLAIN_VALUES.items()
+        return {None: [(f"tag:yaml.org,2002:{tag}", re.compile(f"({r})$")) for tag, r in rules]}
 
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key.value, Hashable):
-                if key.value in seen:
+
+class _Scanner(Scanner):
+    def scan_plain(self) -> Any:
+        """Leave the colon in `{a:, b:[1]}` to mark a value. The library puts it into the key."""
+        token = super().scan_plain()
+        if self.flow_level and len(token.value) > 1 and token.value.endswith(":"):
+            token.value = token.value[:-1]
+            self.reader.pointer -= 1
+        return token
+
+
+class _Constructor(SafeConstructor):
+    def flatten_mapping(self, node: Any) -> None:
+        """Refuse a repeated key here, since the library lets it pass beside a `<<`."""
+        if node.merge is None:
+            texts = [key.value for key, _ in node.value]
+            for position, (key, _) in enumerate(node.value):
+                if key.value in texts[:position]:
                     problem = f"the key {key.value!r} is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return node
+                    raise DuplicateKeyError(problem=problem, problem_mark=key.start_mark)
+        super().flatten_mapping(node)
 
 
-for _kind, _pattern in _PLAIN_VALUES.items():
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"({_pattern})$"), None)
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner, yaml.Resolver, yaml.Constructor = _Scanner, _Resolver, _Constructor
+    return yaml
 
 
 def read_yaml(path: Path) -> Any:
     """The one document of a file."""
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return _yaml().load(path.read_bytes())
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.") from None
-    except yaml.MarkedYAMLError as error:
+    except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         hint = "".join(fix for words, fix in _FIXES.items() if words in str(error.problem))
         raise InputError(f"Line {line} is not valid YAML: {error.problem}.{hint}") from None
-    except yaml.YAMLError:
+    except YAMLError:
         raise InputError("This is not a YAML file in UTF-8.") from None
+
+
+def yaml_text(content: Any) -> str:
+    """What `read_yaml` reads as `content`, with a line for each value."""
+    yaml, text = _yaml(), StringIO()
+    yaml.default_flow_style, yaml.width = False, sys.maxsize
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(content, text)
+    return text.getvalue()

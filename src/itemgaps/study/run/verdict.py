@@ -1,0 +1,47 @@
+"""What a finished run has to tell: its failures, and what its report cannot show."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from itemgaps.study.results import StudyResults
+from itemgaps.wording import option, some, speaking
+
+
+def trouble(results: StudyResults, study: str | Path, seed: int | None) -> Iterator[str]:
+    """A line on each method with failures, and the command that shows the first one's traceback."""
+    if not results.failures.failed.any():
+        yield "No replication failed."
+    for method, rows in results.failures.groupby("method", sort=False):
+        if rows.failed.any():
+            first = rows[rows.failed > 0].iloc[0]
+            yield (
+                f"{method} failed in {rows.failed.sum():,} of {rows.replications.sum():,} "
+                f"replications, first with: {first['error']}"
+            )
+            yield f"  For the traceback: {_replay_command(study, first, seed)}"
+
+
+@speaking("command line")
+def _replay_command(study: str | Path, failure: pd.Series, seed: int | None) -> str:
+    levels = failure.iloc[: failure.index.get_loc("method")]
+    options = [option("method", failure["method"]), option("replication", failure["first_failed"])]
+    options += [option("at", f"{factor}={level}") for factor, level in levels.items()]
+    options += [] if seed is None else [option("seed", seed)]
+    return " ".join(["itemgaps replay", shlex.quote(str(study)), *options])
+
+
+def lacking(results: StudyResults) -> Iterator[str]:
+    """A line on each thing that the report cannot show."""
+    for method, rows in results.failures.groupby("method", sort=False):
+        if lost := int((rows.failed == rows.replications).sum()):
+            where = "" if lost == len(rows) else f" in {lost} of {len(rows)} conditions"
+            yield f"{method} has no results{where}: it failed in every replication."
+    measured = results.performance
+    if len(measured) and not (measured.measure == "truth").any():
+        yield (
+            "There is no bias or coverage: the population's Truth has no value under the name of "
+            f"any estimate ({some(measured.parameter.unique().tolist())})."
+        )
