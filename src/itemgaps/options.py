@@ -164,14 +164,14 @@ class Measuring(Weighting):
     wrong: str = declared(
         "GAPS", "The gaps to score 0 and not skip: none, omitted or all.", default="none"
     )
-    scaling: float = declared(
-        "D", "The constant in the given items' logit D a (theta - b): 1.7 in TIMSS.", default=1.0
+    scaling: float | None = declared(
+        "D", "The constant in the given items' logit D a (theta - b): 1.7 in TIMSS."
     )
 
     def __post_init__(self) -> None:
         if self.wrong not in (choices := ("none", "omitted", "all")):
             raise unknown(f"value of {option('wrong')}", self.wrong, choices)
-        if not 0 < self.scaling < math.inf:
+        if self.scaling is not None and not 0 < self.scaling < math.inf:
             raise InputError(f"{option('scaling')} is {self.scaling}, but must be positive.")
 
 

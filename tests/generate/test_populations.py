@@ -88,9 +88,7 @@ def test_numbered_blocks_are_not_taken_for_positions(tmp_path):
     [
         ("design", "1,A,B\n2,B,C\n3,C,A\n", "Put a header above it"),
         ("design", "booklet,blocks\n1,A B\n2,B C\n", "in one cell"),
-        ("item_file", "item,a,b,g\nq,1,0,0.2\n", "'g' but no column 'c'"),
-        ("item_file", "item,Slope,b\nq,2,0\n", "'Slope' but no column 'a'"),
-        ("item_file", "item,b,Block\nq,0,A\n", "'Block' but no column 'block'"),
+        ("item_file", "item,alpha,b\nq,2,0\n", "may be a parameter"),
     ],
 )
 def test_a_table_that_would_be_misread_is_refused(option, text, words, tmp_path):
@@ -113,6 +111,17 @@ def test_items_come_from_a_file_with_their_blocks_and_steps(tmp_path):
     np.testing.assert_allclose(shares, [1 - right, right], atol=0.01)
     with pytest.raises(InputError, match="every block an item"):
         generate(booklets, item_file=path)
+
+
+def test_the_scaling_of_an_item_file_must_be_given_for_a_published_table(tmp_path):
+    (tmp_path / "items.csv").write_text("item,Slope (a),Location (b)\nq,1,0\n")
+    options = {"design": {"only": ["A"]}, "item_file": tmp_path / "items.csv", "within_sd": 1e-9}
+    with pytest.raises(InputError, match=r"item_file_scaling: 1\.7"):
+        generate(booklets, **options, scaling=1.7)
+    for constant in 1, 1.7:
+        given = {"item_file_scaling": constant}
+        data, _ = generate(booklets, persons=40_000, group_means=(1.0,), **options, **given)
+        assert data.score.mean() == pytest.approx(expit(constant), abs=0.01)
 
 
 def test_items_without_blocks_fill_them_evenly(tmp_path):

@@ -14,14 +14,14 @@ import pandas as pd
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.files.formats.read import Data
-from itemgaps.files.item_file import parameter_columns
+from itemgaps.files.item_file import ItemFile, given_items, parameter_columns
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.inference.wald import wald
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.uncertainty import StandardErrors, no_errors, standard_errors
 from itemgaps.options import Calibrating, Measuring, Names
-from itemgaps.own_data.ability import converged_calibration, given_items, item_notes
+from itemgaps.own_data.ability import converged_calibration, item_notes
 from itemgaps.result import Block, Result
 from itemgaps.wording import counted, some
 
@@ -58,10 +58,11 @@ def calibrate(
         data, Layout.of(layout), measuring, covariates, partial_credit=partial, complete=True
     )
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors])
-    fixed = given_items(anchors)
+    given = given_items(anchors, measuring.scaling)
+    fixed = given.parameters if given else None
     fit = converged_calibration(sample, calibrating, anchors=fixed, covariates=sample.background)
     errors = standard_errors(fit, sample.data) if se else no_errors(fit)
-    result = CalibrationResult(fit, errors, sample, fixed)
+    result = CalibrationResult(fit, errors, sample, given)
     population = {"mean": fit.items.mean, "variance": fit.items.variance}
     items = result.tidy().assign(**population) if out else None
     outputs.write([items, result.persons if person_scores else None])
@@ -75,7 +76,7 @@ class CalibrationResult(Result):
     _fit: Calibration
     _errors: StandardErrors
     _sample: Sample
-    _anchors: ItemParameters | None
+    _anchors: ItemFile | None
 
     @property
     def parameters(self) -> ItemParameters:
@@ -205,7 +206,9 @@ class CalibrationResult(Result):
             yield f"No estimate for {some(unestimated)}: no two persons differ in their scores."
         if problem.predictors.aliased:
             yield f"Dropped, as the others determine them: {some(problem.predictors.aliased)}."
-        if self._anchors and len(absent := np.setdiff1d(self._anchors.names, items.names)):
-            yield f"Anchors that are not in the file: {some(absent.tolist())}."
+        if self._anchors:
+            yield self._anchors.note
+            if len(absent := np.setdiff1d(self._anchors.parameters.names, items.names)):
+                yield f"Anchors that are not in the file: {some(absent.tolist())}."
         if described := str(problem.priors) if problem.free_items.any() else "":
             yield f"Priors (mean, SD): {described}. The log-likelihood leaves them out."

@@ -57,6 +57,9 @@ def load(
     booklet = select_columns(layout.booklet, available)[:1]
     needs = Needs(used, response, groups)
     roles = find_roles(source, layout, needs, key)
+    for table in tables:
+        table.check_used([*used, *booklet, *roles.person_columns, *roles.item_names])
+        table.check_used([roles.item_column, roles.score_column])
     codes = GapCodes.declared(layout, available)
     declared = {name: declared_gaps(source, name) for name in source.user_missing}
     scores = roles.scores(Scoring(codes, declared, layout, key, partial_credit))

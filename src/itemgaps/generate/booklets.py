@@ -25,6 +25,7 @@ def booklets(
     persons: Count = 8000,
     design: DesignOption = "seven_booklets",
     item_file: Path | None = None,
+    item_file_scaling: Positive | None = None,
     block_size: Count = 10,
     a: Positive | list[Positive] = 1.0,
     b: float | list[float] = 0.0,
@@ -44,7 +45,7 @@ def booklets(
     The items are those of `item_file`, or 3PL items drawn once a study around the block means `a`,
     `b` and `c`, with the slope `scaling * a`. The 2^k `group_means` cross k low/high variables, and
     each of `effects` adds a further one. The true values are on the scale on which ability has
-    mean 0 and SD 1.
+    mean 0 and SD 1. The slopes of an `item_file` are multiplied by `item_file_scaling` alone.
     """
     plan = booklet_design(design)
     if persons < (needed := max(len(plan.booklets), len(group_means))):
@@ -59,7 +60,7 @@ def booklets(
             draw_parameter(study_rng, "c", c, sd_c, shape, (0.02, 0.35)),
         )
     else:
-        bank, scaling = read_bank(Path(item_file), plan.blocks), 1.0
+        bank, scaling = read_bank(Path(item_file), plan.blocks, item_file_scaling), 1.0
     check_population(persons, len(bank.a))
     counts = (categories,) if isinstance(categories, int) else tuple(categories)
     population = background(tuple(group_means), tuple(effects), counts, correlation, within_sd)

@@ -41,29 +41,35 @@ class ItemBank:
         return np.add.reduce([point < odds for odds in at_least], dtype=np.int8)
 
 
-def read_bank(path: Path, blocks: tuple[str, ...]) -> ItemBank:
+def read_bank(path: Path, blocks: tuple[str, ...], scaling: float | None) -> ItemBank:
     """The items of a file. Without a `block` column they fill the blocks evenly, in order."""
-    return _read_bank(path, modified(path), blocks)
+    return _read_bank(path, modified(path), blocks, scaling)
 
 
 @lru_cache(maxsize=4)
-def _read_bank(path: Path, version: int, blocks: tuple[str, ...]) -> ItemBank:
-    from itemgaps.files.item_file import read_items
-    from itemgaps.files.item_table import read_item_table  # these two bring pandas
+def _read_bank(
+    path: Path, version: int, blocks: tuple[str, ...], scaling: float | None
+) -> ItemBank:
+    from itemgaps.files.item_file import read_items  # brings pandas
 
-    source = read_item_table(path)
-    items = read_items(source.frame)
+    given = read_items(path, scaling or 1.0)
+    if scaling is None and given.is_published:
+        raise InputError(
+            f"{path} has the headings of a published table. Give the constant of its logit: "
+            "`item_file_scaling: 1.7` for TIMSS, PIRLS, PISA and NAEP, or `item_file_scaling: 1`."
+        )
+    items = given.parameters
     count = len(items.names)
     if (unknown := items.names[items.top_scores == 0]).size:
         raise InputError(f"{path} has no difficulty for {some(unknown.tolist())}. Remove the rows.")
-    if "block" in source.names:
-        named = source.cells("block")
-        if set(named.levels) != set(blocks) or (named.codes < 0).any():
+    if given.blocks:
+        if set(given.blocks) != set(blocks):
+            named = sorted(set(given.blocks) - {""})
             raise InputError(
-                f"The design has the blocks {some(blocks)}, and {path} has {some(named.levels)}. "
+                f"The design has the blocks {some(blocks)}, and {path} has {some(named)}. "
                 "Give every item one of the design's blocks, and every block an item."
             )
-        block = np.array([blocks.index(level) for level in named.levels])[named.codes]
+        block = np.array([blocks.index(name) for name in given.blocks])
     elif count < len(blocks):
         raise InputError(f"The {count} items of {path} cannot fill {len(blocks)} blocks.")
     else:

@@ -13,24 +13,13 @@ from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.formats.read import Data
-from itemgaps.files.item_file import read_items
-from itemgaps.files.item_table import read_item_table
+from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors
 from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning
 from itemgaps.wording import option, some
-
-
-def given_items(source: Any) -> ItemParameters | None:
-    """Item parameters from a file, a frame or the result of `calibrate`."""
-    if source is None:
-        return None
-    parameters = getattr(source, "parameters", None)
-    if isinstance(parameters, ItemParameters):
-        return parameters
-    return read_items(read_item_table(source).frame)
 
 
 def converged_calibration(sample: Sample, calibrating: Calibrating, **options: Any) -> Calibration:
@@ -57,7 +46,7 @@ class Measurement:
 
     sample: Sample
     calibrating: Calibrating
-    given: ItemParameters | None
+    given: ItemFile | None
 
     @classmethod
     def read(
@@ -74,8 +63,10 @@ class Measurement:
                 f"Give {option('parameters')} to use known items or {option('model')} to estimate "
                 "them, not both."
             )
-        given = given_items(conditioning.parameters)
-        partial = given.b.shape[1] > 1 if given else calibrating.item_model in PARTIAL_CREDIT
+        given = given_items(conditioning.parameters, conditioning.scaling)
+        partial = calibrating.item_model in PARTIAL_CREDIT
+        if given:
+            partial = given.parameters.b.shape[1] > 1
         sample = read_sample(
             data,
             layout,
@@ -91,12 +82,12 @@ class Measurement:
         if self.given is None:
             return converged_calibration(self.sample, self.calibrating).items
         names = self.sample.data.item_names
-        if absent := names[~np.isin(names, self.given.names)].tolist():
+        if absent := names[~np.isin(names, self.given.parameters.names)].tolist():
             raise InputError(
                 f"The item parameters have no row for {some(absent)}. Add them, or name the item "
                 f"columns to use with {option('items')}."
             )
-        return self.given.for_names(names)
+        return self.given.parameters.for_names(names)
 
     @cached_property
     def model(self) -> Model:
@@ -111,6 +102,8 @@ class Measurement:
         items = self.items
         if self.given is None:
             yield f"The items were calibrated on this file ({items.model}), and then held fixed."
+        else:
+            yield self.given.note
         yield from self.sample.notes()
         yield from item_notes(items)
         if unused := items.names[items.top_scores == 0].tolist():

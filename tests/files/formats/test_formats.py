@@ -202,6 +202,6 @@ def test_long_numeric_ids_in_parquet_keep_their_digits(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "out.sav").write_text("old")
-    with pytest.raises(InputError, match="SPSS cannot hold"):
+    with pytest.raises(InputError, match="file cannot hold"):
         write_table(pd.DataFrame({"not a name": [1]}), tmp_path / "out.sav")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

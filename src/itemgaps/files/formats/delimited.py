@@ -15,9 +15,9 @@ from pyarrow import csv as arrow_csv
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import decimal_mark, is_number
-from itemgaps.files.formats.guesses import HEAD_ROWS, find_header
+from itemgaps.files.formats.guesses import HEAD_ROWS, find_header, has_row_names, other_layout
 from itemgaps.files.formats.packed import CHUNK_BYTES, unpacked
-from itemgaps.files.formats.source import Source, title_note
+from itemgaps.files.formats.source import Source
 from itemgaps.limits import check_shape
 from itemgaps.wording import option
 
@@ -25,17 +25,21 @@ _FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
 """A spreadsheet computes text that starts so, unless an apostrophe comes first."""
 
 _DELIMITERS = "\t;,| "
+_FEW_WIDTHS = 4
 _HEAD_CHARACTERS = 1 << 21
 
 
 def read_delimited(path: Path, layout: Layout) -> Source:
     """Read the table, whatever its delimiter and whatever stands above its header."""
     text = _text(path, layout.encoding)
-    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), HEAD_ROWS))
+    head = text[: text.find("\n", _HEAD_CHARACTERS) + 1 or None]
+    lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS))
     if not "".join(lines).strip(_DELIMITERS + '"\r\n'):
         raise InputError(f"{path} is empty.")
+    if layout_name := other_layout(lines):
+        raise InputError(f"{path} looks like {layout_name}")
+    delimiter = max(_DELIMITERS, key=lambda mark: _evidence(lines, mark))
     try:
-        delimiter = max(_DELIMITERS, key=lambda mark: _evidence(lines, mark))
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows, ends = zip(*[(row, reader.line_num) for row in reader], strict=True)
     except csv.Error as error:
@@ -43,8 +47,9 @@ def read_delimited(path: Path, layout: Layout) -> Source:
     top = find_header(rows)
     check_shape(text.count("\n"), len(rows[top]), str(path))
     names = rows[top]
-    if delimiter != "," and _has_row_names(names, rows[top + 1 :]):
+    if delimiter != "," and has_row_names(names, rows[top + 1 :]):
         names = ["", *names]
+    _check_widths(rows, path)
     body = text[sum(map(len, lines[: ends[top]])) :]
     frame = _cells(body, delimiter, len(names), path, ends[top])
     guarded = f"^'({_FORMULA_START})"
@@ -54,14 +59,18 @@ def read_delimited(path: Path, layout: Layout) -> Source:
     first_cells = [cell for row in rows[top + 1 :] for cell in row if "," in cell]
     decimal = decimal_mark(first_cells, semicolons=delimiter == ";")
     frame = frame.set_axis(header, axis=1)
-    return Source(frame, path, title_note(top), decimal=decimal, delimiter=delimiter)
+    return Source(frame, path, decimal=decimal, delimiter=delimiter, above=rows[:top])
 
 
-def _has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether each row starts with a name that the header skips, as from R's write.table."""
-    rows = [row for row in rows if row]
-    longer = all(len(row) == len(header) + 1 for row in rows)
-    return longer and any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
+def _check_widths(rows: Sequence[Sequence[str]], path: Path) -> None:
+    """Refuse a file in which the rows have no usual length, so that none of them is a stray one."""
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
+    if len(widths) > _FEW_WIDTHS and 2 * max(widths.values()) < widths.total():
+        raise InputError(
+            f"The rows of {path} differ in length throughout, from {min(widths)} to {max(widths)} "
+            "cells. A table needs a header, and either one row a person with a cell for every "
+            "item, or one row a response."
+        )
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -80,7 +89,10 @@ def _text(path: Path, encoding: str) -> str:
 def _evidence(lines: list[str], delimiter: str) -> int:
     """How many lines the delimiter splits into the same number of cells."""
     rows = csv.reader(lines, delimiter=delimiter)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
+    try:
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+    except csv.Error:  # the wrong delimiter makes one overlong cell of a wide row
+        return 0
     return max(widths.values(), default=0) if delimiter != " " else int(widths.total() > 1)
 
 

@@ -1,5 +1,7 @@
 """SPSS, Stata and SAS files, whose columns and values have labels."""
 
+import errno
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ from itemgaps.files.cells import canonical, is_number, text_of
 from itemgaps.files.formats.source import Source, Span
 from itemgaps.limits import check_shape
 
+_TAG = re.compile(r"\.[a-z_]")
 _MISSING_NOTE = "User-missing codes are gaps: omitted, unless their labels name another kind."
 
 
@@ -104,12 +107,13 @@ def _read(
     for name, cells in frame.items():
         in_catalog = (formats or {}).get(about.variable_to_label.get(name), {})
         labels = about.variable_value_labels.get(name, in_catalog)
-        # A tagged missing value of a numeric column comes as its bare letter.
-        tags = {letter: f".{letter}" for letter in about.missing_user_values.get(name, [])}
-        if tags:
-            cells = cells.astype(object).replace(tags)
+        tags = {}
         if about.readstat_variable_types[name] != "string":
+            # A tagged missing value comes as its bare letter. pyreadstat's own list lacks some.
             labels = {f".{v}" if isinstance(v, str) else v: label for v, label in labels.items()}
+            if cells.dtype.kind == "O":
+                tags = {cell: f".{cell}" for cell in cells.unique() if isinstance(cell, str)}
+                cells = cells.astype(object).replace(tags) if tags else cells
         missing = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
         title = about.column_names_to_labels.get(name)
         variables.append(Variable(name, cells, title, labels, missing, list(tags.values())))
@@ -117,29 +121,71 @@ def _read(
 
 
 def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:
-    from pyreadstat import PyreadstatError, ReadstatError, write_sav
+    from pyreadstat import write_sav
 
     ranges = {
         name: [low if low == high else {"lo": low, "hi": high} for low, high in spans]
         for name, spans in like.missing_ranges.items()
         if name in frame
     }
-    numeric = {name: float for name, column in frame.items() if column.dtype.kind in "iuf"}
-    labels = {
-        name: _labels_by_value(frame[name], labels)
-        for name, labels in like.labels.items()
-        if name in frame
+    for name, tags in tagged_columns(like).items():
+        if name in frame and frame[name].dtype.kind not in "iuf":
+            ranges[name] = tags
+    labelled = like.labels.keys() & set(frame)
+    labels = {name: _labels_by_value(frame[name], like.labels[name]) for name in labelled}
+    _write(write_sav, frame, path, like, labels, missing_ranges=ranges)
+
+
+def write_stata(frame: pd.DataFrame, path: Path, like: Source) -> None:
+    from pyreadstat import write_dta
+
+    columns, tags = dict(frame.items()), {}
+    labels = {}
+    for name in tagged_columns(like).keys() & columns.keys():
+        texts = columns[name].map(text_of, na_action="ignore")
+        columns[name] = texts.astype(object).map(_number_or_letter, na_action="ignore")
+        tags[name] = [cell for cell in columns[name].unique() if isinstance(cell, str)]
+    for name, own in like.labels.items():
+        if name in tags or (name in frame and frame[name].dtype.kind in "iuf"):
+            labels[name] = {_number_or_letter(text): label for text, label in own.items()}
+    tags = {name: letters for name, letters in tags.items() if letters}
+    _write(write_dta, pd.DataFrame(columns), path, like, labels, missing_user_values=tags)
+
+
+def tagged_columns(source: Source) -> dict[str, list[str]]:
+    """The tagged missing values of each column that has any."""
+    tags = {
+        name: sorted(filter(_TAG.fullmatch, codes)) for name, codes in source.user_missing.items()
     }
+    return {name: own for name, own in tags.items() if own}
+
+
+def _number_or_letter(text: str) -> float | str:
+    if _TAG.fullmatch(text.lower()):
+        return text[1].lower()
+    return int(number) if (number := float(text)).is_integer() else number
+
+
+def _write(
+    write: Callable[..., None],
+    frame: pd.DataFrame,
+    path: Path,
+    like: Source,
+    labels: dict[str, dict[Any, str]],
+    **missing: Any,
+) -> None:
+    from pyreadstat import PyreadstatError, ReadstatError
+
+    frame = frame.astype({name: float for name in frame if frame[name].dtype.kind in "iuf"})
+    titles = {name: title for name, title in like.titles.items() if name in frame}
     try:
-        write_sav(
-            frame.astype(numeric),
-            path,
-            column_labels={name: title for name, title in like.titles.items() if name in frame},
-            variable_value_labels=labels,
-            missing_ranges=ranges,
-        )
+        write(frame, path, column_labels=titles, variable_value_labels=labels, **missing)
     except (PyreadstatError, ReadstatError) as error:
-        raise InputError(f"SPSS cannot hold this table: {error}. Write CSV or Parquet.") from None
+        if "Unable to write" in str(error):  # all that ReadStat says of a full disk
+            raise OSError(errno.ENOSPC, str(error)) from None
+        raise InputError(
+            f"A {path.suffix} file cannot hold this table: {error}. Write CSV or Parquet."
+        ) from None
 
 
 def _labels_by_value(column: pd.Series, labels: Mapping[str, str]) -> dict[Any, str]:

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +14,7 @@ import pandas as pd
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import distinct, text_of
+from itemgaps.files.formats import guesses
 from itemgaps.files.formats.delimited import read_delimited
 from itemgaps.files.formats.labelled import read_sas, read_sas_transport, read_spss, read_stata
 from itemgaps.files.formats.parquet import read_parquet
@@ -20,7 +22,7 @@ from itemgaps.files.formats.r_data import read_r
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.workbook import read_workbook
 from itemgaps.limits import check_shape
-from itemgaps.wording import some
+from itemgaps.wording import counted, some
 
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -44,21 +46,28 @@ _UNSUPPORTED = {".xls", ".ods", ".json", ".zip"}
 
 
 def read_table(data: Data | Source, layout: Layout | None = None) -> Source:
-    """Read a table. Text files give text, so that ids keep their leading zeros."""
-    layout = layout or Layout()
+    """Read a table, with a name for each column and without the rows that are no data."""
     if isinstance(data, Source):
         return data
+    source = _without_other_rows(read_cells(data, layout))
+    if source.above:
+        note = f"Skipped {counted(len(source.above), 'row')} above the header."
+        source = replace(source, notes=(*source.notes, note))
+    return _named(source)
+
+
+def read_cells(data: Data, layout: Layout | None = None) -> Source:
+    """Read a table as it stands. Text files give text, so that ids keep their leading zeros."""
+    layout = layout or Layout()
     if isinstance(data, pd.DataFrame):
         source = Source(_with_index(data))
     elif isinstance(data, str | os.PathLike):
-        path = Path(data).expanduser()
-        source = _without_empty_rows(_read_file(path, layout))
+        source = _without_empty_rows(_read_file(Path(data).expanduser(), layout))
     else:
         raise InputError(f"The data must be a pandas frame or a path, not {type(data).__name__}.")
-    if not len(source.frame):
+    if source.frame.empty:
         raise InputError(f"There are no rows of data in {source.title}.")
     check_shape(len(source.frame), len(source.names), source.title)
-    source = _named(source)
     return replace(source, decimal=layout.decimal) if layout.decimal else source
 
 
@@ -86,18 +95,39 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named(source: Source) -> Source:
-    """The table with distinct, trimmed text as its column names."""
-    names = [text_of(name) for name in source.names]
-    if names == source.names and all(names) and len(set(names)) == len(names):
+    """The table with distinct, trimmed text as its column names. A second `x` is `x (2)`."""
+    headings = guesses.quiz_headings([text_of(name) for name in source.names])
+    if headings == source.names and all(headings) and len(set(headings)) == len(headings):
         return source
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(
-            f"The header of {source.title} has {some(twice)} more than once. The first row of the "
-            "table must give each column a name of its own."
-        )
-    kept = [k for k, name in enumerate(names) if name or distinct(source.frame.iloc[:, k]).levels]
-    names = [names[k] or f"unnamed_{k + 1}" for k in kept]
-    return replace(source, frame=source.frame.iloc[:, kept].set_axis(names, axis=1))
+    frame, counts = source.frame, Counter(headings)
+    names: dict[str, int] = {}
+    for k, heading in enumerate(headings):
+        if heading or distinct(frame.iloc[:, k]).levels:
+            name = heading or f"unnamed_{k + 1}"
+            copies = (f"{name} ({number})" for number in count(2))
+            if name in names:
+                name = next(copy for copy in copies if copy not in names and copy not in counts)
+            names[name] = k
+    repeated = {n: headings[k] for n, k in names.items() if headings[k] and counts[headings[k]] > 1}
+    frame = frame.iloc[:, list(names.values())].set_axis(list(names), axis=1)
+    return replace(source, frame=frame, repeated=repeated)
+
+
+def _without_other_rows(source: Source) -> Source:
+    """The table without further rows of the header, and without rows of averages or totals."""
+    if top := guesses.survey_header_rows(source.frame):
+        source = _without(source, range(top), "part of the header (a survey's questions or codes)")
+    if len(copies := guesses.header_copies(source.frame)):
+        source = _without(source, copies, "the header again")
+    if summaries := guesses.summary_rows(source.frame):
+        labels = some([repr(label) for label in summaries.values()])
+        source = _without(source, summaries, f"not a person ({labels})")
+    return source
+
+
+def _without(source: Source, places: Iterable[int], reason: str) -> Source:
+    rest = source.without(np.isin(np.arange(len(source.frame)), list(places)), reason)
+    return replace(rest, frame=rest.frame.infer_objects())
 
 
 def _without_empty_rows(source: Source) -> Source:

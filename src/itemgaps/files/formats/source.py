@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,8 @@ import pandas as pd
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError, unknown
-from itemgaps.files.cells import distinct, small_integers
-from itemgaps.wording import counted
+from itemgaps.files.cells import distinct, small_integers, text_of
+from itemgaps.wording import some
 
 Span: TypeAlias = tuple[Any, Any]
 """The lowest and the highest of a range of values."""
@@ -27,7 +27,8 @@ class Source:
     `titles` has each column's variable label, `labels` the label of each of its values, and
     `user_missing` the values that are declared to be missing. Values are spelled as by
     `cells.canonical`, and a tagged missing value of Stata or SAS is the text `.a`. `missing_ranges`
-    keeps SPSS's form of the declaration, for writing.
+    keeps SPSS's form of the declaration, for writing. `above` has the rows over the header, and
+    `repeated` the heading of each column that shares it with another.
     """
 
     frame: pd.DataFrame
@@ -36,6 +37,8 @@ class Source:
     left_out: Mapping[str, int] = field(default_factory=dict)
     decimal: str | None = None
     delimiter: str | None = None
+    above: Sequence[Sequence[str]] = ()
+    repeated: Mapping[str, str] = field(default_factory=dict)
     titles: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     user_missing: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -71,6 +74,20 @@ class Source:
         found = {name: small_integers(column) for name, column in self._columns.items()}
         return {name: cells for name, cells in found.items() if cells is not None}
 
+    def rows(self) -> list[list[str]]:
+        """All rows of a small table as text, with the header and what stands above it."""
+        width = len(self.names)
+        top = [[*map(text_of, row), *[""] * width][:width] for row in (*self.above, self.names)]
+        return [*top, *text_rows(self.frame)]
+
+    def check_used(self, names: Iterable[str | None]) -> None:
+        """Refuse to use a column whose heading another has too."""
+        if twice := [self.repeated[name] for name in names if name in self.repeated]:
+            raise InputError(
+                f"The header of {self.title} has {some([*dict.fromkeys(twice)])} more than once. "
+                "Give each column that is used a name of its own."
+            )
+
     def without(self, rows: np.ndarray, reason: str) -> Source:
         """The table less some rows, which are counted under `reason`."""
         if rows.all():
@@ -79,5 +96,7 @@ class Source:
         return replace(self, frame=self.frame[~rows], left_out=left_out)
 
 
-def title_note(rows: int) -> tuple[str, ...]:
-    return (f"Skipped {counted(rows, 'row')} above the header.",) if rows else ()
+def text_rows(frame: pd.DataFrame) -> list[list[str]]:
+    """The cells as they would be typed."""
+    cells = frame.to_numpy(dtype=object)
+    return [list(map(text_of, row)) for row in np.where(pd.isna(cells), "", cells).tolist()]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
-from itemgaps.files.cells import decimal_mark, text_of
+from itemgaps.files.cells import decimal_mark
 from itemgaps.files.formats.guesses import HEAD_ROWS, find_header
-from itemgaps.files.formats.source import Source, title_note
+from itemgaps.files.formats.source import Source, text_rows
 from itemgaps.limits import check_size
 from itemgaps.wording import option, some
 
@@ -31,12 +31,12 @@ def read_workbook(path: Path, layout: Layout) -> Source:
     others = f"The sheets are {some(sheets)}; choose with {option('sheet')}."
     if cells.empty:
         raise InputError(f"The sheet {sheet!r} of {path} is empty. {others}")
-    head = cells.head(HEAD_ROWS).fillna("").map(text_of).to_numpy().tolist()
+    head = text_rows(cells.head(HEAD_ROWS))
     top = find_header(head)
     notes = [f"Read the sheet {sheet!r}. {others}"] if len(sheets) > 1 else []
     frame = cells[top + 1 :].infer_objects().set_axis(head[top], axis=1)
     decimal = decimal_mark(cell for row in head for cell in row)
-    return Source(frame, path, (*notes, *title_note(top)), decimal=decimal)
+    return Source(frame, path, tuple(notes), decimal=decimal, above=head[:top])
 
 
 def write_workbook(frame: pd.DataFrame, path: Path, like: Source) -> None:

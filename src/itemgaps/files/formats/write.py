@@ -10,7 +10,7 @@ from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.files.cells import plain_numbers, text_of
 from itemgaps.files.formats.delimited import write_delimited
-from itemgaps.files.formats.labelled import write_spss
+from itemgaps.files.formats.labelled import tagged_columns, write_spss, write_stata
 from itemgaps.files.formats.parquet import write_parquet
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.workbook import write_workbook
@@ -23,6 +23,7 @@ WRITERS: dict[str, Callable[[pd.DataFrame, Path, Source], None]] = {
     ".tsv.gz": write_delimited,
     ".xlsx": write_workbook,
     ".sav": write_spss,
+    ".dta": write_stata,
     ".parquet": write_parquet,
 }
 
@@ -44,6 +45,8 @@ def suffix_like(source: Source) -> str:
     """The source's own format, or else one that keeps its labels and its codes for gaps."""
     if source.path and (own := suffix_of(source.path)):
         return own
+    if tagged_columns(source):
+        return ".dta"
     if source.labels or source.user_missing:
         return ".sav"
     return ".tsv" if source.delimiter == "\t" else ".csv"
