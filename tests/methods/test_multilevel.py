@@ -13,7 +13,7 @@ from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel as population
 from itemgaps.methods.multilevel import multilevel
-from itemgaps.models.mixed.sampler import Posterior
+from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
 
 GROUPS = ("person", "school", "item")

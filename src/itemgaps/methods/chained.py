@@ -9,7 +9,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import Dummies
 from itemgaps.formula.variables import with_expressions
 from itemgaps.methods.means import Means
-from itemgaps.methods.predictors import with_complete_covariates
+from itemgaps.methods.predictors import with_complete_covariates, without_outliers
 from itemgaps.models.logistic.chained import Chain, run_chain
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Positive
@@ -71,7 +71,10 @@ def chained_equations(
 
 
 def _covariates(data: Dataset, model: Model) -> np.ndarray:
-    """By persons: a constant, numbers, and the indicators of factors with few levels."""
+    """By persons: a constant, numbers, and the indicators of factors with few levels.
+
+    An outlier counts as the nearest ordinary value. One item's slope is too rough to extrapolate.
+    """
     if model.formula is None:
         names = data.background_names
     else:
@@ -82,7 +85,8 @@ def _covariates(data: Dataset, model: Model) -> np.ndarray:
     columns = [np.ones(data.n_persons)]
     for column in (persons[name] for name in names):
         if not isinstance(column, Factor):
-            columns.append(column)
+            ordinary = without_outliers(column)
+            columns.append(column.clip(ordinary.min(), ordinary.max()))
         elif len(column.levels) <= MOST_LEVELS:
             columns.append(Dummies.of(column, baseline=False).dense(column.codes))
     matrix = np.vstack(columns)

@@ -14,7 +14,7 @@ from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.mixed.design import prepare
 from itemgaps.models.mixed.fit import fit_mixed
-from itemgaps.models.mixed.sampler import Posterior
+from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
 from itemgaps.options import Count
 

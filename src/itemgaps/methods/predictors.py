@@ -9,6 +9,8 @@ from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
 from itemgaps.formula.parse import Formula, Term
 
 _UNKNOWN = "(unknown)"
+# An outlier lies this many widths beyond the middle 80% of the values: 11.5 SDs of a normal.
+_FENCE = 4
 
 
 def background_formula(data: Dataset) -> Formula:
@@ -27,7 +29,8 @@ def with_complete_covariates(
 
     A missing number is the column's mean. Missing categories form a level of their own, or join
     the commonest level where their scores are too few to hold both a 0 and a 1. With
-    `standardise`, numbers other than 0 and 1 are put in SDs from their mean.
+    `standardise`, numbers other than 0 and 1 are put in SDs from their mean. Outliers have no
+    say in the mean and the SD.
     """
 
     def completed(table: Table, row_of_response: np.ndarray | slice) -> Table:
@@ -50,12 +53,23 @@ def with_complete_covariates(
     )
 
 
+def without_outliers(values: np.ndarray) -> np.ndarray:
+    """The values that are not far from all the ordinary ones."""
+    tenth = len(values) // 10
+    low, high = np.partition(values, (tenth, -1 - tenth))[[tenth, -1 - tenth]]
+    reach = _FENCE * (high - low) or np.inf
+    return values[(values >= low - reach) & (values <= high + reach)]
+
+
 def _complete_numbers(column: np.ndarray, missing: np.ndarray, standardise: bool) -> np.ndarray:
+    if missing.all():
+        return np.zeros(len(column))
     if missing.any():
-        column = np.where(missing, 0.0 if missing.all() else column[~missing].mean(), column)
-    if standardise and not ((column == 0) | (column == 1)).all():
-        return (column - column.mean()) / (column.std() or 1.0)
-    return column
+        column = np.where(missing, without_outliers(column[~missing]).mean(), column)
+    if not standardise or ((column == 0) | (column == 1)).all():
+        return column
+    ordinary = without_outliers(column)
+    return (column - ordinary.mean()) / (ordinary.std() or 1.0)
 
 
 def _complete_factor(column: Factor, own_level: bool) -> Factor:

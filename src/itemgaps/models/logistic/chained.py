@@ -60,9 +60,8 @@ def run_chain(
             for block in range(gap, end, _BLOCK):
                 persons = chain.person[block : min(block + _BLOCK, end)]
                 if regress:
-                    chance = 1 / (
-                        1 + np.exp(-(drawn @ _design(chain, item, persons, centred, total)))
-                    )
+                    logit = drawn @ _design(chain, item, persons, centred, total)
+                    chance = 1 / (1 + np.exp(-logit))
                 else:
                     chance = np.full(len(persons), chain.item_mean[item])
                 for i, person in enumerate(persons):

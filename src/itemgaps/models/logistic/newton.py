@@ -8,6 +8,7 @@ MOST_STEPS = 200
 # The search ends with a step whose squared length in standard errors is under this.
 DECREMENT = 0.01
 _SAFE_MOVE = 1.5
+_CERTAIN = 30.0  # a logit beyond which a response has no weight to speak of
 
 
 @kernel
@@ -22,12 +23,16 @@ def step_length(move: np.ndarray, logit: np.ndarray) -> float:
     """The share of a Newton step, which would `move` the logits, that is sure to go uphill.
 
     A weight grows by at most exp(|move|), so moves of up to 1.79 are safe, and so is shortening
-    the longest one to log(1 + move). At logits of zero the weights cannot grow at all.
+    the longest one to log(1 + move). At logits of zero the weights cannot grow at all. An outlier
+    whose score is certain may move freely as long as it stays so.
     """
-    longest, at_zero = 0.0, True
+    longest, length, at_zero = 0.0, 1.0, True
     for i in range(len(move)):
-        longest = max(longest, abs(move[i]))
         at_zero &= logit[i] == 0
+        if abs(logit[i]) < _CERTAIN:
+            longest = max(longest, abs(move[i]))
+        elif move[i] * logit[i] < 0:
+            length = min(length, (abs(logit[i]) - _CERTAIN + _SAFE_MOVE) / abs(move[i]))
     if at_zero or longest <= _SAFE_MOVE:
-        return 1.0
-    return max(_SAFE_MOVE, np.log1p(longest)) / longest
+        return length
+    return min(length, max(_SAFE_MOVE, np.log1p(longest)) / longest)

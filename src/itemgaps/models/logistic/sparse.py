@@ -14,6 +14,8 @@ from itemgaps.models.kernels.linalg import add_gram, cholesky, solve_lower, solv
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
 
 MOST_HESSIAN_CELLS = 100_000_000
+# While an outlier heads for certainty, each step looks short and moves its logit by 1 or more.
+_STILL_MOVING = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,8 @@ def fit_ridge(
     """
     by_size = sorted(range(len(groups)), key=lambda k: -len(groups[k].levels))
     first = [0, *accumulate(len(groups[k].levels) for k in by_size)]
-    diagonal, width = first[1] if groups else 0, first[-1] + len(terms.names)
+    diagonal = first[1] if groups else 0
+    width = first[-1] + len(terms.names)
     if width * (width - diagonal) > MOST_HESSIAN_CELLS:
         raise InputError(
             f"The regression has {width:,} coefficients, {width - diagonal:,} of them outside its "
@@ -72,8 +75,9 @@ def fit_ridge(
     column[:, len(groups) :] = terms.column.T + first[-1]
     value[:, len(groups) :] = terms.value.T
 
-    coefficients, root, informed = np.zeros(width), np.empty(diagonal), np.zeros(width, dtype=bool)
-    border, corner = np.empty((diagonal, width - diagonal)), np.empty((width - diagonal,) * 2)
+    rest = width - diagonal
+    coefficients, informed = np.zeros(width), np.zeros(width, dtype=bool)
+    root, border, corner = np.empty(diagonal), np.empty((diagonal, rest)), np.empty((rest, rest))
     counts = np.asarray(successes, dtype=float), np.asarray(trials, dtype=float)
     if not _maximise(column, value, *counts, ridge, coefficients, root, border, corner, informed):
         raise EstimationError("The imputation's regression did not converge. Raise its `ridge`.")
@@ -90,6 +94,14 @@ def _predict(column: np.ndarray, value: np.ndarray, coefficients: np.ndarray) ->
             total += value[i, t] * coefficients[column[i, t]]
         logit[i] = total
     return logit
+
+
+@kernel
+def _is_settled(move: np.ndarray) -> bool:
+    for i in range(len(move)):  # noqa: SIM110
+        if abs(move[i]) > _STILL_MOVING:
+            return False
+    return True
 
 
 @kernel
@@ -166,6 +178,6 @@ def _maximise(
         length = step_length(move, logit)
         coefficients += length * step
         logit += length * move
-        if decrement < DECREMENT:
+        if decrement < DECREMENT and _is_settled(move):
             return True
     return False

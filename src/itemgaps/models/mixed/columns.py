@@ -1,4 +1,4 @@
-"""Sort out the fixed columns: centre them, and find those that are aliased or carried."""
+"""Sort out the fixed columns: centre them, and find those that are wild or carried."""
 
 import numpy as np
 
@@ -6,6 +6,9 @@ from itemgaps.models.kernels.jit import kernel
 
 # A wider term stays sparse, where a carried one takes a dense column over all levels.
 _MOST_CARRIED_WIDTH = 12
+# A term is wild where its largest value is more than this many times its typical one.
+_WILD = 100
+_SAMPLE = 500
 
 
 @kernel
@@ -29,17 +32,35 @@ def centre(value: np.ndarray, first: np.ndarray) -> np.ndarray:
     return shifts
 
 
+def typical_sizes(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each term, the typical size of its non-zeros, and whether it is wild.
+
+    The size is the mean absolute value, or the median where outliers would set that.
+    """
+    sizes, largest = _mean_and_largest(value)
+    wild = np.zeros(len(value), dtype=bool)
+    for t in (largest > 2 * sizes).nonzero()[0]:
+        non_zeros = value[t][value[t] != 0]
+        sample = np.sort(np.abs(non_zeros[:: len(non_zeros) // _SAMPLE + 1]))
+        median = sample[len(sample) // 2]
+        if largest[t] > _WILD * median:
+            sizes[t], wild[t] = median, True
+    return sizes, wild
+
+
 @kernel
-def typical_sizes(value: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """For each column, the mean absolute value of its term's non-zeros."""
-    sizes = np.zeros(first[-1])
+def _mean_and_largest(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    means, largest = np.zeros(len(value)), np.zeros(len(value))
     for t in range(len(value)):
         total, count, values = 0.0, 0, value[t]
         for i in range(len(values)):
             total += abs(values[i])
             count += values[i] != 0
-        sizes[first[t] : first[t + 1]] = total / max(count, 1)
-    return sizes
+        means[t] = total / max(count, 1)
+        if total != count:  # indicators need no second pass
+            for i in range(len(values)):
+                largest[t] = max(largest[t], abs(values[i]))
+    return means, largest
 
 
 @kernel
@@ -79,20 +100,38 @@ def constant_within(codes: np.ndarray, chosen: np.ndarray, values: np.ndarray) -
 
 
 @kernel
+def term_within(
+    codes: np.ndarray, chosen: np.ndarray, column: np.ndarray, value: np.ndarray, width: int
+) -> bool:
+    """Whether a term of `width` columns is constant within the levels of a factor."""
+    return constant_within(codes, chosen, value) and (
+        width == 1 or constant_within(codes, chosen, column)
+    )
+
+
+@kernel
 def carry(
-    column: np.ndarray, value: np.ndarray, first: np.ndarray,
-    codes: np.ndarray, chosen: np.ndarray, first_level: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """The columns that are constant within a factor, by level, and which columns they are."""
+    column: np.ndarray,
+    value: np.ndarray,
+    first: np.ndarray,
+    wild: np.ndarray,
+    codes: np.ndarray,
+    chosen: np.ndarray,
+    first_level: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that are constant within a factor, by level, and which columns they are.
+
+    A wild term is not carried: its information would be a difference of two huge numbers.
+    """
     carried = np.zeros((min(first[-1], _MOST_CARRIED_WIDTH * len(value)), first_level[-1]))
     is_carried, count = np.zeros(first[-1], dtype=np.bool_), 0
     for t in range(len(value)):
         width = first[t + 1] - first[t]
-        for k in range(len(codes) if width <= _MOST_CARRIED_WIDTH else 0):
+        if wild[t] or width > _MOST_CARRIED_WIDTH:
+            continue
+        for k in range(len(codes)):
             own = chosen[first_level[k] : first_level[k + 1]]
-            if constant_within(codes[k], own, value[t]) and (
-                width == 1 or constant_within(codes[k], own, column[t])
-            ):
+            if term_within(codes[k], own, column[t], value[t], width):
                 for j, i in enumerate(own):
                     if i >= 0:
                         carried[count + column[t, i] - first[t], first_level[k] + j] = value[t, i]

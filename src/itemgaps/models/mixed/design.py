@@ -42,7 +42,8 @@ class MixedDesign:
     terms: FixedTerms
     columns: np.ndarray  # the caller's column of each coefficient; aliased ones are left out
     shifts: np.ndarray  # what was subtracted from each coefficient's column
-    sizes: np.ndarray  # the mean absolute non-zero value of each coefficient's term
+    sizes: np.ndarray  # the typical absolute non-zero value of each coefficient's term
+    wild: bool  # whether a term has values far beyond its typical ones
     intercept: int  # its place among the coefficients, or -1
     groups: Mapping[str, Factor]
     factors: tuple[str, ...]  # the groups in the structure's order
@@ -52,44 +53,51 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
     """Sort out the factors and the fixed terms. Neither may have missing values."""
     if not groups:
         raise InputError("The formula has no random intercept. Add one, such as (1|person).")
-    rows = max(groups.values(), key=lambda group: len(group.levels)).codes
-    order = np.argsort(rows, kind="stable") if (rows[1:] < rows[:-1]).any() else None
+    order = _order_of_largest(groups)
     chain, crossed = _split([_grouping(name, group, order) for name, group in groups.items()])
     tree = _tree(chain, crossed)
-    factors, codes, chosen = zip(*chain, *crossed, strict=True)
-    levels = np.array(codes)
+    factors = chain + crossed
+    codes = np.array([factor.codes for factor in factors])
+    chosen = np.concatenate([factor.chosen for factor in factors])
     column, value = _sorted(terms.column, order), _sorted(terms.value, order).copy()
 
     has_intercept = terms.names[:1] == (INTERCEPT,)
     shifts = centre(value, terms.first) if has_intercept else np.zeros(len(terms.names))
-    sizes = typical_sizes(value, terms.first)
+    sizes, wild = typical_sizes(value)
     kept = independent(cross_product(column, value, terms.first), shifts)
-    carried, is_carried = carry(
-        column, value, terms.first, levels, np.concatenate(chosen), tree.first_level
-    )
+    carried, is_carried = carry(column, value, terms.first, wild, codes, chosen, tree.first_level)
     free_columns = (kept & ~is_carried).nonzero()[0]
     columns = np.concatenate((free_columns, (kept & is_carried).nonzero()[0]))
 
     offsets = (tree.first_level[tree.depth :] - len(tree.parent)).astype(np.uint32)
-    border, width = levels[tree.depth :] + offsets[:-1, np.newaxis], int(offsets[-1])
+    border, width = codes[tree.depth :] + offsets[:-1, np.newaxis], int(offsets[-1])
     random = joint = border_pattern(tree, border, value[:0], width)
     if len(free_columns):
         free, free_value = _free_terms(column, value, terms.first, free_columns)
         border = np.concatenate((border, free + offsets[-1]))
         joint = border_pattern(tree, border, free_value, width + len(free_columns))
-    structure = Structure(tree, random, joint, carried[kept[is_carried]])
-    intercept = int(columns.argmin()) if has_intercept else -1
     return MixedDesign(
-        structure,
-        order,
-        terms,
-        columns,
-        shifts[columns],
-        sizes[columns],
-        intercept,
-        groups,
-        factors,
+        structure=Structure(tree, random, joint, carried[kept[is_carried]]),
+        order=order,
+        terms=terms,
+        columns=columns,
+        shifts=shifts[columns],
+        sizes=sizes[_terms_of(columns, terms.first)],
+        wild=bool(wild.any()),
+        intercept=int(columns.argmin()) if has_intercept else -1,
+        groups=groups,
+        factors=tuple(factor.name for factor in factors),
     )
+
+
+def _order_of_largest(groups: Mapping[str, Factor]) -> np.ndarray | None:
+    """The order that sorts the responses by the factor with the most levels, if they are not."""
+    codes = max(groups.values(), key=lambda group: len(group.levels)).codes
+    return np.argsort(codes, kind="stable") if (codes[1:] < codes[:-1]).any() else None
+
+
+def _terms_of(columns: np.ndarray, first: np.ndarray) -> np.ndarray:
+    return first.searchsorted(columns, side="right") - 1
 
 
 def _sorted(values: np.ndarray, order: np.ndarray | None) -> np.ndarray:
@@ -152,7 +160,7 @@ def _free_terms(
     """The terms that own `free_columns`, renumbered, with zeros in their aliased columns."""
     is_free = np.zeros(first[-1], dtype=bool)
     is_free[free_columns] = True
-    terms = np.unique(first.searchsorted(free_columns, side="right") - 1)
+    terms = np.unique(_terms_of(free_columns, first))
     place = np.cumsum(is_free) - 1
     lowest = free_columns.searchsorted(first[terms])[:, np.newaxis]
     renumbered = np.maximum(place[column[terms]], lowest).astype(np.uint32)

@@ -9,6 +9,7 @@ import numpy as np
 from itemgaps.errors import EstimationError
 from itemgaps.models.mixed.design import MixedDesign
 from itemgaps.models.mixed.newton import ZERO_VARIANCE, Optimum, gradient_changes, maximise
+from itemgaps.wording import some
 
 StandardErrors = Literal["hessian", "conditional"]
 
@@ -44,7 +45,8 @@ class MixedFit:
     @property
     def aliased(self) -> tuple[str, ...]:
         """The columns that were left out because the others span them."""
-        return tuple(name for name in self.design.terms.names if name not in set(self.names))
+        kept = set(self.names)
+        return tuple(name for name in self.design.terms.names if name not in kept)
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
@@ -82,7 +84,8 @@ def fit_mixed(
     if np.count_nonzero(y) in (0, len(y)):
         raise EstimationError(f"Every score used is {y[0]}, so there is nothing to explain.")
     p = len(design.columns)
-    best = maximise(design.structure, y, p + len(design.factors), design.intercept, tolerance)
+    size = p + len(design.factors)
+    best = maximise(design.structure, y, size, design.intercept, tolerance, design.wild)
     _check_separation(design, best)
     covariance = _covariance(design, y, best, se) if best.converged else None
     converged = covariance is not None
@@ -102,10 +105,9 @@ def _check_separation(design: MixedDesign, best: Optimum) -> None:
     drifting = np.abs(moved[: len(design.columns)]) * design.sizes > limit
     if drifting.any():
         names = [design.terms.names[c] for c in np.sort(design.columns[drifting])]
-        shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
         raise EstimationError(
-            f"No finite estimate exists for {shown}: the scores are perfectly predicted there "
-            "(separation), as when all answers to an item or in a group are right or all are "
+            f"No finite estimate exists for {some(names)}: the scores are perfectly predicted "
+            "there (separation), as when all answers to an item or in a group are right or all are "
             "wrong. Leave out those rows or that term, or make it a random intercept."
         )
 

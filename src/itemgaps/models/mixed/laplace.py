@@ -30,6 +30,7 @@ from itemgaps.models.mixed.pattern import Border, Tree
 # With odds within this of 1, a product of _RUN probabilities cannot underflow.
 _MOST_ODDS = 1e18
 _RUN = 16
+_STEADY = 0.1  # logits
 
 
 class Structure(NamedTuple):
@@ -86,6 +87,26 @@ def _free_predictor(structure: Structure, parameters: np.ndarray) -> np.ndarray:
         for i in range(len(predictor)):
             predictor[i] += value[i] * parameters[np.uint32(column[i] - skipped)]
     return predictor
+
+
+@subroutine
+def weights_are_steady(structure: Structure, at: Expansion, step: np.ndarray) -> bool:
+    """Whether `step` hardly moves the logits from which each free term has its information.
+
+    An outlier that heads for certainty makes the standard error look tiny while its weight lasts,
+    so a step can be short in standard errors and yet far from the optimum.
+    """
+    moves = _free_predictor(structure, step)
+    for value in structure.joint.value:
+        total, moved = 0.0, 0.0
+        for i in range(len(value)):
+            if at.weights[i] > 2 / _MOST_ODDS:
+                share = at.weights[i] * value[i] ** 2
+                total += share
+                moved += share * min(abs(moves[i]), 1.0)
+        if moved > _STEADY * total:
+            return False
+    return True
 
 
 @subroutine

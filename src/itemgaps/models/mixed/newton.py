@@ -17,6 +17,7 @@ from itemgaps.models.mixed.laplace import (
     predict_modes,
     slope,
     variances_of,
+    weights_are_steady,
 )
 
 # Stands for a variance of zero: V^-1 stays finite and keeps eight digits of the information.
@@ -128,10 +129,8 @@ def _curvature(structure: Structure, matrix: np.ndarray, here: Slope) -> np.ndar
     """
     first_level, curvature = structure.tree.first_level, matrix.copy()
     for k in range(len(here.traces)):
-        a, scores = (
-            len(matrix) - len(here.traces) + k,
-            here.scores[first_level[k] : first_level[k + 1]],
-        )
+        a = len(matrix) - len(here.traces) + k
+        scores = here.scores[first_level[k] : first_level[k + 1]]
         trace = max(here.traces[k], 1e-12)
         scale = np.sqrt(trace / (2 * dot(scores, scores) + 1e-12 * trace))
         for b in range(len(matrix)):
@@ -222,18 +221,23 @@ def _step_along(
 
 @kernel
 def maximise(
-    structure: Structure, y: np.ndarray, size: int, intercept: int, tolerance: float
+    structure: Structure, y: np.ndarray, size: int, intercept: int, tolerance: float, wild: bool
 ) -> Optimum:
-    """Step until what remains is under `tolerance` standard errors, and take that step too."""
+    """Step until what remains is under `tolerance` standard errors, and take that step too.
+
+    `wild` says that a term has outliers, which make that measure untrustworthy by itself.
+    """
     parameters, effects = _start(structure, y, size, intercept)
-    reach, steps, remaining, step = 1.0, 0, np.inf, np.zeros(size)
+    reach, steps = 1.0, 0
+    step, remaining = np.zeros(size), np.inf
     at = _near_modes(structure, y, parameters, effects, reach)
     here = slope(structure, y, parameters, at)
     taken, falls = np.zeros((_SECANTS, size)), np.zeros((_SECANTS, size))
+    first_secant = 1  # a long step, such as the first, says little about the curvature after it
     while True:
         matrix = information(structure, parameters, at, here.scores)
         curvature = _curvature(structure, matrix, here)
-        for past in range(max(steps - _SECANTS, 1), steps):  # the first step is too long to tell
+        for past in range(max(steps - _SECANTS, first_secant), steps):
             _learn(curvature, taken[past % _SECANTS], falls[past % _SECANTS])
         proposed = _bounded_step(curvature, here.gradient, variances_of(structure, parameters))
         converged = False
@@ -243,6 +247,8 @@ def maximise(
         for a in range(size):
             remaining += step[a] * dot(curvature[a], step)
         converged = remaining < tolerance**2 and _largest(at.to_mode) < tolerance
+        if wild and not weights_are_steady(structure, at, step):
+            converged, first_secant = False, steps + 1
         if converged or steps == _MOST_STEPS:
             break
         reach = max(0.3 * reach, _TIGHT_MODES)

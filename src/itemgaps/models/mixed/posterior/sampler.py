@@ -6,13 +6,17 @@ import numpy as np
 
 from itemgaps.errors import EstimationError
 from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.mixed.columns import representatives, term_within
 from itemgaps.models.mixed.fit import MixedFit
-from itemgaps.models.mixed.moves import Columns, Nesting, run_sweeps
+from itemgaps.models.mixed.posterior.moves import Columns, Nesting, run_sweeps
 
 # A chain cannot leave an SD of exactly zero.
 _LEAST_START_SD = 0.05
 _SWEEPS = 6, 30
 _SWEEPS_TIMES_RESPONSES = 70
+# In logits. The first leaves a chain room to move before its odds overflow, at 709.
+_LARGEST_AS_ODDS = 100
+_MOST_ADDED_MISFIT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +40,12 @@ class Posterior:
                 "The mixed model did not converge on the observed scores, so there is no "
                 "posterior to draw from. Simplify its formula."
             )
-        self._fit = fit
+        self._fit, self._scores = fit, scores
         self._column, self._value, first = _stacked(fit)
         self._first_level = first[len(fit.design.terms.column) :]
+        self._modes = np.concatenate([fit.coefficients, *fit.effects.values()])
         by_column = _by_column(self._column, self._value, scores.astype(np.int8), first[-1])
-        self._columns = Columns(*by_column, self._first_level)
+        self._columns = Columns(*by_column, self._first_level, fit.design.wild)
         self._nesting = _nesting(self._column, self._value, first, len(fit.variances))
         self._root = _square_root(fit.covariance)
 
@@ -53,16 +58,35 @@ class Posterior:
     def draw(self, rng: np.random.Generator, sweeps: int) -> Draw:
         """Start at a normal draw of the coefficients and at the fit's variances and modes."""
         fit = self._fit
-        start = fit.coefficients + self._root @ rng.standard_normal(len(fit.names))
-        effects = np.concatenate((start, *(fit.effects[group] for group in fit.variances)))
+        offset = np.zeros(len(self._modes))
+        offset[: len(fit.names)] = self._root @ rng.standard_normal(len(fit.names))
+        logits = _logits(self._column, self._value, self._modes + offset)
+        columns = self._columns
+        if columns.in_logs or max(logits.max(), -logits.min()) > _LARGEST_AS_ODDS:
+            columns = columns._replace(in_logs=True)
+            offset, logits = self._plausible(offset, logits)
+        effects = self._modes + offset
         sds = np.sqrt(list(fit.variances.values())).clip(min=_LEAST_START_SD)
-        odds = np.exp(_logits(self._column, self._value, effects))
-        run_sweeps(self._columns, self._nesting, effects, sds, odds, sweeps, rng)
+        odds = logits if columns.in_logs else np.exp(logits)
+        run_sweeps(columns, self._nesting, effects, sds, odds, sweeps, rng)
+
+        estimated, *levels = np.split(effects, self._first_level[:-1])
         coefficients = np.zeros(len(fit.design.terms.names))
-        coefficients[np.sort(fit.design.columns)], *levels = np.split(
-            effects, self._first_level[:-1]
-        )
+        coefficients[np.sort(fit.design.columns)] = estimated
         return Draw(coefficients, sds**2, levels)
+
+    def _plausible(self, offset: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Halve a start's `offset` from the modes until it makes no score all but impossible.
+
+        An outlier is a wall that the normal approximation does not see, and a chain that starts
+        behind it would not find its way back.
+        """
+        at_modes = _logits(self._column, self._value, self._modes)
+        against = np.where(self._scores, -1.0, 1.0)
+        limit = np.maximum(against * at_modes, 0) + _MOST_ADDED_MISFIT
+        while (against * logits > limit).any():
+            offset, logits = offset / 2, (logits + at_modes) / 2
+        return offset, logits
 
 
 def _square_root(covariance: np.ndarray) -> np.ndarray:
@@ -125,40 +149,17 @@ def _by_column(
 
 def _nesting(column: np.ndarray, value: np.ndarray, first: np.ndarray, groups: int) -> Nesting:
     """Find every term that is constant within the levels of a group."""
-    fixed = len(column) - groups
+    fixed, widths = len(column) - groups, np.diff(first)
     columns, values, pairs = [np.zeros(0, dtype=np.int64)], [np.zeros(0)], []
     for g in range(fixed, len(column)):
         level = column[g] - np.uint32(first[g])
-        for t in range(len(column)):
-            at_level = np.full(first[g + 1] - first[g], first[t])
-            own = np.zeros(len(at_level))
-            if (
-                t != g
-                and first[t + 1] > first[t]
-                and _label(level, column[t], value[t], at_level, own)
-            ):
-                columns.append(at_level)
-                values.append(own)
+        chosen = representatives(level, widths[g])
+        answered = chosen >= 0
+        for t, width in enumerate(widths.tolist()):
+            if t != g and width and term_within(level, chosen, column[t], value[t], width):
+                columns.append(np.where(answered, column[t].take(chosen), first[t]))
+                values.append(value[t].take(chosen) * answered)
                 pairs.append((g - fixed, max(t - fixed, -1), first[t], first[t + 1]))
     start = np.cumsum([len(entries) for entries in values])
     fields = np.array(pairs, dtype=np.int64).reshape(-1, 4).T.copy()
     return Nesting(start, np.concatenate(columns), np.concatenate(values), *fields)
-
-
-@kernel
-def _label(
-    level: np.ndarray,
-    column: np.ndarray,
-    value: np.ndarray,
-    level_column: np.ndarray,
-    level_value: np.ndarray,
-) -> bool:
-    """Give each level its responses' column and value. False if they differ within a level."""
-    met = np.zeros(len(level_column), dtype=np.bool_)
-    for i in range(len(level)):
-        k = level[i]
-        if not met[k]:
-            met[k], level_column[k], level_value[k] = True, column[i], value[i]
-        elif level_column[k] != column[i] or level_value[k] != value[i]:
-            return False
-    return True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.jit import inline, kernel, subroutine
 
 SD_PRIOR = 1.0
 """The scale of the half-normal prior on each random effect's SD. Coefficients have a flat prior."""
@@ -20,6 +20,9 @@ class Columns(NamedTuple):
 
     Group g owns the columns from `first_level[g]` to `first_level[g + 1]`; the coefficients
     come before them. `successes` is each column's product with the scores.
+
+    The chain keeps each response's `odds`, which spares it most exponentials. With `in_logs` that
+    array holds their logarithms: the same moves, slower, but safe from overflow.
     """
 
     start: np.ndarray
@@ -27,6 +30,7 @@ class Columns(NamedTuple):
     value: np.ndarray
     successes: np.ndarray
     first_level: np.ndarray
+    in_logs: bool
 
 
 class Nesting(NamedTuple):
@@ -96,7 +100,7 @@ def _move_column(
         row, value = columns.row[start:end], columns.value[start:end]
         successes = columns.successes[k]
         effects[k] += _newton_move(
-            row, value, successes, effects[k], precision, odds, adjusted, rng
+            row, value, successes, effects[k], precision, odds, columns.in_logs, adjusted, rng
         )
 
 
@@ -108,6 +112,7 @@ def _newton_move(
     current: float,
     precision: float,
     odds: np.ndarray,
+    in_logs: bool,
     adjusted: bool,
     rng: np.random.Generator,
 ) -> float:
@@ -116,19 +121,32 @@ def _newton_move(
     Metropolis-Hastings with the normal approximation after one Newton step as its proposal
     (Gamerman 1997).
     """
-    expected, weight, cost = _sums(row, value, odds, 0.0)
+    expected, weight, cost = _sums(row, value, odds, in_logs, 0.0)
     curvature = weight + precision
     newton = (successes - expected - precision * current) / curvature
     noise = rng.standard_normal()
     step = (newton if adjusted else min(max(newton, -1.0), 1.0)) + noise / np.sqrt(curvature)
     if adjusted:
-        expected, weight, new_cost = _sums(row, value, odds, step)
+        expected, weight, new_cost = _sums(row, value, odds, in_logs, step)
         new_curvature = weight + precision
         back = step + (successes - expected - precision * (current + step)) / new_curvature
         gain = step * successes - (new_cost - cost) - precision * step * (current + step / 2)
         gain += (np.log(new_curvature / curvature) - new_curvature * back**2 + noise**2) / 2
         if not gain > -rng.standard_exponential():
             return 0.0
+    _shift(row, value, odds, in_logs, step)
+    return step
+
+
+@inline
+def _shift(
+    row: np.ndarray, value: np.ndarray, odds: np.ndarray, in_logs: bool, step: float
+) -> None:
+    """Bring the responses' odds up to date with a `step` of the column's coefficient."""
+    if in_logs:
+        for k in range(len(row)):
+            odds[row[k]] += step * value[k]
+        return
     i, n = np.uint64(0), np.uint64(len(row))
     while i < n:
         x = value[i]
@@ -138,17 +156,18 @@ def _newton_move(
             i += _ONE
             if i == n or value[i] != x:
                 break
-    return step
 
 
 @kernel
 def _sums(
-    row: np.ndarray, value: np.ndarray, odds: np.ndarray, step: float
+    row: np.ndarray, value: np.ndarray, odds: np.ndarray, in_logs: bool, step: float
 ) -> tuple[float, float, float]:
     """The sums of x p, x^2 p (1 - p) and log(1 + odds), had the column's coefficient moved.
 
     Equal neighbours in `value` share an exponential, and many terms share a logarithm.
     """
+    if in_logs:
+        return _sums_in_logs(row, value, odds, step)
     expected, weight, cost, product = 0.0, 0.0, 0.0, 1.0
     i, n = np.uint64(0), np.uint64(len(row))
     while i < n:
@@ -167,6 +186,21 @@ def _sums(
         if product > _LARGE:
             cost, product = cost + np.log(product), 1.0
     return expected, weight, cost + np.log(product)
+
+
+@subroutine
+def _sums_in_logs(
+    row: np.ndarray, value: np.ndarray, logits: np.ndarray, step: float
+) -> tuple[float, float, float]:
+    expected, weight, cost = 0.0, 0.0, 0.0
+    for i in range(len(row)):
+        logit = logits[row[i]] + step * value[i]
+        against = np.exp(-abs(logit))  # the odds of the less likely score
+        likelier = 1 / (1 + against)
+        expected += value[i] * (likelier if logit > 0 else against * likelier)
+        weight += (value[i] * likelier) ** 2 * against
+        cost += max(logit, 0.0) + np.log1p(against)
+    return expected, weight, cost
 
 
 @kernel
@@ -192,15 +226,15 @@ def _rescale(
     rng: np.random.Generator,
 ) -> float:
     """Move the SD as the coefficient of the standardised effects, and the effects with it."""
-    first, start = columns.first_level[group], columns.start
+    first = columns.first_level[group]
+    start = columns.start[first : first + len(levels) + 1]
     successes = 0.0
     for k in range(len(levels)):
-        value[start[first + k] - start[first] : start[first + k + 1] - start[first]] = (
-            levels[k] / sd
-        )
+        value[start[k] - start[0] : start[k + 1] - start[0]] = levels[k] / sd
         successes += columns.successes[first + k] * levels[k] / sd
-    row = columns.row[start[first] : start[first + len(levels)]]
-    signed = sd + _newton_move(row, value, successes, sd, SD_PRIOR**-2, odds, True, rng)
+    row = columns.row[start[0] : start[-1]]
+    step = _newton_move(row, value, successes, sd, SD_PRIOR**-2, odds, columns.in_logs, True, rng)
+    signed = sd + step
     for k in range(len(levels)):
         levels[k] *= signed / sd
     return abs(signed)
