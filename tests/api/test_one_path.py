@@ -12,8 +12,7 @@ POPULATION = """
 import numpy as np
 import pandas as pd
 from pathlib import Path
-from itemgaps import Dataset, Factor, Truth
-from itemgaps.data.sampling import SamplingDesign
+from itemgaps import Dataset, Factor, SamplingDesign, Truth
 
 def read(file):
     frame = pd.read_csv(file, float_precision="round_trip")

@@ -92,8 +92,8 @@ def test_given_items_may_mix_formats_on_any_scale():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"PV1": 0.5}, {}, "--prefix"),
-        ({}, {"draws": 0}, "--draws"),
+        ({"PV1": 0.5}, {}, "`prefix`"),
+        ({}, {"draws": 0}, "1 to 1,000 plausible"),
         ({}, {"method": "mice"}, "Unknown method"),
         ({"ses": np.nan}, {}, "missing for everyone"),
         ({}, {"parameters": pd.DataFrame({"item": ["Q01"], "b": [0]})}, "no row for Q02"),

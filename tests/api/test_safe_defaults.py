@@ -170,7 +170,7 @@ def test_summarise_misreads_neither_the_outcome_nor_the_clusters():
     frame = FRAME.assign(PV1=FRAME["ses"] + 1, PV2=FRAME["ses"] * 2)
     with pytest.raises(InputError, match="The formula explains ses"):
         itemgaps.summarise(frame, "PV*", formula="ses ~ female")
-    with pytest.raises(InputError, match="'school' is empty in 25 rows"):
+    with pytest.raises(InputError, match="'school' is empty for 25 persons"):
         itemgaps.summarise(frame.replace("S0", "NA"), cluster="school")
     with pytest.raises(InputError, match="no term"):
         itemgaps.summarise(frame, formula="PV ~ 0")
