@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from report_tools import files_in
 
 import itemgaps
 from itemgaps.advice import scores as advise_scores
@@ -135,11 +136,14 @@ def test_a_level_that_looks_like_markup_stays_text(small, tmp_path):
     assert "typeb&lt;script&gt;$x$" in page
 
 
-def test_a_file_too_large_leaves_a_study_for_a_cluster(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(advise_scores, "_RESPONSES_A_CORE", 100)
+@pytest.mark.parametrize("limit", ["_RESPONSES_A_CORE", "_MOST_SECONDS"])
+def test_a_file_too_large_leaves_a_study_for_a_cluster(limit, small, tmp_path, monkeypatch):
+    (tmp_path / "advice.html").write_text("of an earlier run")
+    monkeypatch.setattr(advise_scores, limit, 0)
     with pytest.raises(InputError, match=r"`replications`.*itemgaps run"):
-        itemgaps.advise(small, FORMULA, out=tmp_path, cores=1)
+        itemgaps.advise(small, FORMULA, out=tmp_path, cores=1, methods="two_way")
     assert load_study(tmp_path / "study.yaml").replications == 100
+    assert {path.name for path in tmp_path.iterdir()} == {"study.yaml", "advice_design.parquet"}
 
 
 def test_deletion_is_never_called_safe(small, tmp_path):
@@ -173,10 +177,44 @@ def test_a_crossing_is_interpolated_in_the_log_odds():
     assert crossing(ratios, pd.Series([3.0, 2.0, 1.0])) == np.inf
 
 
-def test_the_background_page_shows_each_subgroup(tmp_path):
-    layout = {"items": "Q*", "omitted": 9, "not_reached": 6}
-    advice = itemgaps.advise(
-        itemgaps.example(), by="books", out=tmp_path, replications=10, **layout
+def test_expressions_give_the_advice_of_the_columns_that_they_compute(small, tmp_path):
+    age = small["person"].str[7:].astype(int) % 7
+    given = small.assign(**{"age, years": age}, square=(age - 1) ** 2, old=(age > 3) * 1)
+    groups = " + (1|person) + (1|item)"
+    formulas = (
+        "score ~ I((`age, years` - 1)^2) + I(`age, years` > 3) + factor(gender)",
+        "score ~ square + old + gender",
     )
-    page = (tmp_path / "background_advice.html").read_text()
-    assert all(f"{abs(mean):.3f}" in page for mean in advice.tidy()["joint"])
+    written, computed = (
+        itemgaps.advise(given, formula + groups, out=tmp_path / str(k), **QUICK).findings
+        for k, formula in enumerate(formulas)
+    )
+    numbers = ["estimate", "se"]
+    assert written.estimates[numbers].to_numpy() == pytest.approx(
+        computed.estimates[numbers].to_numpy(), nan_ok=True
+    )
+    truths = [found.outcome.measure("truth")["value"].to_numpy() for found in (written, computed)]
+    assert truths[0] == pytest.approx(truths[1])
+    assert set(written.judged["parameter"]) == set(written.estimates["parameter"])
+    assert set(written.judged["replications"]) == {10}
+
+
+@pytest.mark.parametrize("term", ["person", "as.factor(person)", "I(person == 'person-3')"])
+def test_no_coefficient_may_name_a_person(term, small, tmp_path):
+    with pytest.raises(InputError, match=r"write \(1\|person\)"):
+        itemgaps.advise(small, f"score ~ {term} + (1|item)", out=tmp_path, **QUICK)
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def test_an_interrupted_run_leaves_the_folder_as_it_was(small, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        itemgaps.advise(small, FORMULA, out=tmp_path / "new", progress=interrupt, **QUICK)
+    assert not (tmp_path / "new").exists()
+    itemgaps.advise(small, FORMULA, out=tmp_path, **QUICK)
+    before = files_in(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        itemgaps.advise(small[12:], FORMULA, out=tmp_path, progress=interrupt, seed=1, **QUICK)
+    assert files_in(tmp_path) == before

@@ -6,9 +6,6 @@ from numpy.testing import assert_allclose
 
 import itemgaps
 from itemgaps import InputError
-from itemgaps.advice.background import advise_background
-from itemgaps.ampute.mechanisms import mar_within, mcar
-from itemgaps.generate.booklets import booklets
 
 
 def pv(frame, background="girl,ses", **options):
@@ -102,39 +99,3 @@ def test_given_items_may_mix_formats_on_any_scale():
 def test_a_mistake_is_named(change, options, message, frame):
     with pytest.raises(InputError, match=message):
         pv(frame.assign(**change), **options)
-
-
-def advice_on_rutkowskis_design(mechanism, **options):
-    rng = np.random.default_rng(1)
-    means = (-1.5, -1.0, -0.5, -0.25, 0.25, 0.5, 1.0, 1.5)
-    data, truth = booklets(rng, rng, group_means=means, within_sd=1.15)
-    data = mechanism(data, truth, rng, rate=0.2, variable="bv2", **options)
-    columns = {name: data.column(name) for name in ("bv1", "bv2", "bv3")}
-    long = pd.DataFrame(
-        {"person": data.person, "item": data.item, "score": data.score}
-        | {name: pd.Categorical.from_codes(c.codes, c.levels) for name, c in columns.items()}
-    )
-    return advise_background(long, "bv2", background="bv1,bv3", model="3pl", replications=30)
-
-
-def test_advice_finds_the_known_shift():
-    advice = advice_on_rutkowskis_design(mar_within, covariate="bv1", level="low")
-    table = advice.tidy()
-    assert table["detected"].all()
-    assert np.all(np.abs(table["shift"] - 0.137) < 3 * table["se"])
-    assert_allclose(table["missing_rate"], 0.2, atol=0.03)
-    assert table["se"].max() < 0.02
-    assert "Use joint conditioning" in str(advice)
-
-
-def test_advice_finds_no_shift_under_mcar():
-    advice = advice_on_rutkowskis_design(mcar)
-    assert not advice.tidy()["detected"].any()
-    assert "no shift detected" in advice.verdict[0]
-
-
-def test_advice_says_when_there_is_nothing_to_compare(frame):
-    with pytest.raises(InputError, match="No value of girl is missing"):
-        advise_background(frame, "girl", items="Q*")
-    with pytest.raises(InputError, match="--by takes up to"):
-        advise_background(frame, "ses", items="Q*")

@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from itemgaps.advice.background_page import background_page
 from itemgaps.advice.background_shift import Comparison, with_errors
+from itemgaps.advice.options import Replicating
 from itemgaps.data.dataset import Table
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
+from itemgaps.files.outputs import Outputs
+from itemgaps.files.read_as import Reading
 from itemgaps.formula.matrix import as_factor
 from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.options import Calibrating, Conditioning, Names, entries
 from itemgaps.own_data.ability import Measurement
+from itemgaps.report.files import write_file
+from itemgaps.report.page import to_html
 from itemgaps.result import Block, Progress, Result
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted, option, some
 
-if TYPE_CHECKING:
-    from itemgaps.api.calibrate import CalibrationResult
-    from itemgaps.files.read_as import Reading
-
+PAGE = "background_advice.html"
 MOST_SUBGROUPS = 50
 _REPLICATIONS = (25, 100)
 # Persons times columns times replications that take about a minute.
@@ -34,42 +38,38 @@ _WORK = 3e7
 def advise_background(
     data: Data,
     by: Names,
-    *,
-    background: Names = None,
-    categorical: Names = None,
-    parameters: Data | CalibrationResult | None = None,
-    model: str | None = None,
-    priors: bool | None = None,
-    weights: str | None = None,
-    wrong: str = "none",
-    replications: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **layout: Any,
+    out: Path | None,
+    layout: Layout,
+    calibrating: Calibrating,
+    conditioning: Conditioning,
+    replicating: Replicating,
+    progress: Progress | None,
 ) -> BackgroundAdvice:
     """Compare the means of the subgroups `by` under dummy coding and under joint conditioning.
 
-    The standard error of a shift comes from `replications` bootstrap samples of the persons, with
-    the items held fixed. The other options are those of `pv`.
+    A shift's standard error comes from bootstrap samples of the persons, with the items held fixed.
     """
-    if replications is not None and replications < 10:
-        raise InputError(f"--replications is {replications}; a bootstrap needs at least 10.")
-    options = Conditioning(weights, entries(by, categorical), wrong, 1.0, background, parameters)
-    conditioning = Measurement.read(data, Layout.of(layout), Calibrating(model, priors), options)
-    sample = conditioning.sample
+    conditioning = replace(conditioning, categorical=entries(by, conditioning.categorical))
+    measurement = Measurement.read(data, layout, calibrating, conditioning)
+    sample, page = measurement.sample, out and out / PAGE
+    Outputs([], [*sample.loaded.inputs, conditioning.parameters], others=[page])
     names = select_columns(by, sample.background)
     _check(sample.background, names)
-    whole = Comparison(conditioning.regression, sample.background, sample.data.weights, names)
-    work = len(sample.data.weights) * (3 + len(whole.regression.predictors.names))
-    replications = replications or int(np.clip(_WORK / work, *_REPLICATIONS))
-    rng = np.random.default_rng(seed)
-    table = whole.table(rng)
+    whole = Comparison(measurement.regression, sample.background, sample.data.weights, names)
+    work = len(whole.weights) * (3 + len(whole.regression.predictors.names))
+    replications = replicating.replications or int(np.clip(_WORK / work, *_REPLICATIONS))
+    rng = np.random.default_rng(replicating.seed)
+    means = whole.table(rng)
     shifts = whole.bootstrap(rng.spawn(replications), progress)
-    notes = [*conditioning.notes(), _caveat(sample.background)]
-    if failed := replications - len(shifts):
+    table, done = with_errors(means, shifts), len(shifts)
+    notes = [*measurement.notes(), _caveat(sample.background)]
+    if failed := replications - done:
         notes.append(f"In {counted(failed, 'bootstrap sample')} the regression had no estimate.")
-    sd, reading = whole.ability_sd, sample.loaded.reading
-    return BackgroundAdvice(with_errors(table, shifts), sd, len(shifts), tuple(notes), reading)
+    reading = sample.loaded.reading
+    advice = BackgroundAdvice(table, whole.ability_sd, done, tuple(notes), reading, page)
+    if page:
+        write_file(page, to_html(background_page(table, advice.verdict, advice.ability_sd, done)))
+    return advice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +81,7 @@ class BackgroundAdvice(Result):
     replications: int
     notes: tuple[str, ...]
     reading: Reading
+    page: Path | None
 
     def tidy(self) -> pd.DataFrame:
         """A row a subgroup. `n` persons are known to belong to it, and `missing_rate` is the
@@ -91,9 +92,8 @@ class BackgroundAdvice(Result):
     @property
     def verdict(self) -> list[str]:
         """A sentence or two for each variable."""
-        return [
-            self._verdict(str(n), rows) for n, rows in self.table.groupby("variable", sort=False)
-        ]
+        by_variable = self.table.groupby("variable", sort=False)
+        return [_verdict(str(name), rows) for name, rows in by_variable]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -115,33 +115,36 @@ class BackgroundAdvice(Result):
         )
         yield str(self.reading)
         yield "\n".join(self.notes)
+        yield f"Page: {self.page}" if self.page else ""
 
-    def _verdict(self, name: str, rows: pd.DataFrame) -> str:
-        found = rows[rows["detected"]]
-        if found.empty:
-            bound = rows[["lower", "upper"]].abs().to_numpy().max()
-            return f"{name}: no shift detected; the intervals rule out one beyond {bound:.3f}."
-        worst = found.loc[found["shift"].abs().idxmax()]
-        return (
-            f"{name}: dummy coding shifts the means of {len(found)} of {len(rows)} subgroups, most "
-            f"that of {name} = {worst['level']}, by {worst['shift']:+.3f} (SE {worst['se']:.3f}). "
-            "Use joint conditioning, the default of `itemgaps pv`."
-        )
+
+def _verdict(name: str, rows: pd.DataFrame) -> str:
+    found = rows[rows["detected"]]
+    if found.empty:
+        bound = rows[["lower", "upper"]].abs().to_numpy().max()
+        return f"{name}: no shift detected; the intervals rule out one beyond {bound:.3f}."
+    worst = found.loc[found["shift"].abs().idxmax()]
+    return (
+        f"{name}: dummy coding shifts the means of {len(found)} of {len(rows)} subgroups, most "
+        f"that of {name} = {worst['level']}, by {worst['shift']:+.3f} (SE {worst['se']:.3f}). "
+        "Use joint conditioning, the default of `itemgaps pv`."
+    )
 
 
 def _check(background: Table, names: list[str]) -> None:
     if not names:
-        raise InputError("Name the variable that forms the subgroups with --by.")
+        raise InputError(f"Name the variable that forms the subgroups with {option('by')}.")
     for name in names:
         if (count := len(as_factor(background[name]).levels)) > MOST_SUBGROUPS:
             raise InputError(
-                f"{name!r} has {count:,} values, and --by takes up to {MOST_SUBGROUPS}. Group "
-                "them, or give it as a --background variable."
+                f"{name!r} has {count:,} values, and {option('by')} takes up to {MOST_SUBGROUPS}. "
+                f"Group them, or name it in {option('background')}."
             )
     if not incomplete(background):
         raise InputError(
             f"No value of {some(list(background))} is missing, so the methods agree and `itemgaps "
-            "pv` will do. If a code such as 9 marks a missing value, declare it with --omitted."
+            "pv` will do. If a code such as 9 marks a missing value, declare it with "
+            f"{option('omitted')}."
         )
 
 

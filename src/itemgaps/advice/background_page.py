@@ -23,8 +23,14 @@ _CAVEAT = (
 )
 
 
-def background_page(subgroups: pd.DataFrame, verdict: Sequence[str], note: str) -> Section:
-    """`subgroups` is the tidy table of the advice, and `note` says how to read it."""
+def background_page(
+    subgroups: pd.DataFrame, verdict: Sequence[str], ability_sd: float, replications: int
+) -> Section:
+    """`subgroups` is the tidy table of the advice."""
+    note = (
+        f"Shift is dummy coding less joint conditioning, on a scale whose SD is {ability_sd:.2f}. "
+        f"Its SE is from {replications} bootstrap samples."
+    )
     shown = subgroups[subgroups["n"] >= _SMALLEST_SHOWN]
     if len(shown) < len(subgroups):
         note += f" Subgroups of fewer than {_SMALLEST_SHOWN} persons are not shown."

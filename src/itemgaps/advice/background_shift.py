@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from itemgaps.analyse.survey import weighted_means
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import as_factor
@@ -103,9 +104,9 @@ class Comparison:
         means = []
         for name, own in values.items():
             factor = as_factor(table[name])
-            group, count = np.maximum(factor.codes + 1, 0), len(factor.levels) + 1
-            sizes, totals = (np.bincount(group, self.weights * v, count)[1:] for v in (1, own))
-            means.append(totals / np.where(sizes, sizes, np.nan))
+            known = factor.codes >= 0
+            group, weights = factor.codes[known], self.weights[known]
+            means.append(weighted_means(own[known], group, len(factor.levels), weights))
         return np.concatenate(means)
 
 

@@ -16,17 +16,19 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.advice.findings import CAVEAT, WORDS, Findings
+from itemgaps.advice.options import Replicating
 from itemgaps.advice.scores_page import scores_page
 from itemgaps.advice.study import DESIGN, DIRECT, PAGE, STUDY, AdviceStudy, check_folder
 from itemgaps.analyse.mixed_model import as_estimates
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.layout import Layout
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
-from itemgaps.inference.wald import pooled_wald
+from itemgaps.inference.wald import pooled_table
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Names
@@ -44,37 +46,31 @@ METHODS = (
     DIRECT, "multilevel", "two_way", "corrected_item_mean", "regression", "item_mean",
     "person_mean", "simple_random", "adjusted_random", "score_wrong",
 )  # fmt: skip
-LEAST_REPLICATIONS = 10
 _CHOICES = (20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 500, 750, 1000)
 _ON_A_CLUSTER = 100  # replications
 _SECONDS, _MOST_SECONDS = 80, 180
 _RESPONSES_A_CORE = 200_000  # too many for the fewest replications, without trying
 _FEW_COEFFICIENTS = 30  # the full Hessian costs a gradient for each
-_IMPUTATIONS = 5
 
 
 def advise_scores(
     data: Data,
     formula: str,
     out: Path,
-    *,
-    methods: Names = None,
-    replications: int | None = None,
-    cores: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **layout: Any,
+    layout: Layout,
+    methods: Names,
+    cores: int | None,
+    replicating: Replicating,
+    progress: Progress | None,
 ) -> ScoreAdvice:
     """Simulate the file's own design from its fitted model, and judge each method on it."""
-    if replications is not None and replications < LEAST_REPLICATIONS:
-        raise InputError(f"Ask for at least {LEAST_REPLICATIONS} replications, not {replications}.")
-    asked = _asked(methods)
+    asked, replications = _asked(methods), replicating.replications
     loaded, parsed = load_for_formula(data, formula, layout)
     check_folder(out, loaded.inputs)
     whole = for_model(loaded.with_gaps(), parsed)
     dataset, cores = _usable(whole, parsed), cores or joblib.cpu_count()
     with TemporaryDirectory() as scratch:
-        plan = _population(dataset, parsed, Path(scratch), seed)
+        plan = _population(dataset, parsed, Path(scratch), replicating.seed)
         if replications is None and plan.responses > _RESPONSES_A_CORE * cores:
             _leave_for_a_cluster(plan, asked, out)
         estimates, unusable = _real_estimates(dataset, parsed, asked, plan)
@@ -118,8 +114,8 @@ def _described(data: Dataset, whole: Dataset) -> str:
 
 def _usable(data: Dataset, formula: Formula) -> Dataset:
     """The responses that have all their covariates."""
-    person = data.person_id
-    if any(person in term or f"factor({person})" in term for term in formula.terms):
+    person, ids = data.person_id, data.persons[data.person_id]
+    if any(data.persons.get(name) is ids for name in formula._replace(groups=()).columns()):
         raise InputError(f"Advice names every coefficient, so write (1|{person}) for the persons.")
     usable = data.select(data.complete(formula.variables))
     if not len(data.gaps):
@@ -138,8 +134,7 @@ def _usable(data: Dataset, formula: Formula) -> Dataset:
 
 def _population(data: Dataset, formula: Formula, folder: Path, seed: int) -> AdviceStudy:
     fitted = as_estimates(converged_fit(Model(formula), data, "conditional"))
-    named = {name for term in formula.terms for name in term}
-    write_design(folder / DESIGN, data, formula.variables, named)
+    write_design(folder / DESIGN, data, formula.variables, formula.fixed_variables)
     values = dict(zip(fitted.names, fitted.estimates, strict=True))
     return AdviceStudy(folder, formula.text, values, len(data.score), seed)
 
@@ -149,20 +144,18 @@ def _real_estimates(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The file's estimates under each method, and the reasons of those that give none."""
     se: StandardErrors = "hessian" if len(plan.values) <= _FEW_COEFFICIENTS else "conditional"
-    tables, unusable, model = [], {}, Model(formula)
+    tables, unusable, model = {}, {}, Model(formula)
     for method in methods:
         try:
-            sets = completed_sets(data, model, method, Imputing(_IMPUTATIONS, seed=plan.seed))
+            sets = completed_sets(data, model, method, Imputing(seed=plan.seed))
             fits = [as_estimates(converged_fit(model, one, se)) for one in sets]
         except InputError as error:
             if method == DIRECT:
                 raise
             unusable[method] = str(error)
             continue
-        pooled = pooled_wald([f.estimates for f in fits], [f.variances for f in fits])
-        columns = {name: pooled[name] for name in ("estimate", "se", "lower", "upper")}
-        tables.append(pd.DataFrame({"method": method, "parameter": fits[0].names, **columns}))
-    return pd.concat(tables, ignore_index=True), unusable
+        tables[method] = pooled_table(fits).set_index("term")[["estimate", "se", "lower", "upper"]]
+    return pd.concat(tables, names=["method", "parameter"]).reset_index(), unusable
 
 
 def _affordable(pilot: Path, cores: int) -> int | None:
