@@ -95,14 +95,19 @@ def test_a_stata_file_is_completed_in_a_format_that_keeps_its_gaps(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(0, 2, (40, 4)).astype(float)).add_prefix("q").astype(object)
     frame.insert(0, "id", np.arange(40.0))
-    frame["age"] = pd.Series([*rng.normal(12, 1, 39), "a"], dtype=object)
+    frame["age"] = pd.Series([*np.linspace(11, 13, 39).tolist(), "a"], dtype=object)
     frame.loc[:4, "q1"] = "a"
+    labels = {"q1": {1: "Right", "a": "Omitted"}, "age": {"a": "Refused"}}
     tags = {"q1": ["a"], "age": ["a"]}
-    pyreadstat.write_dta(frame, tmp_path / "test.dta", missing_user_values=tags)
+    pyreadstat.write_dta(
+        frame, tmp_path / "test.dta", missing_user_values=tags, variable_value_labels=labels
+    )
     result = itemgaps.impute(tmp_path / "test.dta", method="person_mean", out=tmp_path / "done")
     done = read_table(result.paths[0])
     assert set(texts(done, "q1")) == {"0", "1"}
-    assert texts(done, "age")[-1] in done.user_missing["age"]
+    assert texts(done, "age")[-2:] == ["13", ".a"]
+    assert done.user_missing["age"] == {".a"}
+    assert done.labels["age"] == {".a": "Refused"}
 
 
 def test_a_released_timss_file_has_its_labels(reference_data):

@@ -107,13 +107,12 @@ def _read(
     for name, cells in frame.items():
         in_catalog = (formats or {}).get(about.variable_to_label.get(name), {})
         labels = about.variable_value_labels.get(name, in_catalog)
-        tags = {}
+        # A tagged missing value of a numeric column comes as its bare letter.
+        tags = {letter: f".{letter}" for letter in about.missing_user_values.get(name, [])}
+        if tags:
+            cells = cells.astype(object).replace(tags)
         if about.readstat_variable_types[name] != "string":
-            # A tagged missing value comes as its bare letter. pyreadstat's own list lacks some.
             labels = {f".{v}" if isinstance(v, str) else v: label for v, label in labels.items()}
-            if cells.dtype.kind == "O":
-                tags = {cell: f".{cell}" for cell in cells.unique() if isinstance(cell, str)}
-                cells = cells.astype(object).replace(tags) if tags else cells
         missing = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
         title = about.column_names_to_labels.get(name)
         variables.append(Variable(name, cells, title, labels, missing, list(tags.values())))
@@ -140,16 +139,21 @@ def write_stata(frame: pd.DataFrame, path: Path, like: Source) -> None:
     from pyreadstat import write_dta
 
     columns, tags = dict(frame.items()), {}
-    labels = {}
     for name in tagged_columns(like).keys() & columns.keys():
-        texts = columns[name].map(text_of, na_action="ignore")
-        columns[name] = texts.astype(object).map(_number_or_letter, na_action="ignore")
-        tags[name] = [cell for cell in columns[name].unique() if isinstance(cell, str)]
-    for name, own in like.labels.items():
-        if name in tags or (name in frame and frame[name].dtype.kind in "iuf"):
-            labels[name] = {_number_or_letter(text): label for text, label in own.items()}
-    tags = {name: letters for name, letters in tags.items() if letters}
+        texts = columns[name].map(text_of, na_action="ignore").astype(object)
+        columns[name] = texts.map(_number_or_letter, na_action="ignore")
+        if letters := [cell for cell in columns[name].unique() if isinstance(cell, str)]:
+            tags[name] = letters
+    numeric = {name for name in frame if name in tags or columns[name].dtype.kind in "iuf"}
+    labelled = numeric & like.labels.keys()
+    labels = {name: _stata_labels(like.labels[name], tags.get(name, [])) for name in labelled}
     _write(write_dta, pd.DataFrame(columns), path, like, labels, missing_user_values=tags)
+
+
+def _stata_labels(labels: Mapping[str, str], letters: Sequence[str]) -> dict[Any, str]:
+    """The labels of the whole numbers and of the tags that occur. Stata takes no others."""
+    kept: dict[Any, str] = {x: labels[f".{x}"] for x in letters if f".{x}" in labels}
+    return kept | {int(text): labels[text] for text in labels if text.lstrip("-").isdecimal()}
 
 
 def tagged_columns(source: Source) -> dict[str, list[str]]:
@@ -161,9 +165,7 @@ def tagged_columns(source: Source) -> dict[str, list[str]]:
 
 
 def _number_or_letter(text: str) -> float | str:
-    if _TAG.fullmatch(text.lower()):
-        return text[1].lower()
-    return int(number) if (number := float(text)).is_integer() else number
+    return text[1].lower() if _TAG.fullmatch(text.lower()) else float(text)
 
 
 def _write(
