@@ -20,7 +20,6 @@ from itemgaps.files.load import load
 from itemgaps.methods.conditioning import dummy_coding, joint_conditioning
 from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.irt.calibration import calibrate_items
-from itemgaps.models.predictors import Predictors
 
 _BLOCKS = 7
 
@@ -122,11 +121,8 @@ def _replication() -> Timing:
         list(dummy_coding(data, model, np.random.default_rng(0)))
         return model
 
-    weights = np.ones(len(frame))
-    predictors = Predictors.of(
-        {name: frame[name].to_numpy() for name in frame.filter(like="x")}, weights
-    )
-    ours = regress(data, work().items, predictors, weights).reported()[0, :-1]
+    background = {name: frame[name].to_numpy() for name in frame.filter(like="x")}
+    ours = regress(data, work().items, background, data.weights).reported()[0, :-1]
     peer, coefficients = _in_r("replication", frame, "3pl", items)
     return Timing(cpu_time(work)[0], peer, "R mirt + TAM", np.abs(ours - coefficients).max())
 

@@ -141,7 +141,7 @@ def test_each_kind_of_gap_is_skipped_or_scored_wrong(wrong, nine, six, frame):
         ({}, {"anchors": ANCHORS.assign(item=list("xyz"))}, "No anchor item"),
         ({}, {"anchors": ANCHORS.assign(item="Q01")}, "more than one row"),
         (dict.fromkeys(ANCHORS["item"], 1), {"anchors": ANCHORS}, "do not place these persons"),
-        ({}, {"anchors": ANCHORS.assign(c=0.2)}, "Use 3pl"),
+        ({}, {"anchors": ANCHORS.assign(c=0.2)}, "model='3pl', or"),
         ({}, {"anchors": ANCHORS.assign(c=20)}, "1 or more"),
         ({}, {"anchors": ANCHORS.drop(columns="b")}, "need the columns item and b"),
         (

@@ -1,16 +1,19 @@
 """Simulated tests, and a slow marginal likelihood that shares no code with the library."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from itemgaps.data.dataset import Dataset, numbered
 from itemgaps.data.items import ItemParameters
+from itemgaps.data.sampling import SamplingDesign
 
 NODES = np.linspace(-20, 20, 2001)
 
 
-def dataset(scores, **columns):
+def dataset(scores, weights=None, **columns):
     """A Dataset from a matrix in which NaN was not administered."""
     person, item = np.nonzero(~np.isnan(scores))
     return Dataset(
@@ -19,10 +22,16 @@ def dataset(scores, **columns):
         scores[person, item].astype(np.int8),
         {"id": numbered(len(scores)), **columns},
         {"item": numbered(scores.shape[1])},
+        sampling=SamplingDesign(weights),
     )
 
 
 def random_items(rng, model, count):
+    """Items of one model, or with "mixed" of the 3PL, 2PL and GPCM in turn."""
+    if model == "mixed":
+        items, models = random_items(rng, "gpcm", count), np.resize(["3pl", "gpcm", "2pl"], count)
+        items.b[models != "gpcm", 1:] = np.nan
+        return replace(items, model=models, c=0.15 * (models == "3pl"))
     a = np.ones(count) if model in ("rasch", "pcm") else rng.uniform(0.8, 2, count)
     b = rng.normal(0, 0.7, (count, 3 if "pcm" in model else 1))
     b[::2, 1:] = np.nan

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,6 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import as_factor
 from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit
-from itemgaps.models.predictors import Predictors
 from itemgaps.result import Progress
 
 _DRAWS = 50
@@ -78,9 +77,7 @@ class Comparison:
         rows = np.sort(rng.choice(weighted, len(weighted)))
         background = {name: column[rows] for name, column in self.background.items()}
         weights = self.weights[rows] / self.weights[rows].mean()
-        likelihood = self.regression.likelihood
-        likelihood = replace(likelihood, values=likelihood.values[rows])
-        regression = refit(likelihood, Predictors.of(background, weights), weights)
+        regression = refit(self.regression, background, weights, rows)
         return Comparison(regression, background, weights, self.by)
 
     @property
@@ -91,7 +88,7 @@ class Comparison:
     def _joint(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each draw's subgroup means and missing rates."""
         missing = {name: is_missing(self.background[name]) for name in self.by}
-        draws = joint_draws(self.background, self.regression, self.weights, rng)
+        draws = joint_draws(self.regression, self.weights, rng)
         means, rates = [], []
         for completed, ability in islice(draws, count):
             table = {**self.background, **completed}

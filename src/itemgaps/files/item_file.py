@@ -37,12 +37,12 @@ class ItemFile:
 
 
 def parameter_columns(
-    model: str, a: np.ndarray, b: np.ndarray, c: np.ndarray
+    models: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Parameters, or their standard errors, under the names of their columns."""
-    if model in PARTIAL_CREDIT:
-        return {"a": a} | {f"b{step + 1}": values for step, values in enumerate(b.T)}
-    return {"a": a, "b": b[:, 0]} | ({"c": c} if model == "3pl" else {})
+    steps = {f"b{step}": values for step, values in enumerate(b.T, 1)}
+    difficulties = steps if np.isin(models, PARTIAL_CREDIT).any() else {"b": b[:, 0]}
+    return {"a": a} | difficulties | ({"c": c} if "3pl" in models else {})
 
 
 def given_items(given: Any, scaling: float | None) -> ItemFile | None:

@@ -58,7 +58,7 @@ def joint_conditioning(
 ) -> Iterator[Table]:
     """Plausible values and the missing background values, drawn together."""
     start = model.regress(data, variables)
-    for completed, ability in joint_draws(data.background(variables), start, data.weights, rng):
+    for completed, ability in joint_draws(start, data.weights, rng):
         yield {**completed, ABILITY: ability}
 
 

@@ -49,7 +49,6 @@ class Model:
         Data sets that differ only in those columns, as draws of them do, share one likelihood.
         """
         from itemgaps.models.conditioning.regression import refit, regress  # brings numba
-        from itemgaps.models.predictors import Predictors
 
         if self.items is None:
             raise InputError("Conditioning needs calibrated items: add model.calibration.")
@@ -58,8 +57,8 @@ class Model:
             if first.score is data.score and first.sampling is data.sampling:
                 if _same_columns(columns, background):
                     return regression
-                return refit(regression.likelihood, Predictors.of(background, weights), weights)
-        regression = regress(data, self.items, Predictors.of(background, weights), weights)
+                return refit(regression, background, weights)
+        regression = regress(data, self.items, background, weights)
         self._regressions[:] = [(data, background, regression)]
         return regression
 

@@ -5,34 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.data.layout import Layout
-from itemgaps.errors import EstimationError, InputError
+from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
-from itemgaps.models.irt.calibration import Calibration, calibrate, default_priors
+from itemgaps.models.irt.calibration import calibrate
+from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning
 from itemgaps.wording import option, some
-
-
-def converged_calibration(sample: Sample, calibrating: Calibrating, **options: Any) -> Calibration:
-    """Calibrate the items. Estimates that did not converge are never returned."""
-    model, data = calibrating.item_model, sample.data
-    priors = default_priors(model, calibrating.priors)
-    fit = calibrate(data, model, priors, weights=data.weights, **options)
-    if not fit.items.converged:
-        raise EstimationError(
-            f"The {model} calibration did not converge in {fit.iterations} iterations. Try a "
-            "simpler model, or leave out items with few answers."
-        )
-    return fit
 
 
 def item_notes(items: ItemParameters) -> Iterator[str]:
@@ -80,7 +67,8 @@ class Measurement:
     @cached_property
     def items(self) -> ItemParameters:
         if self.given is None:
-            return converged_calibration(self.sample, self.calibrating).items
+            model, priors = self.calibrating.item_model, self.calibrating.priors
+            return calibrate(self.sample.data, model, priors).items
         names = self.sample.data.item_names
         if absent := names[~np.isin(names, self.given.parameters.names)].tolist():
             raise InputError(
@@ -108,6 +96,7 @@ class Measurement:
         yield from item_notes(items)
         if unused := items.names[items.top_scores == 0].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."
+        yield from outlier_notes(self.regression.background.capped)
         if shrunk := self.regression.shrunk_names:
             yield (
                 f"The scores set no bound on the effect of {some(shrunk)}, which has a weak "

@@ -22,7 +22,7 @@ def two_levels(high):
 
 def fit(data, items, background, weights=None):
     weights = np.ones(data.n_persons) if weights is None else weights
-    return regress(data, items, Predictors.of(background, weights), weights)
+    return regress(data, items, background, weights)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_joint_conditioning_follows_the_sampling_weights():
         "x", rng.random(8000) < 0.4
     )
     background = {"x": data.persons["x"]}
-    draws = joint_draws(background, fit(data, items, background, weights), weights, rng)
+    draws = joint_draws(fit(data, items, background, weights), weights, rng)
     gaps = [np.polyfit(t["x"].codes, y, 1, w=np.sqrt(weights))[0] for t, y in islice(draws, 10)]
     assert np.mean(gaps) == pytest.approx(0.8, abs=0.08)
 

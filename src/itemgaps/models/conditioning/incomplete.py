@@ -35,15 +35,13 @@ class Incomplete:
     @classmethod
     def of(cls, name: str, column: Column) -> Incomplete:
         missing = is_missing(column)
-        seen = _values(column)[~missing]
+        seen = plain(column)[~missing]
         if not len(seen):
             raise InputError(f"{name!r} is missing for everyone. Leave it out.")
-        levels = np.unique(seen)
+        levels, gaps = np.unique(seen), np.flatnonzero(missing)
         if not isinstance(column, Factor) and len(levels) > MOST_DISCRETE_VALUES:
-            return cls(
-                name, column, np.flatnonzero(missing), levels[:0], seen.mean(), 2 * seen.std()
-            )
-        return cls(name, column, np.flatnonzero(missing), levels, seen.mean(), np.ptp(seen) or 1.0)
+            return cls(name, column, gaps, levels[:0], seen.mean(), 2 * seen.std())
+        return cls(name, column, gaps, levels, seen.mean(), np.ptp(seen) or 1.0)
 
     @property
     def coding(self) -> np.ndarray:
@@ -55,16 +53,18 @@ class Incomplete:
 
     def hot_deck(self, rng: np.random.Generator) -> np.ndarray:
         """The values, with a random observed one in each gap."""
-        values = _values(self.column).copy()
+        values = plain(self.column).copy()
         values[self.missing] = rng.choice(np.delete(values, self.missing), len(self.missing))
         return values
 
-    def filled(self, drawn: np.ndarray) -> Column:
-        """The column with `drawn` in its gaps."""
-        values = _values(self.column).copy()
-        values[self.missing] = drawn
-        return Factor(values, self.column.levels) if isinstance(self.column, Factor) else values
 
-
-def _values(column: Column) -> np.ndarray:
+def plain(column: Column) -> np.ndarray:
+    """A factor's codes, or the numbers."""
     return column.codes if isinstance(column, Factor) else column
+
+
+def filled(column: Column, rows: np.ndarray, drawn: np.ndarray) -> Column:
+    """A copy of the column with these numbers or codes in `rows`."""
+    values = plain(column).copy()
+    values[rows] = drawn
+    return Factor(values, column.levels) if isinstance(column, Factor) else values

@@ -14,9 +14,11 @@ import numpy as np
 
 from itemgaps.data.dataset import Table
 from itemgaps.errors import InputError
-from itemgaps.models.conditioning.incomplete import Incomplete, incomplete
+from itemgaps.models.conditioning.background import Background
+from itemgaps.models.conditioning.incomplete import Incomplete, filled, incomplete
 from itemgaps.models.conditioning.regression import WEAK_PRIOR, Regression
 from itemgaps.models.conditioning.sequence import Multinomial, Normal, softmax
+from itemgaps.models.irt.diagnosis import LEAST_SD
 from itemgaps.models.predictors import Predictors, two_valued
 
 MOST_LOGIT_COEFFICIENTS = 4000
@@ -25,35 +27,38 @@ _DUMMY_PRIOR_SD = 2.5
 _FLAT_PRIOR_SD = 100.0
 _AUTOCORRELATION = 0.05
 _SWEEPS = (3, 60)
+_ABILITY = -1  # its row of the columns, and its model: it comes last in the sequence
 
 
 def joint_draws(
-    background: Table, start: Regression, weights: np.ndarray, rng: np.random.Generator
+    start: Regression, weights: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[Table, np.ndarray]]:
     """Without end: the incomplete variables, completed, and an ability for each person.
 
     `start` is the regression on the dummy-coded variables, which is the whole model where no
     value is missing.
     """
-    if not incomplete(background):
+    prepared = start.background
+    if not incomplete(prepared.modelled):
         while True:
-            yield {}, start.draw(rng)
-    chain = _Chain(background, weights, rng, start)
+            yield prepared.completed({}), start.draw(rng)
+    chain = _Chain(prepared.modelled, weights, rng, start)
     reliability = 1 - np.average(start.variances, weights=weights) / start.sd**2
     for _ in chain.run(max(reliability, 0.0)):
-        yield chain.completed(), chain.ability()
+        yield prepared.completed(chain.completed()), chain.ability()
 
 
 def background_draws(
     background: Table, weights: np.ndarray, rng: np.random.Generator
 ) -> Iterator[Table]:
     """Without end: the incomplete variables, completed from the background alone."""
-    if not incomplete(background):
+    prepared = Background.of(background, weights)
+    if not incomplete(prepared.modelled):
         while True:
-            yield {}
-    chain = _Chain(background, weights, rng, None)
+            yield prepared.completed({})
+    chain = _Chain(prepared.modelled, weights, rng, None)
     for _ in chain.run(1.0):
-        yield chain.completed()
+        yield prepared.completed(chain.completed())
 
 
 class _Chain:
@@ -66,7 +71,8 @@ class _Chain:
         rng: np.random.Generator,
         start: Regression | None,
     ) -> None:
-        self.rng, self.start = rng, start
+        self.rng = rng
+        self.likelihood = start.likelihood if start else None
         self.weights = weights * weights.sum() / (weights @ weights)
         names = incomplete(background)
         found = [Incomplete.of(name, background[name]) for name in names]
@@ -87,7 +93,7 @@ class _Chain:
                 self.columns[rows] = (variable.hot_deck(rng) - variable.centre) / variable.scale
         prior_sds = np.where(two_valued(self.columns.T), _DUMMY_PRIOR_SD, _FLAT_PRIOR_SD)
         if start:
-            self.columns[-1] = start.draw(rng)
+            self.columns[_ABILITY] = start.draw(rng)
             prior_sds[: self.n_complete][np.isin(complete.names, start.shrunk_names)] = WEAK_PRIOR
         continuous = range(ends[len(self.discrete)], len(self.columns))
         self.normal = [Normal(self.columns, own, prior_sds[:own]) for own in continuous]
@@ -120,7 +126,7 @@ class _Chain:
             yield
 
     def ability(self) -> np.ndarray:
-        return self.columns[-1].copy()
+        return self.columns[_ABILITY].copy()
 
     def completed(self) -> Table:
         table = {}
@@ -128,10 +134,9 @@ class _Chain:
             if len(variable.levels):
                 drawn = variable.levels[self.discrete[k].codes[variable.missing]]
             else:
-                drawn = (
-                    variable.centre + variable.scale * self.columns[rows.start, variable.missing]
-                )
-            table[variable.name] = variable.filled(drawn)
+                standardised = self.columns[rows.start, variable.missing]
+                drawn = variable.centre + variable.scale * standardised
+            table[variable.name] = filled(variable.column, variable.missing, drawn)
         return table
 
     def _sweep(self, *, refresh: bool) -> None:
@@ -150,10 +155,12 @@ class _Chain:
             self.columns[rows, persons] = values
             for later in self._after(k):
                 later.follow(persons, rows, change)
-        if self.start:
-            model = self.normal[-1]
+        if self.likelihood:
+            model = self.normal[_ABILITY]
+            sd = max(model.sd, LEAST_SD * self.likelihood.sd)
+            self.likelihood = self.likelihood.resolving(sd)
             order = np.argsort(model.fitted)
-            self.columns[-1] = self.start.likelihood.draw(model.fitted, model.sd, order, self.rng)
+            self.columns[_ABILITY] = self.likelihood.draw(model.fitted, sd, order, self.rng)
 
     def _after(self, k: int) -> list[Multinomial | Normal]:
         models: list[Multinomial | Normal] = [*self.discrete, *self.normal]
@@ -161,11 +168,8 @@ class _Chain:
 
     def _draw_discrete(self, k: int) -> np.ndarray:
         """Weigh each level by its own model and by every later one."""
-        persons, coding, model = (
-            self.variables[k].missing,
-            self.variables[k].coding,
-            self.discrete[k],
-        )
+        variable, model = self.variables[k], self.discrete[k]
+        persons, coding = variable.missing, variable.coding
         logits = model.fitted[:, persons]
         for later in self._after(k):
             logits += later.log_density(persons, self.rows[k], coding)

@@ -1,6 +1,7 @@
 """Maximum likelihood for the latent regression, with the items fixed."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,34 @@ _QUICK_ITERATIONS = 6
 _MOST_ITERATIONS = 100
 
 
+class Population(NamedTuple):
+    """The parameters of ability's regression, or a step or a derivative for each."""
+
+    coefficients: np.ndarray
+    log_sd: float
+
+    @classmethod
+    def of(cls, flat: np.ndarray) -> "Population":
+        return cls(flat[:-1], flat[-1])
+
+    def flat(self) -> np.ndarray:
+        """The order of the rows of an information or covariance matrix."""
+        return np.append(self.coefficients, self.log_sd)
+
+    def moved(self, step: np.ndarray) -> "Population":
+        return Population.of(self.flat() + step)
+
+    @property
+    def sd(self) -> float:
+        return float(np.exp(self.log_sd))
+
+
 @dataclass(frozen=True, eq=False)
 class Newton:
     """Newton's method with the observed information (Louis 1982).
 
-    A vector holds the coefficients and the log residual SD, and `ridge` their prior precisions.
+    `ridge` has the coefficients' prior precisions. The log prior of the residual SD is
+    -(`least_sd` / sd)^2 / 2, which is flat at a `least_sd` of 0 and else keeps it from zero.
     `moments` are those of `residual_moments`.
     """
 
@@ -27,60 +51,64 @@ class Newton:
     predictors: Predictors
     weights: np.ndarray
     ridge: np.ndarray
+    least_sd: float
 
-    def run(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    def run(self, at: Population) -> tuple[Population, np.ndarray, np.ndarray, bool]:
         """The estimates, their covariance, the moments, and whether the iterations converged.
 
         They give up when the residual SD falls below what the grid resolves.
         """
-        objective, moments = self._evaluate(vector)
+        objective, moments = self._evaluate(at)
         exact = False
         for iteration in range(_MOST_ITERATIONS):
-            gradient, sd = self._gradient(vector, moments), np.exp(vector[-1])
-            step = self._quick_step(gradient, moments, sd)
+            derivatives = self._gradient(at, moments)
+            gradient = derivatives.flat()
+            step = self._quick_step(derivatives, moments, at.sd).flat()
             exact = exact or iteration == _QUICK_ITERATIONS or gradient @ step < _TOLERANCE
-            information = self._information(moments, sd) if exact else None
+            information = self._information(moments, at.sd) if exact else None
             if information is not None:
                 step = np.linalg.solve(information, gradient)
                 if gradient @ step < _TOLERANCE:
-                    return vector + step, self._covariance(information, moments, sd), moments, True
-            if sd < self.grid.spacing / 1.5:
+                    covariance = self._covariance(information, moments, at.sd)
+                    return at.moved(step), covariance, moments, True
+            if not self.grid.resolves(at.sd):
                 break
-            step /= max(1.0, 2 * abs(step[-1]), np.abs(step[:-1]).max() / (4 * sd))
-            vector, objective, moments = self._advance(vector, step, objective)
-        return vector, np.zeros((len(vector),) * 2), moments, False
+            lengths = Population.of(np.abs(step))
+            step /= max(1.0, 2 * lengths.log_sd, lengths.coefficients.max() / (4 * at.sd))
+            at, objective, moments = self._advance(at, step, objective)
+        return at, np.zeros((len(step), len(step))), moments, False
 
     def _advance(
-        self, vector: np.ndarray, step: np.ndarray, least: float
-    ) -> tuple[np.ndarray, float, np.ndarray]:
+        self, at: Population, step: np.ndarray, least: float
+    ) -> tuple[Population, float, np.ndarray]:
         for _ in range(20):
-            objective, moments = self._evaluate(vector + step)
+            objective, moments = self._evaluate(at.moved(step))
             if objective >= least:
-                return vector + step, objective, moments
+                return at.moved(step), objective, moments
             step = step / 3
-        return vector, *self._evaluate(vector)
+        return at, *self._evaluate(at)
 
-    def _evaluate(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
+    def _evaluate(self, at: Population) -> tuple[float, np.ndarray]:
         moments = np.empty((5, len(self.weights)))
-        means, sd = self.predictors.predict(vector[:-1]), np.exp(vector[-1])
-        residual_moments(
-            self.likelihood, self.predictors.order, self.grid.nodes, means, sd, moments
-        )
-        return self.weights @ np.log(moments[0] / sd) - self.ridge @ vector**2 / 2, moments
+        means, order = self.predictors.predict(at.coefficients), self.predictors.order
+        residual_moments(self.likelihood, order, self.grid.nodes, means, at.sd, moments)
+        penalty = self.ridge @ at.coefficients**2 + (self.least_sd / at.sd) ** 2
+        return self.weights @ np.log(moments[0] / at.sd) - penalty / 2, moments
 
-    def _gradient(self, vector: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        coefficients = self.predictors.cross(self.weights * moments[1]) / np.exp(vector[-1])
-        return np.append(coefficients, self.weights @ (moments[2] - 1)) - self.ridge * vector
+    def _gradient(self, at: Population, moments: np.ndarray) -> Population:
+        coefficients = self.predictors.cross(self.weights * moments[1]) / at.sd
+        log_sd = self.weights @ (moments[2] - 1) + (self.least_sd / at.sd) ** 2
+        return Population(coefficients - self.ridge * at.coefficients, log_sd)
 
-    def _quick_step(self, gradient: np.ndarray, moments: np.ndarray, sd: float) -> np.ndarray:
+    def _quick_step(self, gradient: Population, moments: np.ndarray, sd: float) -> Population:
         """The step to the maximum if every person's likelihood were normal and equally wide,
         which needs no new product of the predictors."""
         n = len(self.weights)
         reliability = np.clip(self.weights @ _explained(moments) / n, 0.1, 1.0)
-        information = self.predictors.products * (reliability / sd**2) + np.diag(self.ridge[:-1])
-        step = np.linalg.solve(information, gradient[:-1])
-        change = (gradient[-1] / reliability - gradient[:-1] @ step) / (n * reliability)
-        return np.append(step, np.log(max(1 + change, 0.25)) / 2)
+        information = self.predictors.products * (reliability / sd**2) + np.diag(self.ridge)
+        step = np.linalg.solve(information, gradient.coefficients)
+        change = (gradient.log_sd / reliability - gradient.coefficients @ step) / (n * reliability)
+        return Population(step, np.log(max(1 + change, 0.25)) / 2)
 
     def _information(self, moments: np.ndarray, sd: float) -> np.ndarray | None:
         """The observed information, or None where it is not positive definite."""
@@ -88,7 +116,7 @@ class Newton:
         information = self._matrix(
             self.weights * _explained(moments) / sd**2,
             self.weights * (2 * first - third + first * second) / sd,
-            self.weights @ (2 * second - fourth + second**2),
+            self.weights @ (2 * second - fourth + second**2) + 2 * (self.least_sd / sd) ** 2,
         )
         try:
             np.linalg.cholesky(information)
@@ -104,16 +132,14 @@ class Newton:
             return inverse
         squares = self.weights**2
         means = squares * np.maximum(_explained(moments), 0.0) / sd**2
-        middle = self._matrix(means, np.zeros_like(means), squares @ (moments[2] - 1) ** 2)
-        return inverse @ middle @ inverse
+        spread = squares @ (moments[2] - 1) ** 2 + 2 * (self.least_sd / sd) ** 2
+        return inverse @ self._matrix(means, np.zeros_like(means), spread) @ inverse
 
     def _matrix(self, means: np.ndarray, mixed: np.ndarray, spread: float) -> np.ndarray:
-        """A matrix over all parameters, from each person's terms, with the prior's information."""
-        matrix = np.diag(self.ridge)
-        matrix[:-1, :-1] += self.predictors.gram(means)
-        matrix[-1, :-1] = matrix[:-1, -1] = self.predictors.cross(mixed)
-        matrix[-1, -1] = spread
-        return matrix
+        """A matrix over all parameters, from each person's terms, with the ridge's information."""
+        coefficients = self.predictors.gram(means) + np.diag(self.ridge)
+        border = self.predictors.cross(mixed)
+        return np.vstack([np.column_stack([coefficients, border]), np.append(border, spread)])
 
 
 def _explained(moments: np.ndarray) -> np.ndarray:

@@ -2,74 +2,53 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
-from itemgaps.data.items import ItemParameters, check_within
+from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.items import ItemParameters
 from itemgaps.errors import EstimationError
-from itemgaps.models.conditioning.newton import Newton
-from itemgaps.models.irt.curves import Curves
-from itemgaps.models.irt.grid import DRAWS, Grid
-from itemgaps.models.irt.likelihood import draw_abilities, weigh_nodes
-from itemgaps.models.irt.optimise import LEAST_SD
-from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.kernels.simd import aligned_zeros
+from itemgaps.models.conditioning.ability import Likelihood
+from itemgaps.models.conditioning.background import Background
+from itemgaps.models.conditioning.newton import Newton, Population
+from itemgaps.models.irt.diagnosis import FEW_PERSONS, LEAST_SD, too_few_persons
+from itemgaps.models.irt.grid import DRAWS
 from itemgaps.models.predictors import UNDETERMINED_SE, Predictors, two_valued
+from itemgaps.wording import some
 
 # Prior SDs of a coefficient (the effect of a column's whole range), in SDs of ability.
 _FLAT_PRIOR = 1000.0
 WEAK_PRIOR = 1.0
+# In SDs of ability: the scale of the prior that keeps a refit's residual SD from zero.
+_SMALL_SD = 0.1
 _MOST_GRIDS = 20
-_NO_ESTIMATE = (
-    "The latent regression has no estimate: its residual variance goes to zero or grows without "
-    "limit. Use fewer background variables, and none that was computed from the scores."
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Likelihood:
-    """Each person's likelihood of ability (person, node), and the population that the items
-    were calibrated in."""
-
-    values: np.ndarray
-    grid: Grid
-    mean: float
-    sd: float
-
-    def draw(
-        self, prior_means: np.ndarray, prior_sd: float, order: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """One ability a person. `order` lists the persons, those with one prior together."""
-        n, prior_sd = len(self.values), max(prior_sd, self.grid.spacing / 2)
-        uniform, normal, abilities = rng.random(n), rng.standard_normal(n), np.empty(n)
-        draw_abilities(
-            self.values, order, self.grid.nodes, prior_means, prior_sd, uniform, normal, abilities
-        )
-        return abilities
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A fitted latent regression. `vector` holds the coefficients and the log residual SD.
+    """A fitted latent regression. `covariance` is that of `population.flat()`.
 
     `moments` are those of `residual_moments`. `shrunk` marks the dummies that have a weak prior
     because the scores leave them undetermined, as for a group that has every item right.
     """
 
     likelihood: Likelihood
-    predictors: Predictors
+    background: Background
     shrunk: np.ndarray
-    vector: np.ndarray
+    population: Population
     covariance: np.ndarray
     moments: np.ndarray
     converged: bool
 
     @property
+    def predictors(self) -> Predictors:
+        return self.background.predictors
+
+    @property
     def sd(self) -> float:
-        return float(np.exp(self.vector[-1]))
+        return self.population.sd
 
     @property
     def shrunk_names(self) -> list[str]:
@@ -77,7 +56,7 @@ class Regression:
 
     @cached_property
     def prior_means(self) -> np.ndarray:
-        return self.predictors.predict(self.vector[:-1])
+        return self.predictors.predict(self.population.coefficients)
 
     @property
     def means(self) -> np.ndarray:
@@ -93,81 +72,104 @@ class Regression:
         """A row of estimates, in the variables' own units and last the residual variance, and a
         row of their sampling variances."""
         units = self.predictors.to_original
-        variances = np.sum(units @ self.covariance[:-1, :-1] * units, axis=1)
-        last = [self.sd**2, 4 * self.sd**4 * self.covariance[-1, -1]]
-        return np.column_stack([[units @ self.vector[:-1], variances], last])
+        estimates = np.append(units @ self.population.coefficients, self.sd**2)
+        jacobian = np.zeros_like(self.covariance)
+        jacobian[: len(units), : len(units)] = units
+        jacobian[len(units), len(units)] = 2 * self.sd**2
+        return np.array([estimates, np.sum(jacobian @ self.covariance * jacobian, axis=1)])
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """A plausible value for each person, under parameters drawn anew from their posterior."""
-        noise = np.linalg.cholesky(self.covariance) @ rng.standard_normal(len(self.vector))
-        vector = self.vector + noise
-        sd = np.exp(vector[-1])
-        return self.likelihood.draw(
-            self.predictors.predict(vector[:-1]), sd, self.predictors.order, rng
-        )
+        noise = np.linalg.cholesky(self.covariance) @ rng.standard_normal(len(self.covariance))
+        drawn = self.population.moved(noise)
+        means = self.predictors.predict(drawn.coefficients)
+        return self.likelihood.draw(means, drawn.sd, self.predictors.order, rng)
 
 
 def regress(
-    data: Dataset, items: ItemParameters, predictors: Predictors, weights: np.ndarray
+    data: Dataset, items: ItemParameters, background: Table, weights: np.ndarray
 ) -> Regression:
-    """Fit the regression to the observed scores, on a grid that suits its posteriors."""
-    items = items.for_names(data.item_names)
-    curves = Curves.of(items)
-    n_scores = max(curves.n_scores, int(data.score.max(initial=0)) + 1)
-    patterns = Patterns.of(data, n_scores)
-    seen = patterns.tally(weights)
-    check_within(items, seen > 0)
-    if not seen[items.top_scores > 0].any():
-        raise EstimationError("No item with parameters has a score, so ability is not measured.")
-    sd = float(np.sqrt(items.variance))
-    information = 0.18 * seen.sum(axis=1) @ np.nan_to_num(items.a * items.top_scores) ** 2
-    grid = DRAWS.guess(items.mean, 1.25 * sd, information / data.n_persons).grid()
-    fit = None
-    for _ in range(_MOST_GRIDS):
-        likelihood = Likelihood(_likelihoods(patterns, curves, grid), grid, items.mean, sd)
-        fit = _fit(likelihood, predictors, weights, fit.vector if fit else None)
-        wanted = DRAWS.needs(grid, fit, curves.steepest)
-        if fit.converged and wanted.met_by(grid):
-            return fit
-        if fit.sd < LEAST_SD * sd or wanted.met_by(grid):
-            break
-        grid = wanted.grid()
-    raise EstimationError(_NO_ESTIMATE)
+    """Fit the regression to the observed scores. Missing background values get dummies."""
+    if data.n_persons == 1:
+        raise EstimationError(too_few_persons(1))
+    likelihood = Likelihood.of(data, items, weights)
+    fit = _adapted(_fit(likelihood, Background.of(background, weights), weights), weights)
+    return _checked(fit)
 
 
-def refit(likelihood: Likelihood, predictors: Predictors, weights: np.ndarray) -> Regression:
-    """Fit a regression much like an earlier one, on that one's grid."""
-    fit = _fit(likelihood, predictors, weights, None)
+def refit(
+    earlier: Regression, background: Table, weights: np.ndarray, rows: np.ndarray | None = None
+) -> Regression:
+    """Fit a regression much like an earlier one, to the same persons or to those in `rows`.
+
+    Filled gaps can explain far more than their dummies did, which takes a finer grid. They can
+    also, by chance, leave no residual variance, which a weak prior then keeps above zero.
+    """
+    likelihood = earlier.likelihood if rows is None else earlier.likelihood.select(rows)
+    prepared = Background.of(background, weights, earlier.background.redundant)
+    fit = _fit(likelihood, prepared, weights)
     if not fit.converged:
-        raise EstimationError(_NO_ESTIMATE)
-    return fit
+        fit = _adapted(fit, weights)
+    if not fit.converged:
+        least_sd = _SMALL_SD * likelihood.sd
+        fit = _adapted(_fit(likelihood, prepared, weights, None, least_sd), weights, least_sd)
+    return _checked(fit)
+
+
+def _adapted(fit: Regression, weights: np.ndarray, least_sd: float = 0.0) -> Regression:
+    """The fit, repeated until its grid suits its posteriors."""
+    for _ in range(_MOST_GRIDS):
+        likelihood = fit.likelihood
+        wanted = DRAWS.needs(likelihood.grid, fit, likelihood.curves.steepness.max())
+        if wanted.met_by(likelihood.grid):
+            return fit
+        if (fit.sd < LEAST_SD * likelihood.sd and not least_sd) or not wanted.affordable:
+            break
+        finer = replace(likelihood, grid=wanted.grid())
+        fit = _fit(finer, fit.background, weights, fit.population, least_sd)
+    return replace(fit, converged=False)
 
 
 def _fit(
-    likelihood: Likelihood, predictors: Predictors, weights: np.ndarray, start: np.ndarray | None
+    likelihood: Likelihood,
+    background: Background,
+    weights: np.ndarray,
+    start: Population | None = None,
+    least_sd: float = 0.0,
 ) -> Regression:
-    if start is None:
-        start = np.r_[likelihood.mean, np.zeros(len(predictors.names) - 1), np.log(likelihood.sd)]
+    predictors = background.predictors
+    is_intercept = np.arange(len(predictors.names)) == 0
+    start = start or Population(likelihood.mean * is_intercept, np.log(likelihood.sd))
 
-    def fitted(shrunk: np.ndarray, start: np.ndarray) -> Regression:
-        precision = (np.where(shrunk, WEAK_PRIOR, _FLAT_PRIOR) * likelihood.sd) ** -2
-        ridge = np.r_[0.0, precision[1:], 0.0]
-        newton = Newton(likelihood.values, likelihood.grid, predictors, weights, ridge)
-        return Regression(likelihood, predictors, shrunk, *newton.run(start))
+    def fitted(shrunk: np.ndarray) -> Regression:
+        prior_sds = np.where(shrunk, WEAK_PRIOR, _FLAT_PRIOR) * likelihood.sd
+        ridge = np.where(is_intercept, 0.0, prior_sds**-2)
+        newton = Newton(likelihood.values, likelihood.grid, predictors, weights, ridge, least_sd)
+        first = Population(start.coefficients * ~shrunk, start.log_sd)
+        return Regression(likelihood, background, shrunk, *newton.run(first))
 
-    fit = fitted(np.zeros(len(predictors.names), dtype=bool), start)
-    vague = np.diag(fit.covariance)[:-1] > (UNDETERMINED_SE * likelihood.sd) ** 2
+    fit = fitted(np.zeros(len(predictors.names), dtype=bool))
+    variances = Population.of(np.diag(fit.covariance)).coefficients
+    vague = variances > (UNDETERMINED_SE * likelihood.sd) ** 2
     if vague.any() and (shrunk := vague & two_valued(predictors.matrix)).any():
-        return fitted(shrunk, start * np.r_[~shrunk, True])
+        return fitted(shrunk)
     return fit
 
 
-def _likelihoods(patterns: Patterns, curves: Curves, grid: Grid) -> np.ndarray:
-    logs = np.zeros((patterns.n_items, patterns.n_scores, len(grid.nodes)))
-    logs[:, : curves.n_scores] = curves.at(grid.nodes)[1]
-    n = len(patterns.starts) - 1
-    values, sums = aligned_zeros((n, len(grid.nodes))), np.empty((n, 4))
-    flat_prior = (np.zeros(len(grid.nodes)), np.zeros(n), np.inf)
-    responses = (patterns.spread(logs), patterns.starts, patterns.given, np.arange(n))
-    weigh_nodes(*responses, grid.nodes, *flat_prior, values, sums)
-    return values
+def _checked(fit: Regression) -> Regression:
+    """The fit, or an error that says why it has no estimate."""
+    if fit.converged:
+        return fit
+    n_persons, variables = len(fit.likelihood.persons), list(fit.background.modelled)
+    if n_persons < FEW_PERSONS and not variables:
+        raise EstimationError(too_few_persons(n_persons))
+    fault = "goes to zero" if fit.sd < fit.likelihood.sd else "grows without limit"
+    if not variables:
+        remedy = "Check the scoring key, and that the items suit these persons."
+    elif n_persons < FEW_PERSONS:
+        remedy = f"{n_persons} persons are too few for a regression on {some(variables)}."
+    else:
+        remedy = f"Use fewer of {some(variables)}, and none that was computed from the scores."
+    raise EstimationError(
+        f"The latent regression has no estimate: its residual variance {fault}. {remedy}"
+    )

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from annotated_types import Interval
 
-from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.items import UNIT_SLOPE, ItemParameters
+from itemgaps.data.dataset import Dataset, Factor, Table
+from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
-from itemgaps.models.irt.grid import MOST_NODES, ROUGH, Grid
+from itemgaps.models.irt import reported
+from itemgaps.models.irt.diagnosis import simpler_model
+from itemgaps.models.irt.grid import MOST_NODES, Grid
+from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
-from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.irt.start import starting_curves
-from itemgaps.models.predictors import UNDETERMINED_SE, Predictors, two_valued, unit_weights
-from itemgaps.options import ItemModel, Positive
-from itemgaps.wording import some
+from itemgaps.models.irt.parameters import FIXED
+from itemgaps.models.irt.reported import Reported
+from itemgaps.models.irt.start import set_up
+from itemgaps.models.irt.ties import Tie
+from itemgaps.options import Calibrating, GapScoring, Positive, takes
 
 SLOPE_PRIOR = (0.5, 0.5)
 GUESSING_PRIOR = (-1.4, 0.5)
@@ -28,27 +32,112 @@ _TOLERANCE_PER_PERSON = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The items, and the maximum that they come from.
+    """The result of `calibrate`.
 
-    Without anchors the regression has no intercept, as in TAM: ability is 0 where all covariates
-    are 0. The likelihood is maximised with ability centred, and `origin` is added afterwards.
+    `groups` and `terms` name the populations and the effects in `estimates` and `errors`. Of the
+    covariates, the `aliased` were dropped and the `capped` had outliers. `status` says for each
+    item whether it is "estimated" or an "anchor", or why it has no estimate. `eaps` and
+    `eap_sds` are the persons' posterior means and SDs, and `reliability` is the share of the
+    variance of ability that the EAPs hold.
     """
 
     items: ItemParameters
-    point: Point
-    origin: float
+    status: np.ndarray
+    n_scores: np.ndarray
+    groups: tuple[str, ...]
+    terms: tuple[str, ...]
+    aliased: tuple[str, ...]
+    capped: tuple[str, ...]
+    estimates: Reported
+    errors: Reported
+    fixed_variances: np.ndarray
+    eaps: np.ndarray
+    eap_sds: np.ndarray
+    reliability: float
+    priors: Priors
+    n_parameters: int
     iterations: int
 
+    @property
+    def aic(self) -> float:
+        return 2 * self.n_parameters - 2 * self.items.loglik
 
+
+def default_priors(model: str | Sequence[str], wanted: bool | None = None) -> Priors:
+    """Unless they are asked for or refused, only a test with 3PL items has priors."""
+    models = set(np.atleast_1d(model).tolist())
+    if models <= set(UNIT_SLOPE) or not ("3pl" in models if wanted is None else wanted):
+        return Priors()
+    return Priors(SLOPE_PRIOR, GUESSING_PRIOR if "3pl" in models else None)
+
+
+def calibrate(
+    data: Dataset,
+    model: str | Sequence[str],
+    priors: bool | None = None,
+    *,
+    groups: Factor | None = None,
+    covariates: Table | None = None,
+    anchors: ItemParameters | None = None,
+    ties: Sequence[Tie] = (),
+    se: bool = False,
+) -> Calibration:
+    """Estimate the items together with the population. What does not converge is an error.
+
+    `model` is one for all items, or each item's own. Each of the `groups` has its own mean and
+    variance, and the `covariates` have the same effects in all. `anchors` keep their values, and
+    `ties` restrict or free other parameters. Persons count by `data.weights`.
+    """
+    problem = set_up(
+        data,
+        model,
+        default_priors(model, priors),
+        groups=groups,
+        covariates=covariates,
+        anchors=anchors,
+        ties=ties,
+    )
+    tolerance = _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
+    point, iterations, converged = maximise(problem, tolerance)
+    if not converged:
+        raise EstimationError(
+            f"The calibration did not converge in {iterations} iterations. Leave out items with "
+            f"few answers, or use {simpler_model(problem)}."
+        )
+    estimates = reported.estimates(point)
+    errors = (
+        reported.standard_errors(point, covariance(point)) if se else reported.no_errors(estimates)
+    )
+    return Calibration(
+        items=_items(point, converged),
+        status=_status(problem),
+        n_scores=problem.patterns.tally(np.ones(data.n_persons)).sum(axis=1).astype(int),
+        groups=problem.groups.levels,
+        terms=problem.predictors.names[1:],
+        aliased=problem.predictors.aliased,
+        capped=problem.capped,
+        estimates=estimates,
+        errors=errors,
+        fixed_variances=problem.parameters.places.log_sds == FIXED,
+        eaps=point.means + reported.origin(point),
+        eap_sds=np.sqrt(point.variances),
+        reliability=_reliability(point),
+        priors=problem.priors if problem.parameters.free_items.any() else Priors(),
+        n_parameters=problem.parameters.size,
+        iterations=iterations,
+    )
+
+
+@takes(calibrating=Calibrating, gaps=GapScoring)
 def calibrate_items(
     data: Dataset,
     *,
-    model: ItemModel,
+    calibrating: Calibrating,
+    gaps: GapScoring,
     nodes: Annotated[int, Interval(ge=2, le=MOST_NODES)] | None = None,
     limit: Positive = 6.0,
     slope_prior: tuple[float, Positive] | None = None,
     guessing_prior: tuple[float, Positive] | None = None,
-    omitted: Literal["missing", "wrong"] = "missing",
     tolerance: Positive = 1e-5,
 ) -> ItemParameters:
     """Calibrate the items of a study, without its background variables.
@@ -56,76 +145,49 @@ def calibrate_items(
     `nodes` asks for that many on [-`limit`, `limit`] in place of a grid that adapts. The priors
     are the mean and SD of log a and of logit c; the 3PL has (0.5, 0.5) and (-1.4, 0.5) unless
     others are given. The estimates are within about sqrt(`tolerance`) standard errors of the
-    maximum.
+    maximum, or else are marked as not converged.
     """
-    usual = default_priors(model)
-    priors = Priors(
-        slope_prior or usual.slope, usual.guessing and (guessing_prior or usual.guessing)
-    )
+    usual = default_priors(calibrating.item_model, calibrating.priors)
+    priors = Priors(slope_prior or usual.slope, guessing_prior or usual.guessing)
+    scored = data.scored_wrong(**gaps.wrong)
     grid = None if nodes is None else Grid.between(-limit, limit, nodes)
-    scored = data.fill(0) if omitted == "wrong" else data
-    return calibrate(scored, model, priors, grid=grid, tolerance=tolerance).items
+    point, _, converged = maximise(set_up(scored, calibrating.item_model, priors), tolerance, grid)
+    return _items(point, converged)
 
 
-def default_priors(model: str, wanted: bool | None = None) -> Priors:
-    """The priors of a model. Unless they are asked for or refused, only the 3PL has any."""
-    if model in UNIT_SLOPE or not (model == "3pl" if wanted is None else wanted):
-        return Priors()
-    return Priors(SLOPE_PRIOR, GUESSING_PRIOR if model == "3pl" else None)
+def _items(point: Point, converged: bool) -> ItemParameters:
+    """The items, with the mean and variance of ability over all groups and covariates."""
+    problem, estimates = point.problem, reported.estimates(point)
+    mean = np.average(point.prior_means, weights=problem.weights)
+    squares = point.sd**2 + (point.prior_means - mean) ** 2
+    one_model = np.all(problem.models == problem.models[0])
+    return ItemParameters(
+        model=str(problem.models[0]) if one_model else problem.models,
+        names=problem.data.item_names,
+        a=estimates.a,
+        b=estimates.b,
+        c=estimates.c,
+        mean=float(mean + reported.origin(point)),
+        variance=float(np.average(squares, weights=problem.weights)),
+        loglik=point.loglik,
+        converged=converged,
+    )
 
 
-def calibrate(
-    data: Dataset,
-    model: str,
-    priors: Priors,
-    *,
-    weights: np.ndarray | None = None,
-    anchors: ItemParameters | None = None,
-    covariates: Table | None = None,
-    grid: Grid | None = None,
-    tolerance: float | None = None,
-) -> Calibration:
-    """Estimate the items together with the regression of ability on `covariates`.
-
-    An item on which everyone has the same score gets no estimate. With `anchors`, which keep
-    their values, the mean and variance of ability are estimated.
-    """
-    names = data.item_names
-    weights = unit_weights(weights, data.n_persons)
-    fixed = anchors.for_names(names) if anchors else None
-    top = max(int(data.score.max(initial=1)), fixed.b.shape[1] if fixed else 1)
-    patterns = Patterns.of(data, top + 1)
-    tally = patterns.tally(weights)
-    start, free_items = starting_curves(tally, model, names, fixed)
-    predictors = Predictors.of(covariates or {}, weights)
-    anchored = fixed is not None
-    slopes = np.ones(len(predictors.names) - 1, dtype=bool)
-    free = np.r_[free_items.ravel(), anchored, slopes, anchored or model in UNIT_SLOPE]
-    problem = Problem(patterns, weights, predictors, start, free, priors, anchored)
-    mean, sd = (fixed.mean, np.sqrt(fixed.variance)) if fixed else (0.0, 1.0)
-    vector = np.r_[start.values.ravel(), mean, np.zeros(len(slopes)), np.log(sd)]
-    information = 0.2 * tally.sum() / data.n_persons / sd**2
-    first = problem.evaluate(vector, ROUGH.guess(mean, sd, information).grid())
-    tolerance = tolerance or _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
-    point, iterations, converged = maximise(first, names, tolerance, grid)
-    _check_separation(point)
-    coefficients = problem.split(point.vector)[1]
-    origin = 0.0 if anchored else -float(predictors.to_original[0] @ coefficients)
-    explained = weights @ (point.prior_means - coefficients[0]) ** 2 / len(weights)
-    a, b, c = point.curves.traditional()
-    population = float(coefficients[0] + origin), float(point.sd**2 + explained)
-    items = ItemParameters(model, names, a, b + origin, c, *population, point.loglik, converged)
-    return Calibration(items, point, origin, iterations)
+def _status(problem: Problem) -> np.ndarray:
+    seen = problem.tally > 0
+    states = {
+        "estimated": problem.parameters.free_items.any(axis=1),
+        "anchor": problem.start.top_scores > 0,
+        "no scores": ~seen.any(axis=1),
+        "all wrong": seen[:, 0],
+        "all equal": np.isin(problem.models, PARTIAL_CREDIT),
+    }
+    return np.select(list(states.values()), list(states), "all right")
 
 
-def _check_separation(point: Point) -> None:
-    """Refuse a group's coefficient on which the scores set no bound."""
-    predictors, weights = point.problem.predictors, point.problem.weights
-    measured = np.maximum(1 - point.variances / point.sd**2, 1e-6)
-    vague = np.diag(np.linalg.inv(predictors.gram(weights * measured))) > UNDETERMINED_SE**2
-    if names := np.array(predictors.names)[vague & two_valued(predictors.matrix)].tolist():
-        raise EstimationError(
-            f"The effect of {some(names)} has no estimate: in one of its groups everyone has all "
-            "answers right, or all wrong, or none at all. Merge that group with another, or leave "
-            "the covariate out."
-        )
+def _reliability(point: Point) -> float:
+    weights = point.problem.weights
+    mean = np.average(point.means, weights=weights)
+    explained = np.average((point.means - mean) ** 2, weights=weights)
+    return float(explained / (explained + np.average(point.variances, weights=weights)))

@@ -1,4 +1,4 @@
-"""Item response curves. All five models are cases of one, with some parameters fixed."""
+"""Item response curves, in the form in which they are estimated."""
 
 from __future__ import annotations
 
@@ -9,39 +9,38 @@ import numpy as np
 from itemgaps.data.items import ItemParameters
 from itemgaps.models.kernels.jit import kernel
 
-SLOPE = 0
+SLOPE, GUESSING = 0, -1
+"""Columns of `Curves.values`. Between them, column k holds the intercept of score k."""
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Items in the form that is estimated.
+    """A row of `values` for each item: its slope, intercepts, and logit of the lower asymptote.
 
-    A row of `values` holds the slope, an intercept for each score above 0 and, with `guessing`,
-    the logit of the lower asymptote, which only an item scored 0 or 1 uses. An item whose top
-    score is 0 is left out of the likelihood.
+    `guessed` marks the 3PL items; without any, the column GUESSING is absent. The other models
+    are cases of the GPCM. An item whose top score is 0 is left out of the likelihood.
     """
 
     values: np.ndarray
     top_scores: np.ndarray
-    guessing: bool
+    guessed: np.ndarray
 
     @classmethod
     def of(cls, items: ItemParameters) -> Curves:
         columns = [items.a, -items.a[:, None] * np.cumsum(items.b, axis=1)]
-        guessing = "3pl" in items.models
-        if guessing:
-            floor = np.maximum(items.c, 1e-300)
-            columns.append(np.log(floor) - np.log1p(-floor))
-        return cls(np.nan_to_num(np.column_stack(columns)), items.top_scores, guessing)
+        guessed = (items.models == "3pl") & (items.top_scores <= 1)
+        if guessed.any():
+            columns.append(logit(np.maximum(items.c, 1e-300)))
+        return cls(np.nan_to_num(np.column_stack(columns)), items.top_scores, guessed)
 
     @property
     def n_scores(self) -> int:
-        return self.values.shape[1] - self.guessing
+        return self.values.shape[1] - int(self.guessed.any())
 
     @property
-    def steepest(self) -> float:
-        """The largest slope, counted over all steps of an item."""
-        return float(np.max(np.abs(self.values[:, SLOPE]) * self.top_scores))
+    def steepness(self) -> np.ndarray:
+        """Each item's slope, counted over all its steps."""
+        return np.abs(self.values[:, SLOPE]) * self.top_scores
 
     def traditional(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The `a`, `b` and `c` of `ItemParameters`."""
@@ -49,7 +48,8 @@ class Curves:
         a = np.where(used, self.values[:, SLOPE], np.nan)
         b = -np.diff(self.values[:, 1 : self.n_scores], axis=1, prepend=0.0) / a[:, None]
         b[np.arange(1, self.n_scores) > self.top_scores[:, None]] = np.nan
-        c = 1 / (1 + np.exp(-self.values[:, -1])) if self.guessing else 0.0
+        c = np.zeros(len(a))
+        c[self.guessed] = 1 / (1 + np.exp(-self.values[self.guessed, GUESSING]))
         return a, b, np.where(used, c, np.nan)
 
     def at(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,13 +59,14 @@ class Curves:
         shape = (self.n_scores, len(nodes))
         chances, logs = np.zeros((2, n_items, *shape))
         derivatives = np.zeros((n_items, n_parameters, *shape))
-        results = (nodes, chances, logs, derivatives)
-        guessed = (self.top_scores == 1) & self.guessing
-        if np.any(others := self.top_scores * ~guessed):
-            _partial_credit(self.values, others, *results)
-        if self.guessing:
-            _three_parameter(self.values, guessed, *results)
+        for form, own in (_partial_credit, ~self.guessed), (_three_parameter, self.guessed):
+            if (top_scores := self.top_scores * own).any():
+                form(self.values, top_scores, nodes, chances, logs, derivatives)
         return chances, logs, derivatives
+
+
+def logit(chances: np.ndarray) -> np.ndarray:
+    return np.log(chances) - np.log1p(-chances)
 
 
 @kernel
@@ -107,7 +108,7 @@ def _partial_credit(
 @kernel
 def _three_parameter(
     values: np.ndarray,
-    guessed: np.ndarray,
+    top_scores: np.ndarray,
     nodes: np.ndarray,
     chances: np.ndarray,
     logs: np.ndarray,
@@ -115,9 +116,9 @@ def _three_parameter(
 ) -> None:
     """P(1) = c + (1 - c) / (1 + exp(-slope theta - intercept)) (Birnbaum 1968)."""
     for j in range(len(values)):
-        if not guessed[j]:
+        if top_scores[j] == 0:
             continue
-        c = 1 / (1 + np.exp(-values[j, -1]))
+        c = 1 / (1 + np.exp(-values[j, GUESSING]))
         for q in range(len(nodes)):
             odds = np.exp(min(max(values[j, SLOPE] * nodes[q] + values[j, 1], -300.0), 300.0))
             knows = odds / (1 + odds)
@@ -129,4 +130,4 @@ def _three_parameter(
                 sign = wrong / right if k else -1.0
                 derivatives[j, SLOPE, k, q] = sign * knows * nodes[q]
                 derivatives[j, 1, k, q] = sign * knows
-                derivatives[j, -1, k, q] = sign * c
+                derivatives[j, GUESSING, k, q] = sign * c

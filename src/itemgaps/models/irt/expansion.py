@@ -40,8 +40,10 @@ def add_products(
     flat, n_scores = curves
     matrix, row, population_places = population
     mass, sums = np.empty((_BATCH, len(nodes))), np.empty((_BATCH, 4))
-    basis, work = np.zeros((len(nodes), MOST_DEGREES)), np.zeros((2, len(nodes)))
-    listed, fours = np.zeros((most_scores + 3, 2), dtype=np.uint64), np.zeros((most_scores + 3, 4))
+    basis = np.zeros((len(nodes), MOST_DEGREES))
+    work = np.zeros((2, len(nodes)))
+    listed = np.zeros((most_scores + 3, 2), dtype=np.uint64)
+    fours = np.zeros((most_scores + 3, 4))
     slot = np.zeros(len(item_places), dtype=np.int64)
     places = np.zeros(len(population_places) + item_places.size, dtype=np.int64)
     for k in range(len(population_places)):
@@ -181,9 +183,8 @@ def _list_scores(
         column = slot[j]
         for parameter in range(n_parameters):
             if score[r] >= 0 and item_places[j, parameter] >= 0:
-                listed[np.uint64(count), 0] = (
-                    item[r] * n_parameters + parameter
-                ) * n_scores + score[r]
+                row = (item[r] * n_parameters + parameter) * n_scores + score[r]
+                listed[np.uint64(count), 0] = row
                 listed[np.uint64(count), 1] = column
                 count, column = count + 1, column + 1
     return count
@@ -223,7 +224,7 @@ def _expand_items(
 @subroutine
 def _scatter(terms: np.ndarray, places: np.ndarray, total: np.ndarray) -> None:
     """Add the products of the columns of `terms` to the lower triangle of `total`, in the rows and
-    columns `places`. A place of -1 is skipped."""
+    columns `places`. A place of -1 is skipped, and tied parameters share one."""
     width = terms.shape[1]
     products = np.zeros((width, width))
     add_gram(products, terms, 1.0)
@@ -231,4 +232,5 @@ def _scatter(terms: np.ndarray, places: np.ndarray, total: np.ndarray) -> None:
         for b in range(a + 1):
             row, column = max(places[a], places[b]), min(places[a], places[b])
             if column >= 0:
-                total[np.uint64(row), np.uint64(column)] += products[a, b]
+                times = 2.0 if row == column and a != b else 1.0
+                total[np.uint64(row), np.uint64(column)] += times * products[a, b]

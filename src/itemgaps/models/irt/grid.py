@@ -23,12 +23,12 @@ _CURVE_WIDTH = 1.3
 
 
 class Posteriors(Protocol):
-    """Each person's prior mean and posterior moments, and the priors' SD."""
+    """The mean and SD of each person's prior, and the mean and variance of the posterior."""
 
     @property
     def prior_means(self) -> np.ndarray: ...
     @property
-    def sd(self) -> float: ...
+    def sd(self) -> np.ndarray | float: ...
     @property
     def means(self) -> np.ndarray: ...
     @property
@@ -50,6 +50,10 @@ class Grid:
         log_weights = np.where(steps < count, math.log(spacing), _NO_WEIGHT)
         return cls(lower + spacing * steps, log_weights, spacing)
 
+    def resolves(self, sd: float) -> bool:
+        """Whether a normal density with this SD is integrated to within 3e-4."""
+        return sd >= self.spacing / 1.5
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -63,11 +67,19 @@ class Needs:
         covered = grid.nodes[0] <= self.lower and grid.nodes[-1] >= self.upper
         return bool(covered and grid.spacing <= self.spacing)
 
+    @property
+    def _count(self) -> int:
+        """With some room to spare, so that a grid lasts while the estimates move."""
+        steps = math.ceil(1.08 * (self.upper - self.lower) / self.spacing)
+        return _whole_blocks(max(steps + 1, _FEWEST_NODES))
+
+    @property
+    def affordable(self) -> bool:
+        return self._count <= MOST_NODES
+
     def grid(self) -> Grid:
-        """A grid with some room to spare, so that it lasts while the estimates move."""
-        width = self.upper - self.lower
-        count = _whole_blocks(max(math.ceil(1.08 * width / self.spacing) + 1, _FEWEST_NODES))
-        if count > MOST_NODES:
+        width, count = self.upper - self.lower, self._count
+        if not self.affordable:
             raise EstimationError(
                 f"Ability would need a grid of more than {MOST_NODES} nodes: the items or the "
                 "background variables determine it almost exactly. Look for repeated items, and "
@@ -93,11 +105,11 @@ class Accuracy:
         """What the posteriors, computed on `grid`, call for."""
         means, sds = posteriors.means, np.sqrt(posteriors.variances)
         prior_means, prior_reach = posteriors.prior_means, self.reach * posteriors.sd
-        lower = min(prior_means.min() - prior_reach, np.min(means - self.reach * sds))
-        upper = max(prior_means.max() + prior_reach, np.max(means + self.reach * sds))
+        lower = min(np.min(prior_means - prior_reach), np.min(means - self.reach * sds))
+        upper = max(np.max(prior_means + prior_reach), np.max(means + self.reach * sds))
         # A posterior that sits on one node seems narrower than it is, so refine by steps.
         # The prior's SD gets room to shrink, for the draws and refits on this grid.
-        narrowest = max(min(sds.min(), posteriors.sd / 3), grid.spacing / 3)
+        narrowest = max(min(sds.min(), np.min(posteriors.sd) / 3), grid.spacing / 3)
         return Needs(lower, upper, self.ratio * min(narrowest, _CURVE_WIDTH / max(steepest, 1e-9)))
 
 

@@ -9,7 +9,7 @@ BLOCK = 16
 """A grid's length is a multiple of this."""
 
 _LOG_ROOT_TWO_PI = 0.9189385332046727
-_GROUP = 16
+_AT_ONCE = 16
 
 
 @kernel
@@ -62,6 +62,7 @@ def expectation(
     table: np.ndarray,
     starts: np.ndarray,
     given: np.ndarray,
+    group: np.ndarray,
     weights: np.ndarray,
     nodes: np.ndarray,
     log_weights: np.ndarray,
@@ -70,21 +71,21 @@ def expectation(
     counts: np.ndarray,
     moments: np.ndarray,
 ) -> None:
-    """The E step of Bock and Aitkin (1981).
+    """The E step of Bock and Aitkin (1981), for the persons listed in `group`.
 
-    `counts` receives each pattern's expected number of persons at each node. The rows of
+    `counts` gains each pattern's expected number of persons at each node. The rows of
     `moments` receive each person's marginal log-likelihood, posterior mean and variance.
     """
-    size, everyone = len(nodes), np.arange(len(weights))
-    mass, sums = np.empty((_GROUP, size)), np.empty((_GROUP, 4))
+    size = len(nodes)
+    mass, sums = np.empty((_AT_ONCE, size)), np.empty((_AT_ONCE, 4))
     constant = np.log(prior_sd) + _LOG_ROOT_TWO_PI
-    for first in range(0, len(weights), _GROUP):
-        persons = everyone[first : first + _GROUP]
+    for first in range(0, len(group), _AT_ONCE):
+        persons = group[first : first + _AT_ONCE]
         weigh_nodes(
             table, starts, given, persons, nodes, log_weights, prior_means, prior_sd, mass, sums
         )
         for k in range(len(persons)):
-            i = np.uint64(first + k)
+            i = np.uint64(persons[k])
             moments[0, i] = sums[k, 0] + np.log(sums[k, 1]) - constant
             moments[1, i], moments[2, i] = sums[k, 2], sums[k, 3]
             share = weights[i] / sums[k, 1]

@@ -4,14 +4,10 @@ from collections import deque
 
 import numpy as np
 
-from itemgaps.errors import EstimationError
-from itemgaps.models.irt.curves import SLOPE
+from itemgaps.models.irt.diagnosis import check_bounded, check_identified, check_separation
 from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
-from itemgaps.models.irt.marginal import Point
-from itemgaps.wording import some
+from itemgaps.models.irt.marginal import Point, Problem
 
-LEAST_SD = 0.03
-_STEEPEST_SLOPE = 20.0
 _MOST_ITERATIONS = 1000
 _MEMORY = 30
 _LONGEST_STEP = 1.0
@@ -21,7 +17,7 @@ History = deque[tuple[np.ndarray, np.ndarray, float]]
 
 
 def maximise(
-    point: Point, names: np.ndarray, tolerance: float, final_grid: Grid | None
+    problem: Problem, tolerance: float, final_grid: Grid | None = None
 ) -> tuple[Point, int, bool]:
     """The maximum, the iterations taken, and whether they converged.
 
@@ -29,10 +25,22 @@ def maximise(
     below `tolerance`. Early ones use a rough grid; the last use `final_grid` or else one that
     the posteriors show to be wide and fine enough.
     """
+    check_identified(problem)
+    start = problem.parameters.start
+    mean, sd = start.means.mean(), np.exp(start.log_sds).max()
+    information = 0.2 * problem.tally.sum() / len(problem.weights) / sd**2
+    grid = ROUGH.guess(mean, sd, information).grid()
+    first = problem.evaluate(problem.parameters.average(start), grid)
+    point, iterations, converged = _climb(first, tolerance, final_grid)
+    check_separation(point)
+    return point, iterations, converged
+
+
+def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Point, int, bool]:
     history: History = deque(maxlen=_MEMORY)
     rough = True
     for iteration in range(_MOST_ITERATIONS):
-        _check_bounded(point, names)
+        check_bounded(point)
         direction = _direction(point, history)
         distance = point.gradient @ direction
         nearly_there = rough and distance < max(_ROUGH_UNTIL, tolerance)
@@ -40,9 +48,8 @@ def maximise(
         grid = final_grid if final_grid and not rough else _adequate_grid(point, rough)
         if grid is not point.grid:
             ahead = point.vector + direction * nearly_there
-            point = point.problem.evaluate(
-                ahead if point.problem.allows(ahead) else point.vector, grid
-            )
+            vector = ahead if point.problem.allows(ahead) else point.vector
+            point = point.problem.evaluate(vector, grid)
         elif distance < tolerance:
             return point, iteration, True
         elif better := _line_search(point, direction):
@@ -56,7 +63,7 @@ def maximise(
 
 
 def _adequate_grid(point: Point, rough: bool) -> Grid:
-    needs = (ROUGH if rough else EXACT).needs(point.grid, point, point.curves.steepest)
+    needs = (ROUGH if rough else EXACT).needs(point.grid, point, point.curves.steepness.max())
     return point.grid if needs.met_by(point.grid) else needs.grid()
 
 
@@ -93,26 +100,3 @@ def _line_search(point: Point, direction: np.ndarray) -> Point | None:
                 return trial
         length /= 3
     return None
-
-
-def _check_bounded(point: Point, names: np.ndarray) -> None:
-    """Say why there is no estimate, once a parameter is plainly on its way to a limit."""
-    slopes = np.abs(point.curves.values[:, SLOPE]) * point.sd
-    steep = (slopes > _STEEPEST_SLOPE) & point.problem.free_items[:, SLOPE]
-    if steep.any():
-        raise EstimationError(
-            f"The slope of {some(names[steep].tolist())} grows without limit: the other items "
-            "predict the scores almost perfectly. Look for a repeated item. In a small sample, put "
-            "a prior on the slopes (--priors) or use the rasch or pcm model."
-        )
-    if slopes[point.curves.top_scores > 0].max() < LEAST_SD:
-        raise EstimationError(
-            "The variance of ability is estimated as zero: beyond what any covariates explain, "
-            "persons differ no more than chance would make them. Check the scoring key, and "
-            "that the items measure one thing."
-        )
-    if point.problem.free[-1] and slopes.min() > _STEEPEST_SLOPE:
-        raise EstimationError(
-            "The variance of ability grows without limit: the scores put persons and items in "
-            "an almost perfect order. More persons or more varied items are needed."
-        )

@@ -1,0 +1,103 @@
+"""The parameters of a calibration by name, and their places in the vector that is optimised."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+FIXED = -1
+"""The place of a parameter that is not estimated."""
+
+
+class Parameters(NamedTuple):
+    """One entry for each parameter: its value, its derivative or its place.
+
+    `items` is shaped like `Curves.values`. In group g, ability is normal with the SD
+    `exp(log_sds[g])`, around `means[g]` plus the `effects` of the centred covariates.
+    """
+
+    items: np.ndarray
+    means: np.ndarray
+    effects: np.ndarray
+    log_sds: np.ndarray
+
+    def flat(self) -> np.ndarray:
+        return np.concatenate([part.ravel() for part in self])
+
+    def like(self, flat: np.ndarray) -> Parameters:
+        """The inverse of `flat`. The parts are views."""
+        parts, first = [], 0
+        for part in self:
+            parts.append(flat[first : first + part.size].reshape(part.shape))
+            first += part.size
+        return Parameters(*parts)
+
+    def of_mean(self, group: int) -> np.ndarray:
+        """The entries of a group's mean and of the effects, as the columns of `Predictors` are."""
+        return np.append(self.means[group], self.effects)
+
+    def of_population(self, group: int) -> np.ndarray:
+        """The entries of `of_mean`, and then that of the group's log SD."""
+        return np.append(self.of_mean(group), self.log_sds[group])
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterMap:
+    """Each parameter's place in the vector of free ones. Tied parameters share a place, and one
+    whose place is FIXED keeps its value in `start`."""
+
+    start: Parameters
+    places: Parameters
+
+    @cached_property
+    def _flat(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where the free parameters are in `Parameters.flat`, and their places."""
+        places = self.places.flat()
+        free = np.flatnonzero(places != FIXED)
+        return free, places[free]
+
+    @cached_property
+    def sharers(self) -> np.ndarray:
+        """The number of parameters at each place."""
+        return np.bincount(self._flat[1])
+
+    @property
+    def size(self) -> int:
+        return len(self.sharers)
+
+    @cached_property
+    def free_items(self) -> np.ndarray:
+        return self.places.items != FIXED
+
+    @cached_property
+    def first_at_place(self) -> np.ndarray:
+        """True for one item parameter at each place, so that a shared one's prior counts once."""
+        first = np.zeros(self.places.items.shape, dtype=bool)
+        first.flat[np.unique(self.places.items, return_index=True)[1]] = True
+        return first & self.free_items
+
+    def values(self, vector: np.ndarray) -> Parameters:
+        """All parameters, given the free ones."""
+        free, places = self._flat
+        flat = self.start.flat()
+        flat[free] = vector[places]
+        return self.start.like(flat)
+
+    def total(self, entries: Parameters) -> np.ndarray:
+        """The sum at each place, which is the chain rule for derivatives."""
+        free, places = self._flat
+        return np.bincount(places, entries.flat()[free]).astype(float)
+
+    def average(self, entries: Parameters) -> np.ndarray:
+        """The mean at each place, which is the inverse of `values`."""
+        return self.total(entries) / self.sharers
+
+
+def add_blocks(matrix: np.ndarray, places: np.ndarray, blocks: np.ndarray) -> None:
+    """Add square `blocks` (..., k, k) to the rows and columns `places` (..., k) of `matrix`."""
+    rows, columns = np.broadcast_arrays(places[..., :, None], places[..., None, :])
+    free = (rows != FIXED) & (columns != FIXED)
+    np.add.at(matrix, (rows[free], columns[free]), blocks[free])
