@@ -28,7 +28,7 @@ SAME_ITEMS = {
     ),
     "errors in the next row": (
         "item,a,b,c,d1,d2\nQ1,1.25,-0.4,0.2,,\n,(0.1),(0.1),(0.1),,\nQ2,0.8,1.5,,,\n"
-        "Q3,0.5,0.5,,0.7,-0.7\n"
+        "Q3,0.5,0.5,,0.7,-0.7\nMean,0.85,0.53,,,\n"
     ),
     "merged headings": (
         "Table 4: Item parameters,,,,,,,,,,,\n"
@@ -130,6 +130,7 @@ def test_without_slopes_the_items_are_rasch(read, text):
         ("item,a,Slope,b\nQ1,1,1.7,0\n", "could both be a"),
         ("item,a,b,b1,b2\nQ1,1,0.8,-0.5,0.5\n", "b is not their mean"),
         ("item,a,b,d1,d2\nQ1,1,0.8,0.3,1.3\n", "whose mean is b"),
+        ("item,a,b,d1\nQ1,1,0,0.7\n", "d1 but no d2"),
         ("item,a,b1,b3\nQ1,1,0,1\n", "empty threshold"),
         ("item,a,b,D\nQ1,1,0,1.7\n", "logit's constant"),
         ("item,a,d\nQ1,1,0.5\n", "d but no b"),

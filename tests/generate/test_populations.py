@@ -88,6 +88,8 @@ def test_numbered_blocks_are_not_taken_for_positions(tmp_path):
     [
         ("design", "1,A,B\n2,B,C\n3,C,A\n", "Put a header above it"),
         ("design", "booklet,blocks\n1,A B\n2,B C\n", "in one cell"),
+        ("design", "booklet,A,B,C\n1,1,?,0\n2,0,1,1\n", "also has '\\?'"),
+        ("design", "booklet,A,A,C\n1,1,1,0\n2,0,1,1\n", "A more than once"),
         ("item_file", "item,alpha,b\nq,2,0\n", "may be a parameter"),
     ],
 )

@@ -132,6 +132,7 @@ def _thresholds(table: ItemTable) -> np.ndarray:
     has_own = ~np.isnan(own[:, 0])
     has_steps = np.nan_to_num(steps).any(axis=1)  # some tables fill the unused steps with 0
     _refuse(table, has_steps & (has_own | np.isnan(location)), "have steps d, which need one b")
+    _refuse(table, has_steps & np.isnan(steps[:, 1:]).all(axis=1), "have d1 but no d2")
     unclear = "have both b and thresholds, and b is not their mean: keep only the thresholds"
     agrees = _near(location, _mean(own)) | _near(location, own[:, 0]) | np.isnan(location)
     _refuse(table, has_own & ~agrees, f"{unclear} on the scale of ability")
@@ -236,6 +237,8 @@ def _note(table: ItemTable, models: Counter[str], scaling: float | None) -> str:
         details.append("b from the intercepts d")
     elif "d1" in table.parameters:
         details.append("thresholds b - d")
+    if table.left_out:
+        details.append(f"without the rows {some(table.left_out)}")
     note = "; ".join([note, *details]) + "."
     if scaling is None and _is_published(table):
         note += f" The tables of TIMSS, PIRLS, PISA and NAEP need {option('scaling', 1.7)}."

@@ -10,6 +10,7 @@ import pandas as pd
 
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, is_number, parse_numbers
+from itemgaps.files.formats.guesses import summary_rows
 from itemgaps.files.formats.source import Source
 from itemgaps.wording import some
 
@@ -116,12 +117,16 @@ def _symbol(heading: str) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class ItemTable:
-    """The items' `names`, the `parameters` by their symbols, and the `others` by their headings."""
+    """The items' `names`, the `parameters` by their symbols, and the `others` by their headings.
+
+    `left_out` has the labels of the rows of means or totals.
+    """
 
     title: str
     names: np.ndarray
     parameters: dict[str, ItemColumn]
     others: dict[str, ItemColumn]
+    left_out: list[str]
 
     def numbers(self, symbol: str, default: float = np.nan) -> np.ndarray:
         column = self.parameters.get(symbol) or self.others.get(symbol)
@@ -143,6 +148,8 @@ class ItemTable:
 def item_table(source: Source) -> ItemTable:
     """Sort the columns. One that may be a parameter and is not understood stops the reading."""
     headings, rows = _header_and_body(source.rows())
+    summaries = summary_rows(pd.DataFrame(rows))
+    rows = [row for k, row in enumerate(rows) if k not in summaries]
     columns = _columns(headings, rows, source.decimal)
     ids = _id_column(columns)
     if ids is None or not any(_is_difficulty(column.heading) for column in columns):
@@ -154,7 +161,8 @@ def item_table(source: Source) -> ItemTable:
     parameters = _parameters(columns, source.title)
     _check_understood([column for k, column in enumerate(columns) if k != ids], source.title)
     others = {column.words: column for column in reversed(columns) if not column.symbol}
-    return ItemTable(source.title, np.array(columns[ids].cells, dtype=str), parameters, others)
+    names = np.array(columns[ids].cells, dtype=str)
+    return ItemTable(source.title, names, parameters, others, list(summaries.values()))
 
 
 def _is_difficulty(heading: str) -> bool:

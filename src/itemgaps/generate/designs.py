@@ -14,6 +14,7 @@ from itemgaps.errors import InputError
 DesignOption = Literal["seven_booklets", "timss2007"] | dict[str, list[str]] | Path
 
 _ROW_NAMES = ("booklet", "form", "block")
+_REMARKS = re.compile(r"(remark|note|comment)s?", re.IGNORECASE)
 _MARKS = {"": "0", "-": "0", "false": "0", "x": "1", "true": "1"}
 
 
@@ -81,7 +82,8 @@ def _read_design(path: Path, version: int) -> dict[str, list[str]]:
     from itemgaps.files.formats.read import read_table  # brings pandas
 
     source = read_table(path)
-    key, *header = sorted(source.names, key=lambda name: name.casefold() != "booklet")
+    headings = [name for name in source.names if not _REMARKS.fullmatch(name)]
+    key, *header = sorted(headings, key=lambda name: name.casefold() != "booklet")
     columns = [source.cells(name) for name in (key, *header)]
     cells = np.array([np.array([*column.levels, ""])[column.codes] for column in columns]).T
     names, body = cells[:, 0].tolist(), cells[:, 1:]
@@ -89,9 +91,14 @@ def _read_design(path: Path, version: int) -> dict[str, list[str]]:
         raise InputError(f"The column {key!r} of {path} must give each row a name of its own.")
     by_block = key.casefold() == "block"
     if len(header) > 1 and (places := _places(body.T if by_block else body)) is not None:
+        source.check_used(header)
         names, blocks = (header, names) if by_block else (names, header)
         held = [[blocks[k] for k in row.argsort(kind="stable") if row[k]] for row in places]
         return dict(zip(names, held, strict=True))
+    marks = np.array([_mark(cell) in ("0", "1") for cell in body[body != ""]])
+    if "0" in body and marks.mean() > 0.5 and not marks.all():
+        odd = str(body[body != ""][~marks][0])
+        raise InputError(f"{path} marks the blocks with 0 and 1, but also has {odd!r}.")
     if key.casefold() not in _ROW_NAMES and set(header) <= set(body.flat):
         raise InputError(f"{path} starts with a booklet. Put a header above it: booklet,1,2,...")
     if len(header) == 1 and any(re.search(r"[\s,;+]", cell) for cell in body.flat):
@@ -99,9 +106,13 @@ def _read_design(path: Path, version: int) -> dict[str, list[str]]:
     return {name: row[row != ""].tolist() for name, row in zip(names, body, strict=True)}
 
 
+def _mark(cell: str) -> str:
+    return re.sub(r"\.0+$", "", _MARKS.get(cell.casefold(), cell))
+
+
 def _places(body: np.ndarray) -> np.ndarray | None:
     """Booklets by blocks, 0 for absent, if the cells are marks or positions rather than names."""
-    texts = [re.sub(r"\.0+$", "", _MARKS.get(cell.casefold(), cell)) for cell in body.flat]
+    texts = list(map(_mark, body.flat))
     if not all(text.isdecimal() for text in texts):
         return None
     places = np.array([float(text) for text in texts]).reshape(body.shape)

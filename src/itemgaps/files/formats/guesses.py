@@ -164,9 +164,10 @@ def summary_rows(frame: pd.DataFrame) -> dict[int, str]:
     found = {}
     for k in places if persons else []:
         if k < persons[0] or k > persons[-1]:
-            ids = [rows[person][rows[k].index(labels[k])] for person in persons]
+            column = rows[k].index(labels[k])
+            ids = [rows[person][column] for person in persons if rows[person][column]]
             is_plain = _SUMMARY.fullmatch(labels[k]) or _is_no_id(labels[k], ids)
-            if is_plain and len(set(ids)) >= _MOST * len(ids):
+            if is_plain and len(set(ids)) >= _MOST * len(ids) > 0:
                 found[k] = labels[k]
     sure = [k for k, label in found.items() if label.casefold() not in ("max", "min")]
     return {k: label for k, label in found.items() if any(abs(k - s) < _FEWEST for s in sure)}
