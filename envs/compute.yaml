@@ -4,11 +4,13 @@ channels:
 dependencies:
   - python==3.11.17
   - annotated-types==0.8.0
-  - formulaic==1.2.2
+  - filelock==4.2.0
+  - llvmlite==0.50.0
   - numba==0.68.0
   - numpy==2.4.6
   - openpyxl==3.1.5
   - pandas==3.0.6
   - platformdirs==4.13.0
   - pyarrow==25.0.0
+  - rdata==1.1.0
   - scipy==1.17.1

@@ -4,8 +4,9 @@ channels:
 dependencies:
   - python==3.11.17
   - annotated-types==0.8.0
-  - formulaic==1.2.2
+  - filelock==4.2.0
   - jinja2==3.1.6
+  - llvmlite==0.50.0
   - matplotlib-base==3.11.2
   - numba==0.68.0
   - numpy==2.4.6
@@ -14,5 +15,6 @@ dependencies:
   - platformdirs==4.13.0
   - pyarrow==25.0.0
   - pydantic==2.14.1
-  - pyyaml==6.0.3
+  - rdata==1.1.0
+  - ruamel.yaml==0.19.1
   - scipy==1.17.1

@@ -60,7 +60,9 @@ def test_a_conda_environment_has_the_versions_of_the_venv(environment):
     oldest_python = PYPROJECT["project"]["requires-python"].removeprefix(">=")
     assert versions.pop("python").startswith(f"{oldest_python}.")
     names = CONDA["environments"][environment]
-    assert versions == {CONDA["names"].get(name, name): venv[name] for name in names}
+    assert versions == {
+        CONDA["names"].get(name, name): venv[canonicalize_name(name)] for name in names
+    }
 
 
 @pytest.mark.parametrize("environment", CONDA["environments"])

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 VERSIONS = {"Python": platform.python_version()} | {
     name: version(name)
-    for name in "itemgaps numpy scipy numba pandas formulaic matplotlib jinja2 snakemake".split()
+    for name in "itemgaps numpy scipy numba pandas matplotlib jinja2 snakemake".split()
 }
 # Pages also use the writers, the wording and the docstrings of the steps, so all code counts.
 REPORT_CODE = source_digest(PACKAGE)
