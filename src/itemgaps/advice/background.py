@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemgaps.advice.background_page import background_page
 from itemgaps.advice.background_shift import Comparison, with_errors
 from itemgaps.advice.options import Replicating
 from itemgaps.data.dataset import Table
@@ -24,7 +23,6 @@ from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.options import Calibrating, Conditioning, Names, entries
 from itemgaps.own_data.ability import Measurement
 from itemgaps.report.files import write_file
-from itemgaps.report.page import to_html
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
@@ -68,7 +66,9 @@ def advise_background(
     reading = sample.loaded.reading
     advice = BackgroundAdvice(table, whole.ability_sd, done, tuple(notes), reading, page)
     if page:
-        write_file(page, to_html(background_page(table, advice.verdict, advice.ability_sd, done)))
+        from itemgaps.advice.background_page import background_page  # brings matplotlib
+
+        write_file(page, background_page(table, advice.verdict, advice.ability_sd, done))
     return advice
 
 

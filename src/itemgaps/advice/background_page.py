@@ -6,6 +6,7 @@ import pandas as pd
 
 from itemgaps.advice.charts import shift_chart
 from itemgaps.report.document import Block, Notice, Section
+from itemgaps.report.page import to_html
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.verdict import Badge, Verdict
 
@@ -25,7 +26,7 @@ _CAVEAT = (
 
 def background_page(
     subgroups: pd.DataFrame, verdict: Sequence[str], ability_sd: float, replications: int
-) -> Section:
+) -> str:
     """`subgroups` is the tidy table of the advice."""
     note = (
         f"Shift is dummy coding less joint conditioning, on a scale whose SD is {ability_sd:.2f}. "
@@ -38,7 +39,8 @@ def background_page(
     table = Table("subgroups", "Subgroup means", ["Subgroup"], _COLUMNS, rows, note)
     blocks: list[Block] = [*verdict, _EXPLANATION, Notice(_CAVEAT)]
     blocks += [table, shift_chart(shown)] if rows else [note]
-    return Section("advice", "Do missing background values shift the subgroup means?", blocks)
+    title = "Do missing background values shift the subgroup means?"
+    return to_html(Section("advice", title, blocks))
 
 
 def _row(subgroup: dict) -> Row:

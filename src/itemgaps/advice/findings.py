@@ -114,7 +114,7 @@ class Findings:
 def _from(points: pd.DataFrame, column: str) -> str:
     """The parameters that tip, the most fragile first."""
     tipping = points[np.isfinite(points[column])].sort_values(column, kind="stable")
-    named = []
+    named: list[str] = []
     for name, ratio in tipping[["parameter", column]].to_numpy()[:_MOST_NAMED]:
         what = "about" if named else "an odds ratio of about"
         named.append(f"{name} (from {what} {fixed(ratio, 1)})")

@@ -35,7 +35,6 @@ from itemgaps.options import Imputing, Names
 from itemgaps.own_data.methods import completed_sets, method_name
 from itemgaps.own_data.scores import converged_fit
 from itemgaps.report.outcome import Outcome
-from itemgaps.report.page import to_html
 from itemgaps.report.text import percent
 from itemgaps.result import Block, Progress, Result
 from itemgaps.study.run.inprocess import simulate
@@ -83,7 +82,7 @@ def advise_scores(
         if findings.judged.empty:
             raise EstimationError("No simulated data set could be fitted. Try a simpler formula.")
         about = f"{_described(dataset, whole)} The model is {formula}."
-        plan.publish(out, to_html(scores_page(findings, about)))
+        plan.publish(out, scores_page(findings, about))
     return ScoreAdvice(findings, out / PAGE, out / STUDY, replications is None, loaded.reading)
 
 

@@ -10,6 +10,7 @@ from itemgaps.advice.study import FACTOR, IGNORABLE, STUDY
 from itemgaps.report.document import Block, Entries, Entry, Notice, Section
 from itemgaps.report.judge import MARGINS
 from itemgaps.report.outcome import where
+from itemgaps.report.page import to_html
 from itemgaps.report.table import ERRORS_NOTE, Cell, Number, Row, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge, Verdict
@@ -18,18 +19,19 @@ from itemgaps.wording import counted, option, speaking
 _BADGES = {verdict: Badge(verdict, word.capitalize()) for verdict, word in WORDS.items()}
 
 
-def scores_page(findings: Findings, about: str) -> Section:
+def scores_page(findings: Findings, about: str) -> str:
     """`about` describes the file and the model."""
+    unusable = [f"{name} gives no result here: {why}" for name, why in findings.unusable.items()]
     blocks: list[Block] = [
         about,
         *findings.verdict(),
         Notice(CAVEAT),
         _ignorable(findings),
-        Section("estimates", "Your estimates", [_estimates(findings), *_unusable(findings)]),
+        Section("estimates", "Your estimates", [_estimates(findings), *unusable]),
         _not_ignorable(findings),
         _how(findings),
     ]
-    return Section("advice", "Which method is safe for these data?", blocks)
+    return to_html(Section("advice", "Which method is safe for these data?", blocks))
 
 
 def _ignorable(findings: Findings) -> Section:
@@ -83,19 +85,14 @@ def _estimates(findings: Findings) -> Table:
     return Table("estimates", "Your file under each method", ["Parameter"], columns, rows, note)
 
 
-def _unusable(findings: Findings) -> list[Block]:
-    return [f"{method} gives no result here: {why}" for method, why in findings.unusable.items()]
-
-
 def _not_ignorable(findings: Findings) -> Section:
     lead = (
         "People often skip what they cannot do. Here the simulated data have as many gaps as your "
         "file, and each person and item keeps its own tendency to gaps. At an odds ratio of 3, the "
         "odds of skipping are three times as high where the answer would be wrong."
     )
-    grids = [
-        _grid(findings, r, f"Verdicts at an odds ratio of {r}") for r in findings.odds_ratios[1:]
-    ]
+    stronger = findings.odds_ratios[1:]
+    grids = [_grid(findings, ratio, f"Verdicts at an odds ratio of {ratio}") for ratio in stronger]
     blocks: list[Block] = [
         lead,
         _tipping(findings),

@@ -1,16 +1,21 @@
 """Advice on the gaps of a user's file."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from itemgaps.advice.background import BackgroundAdvice, advise_background
 from itemgaps.advice.options import Replicating
-from itemgaps.advice.scores import ScoreAdvice, advise_scores
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.options import Calibrating, Conditioning, Names, takes
 from itemgaps.result import Progress
 from itemgaps.wording import option
+
+if TYPE_CHECKING:
+    from itemgaps.advice.scores import ScoreAdvice
 
 
 @takes(replicating=Replicating, conditioning=Conditioning, calibrating=Calibrating, layout=Layout)
@@ -45,12 +50,13 @@ def advise(
     folder = None if out is None else Path(out).expanduser()
     if not formula:
         _only_with("formula", {"methods": methods, "cores": cores}, {})
-        return advise_background(
-            data, by, folder, layout, calibrating, conditioning, replicating, progress
-        )
+        groups = layout, calibrating, conditioning, replicating
+        return advise_background(data, by, folder, *groups, progress)
     _only_with("by", vars(conditioning) | vars(calibrating), vars(Conditioning()))
     if folder is None:
         raise InputError(f"Give {option('out')} a folder for the page and the study file.")
+    from itemgaps.advice.scores import advise_scores  # brings the studies and matplotlib
+
     return advise_scores(data, formula, folder, layout, methods, cores, replicating, progress)
 
 

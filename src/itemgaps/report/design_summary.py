@@ -42,12 +42,11 @@ def _settings(steps: Iterable[Step | None]) -> dict[str, tuple[str, list[str]]]:
         by_function.setdefault(step.use, []).append(step)
     found = {}
     for use, same in by_function.items():
-        options = [step.options for step in same]
-        values = {
-            key: dict.fromkeys(setting(o[key]) for o in options if o.get(key) is not None)
-            for key in options[0]
-        }
-        given = [f"{key}: {' or '.join(each)}" for key, each in values.items() if each]
+        given = []
+        for key in same[0].options:
+            values = [step.options.get(key) for step in same]
+            if texts := dict.fromkeys(setting(value) for value in values if value is not None):
+                given.append(f"{key}: {' or '.join(texts)}")
         found[use] = same[0].summary.replace("`", ""), given
     return found
 

@@ -1,27 +1,39 @@
-"""Tables and documents as LaTeX. A table needs booktabs and siunitx, a long one longtable too."""
+"""Tables and documents as LaTeX, and a document as a PDF."""
 
 import math
 import re
+import shutil
+import subprocess
 import unicodedata
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from itemgaps.atomic import replacing
+from itemgaps.errors import InputError
 from itemgaps.report.document import Section
 from itemgaps.report.page import environment
 from itemgaps.report.table import Cell, Heading, Label, Number, Symbol, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
 
+_INSTALL = (
+    "Install LaTeX with booktabs and siunitx. On Debian or Ubuntu: "
+    "apt-get install texlive-latex-recommended texlive-science. On macOS: MacTeX."
+)
 _MOST_LINES_ON_A_PAGE = 48
 _LONGEST_UNWRAPPED = 28
-_GREEK = {
-    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-}
-_MATH = {
-    **{letter: "\\" + (n.title() if letter.isupper() else n) for letter, n in _GREEK.items()},
-    **{"ε": r"\varepsilon", "−": "-", "±": r"\pm", "×": r"\times", "≤": r"\leq", "≥": r"\geq"},
-    **{"<": "<", ">": ">", "|": "|", "†": r"\dagger", "√": r"\surd", "²": "^2"},
-    **{chr(ord("₀") + digit): f"_{digit}" for digit in range(10)},
-}
+
+
+def _greek(letter: str) -> str:
+    """The command for a Greek letter, from its name in Unicode."""
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return "\\" + (name.title() if letter.isupper() else name)
+
+
+_MATH = {letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
+_MATH |= {"ε": r"\varepsilon", "−": "-", "±": r"\pm", "×": r"\times", "≤": r"\leq", "≥": r"\geq"}
+_MATH |= {"<": "<", ">": ">", "|": "|", "†": r"\dagger", "√": r"\surd", "²": "^2"}
+_MATH |= {subscript: f"_{digit}" for digit, subscript in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 _BEYOND_PDFLATEX = re.compile("[^ -~À-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİĹ-ľŁ-ňŌ-ťŨ-űŴ-ž–—‘’“”…°§·€£µ]+")  # noqa: RUF001
 _ESCAPES = str.maketrans(
     {
@@ -159,3 +171,19 @@ def table_to_latex(table: Table) -> str:
 def document_to_latex(document: Section) -> str:
     """A whole document, which reads its figures from `figures/` and its tables from `tables/`."""
     return _LATEX.get_template("document.tex").render(document=document)
+
+
+def build_pdf(source: Path, target: Path) -> None:
+    """Run pdflatex twice, for the references, and keep nothing but the PDF."""
+    if shutil.which("pdflatex") is None:
+        raise InputError(f"The PDF needs pdflatex, which is not on the PATH. {_INSTALL}")
+    with TemporaryDirectory() as scratch:
+        options = ["-interaction=batchmode", "-halt-on-error", "-no-shell-escape"]
+        command = ["pdflatex", *options, f"-output-directory={scratch}", source.name]
+        for _ in range(2):
+            if subprocess.run(command, cwd=source.parent, capture_output=True).returncode:
+                log = Path(scratch, f"{source.stem}.log").read_text(errors="replace")
+                errors = " ".join(line for line in log.splitlines() if line.startswith("!"))
+                raise InputError(f"pdflatex failed: {errors}\nIs a package missing? {_INSTALL}")
+        with replacing(target) as partial:
+            shutil.copyfile(Path(scratch, f"{source.stem}.pdf"), partial)

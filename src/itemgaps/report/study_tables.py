@@ -70,7 +70,8 @@ def _digits(values: pd.Series) -> int:
     largest = values[values.abs() < math.inf].abs().max()
     if not largest > 0:
         return 3
-    return 1 if largest >= 100 else min(6, max(3, 1 - math.floor(math.log10(largest))))
+    for_two_digits = 1 - math.floor(math.log10(largest))
+    return 1 if largest >= 100 else min(6, max(3, for_two_digits))
 
 
 def performance_tables(outcome: Outcome) -> dict[str, Table]:

@@ -1,8 +1,6 @@
 """The main page: both papers, each number beside the printed one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +17,7 @@ from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.agreement import agreement_chart
 from itemgaps.reproduction.comparison import MISS, REQUIRED_SHARE, conclusion, decided, passed
 from itemgaps.reproduction.kadengye import chapter as kadengye
-from itemgaps.reproduction.paper import Chapter, Paper
+from itemgaps.reproduction.paper import Chapter
 from itemgaps.reproduction.rutkowski import chapter as rutkowski
 from itemgaps.wording import counted
 
@@ -32,24 +30,14 @@ _ON_READINGS = (
 _MOST_MISSES_LISTED = 40
 
 
-@dataclass(frozen=True, eq=False)
 class Reproduction:
     """One paper with our results and their comparison."""
 
-    outcome: Outcome
-    comparison: pd.DataFrame
-
-    @property
-    def name(self) -> str:
-        return self.outcome.study.name
-
-    @property
-    def paper(self) -> Paper:
-        return PAPERS[self.name]
-
-    @cached_property
-    def chapter(self) -> Chapter:
-        return self.paper.chapter(self.outcome, self.comparison)
+    def __init__(self, outcome: Outcome, comparison: pd.DataFrame) -> None:
+        self.outcome, self.comparison = outcome, comparison
+        self.name = outcome.study.name
+        self.paper = PAPERS[self.name]
+        self.chapter = self.paper.chapter(outcome, comparison)
 
 
 def front_document(

@@ -5,8 +5,8 @@ from pathlib import Path
 from itemgaps.files.formats.write import write_table
 from itemgaps.report.document import Section
 from itemgaps.report.jobs import StudySpec, main
+from itemgaps.report.latex import build_pdf
 from itemgaps.report.outcome import Outcome
-from itemgaps.report.pdf import build_pdf
 from itemgaps.report.study_page import save_study, study_document
 from itemgaps.reproduction import comparison
 from itemgaps.reproduction.comparison import read_comparison
@@ -17,12 +17,7 @@ from itemgaps.reproduction.extensions import (
     mnar,
     sparse_logs,
 )
-from itemgaps.reproduction.front_page import (
-    PAPERS,
-    Reproduction,
-    front_document,
-    save_front_page,
-)
+from itemgaps.reproduction.front_page import PAPERS, Reproduction, front_document, save_front_page
 
 FINDINGS = {
     "background": background.findings,

@@ -46,14 +46,13 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, remark: s
 def _draw_levels(axes: Axes, conditions: list[Mapping[str, str]]) -> None:
     factors = list(conditions[0])
     for row in range(len(factors)):
-        nested = (tuple(levels[outer] for outer in factors[: row + 1]) for levels in conditions)
-        runs = [(levels[-1], len(list(run))) for levels, run in groupby(nested)]
-        starts = np.cumsum([0] + [length for _, length in runs])
-        boxes = [(start, length) for start, (_, length) in zip(starts, runs, strict=False)]
+        nested = [[levels[outer] for outer in factors[: row + 1]] for levels in conditions]
+        runs = [list(run) for _, run in groupby(range(len(conditions)), nested.__getitem__)]
+        boxes = [(run[0], len(run)) for run in runs]
         axes.broken_barh(boxes, (row - 0.45, 0.9), facecolor=WASH, edgecolor=SOFT, linewidth=0.3)
-        for (start, length), (level, _) in zip(boxes, runs, strict=True):
+        for start, length in boxes:
             room = _LETTERS_ACROSS * length // len(conditions)
-            label = shortened(level, max(room, 1), 1)
+            label = shortened(nested[start][-1], max(room, 1), 1)
             axes.text(start + length / 2, row, label, ha="center", va="center", size=7)
     axes.set(xlim=(0, len(conditions)), ylim=(len(factors) - 0.5, -0.5), xticks=[])
     axes.set_yticks(range(len(factors)), [shortened(factor, 20, 1) for factor in factors])

@@ -111,11 +111,10 @@ def low_coverage(outcome: Outcome) -> Claim:
 
 def unprinted_alike(outcome: Outcome) -> Claim:
     rows = {name: harms(outcome, method=_BEST, **levels) for name, levels in UNPRINTED.items()}
-    moves = [
-        f"{_shifts(part, 'var_person', 3, missing_percent='15')} ({name})"
-        for name, part in rows.items()
-    ]
-    margins = [span(where(part, parameter="var_person")["margin"]) for part in rows.values()]
+    moves, margins = [], []
+    for name, part in rows.items():
+        moves.append(f"{_shifts(part, 'var_person', 3, missing_percent='15')} ({name})")
+        margins.append(span(where(part, parameter="var_person")["margin"]))
     return Claim(
         "Beyond the paper: the unprinted conditions lead to the same advice on TW and CIM.",
         "with 25 items and in the CTB population, close to complete data at 15% and not at 50%.",

@@ -15,7 +15,7 @@ from itemgaps.report.judge import largest
 from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.text import fixed, percent, signed, span
 from itemgaps.report.verdict import Z
-from itemgaps.reproduction.rutkowski.claims import closed_form, mean_shifts
+from itemgaps.reproduction.rutkowski.claims import closed_form, highest_rate, mean_shifts
 from itemgaps.reproduction.rutkowski.tables import LEVELS, design, mechanisms, title
 
 _NAMES = {"full": "Fully observed", "dummy": "Dummy coding"}
@@ -89,7 +89,7 @@ def _draw_means(axes: Axes, outcome: Outcome, masked: str, level: str, reach: fl
 
 def countries_chart(outcome: Outcome) -> Chart:
     """Her Figure 1, of which only the caption survives."""
-    rate = outcome.study.factors["missing_percent"][-1]
+    rate = highest_rate(outcome)
     parameters = [f"mean[bv2={level}]" for level in LEVELS]
     rows = outcome.measure("mean", mechanism="bv2", missing_percent=rate, parameter=parameters)
     means = {method: where(rows, method=method)["value"].to_numpy() for method in _NAMES}

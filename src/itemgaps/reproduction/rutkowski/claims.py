@@ -41,12 +41,12 @@ def mean_shifts(outcome: Outcome, *, of_masked: bool = True, **choices: Choice) 
 
 def at_highest_rate(outcome: Outcome, masked: str) -> str:
     """The shifts of a variable's two means, in words."""
-    rate = outcome.study.factors["missing_percent"][-1]
-    return span(mean_shifts(outcome, mechanism=masked, missing_percent=rate)["value"], 2, "+")
+    rows = mean_shifts(outcome, mechanism=masked, missing_percent=highest_rate(outcome))
+    return span(rows["value"], 2, "+")
 
 
-def _highest(outcome: Outcome) -> str:
-    return f"At {outcome.study.factors['missing_percent'][-1]}% missing"
+def highest_rate(outcome: Outcome) -> str:
+    return outcome.study.factors["missing_percent"][-1]
 
 
 def differences_survive(outcome: Outcome) -> Claim:
@@ -69,8 +69,8 @@ def means_shift(outcome: Outcome) -> Claim:
         "The subgroup means of background variables (BV) 2 and 3 shift, both levels alike.",
         "both means shift at every missing rate, and their shifts differ by less than the margin.",
         every([beyond(rows, MARGIN), within(apart, MARGIN / 2)]),
-        f"{_highest(outcome)}, BV 2's move by {at_highest_rate(outcome, 'bv2')} SD and BV 3's by "
-        f"{at_highest_rate(outcome, 'bv3')}.",
+        f"At {highest_rate(outcome)}% missing, BV 2's move by {at_highest_rate(outcome, 'bv2')} SD "
+        f"and BV 3's by {at_highest_rate(outcome, 'bv3')}.",
         "rutkowski_countries",
     )
 
@@ -80,7 +80,7 @@ def first_stays(outcome: Outcome) -> Claim:
         "The subgroup means of BV 1 do not shift.",
         "neither mean shifts, at any missing rate.",
         within(mean_shifts(outcome, mechanism="bv1"), MARGIN),
-        f"{_highest(outcome)} they move by {at_highest_rate(outcome, 'bv1')} SD.",
+        f"At {highest_rate(outcome)}% missing they move by {at_highest_rate(outcome, 'bv1')} SD.",
         "rutkowski_shift",
     )
 
