@@ -9,6 +9,7 @@ from typing import Any
 
 from itemgaps.errors import InputError, unknown
 from itemgaps.options import Names, declared
+from itemgaps.wording import option
 
 Codes = str | float | Sequence[str | float] | Mapping[str, Any] | None
 """Values. `COLUMN=VALUE`, or a mapping, says it of those columns alone."""
@@ -32,11 +33,13 @@ class Layout:
     )
     item: str | None = declared("COLUMN", "Long file: the item id.")
     score: str | None = declared("COLUMN", "Long file: the score or answer.")
-    booklet: str | None = declared(
-        "COLUMN", "The booklet. An item that is empty throughout a booklet was not administered."
+    booklet: Names = declared(
+        "COLUMNS",
+        "The booklet, or booklet,country. An item that is empty throughout one was not given.",
+        several=True,
     )
     omitted: Codes = declared(
-        "CODES", "Codes for omitted, such as 9, or ses=99 for one column.", several=True
+        "CODES", "Codes for omitted in the items, such as 9, or ses=99 for a column.", several=True
     )
     not_reached: Codes = declared("CODES", "Codes for not reached.", several=True)
     not_administered: Codes = declared("CODES", "Codes for not administered.", several=True)
@@ -48,6 +51,9 @@ class Layout:
     )
     scores: Codes = declared(
         "VALUES", "The scores' values from lowest to highest (1,2), or VALUE=SCORE.", several=True
+    )
+    full_credit: bool = declared(
+        "", "Count each item's highest score as right, and all others as wrong.", default=False
     )
     key: Any = declared("FILE", "Score raw answers by this table of item and correct answer.")
     duplicates: str | None = declared(
@@ -64,9 +70,11 @@ class Layout:
             object.__setattr__(self, "empty", self.empty.replace("_", "-").replace(" ", "-"))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
-                raise unknown(f"value of --{name}", getattr(self, name), choices)
+                raise unknown(f"value of {option(name)}", getattr(self, name), choices)
         if self.items is not None and self.item:
-            raise InputError("Give --items for a wide file or --item for a long one, not both.")
+            raise InputError(
+                f"Give {option('items')} for a wide file or {option('item')} for a long one, not both."
+            )
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Layout":
@@ -77,7 +85,7 @@ class Layout:
         return cls(**options)
 
 
-_OPTIONS = tuple(option.name for option in fields(Layout))
+_OPTIONS = tuple(entry.name for entry in fields(Layout))
 
 
 def listed(value: Any) -> list[str]:

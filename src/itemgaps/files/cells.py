@@ -1,10 +1,12 @@
 """One column of a user's table as distinct texts, or as numbers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,11 @@ import pyarrow as pa
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError
+from itemgaps.wording import option
+
+NOT_ADMINISTERED = -3
+EMPTY = -4
+"""An empty cell or absent pair, before it is known which kind of gap it is."""
 
 BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
 """What R, SPSS, pandas and spreadsheets write for an empty cell, in lower case."""
@@ -21,7 +28,7 @@ SEEN_COMMA = "comma, as seen in the file"
 
 _SMALL = tuple(map(str, range(100)))
 _FEW_LEVELS = 10
-_LOWEST_CODE = -3  # of a gap in a factor
+_COUNTS: WeakKeyDictionary[Factor, dict[str, int]] = WeakKeyDictionary()
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -34,10 +41,15 @@ def text_of(value: Any) -> str:
     return str(value).upper() if isinstance(value, bool) else str(value).strip()
 
 
+def composed(text: str) -> str:
+    """Text in one Unicode form: a Mac may write é as an e and an accent."""
+    return unicodedata.normalize("NFC", text)
+
+
 @lru_cache(maxsize=4096)
 def canonical(text: str) -> str:
     """One spelling for a score or code: "9.0", "9,0" and "09" are "9", and "Yes" is "yes"."""
-    text = text.strip().replace("\N{MINUS SIGN}", "-").casefold()
+    text = composed(text).strip().replace("\N{MINUS SIGN}", "-").casefold()
     if _NUMBER.fullmatch(text):
         return text_of(float(text.replace(",", ".")))
     return "" if text in BLANKS else text
@@ -54,16 +66,26 @@ def distinct(column: pd.Series) -> Factor:
         indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         given = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
         codes, texts = indices.to_numpy(), list(map(str.strip, given))
-        return (
-            Factor(codes, tuple(texts)) if texts == given and all(texts) else relabel(codes, texts)
-        )
+        clean = texts == given and all(texts) and "".join(texts).isascii()
+        return Factor(codes, tuple(texts)) if clean else relabel(codes, list(map(composed, texts)))
     try:
         codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
     except TypeError:  # cells that hold lists
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
     if column.dtype.kind in "iu":
         return Factor(codes, tuple(map(str, values.tolist())))
-    return relabel(codes, list(map(text_of, values.tolist())))
+    return relabel(codes, [composed(text_of(value)) for value in values.tolist()])
+
+
+def group_codes(column: pd.Series) -> np.ndarray | None:
+    """Each row's group from 1 on, and 0 where it is empty. A measurement has no groups."""
+    first = column.iat[0]
+    if isinstance(first, float) and first % 1 > 0:
+        return None
+    with suppress(TypeError):  # cells that hold lists
+        codes, values = pd.factorize(column)
+        return codes + 1 if 1 < len(values) <= len(codes) / 2 else None
+    return None
 
 
 def small_integers(column: pd.Series) -> Factor | None:
@@ -86,11 +108,13 @@ def small_integers(column: pd.Series) -> Factor | None:
 
 def level_counts(cells: Factor) -> dict[str, int]:
     """How often each level occurs, if at all. For a few levels, comparing beats `bincount`."""
-    if len(cells.levels) <= _FEW_LEVELS:
-        counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
-    else:
-        counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
-    return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
+    if cells not in _COUNTS:
+        if len(cells.levels) <= _FEW_LEVELS:
+            counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
+        else:
+            counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
+        _COUNTS[cells] = {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
+    return _COUNTS[cells]
 
 
 def recoded(codes: np.ndarray, meanings: np.ndarray) -> np.ndarray:
@@ -118,7 +142,7 @@ def ordered(factor: Factor) -> Factor:
     except ValueError:
         keys = [(level.casefold(), level.swapcase()) for level in levels]
     order = sorted(range(len(levels)), key=keys.__getitem__)
-    rank = np.array([*np.argsort(order).tolist(), *range(_LOWEST_CODE, 0)], dtype=np.int32)
+    rank = np.array([*np.argsort(order).tolist(), *range(NOT_ADMINISTERED, 0)], dtype=np.int32)
     return Factor(rank[factor.codes], tuple(levels[k] for k in order))
 
 
@@ -154,7 +178,7 @@ def _column_mark(cells: pd.Series, name: str, decimal: str | None) -> str:
         return other
     raise InputError(
         f"Column {name!r} holds {marked.iloc[0]!r}, where the {other!r} could mark decimals or "
-        "thousands. Give the decimal mark: --decimal , or --decimal ."
+        f"thousands. Give the decimal mark: {option('decimal', ',')} or {option('decimal', '.')}"
     )
 
 
@@ -185,13 +209,28 @@ def to_numbers(column: pd.Series, name: str, decimal: str | None = None) -> np.n
     return np.append(numbers, np.nan)[cells.codes]
 
 
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The combinations of two columns' codes, numbered in the order in which they appear."""
+    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 2) + second)[0]
+
+
+def count_pairs(first: Factor, second: Factor) -> int:
+    """How many combinations of two columns occur."""
+    width = len(second.levels) + 1
+    keys = (first.codes.astype(np.int64) + 1) * width + second.codes + 1
+    cells = (len(first.levels) + 1) * width
+    if cells > 32 * len(keys):
+        return len(pd.unique(keys))
+    seen = np.zeros(cells, dtype=bool)
+    seen[keys] = True
+    return int(np.count_nonzero(seen))
+
+
 def combine(factors: list[Factor]) -> Factor:
     """One id from several columns, such as "school/student". It is missing where any part is."""
     if len(factors) == 1:
         return factors[0]
-    key = np.zeros(len(factors[0]), dtype=np.int64)
-    for factor in factors:
-        key = pd.factorize(key * (len(factor.levels) + 1) + factor.codes + 1)[0]
+    key = reduce(crossed, [factor.codes for factor in factors])
     parts = [[(*f.levels, "")[k] for k in f.codes[first_rows(key)].tolist()] for f in factors]
     escaped = [[text.replace("\\", "\\\\").replace("/", "\\/") for text in p] for p in parts]
     return relabel(key, ["/".join(row) if all(row) else "" for row in zip(*escaped, strict=True)])

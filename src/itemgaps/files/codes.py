@@ -1,57 +1,68 @@
-"""The kinds of gap, and the codes that stand for them in a file."""
+"""The codes that stand for gaps: as the user declares them, and as a file's labels do."""
 
-import re
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from itemgaps.data.dataset import NOT_REACHED, OMITTED
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical
+from itemgaps.files import guess
+from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, canonical
 from itemgaps.files.formats.source import Source
 
-NOT_ADMINISTERED = -3
-EMPTY = -4
-"""An empty cell or absent pair, before it is known which kind of gap it is."""
-
 KINDS = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
-
-_LABELS = {
-    NOT_REACHED: re.compile(r"not.?reached", re.IGNORECASE),
-    NOT_ADMINISTERED: re.compile(r"not.?(admin|appl|present)|n/a|by design|valid skip", re.I),
-}
-
-
-def kind_of_label(label: str) -> int:
-    """The kind of gap that an SPSS value label names."""
-    return next((kind for kind, words in _LABELS.items() if words.search(label)), OMITTED)
-
-
-def declared_gaps(source: Source, name: str) -> dict[str, int]:
-    """The kind of gap of each value that the file declares missing in a column."""
-    labels = source.labels.get(name, {})
-    return {code: kind_of_label(labels.get(code, "")) for code in source.user_missing.get(name, ())}
+OPTION_OF_KIND = {kind: name for name, kind in KINDS.items()}
 
 
 @dataclass(frozen=True)
 class GapCodes:
-    """The kind of gap of each declared value: in `general`, and in single columns."""
+    """The kind of gap of each declared value: in `general`, and in single columns.
+
+    The `settled` columns were declared to have no further codes, with `COLUMN=`.
+    """
 
     general: Mapping[str, int]
     by_column: Mapping[str, Mapping[str, int]]
+    settled: frozenset[str] = frozenset()
 
     @classmethod
-    def declared(cls, layout: Layout, columns: Iterable[str]) -> "GapCodes":
+    def declared(cls, layout: Layout, columns: Iterable[str]) -> GapCodes:
         general: dict[str, int] = {}
         by_column: dict[str, dict[str, int]] = {}
+        settled: set[str] = set()
         for option, kind in KINDS.items():
             for entry in listed(getattr(layout, option)):
                 pattern, scoped, value = entry.rpartition("=")
                 names = select_columns(pattern, columns) if scoped else []
+                settled.update(() if value else names)
                 for codes in [by_column.setdefault(name, {}) for name in names] or [general]:
                     if value and codes.setdefault(canonical(value) or value.lower(), kind) != kind:
                         raise InputError(f"The code {value} is declared as two kinds of gap.")
-        return cls(general, by_column)
+        return cls(general, by_column, frozenset(settled))
+
+    def is_settled(self, name: str) -> bool:
+        return name in self.settled or self.by_column.get(name) == {}
+
+    def of_item(self, source: Source, name: str) -> dict[str, int]:
+        return {**self._in_file(source, name), **self.general, **self.by_column.get(name, {})}
+
+    def of_covariate(self, source: Source, name: str) -> dict[str, int]:
+        general = {} if self.is_settled(name) else self.general
+        general = {code: kind for code, kind in general.items() if guess.is_code_anywhere(code)}
+        return {**general, **self._in_file(source, name), **self.by_column.get(name, {})}
+
+    def _in_file(self, source: Source, name: str) -> dict[str, int]:
+        """The values that the file declares missing, or whose labels name a kind of gap."""
+        missing = source.user_missing.get(name, ())
+        kinds = dict.fromkeys(missing, OMITTED)
+        for value, label in source.labels.get(name, {}).items():
+            if (value in missing or not self.is_settled(name)) and (
+                kind := guess.gap_of_label(label)
+            ):
+                kinds[value] = kind
+        return kinds
 
 
 def kind_of(text: str, codes: Mapping[str, int]) -> int | None:

@@ -1,29 +1,39 @@
 """Completed scores, put back into the shape and the spelling of the user's table."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical, first_rows
+from itemgaps.files import guess
+from itemgaps.files.cells import canonical, first_rows, text_of
+from itemgaps.files.codes import KINDS
+from itemgaps.files.formats.source import Source
 from itemgaps.files.load import Loaded
 
 
 class Completer:
-    """Fills the table's gaps with the scores of a completed copy of `loaded.with_gaps()`."""
+    """Fills the table's gaps with the scores of a completed copy of `loaded.with_gaps()`.
+
+    Raw answers all become scores, as no wrong answer can be made up. The columns that were set
+    aside from the items are dropped: they would contradict the completed ones, and pass for items.
+    """
 
     def __init__(self, loaded: Loaded) -> None:
         self.loaded, self.roles = loaded, loaded.roles
-        self.frame = loaded.roles.source.frame
+        set_aside = [name for names in self.roles.set_aside.values() for name in names]
+        self.frame = self.roles.source.frame.drop(columns=set_aside)
         self.data, places = loaded.administered
         self.rows = np.where(places < 0, -1, loaded.rows[places])
         if self.roles.wide:
             own_row = first_rows(self.roles.person.codes)[self.data.person]
             self.rows = np.where(places < 0, own_row, self.rows)
-        # Raw answers all become scores, as no wrong answer can be made up.
-        self.keyed = loaded.layout.key is not None
+        self.rescored = loaded.from_answers
+        self.scores = [str(score) for score in range(self.data.top_scores.max() + 1)]
 
     def __call__(self, completed: Dataset) -> pd.DataFrame:
         if not self.roles.wide:
@@ -33,6 +43,48 @@ class Completer:
             column = self.frame[name]
             columns[name] = self._filled(column, self.rows[responses], responses, completed.score)
         return pd.DataFrame(columns, copy=False)
+
+    @property
+    def like(self) -> Source:
+        """The source with the columns and the labels of the completed tables."""
+        source = replace(self.roles.source, frame=self.frame)
+        if not self.rescored:
+            return source
+        labels, ranges = dict(source.labels), dict(source.missing_ranges)
+        tops = self.data.top_scores if self.roles.wide else [len(self.scores) - 1]
+        for name, top in zip(
+            self.roles.item_columns or [self.roles.score_column], tops, strict=True
+        ):
+            if name in labels:
+                words = ["Incorrect", *["Partially correct"] * (top - 1), "Correct"]
+                gaps = {v: text for v, text in labels[name].items() if guess.gap_of_label(text)}
+                labels[name] = gaps | dict(zip(self.scores, words, strict=False))
+            if name in ranges and not source.user_missing[name].isdisjoint(self.scores):
+                del ranges[name]
+        return replace(source, labels=labels, missing_ranges=ranges)
+
+    @property
+    def layout(self) -> Layout:
+        """How the completed tables are laid out."""
+        roles, layout = self.roles, self.loaded.layout
+        layout = replace(layout, person=roles.person_columns, key=None, full_credit=False)
+        if roles.wide:
+            layout = replace(layout, items=list(roles.item_names))
+        else:
+            layout = replace(layout, item=roles.item_column, score=roles.score_column)
+        if not self.rescored:
+            return layout
+        codes = {
+            kind: [code for code in listed(getattr(layout, kind)) if code not in self.scores]
+            for kind in KINDS
+        }
+        return replace(layout, scores=self.scores, **codes)  # type: ignore[arg-type]
+
+    @property
+    def notes(self) -> list[str]:
+        rescored = "The completed tables hold scores in place of the raw answers."
+        dropped = f"They lack the columns that are no items: {', '.join(self.roles.set_aside)}."
+        return [rescored] * self.rescored + [dropped] * bool(self.roles.set_aside)
 
     @cached_property
     def _by_item(self) -> list[np.ndarray]:
@@ -48,14 +100,14 @@ class Completer:
     def _with_absent_pairs(self) -> tuple[pd.DataFrame, np.ndarray]:
         """The table with a row added for each absent pair, and the row of each response."""
         roles, n, absent = self.roles, len(self.frame), np.flatnonzero(self.rows < 0)
-        if not len(absent) or roles.item is None:
+        if not len(absent):
             return self.frame, self.rows
         origin = dict.fromkeys(self.frame, np.full(len(absent), -1))
         for owner, index, ids in (
-            (roles.item, self.data.item, [str(roles.item_column)]),
+            (roles.item.codes, self.data.item, [str(roles.item_column)]),
             (roles.person.codes, self.data.person, roles.person_columns),
         ):
-            names = [*ids, *self.loaded.constant_within(owner)]
+            names = [*ids, *roles.constant_within(owner)]
             origin |= dict.fromkeys(names, first_rows(owner)[index[absent]])
         name, rows = str(roles.score_column), self.rows.copy()
         origin[name] = np.zeros(len(absent), dtype=np.intp)  # keeps the type; filled below
@@ -71,7 +123,7 @@ class Completer:
     ) -> pd.Series:
         """`column` with a new cell for each of its `responses` that was a gap."""
         before, after = self.data.score[responses], scores[responses]
-        new = (after >= 0) if self.keyed else (before < 0) & (after >= 0)
+        new = (after >= 0) if self.rescored else (before < 0) & (after >= 0)
         if not new.any():
             return column
         spelled = [
@@ -79,7 +131,11 @@ class Completer:
         ]
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = column.astype(object)
-        if self.keyed and column.dtype.kind not in "iuf":
+        if self.rescored:
+            # A code that stays, such as 0 for not administered, must not pass for a score.
+            clashes = [cell for cell in column.unique() if canonical(text_of(cell)) in self.scores]
+            column = column.mask(column.isin(clashes) & ~np.isin(np.arange(len(column)), rows))
+        if self.rescored and column.dtype.kind not in "iuf":
             column, spelled = column.astype("str"), list(map(str, spelled))
         cells = pd.concat([column, pd.Series(spelled, dtype=column.dtype)], ignore_index=True)
         origin = np.arange(len(column))
@@ -90,7 +146,7 @@ class Completer:
         self, score: int, column: pd.Series, rows: np.ndarray, scores: np.ndarray
     ) -> object:
         """How this column writes a score, or else how another does."""
-        if self.keyed:
+        if self.rescored:
             return score
         if len(examples := rows[scores == score]):
             return column.iloc[examples[0]]

@@ -1,7 +1,5 @@
 """Background columns as numbers or categories, with their gaps."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +7,10 @@ import pandas as pd
 
 from itemgaps.data.dataset import OMITTED, Column, Factor
 from itemgaps.errors import InputError
+from itemgaps.files import guess
 from itemgaps.files.cells import (
+    EMPTY,
+    composed,
     is_number,
     ordered,
     parse_numbers,
@@ -17,30 +18,31 @@ from itemgaps.files.cells import (
     text_of,
     to_numbers,
 )
-from itemgaps.files.codes import EMPTY, KINDS, GapCodes, declared_gaps, kind_of
+from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.formats.source import Source
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted, option, some
 
-_NINES = re.compile(r"-?9+[6-9]?|-9")
 _FEWEST_NUMBERS = 2
-_USUAL_GAP_RATE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """A column, with the kind of gap in each row (0 where there is a value)."""
+    """A column, with the kind of gap in each row (0 where there is a value).
+
+    `doubt` is the question to ask before it is used, if some of its values may be codes.
+    """
 
     values: Column
     gaps: np.ndarray
-    notes: tuple[str, ...] = ()
+    doubt: str = ""
 
     def __getitem__(self, rows: np.ndarray) -> "Covariate":
-        return Covariate(self.values[rows], self.gaps[rows], self.notes)
+        return Covariate(self.values[rows], self.gaps[rows])
 
     def padded(self, rows: np.ndarray) -> "Covariate":
         """The given rows, and a gap where a row is -1."""
         gaps = np.append(self.gaps, np.int8(OMITTED))[rows]
-        return Covariate(padded(self.values, rows), gaps, self.notes)
+        return Covariate(padded(self.values, rows), gaps)
 
     def gap_counts(self) -> dict[str, int]:
         return {name: int(np.count_nonzero(self.gaps == kind)) for name, kind in KINDS.items()}
@@ -53,52 +55,68 @@ def padded(column: Column, rows: np.ndarray) -> Column:
     return np.append(column, np.nan)[rows]
 
 
-def read_covariate(
-    source: Source, name: str, codes: GapCodes, *, label: bool = False, strict: bool = True
+def read_covariate(source: Source, name: str, codes: GapCodes, *, label: bool = False) -> Covariate:
+    """A column that the user has named, in a table with a row a person."""
+    return checked(read_column(source, name, codes, label=label), name, codes)
+
+
+def read_column(
+    source: Source, name: str, codes: GapCodes, *, label: bool, strict: bool = True
 ) -> Covariate:
-    """Read a column. A `label` is categories whatever it holds.
+    """A column less its declared gaps. A `label` is categories whatever it holds.
 
-    Unless `strict`, a column that mixes numbers and text is categories too, and a likely code
-    for a gap does not stop the run.
+    Unless `strict`, a column that mixes numbers and text is categories too.
     """
-    covariate = _read(source, name, codes, label, strict)
-    if isinstance(covariate.values, Factor) or codes.by_column.get(name) == {}:
-        return covariate
-    stop = strict and name not in codes.by_column
-    notes = _check_codes(name, covariate.values[covariate.gaps == 0], stop)
-    return replace(covariate, notes=(*covariate.notes, *notes))
-
-
-def _read(source: Source, name: str, codes: GapCodes, label: bool, strict: bool) -> Covariate:
-    column = source.column(name)
-    own = {**declared_gaps(source, name), **codes.by_column.get(name, {})}
-    general = {} if name in codes.by_column else codes.general
-    shared = {code: kind for code, kind in general.items() if is_number(code) and code not in own}
-    own = {code: kind for code, kind in general.items() if not is_number(code)} | own
+    column, own = source.column(name), codes.of_covariate(source, name)
     as_categories = label or isinstance(column.dtype, pd.CategoricalDtype)
     if not as_categories and column.dtype.kind != "b":
         numbers = plain_numbers(column, source.decimal)
         if numbers is not None:
             _check_finite(name, numbers, strict)
-            return _numeric(name, numbers, np.isnan(numbers) * np.int8(OMITTED), own, shared)
+            gaps = np.isnan(numbers) * np.int8(OMITTED)
+            for code in filter(is_number, own):
+                gaps[numbers == float(code)] = own[code]
+            return Covariate(np.where(gaps == 0, numbers, np.nan) if gaps.any() else numbers, gaps)
     cells = source.cells(name)
-    if label and not own and not shared and column.dtype.kind in "iu":
+    if label and not own and column.dtype.kind in "iu":
         return Covariate(ordered(cells), (cells.codes < 0) * np.int8(OMITTED))
     kinds = np.array([*(kind_of(text, own) or 0 for text in cells.levels), EMPTY], dtype=np.int8)
     kinds[kinds == EMPTY] = OMITTED
-    notes: tuple[str, ...] = ()
-    if shared or not as_categories:
-        numbers = _numbers(cells, kinds, name, source.decimal, strict and not as_categories)
-        if numbers is not None:
-            _check_finite(name, numbers, strict and not as_categories)
-            levels = _numeric(name, numbers, kinds, {}, shared)
-            if not as_categories:
-                return levels[cells.codes]
-            kinds, notes = levels.gaps, levels.notes
+    numbers = None if as_categories else _numbers(cells, kinds, name, source.decimal, strict)
+    if numbers is not None:
+        _check_finite(name, numbers, strict)
+        return Covariate(numbers, kinds)[cells.codes]
     factor = _categories(column, cells, kinds)
     if strict and not as_categories:
         _check_spelling(name, factor.levels)
-    return Covariate(factor, kinds[cells.codes], notes)
+    return Covariate(factor, kinds[cells.codes])
+
+
+def checked(covariate: Covariate, name: str, codes: GapCodes, *, strict: bool = True) -> Covariate:
+    """Ask about values that may be codes for gaps. Unless `strict`, only keep the question."""
+    values = covariate.values[covariate.gaps == 0]
+    if codes.is_settled(name) or guess.is_an_id(name):
+        return covariate
+    if isinstance(values, Factor):
+        if not all(map(is_number, values.levels)):
+            return covariate
+        values = np.array([float(text.replace(",", ".")) for text in values.levels])[values.codes]
+    declared = [float(code) for code in codes.general if is_number(code)]
+    if not (piles := guess.piles_of_codes(values, declared)):
+        return covariate
+    texts, entries = list(map(text_of, piles)), {}
+    for text in texts:
+        kind = OPTION_OF_KIND[codes.general.get(text, OMITTED)]
+        entries[kind] = [*entries.get(kind, []), f"{name}={text}"]
+    as_gaps = " and ".join(option(kind, ",".join(own)) for kind, own in entries.items())
+    doubt = (
+        f"Column {name!r} holds {some(texts)} ({counted(np.isin(values, piles).sum(), 'time')}), "
+        f"out of line with its other values. For a gap, add {as_gaps}; for a value, "
+        f"{option('omitted', f'{name}=')}."
+    )
+    if strict:
+        raise InputError(doubt)
+    return replace(covariate, doubt=doubt)
 
 
 def read_numbers(source: Source, name: str, codes: GapCodes) -> np.ndarray:
@@ -114,7 +132,7 @@ def _categories(column: pd.Series, cells: Factor, kinds: np.ndarray) -> Factor:
     kept = np.flatnonzero(kinds == 0)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if categorical:
-        place = {text_of(level): k for k, level in enumerate(column.cat.categories.tolist())}
+        place = {composed(text_of(c)): k for k, c in enumerate(column.cat.categories.tolist())}
         kept = kept[np.argsort([place[cells.levels[k]] for k in kept])]
     recoded = kinds.astype(np.int32)
     recoded[kept] = np.arange(len(kept))
@@ -145,72 +163,10 @@ def _numbers(
         text, count = texts[stray[0]], np.count_nonzero(cells.codes == kept[stray[0]])
         raise InputError(
             f"Column {name!r} holds numbers, but also {text!r} ({counted(count, 'time')}). Correct "
-            f"it, or if it marks a gap, use --omitted '{name}={text}'. For categories, write "
-            f"factor({name}) in a formula, or start each with a letter."
+            f"it, or if it marks a gap, add {option('omitted', f'{name}={text}')}. For categories, "
+            f"write factor({name}) in a formula, or start each with a letter."
         )
     return None
-
-
-def _numeric(
-    name: str,
-    values: np.ndarray,
-    gaps: np.ndarray,
-    own: Mapping[str, int],
-    shared: Mapping[str, int],
-) -> Covariate:
-    """Numbers less their codes. A code for all columns counts only where it stands apart."""
-    for code in filter(is_number, own):
-        gaps = np.where(values == float(code), np.int8(own[code]), gaps)
-    notes = []
-    plain = gaps == 0
-    for code in shared:
-        plain &= values != float(code)
-    others = values if (complete := plain.all()) else values[plain]
-    low, high = (others.min(), others.max()) if len(others) else (np.inf, -np.inf)
-    for code, kind in shared.items():
-        if (rows := values == float(code)).any():
-            if low - 1 <= float(code) <= high + 1:
-                notes.append(f"{code} in {name} is a value; for a gap say --omitted {name}={code}.")
-            else:
-                gaps = np.where(rows, np.int8(kind), gaps)
-                notes.append(f"{code} in {name} is a gap; for a value say --omitted {name}=.")
-    return Covariate(
-        values if complete else np.where(gaps == 0, values, np.nan), gaps, tuple(notes)
-    )
-
-
-def stray_codes(values: np.ndarray) -> np.ndarray:
-    """The values such as 99 or -9 that lie apart from the others, as only the codes of gaps do."""
-    for sign in (1, -1) if len(values) else ():
-        code = text_of(float(values.max() if sign > 0 else values.min()))
-        if not _NINES.fullmatch(code):
-            continue
-        signed, end = sign * values, sign * float(code)
-        # 96 to 99 are codes together, and so are 8 and 9.
-        first = end - (3 if abs(end) > 9 else 1)
-        rest = np.unique(signed[signed < first])
-        if len(rest) < 2:
-            continue
-        distance = signed[signed >= first].min() - rest[-1]
-        common = np.count_nonzero(signed >= first) >= max(3, _USUAL_GAP_RATE * len(values))
-        on_a_scale = np.all(np.diff(rest) == 1) and common
-        if distance > np.ptp(rest) or (on_a_scale and distance >= 3):
-            return values[signed >= first]
-    return values[:0]
-
-
-def _check_codes(name: str, values: np.ndarray, stop: bool) -> list[str]:
-    """Stop at a likely code that nobody has declared, or only note it."""
-    if not len(strays := stray_codes(values)):
-        return []
-    codes = list(map(text_of, np.unique(strays).tolist()))
-    found = (
-        f"Column {name!r} holds {some(codes)} ({counted(len(strays), 'time')}), far from its other "
-        f"values. For a gap, use --omitted {','.join(f'{name}={code}' for code in codes[-4:])}"
-    )
-    if stop:
-        raise InputError(f"{found}; for a value, --omitted {name}=.")
-    return [f"{found}."]
 
 
 def _check_spelling(name: str, levels: tuple[str, ...]) -> None:

@@ -1,21 +1,23 @@
 """Which empty cells and absent pairs were omitted, and which were never administered."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset
-from itemgaps.files.booklets import follows_a_design
-from itemgaps.files.codes import EMPTY, KINDS, NOT_ADMINISTERED
+from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor
+from itemgaps.errors import InputError
+from itemgaps.files import guess
+from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, crossed
+from itemgaps.files.codes import KINDS
 from itemgaps.files.covariates import padded
 from itemgaps.limits import MOST_PAIRS, check_size
-
-_SAMPLE_PERSONS = 2000
-_SAMPLE_ITEMS = 600
-_FEWEST_EXPECTED = 10  # answers, for their absence to be no chance
+from itemgaps.wording import option
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +25,36 @@ class Gaps:
     """The file's cells, of which `recorded.score` may also be EMPTY or NOT_ADMINISTERED.
 
     `booklet` is each person's, and `offered` (booklets x items) says where an empty cell or an
-    absent pair is omitted. With `absent_omitted` off, only recorded cells are. `pairs` marks the
-    first cell of each person and item, if some have several.
+    absent pair is omitted. With `absent_omitted` off, only recorded cells are. `repeated` says
+    that some person has several cells for an item.
     """
 
     recorded: Dataset
     booklet: np.ndarray
     offered: np.ndarray
     absent_omitted: bool
-    pairs: np.ndarray | None = None
+    repeated: bool
+
+    @classmethod
+    def find(
+        cls, data: Dataset, booklets: list[str], empty: str | None, *, whole: bool, repeated: bool
+    ) -> Gaps:
+        """The gaps under the user's `booklets` and `empty`. A `whole` table could hold any pair."""
+        booklet = np.zeros(data.n_persons, dtype=np.intp)
+        if empty == "not-administered":
+            return cls(data, booklet, np.zeros((1, data.n_items), dtype=bool), False, repeated)
+        if booklets:
+            booklet = reduce(crossed, [booklet, *(_booklet(data, name) for name in booklets)])
+        size = (int(booklet.max()) + 1, data.n_items)
+        fix = f"Use {option('empty')} instead."
+        check_size(size[0] * size[1], MOST_PAIRS, "booklet-item pairs", fix)
+        offered = np.ones(size, dtype=bool)
+        # An item that is empty in the whole of a large file is like one in a booklet.
+        if booklets or (not empty and data.n_persons >= 2 * guess.FEWEST_IN_A_DESIGN):
+            seen = data if data.score.min() >= NOT_REACHED else data.select(_filled(data.score))
+            cells = booklet[seen.person] * size[1] + seen.item if booklets else seen.item
+            offered = np.bincount(cells, minlength=offered.size).reshape(size) > 0
+        return cls(data, booklet, offered, whole, repeated)
 
     @cached_property
     def _offered(self) -> np.ndarray:
@@ -57,7 +80,9 @@ class Gaps:
         def count(cells: np.ndarray) -> np.ndarray:
             return np.bincount(index[cells], minlength=size)
 
-        first = np.ones(len(index), dtype=bool) if self.pairs is None else self.pairs
+        first = np.ones(len(index), dtype=bool)
+        if self.repeated:
+            first = ~pd.Index(crossed(data.person, data.item)).duplicated()
         if by == "person":
             offered, whole = self.offered.sum(axis=1)[self.booklet], data.n_items
         else:
@@ -75,7 +100,7 @@ class Gaps:
         places = np.flatnonzero(self.score != NOT_ADMINISTERED)
         person, item = data.person[places], data.item[places]
         if self.absent_omitted:
-            fix = "If absent pairs were never presented, say --empty not-administered."
+            fix = f"If absent pairs were never given, say {option('empty', 'not-administered')}."
             check_size(data.n_persons * data.n_items, MOST_PAIRS, "person-item pairs", fix)
             absent = self.offered[self.booklet]
             absent[data.person, data.item] = False
@@ -109,27 +134,31 @@ class Gaps:
         except CycleError:
             return None
 
-    def follow_a_design(self) -> bool:
-        """Whether the empty cells of evenly spaced persons look like booklets."""
+    def design_columns(self, groups: Mapping[str, np.ndarray]) -> list[str] | None:
+        """`guess.design_columns` for these cells; of a huge table, for evenly spaced persons."""
         data = self.recorded
-        step = -(-data.n_persons // _SAMPLE_PERSONS)
-        shape = (-(-data.n_persons // step), min(data.n_items, _SAMPLE_ITEMS))
-        place = data.item if self._rank is None else self._rank[data.item]
-        cells = np.flatnonzero((place < _SAMPLE_ITEMS) & (data.person % step == 0))
-        grid = np.full(shape, EMPTY, dtype=np.int8)
-        grid[data.person[cells] // step, place[cells]] = data.score[cells]
-        return follows_a_design(grid == EMPTY, grid >= NOT_REACHED)
+        step = -(-data.n_persons * data.n_items // MOST_PAIRS)
+        if step > 1:
+            data = data.select_persons(np.arange(data.n_persons) % step == 0)
+        in_order = self._rank is None or (np.diff(self._rank) > 0).all()
+        place = data.item if in_order else self._rank[data.item]  # type: ignore[index]
+        grid = np.full((data.n_persons, data.n_items), EMPTY, dtype=np.int8)
+        grid.ravel()[data.person * np.intp(data.n_items) + place] = data.score
+        groups = {name: codes[::step] for name, codes in groups.items()}
+        return guess.design_columns(grid == EMPTY, _filled(grid), self.booklet[::step], groups)
 
-    def follow_booklets(self, booklet: np.ndarray) -> bool:
-        """Whether an item is empty throughout one of the persons' booklets, and not by chance."""
-        data, n = self.recorded, self.recorded.n_items
-        sizes = np.bincount(booklet)
-        if len(sizes) * n > MOST_PAIRS:
-            return False
-        cells = (booklet[data.person].astype(np.int64) * n + data.item)[data.score != EMPTY]
-        filled = np.bincount(cells, minlength=len(sizes) * n).reshape(-1, n)
-        rate = filled.sum(axis=0) / (sizes @ (filled > 0)).clip(1)
-        return bool(((filled == 0) & (np.outer(sizes, rate) >= _FEWEST_EXPECTED)).any())
+
+def _filled(scores: np.ndarray) -> np.ndarray:
+    return scores >= NOT_REACHED
+
+
+def _booklet(data: Dataset, name: str) -> np.ndarray:
+    column = data.persons.get(name)
+    if not isinstance(column, Factor):
+        raise InputError(f"The booklet {name!r} must have one value for each person.")
+    if lacking := np.count_nonzero(column.codes < 0):
+        raise InputError(f"The booklet {name!r} is empty for {lacking:,} of the persons.")
+    return column.codes
 
 
 def with_tails_not_reached(data: Dataset) -> np.ndarray:

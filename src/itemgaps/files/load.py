@@ -1,8 +1,8 @@
-"""From a user's frame or file to a Dataset."""
+"""From a user's frame or file to a Dataset, in one pass: format, roles, codes, Dataset."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,25 +10,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import NOT_REACHED, Column, Dataset, Factor, is_missing
+from itemgaps.data.dataset import NOT_REACHED, Dataset
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
-from itemgaps.files.cells import first_rows
-from itemgaps.files.codes import EMPTY, GapCodes, declared_gaps
-from itemgaps.files.covariates import Covariate, read_covariate
-from itemgaps.files.formats.read import Data, Source, read_table
+from itemgaps.files.assemble import OWN_IDS, Tables, recorded_cells
+from itemgaps.files.cells import first_rows, group_codes
+from itemgaps.files.codes import GapCodes
+from itemgaps.files.covariates import Covariate
+from itemgaps.files.formats.read import Data, read_table
+from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
-from itemgaps.files.scores import Scoring
+from itemgaps.files.scores import read_scores
 from itemgaps.files.side_tables import Joined, join, read_key, read_side_table
-from itemgaps.limits import MOST_PAIRS, check_size
 from itemgaps.options import Names
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted, option, some
 
-_OWN_IDS = ("person", "item")
-"""The names of the ids in a formula, where the file has no such column."""
+_MOST_DOUBTS_SHOWN = 3
 
 
 def load(
@@ -51,172 +51,73 @@ def load(
     key, key_table = read_key(layout)
     persons = read_side_table(layout.person_table, layout)
     items = read_side_table(layout.item_table, layout)
-    tables = [table for table in (source, persons, items) if table]
-    available = dict.fromkeys(name for table in tables for name in table.names)
-    used = select_columns(columns, [*available, *(_OWN_IDS if response else ())])
-    booklet = select_columns(layout.booklet, available)[:1]
-    needs = Needs(used, response, groups)
-    roles = find_roles(source, layout, needs, key)
-    for table in tables:
-        table.check_used([*used, *booklet, *roles.person_columns, *roles.item_names])
-        table.check_used([roles.item_column, roles.score_column])
-    codes = GapCodes.declared(layout, available)
-    declared = {name: declared_gaps(source, name) for name in source.user_missing}
-    scores = roles.scores(Scoring(codes, declared, layout, key, partial_credit))
+    sources = [table for table in (source, persons, items) if table]
+    available = list(dict.fromkeys(name for table in sources for name in table.names))
 
+    booklets = select_columns(layout.booklet, available)
+    used = select_columns(columns, [*available, *(OWN_IDS if response else ())])
+    needs = Needs([*used, *booklets], response, groups)
+    roles = find_roles(source, layout, needs, key)
     joined = {}
     if persons:
         joined["person"] = join(persons, roles.person_columns, roles.person.levels, "person")
     if items:
-        joined["item"] = join(items, [roles.item_column or "item"], roles.item_names, "item")
-    wanted = [*used, *booklet, *(available if every_column else ())]
-    ids: dict[str, dict[str, int]] = {name: {} for name in (*needs.grouping, *booklet)}
-    codes = replace(codes, by_column={**ids, **codes.by_column})  # school 9 is no gap
-    reader = _Columns(roles, joined, codes, {*labels, *booklet}, used)
-    reader.read(list(dict.fromkeys(wanted)))
-    recorded, rows = _recorded(roles, scores, reader)
-    inputs = tuple(t.path for t in (*tables, key_table) if t is not None and t.path)
-    gaps = _gaps(recorded, roles, rows, layout)
-    return Loaded(roles, layout, gaps, rows, reader.covariates, joined, inputs)
+        joined["item"] = join(items, [roles.item_id], roles.item_names, "item")
+
+    codes = GapCodes.declared(layout, available)
+    scores = read_scores(roles, codes, layout, key, partial_credit)
+    ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
+    tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
+    tables.read(needs.columns, {*labels, *booklets}, strict=True)
+    tables.read(available if every_column else (), (), strict=False)
+
+    recorded, rows = recorded_cells(roles, scores, tables)
+    gaps, layout = _gaps(recorded, roles, layout, booklets)
+    inputs = tuple(table.path for table in (*sources, key_table) if table and table.path)
+    return Loaded(
+        roles=roles,
+        layout=layout,
+        gaps=gaps,
+        rows=rows,
+        booklets=booklets,
+        covariates=tables.covariates,
+        joined=joined,
+        from_answers=scores.from_answers,
+        inputs=inputs,
+        notes=scores.notes,
+    )
 
 
-class _Columns:
-    """Reads covariates, and sorts them into those of persons, items and responses."""
-
-    def __init__(
-        self,
-        roles: Roles,
-        joined: dict[str, Joined],
-        codes: GapCodes,
-        labels: Collection[str],
-        used: Collection[str],
-    ) -> None:
-        self.roles, self.joined, self.codes = roles, joined, codes
-        self.labels, self.used = labels, used
-        self.covariates: dict[str, Covariate] = {}
-        self.tables: dict[str, dict[str, Column]] = {
-            "person": {_person_name(roles): _ids(roles.person.levels)},
-            "item": {roles.item_column or "item": _ids(roles.item_names)},
-            "response": {},
-        }
-        self.owners = {"person": roles.person.codes, "item": roles.item}
-        self.first = {k: first_rows(rows) for k, rows in self.owners.items() if rows is not None}
-
-    def read(self, names: list[str]) -> None:
-        roles = self.roles
-        scores = set(roles.item_names) if roles.wide else {roles.score_column}
-        for name in names:
-            if name in scores or name in self.tables["person"] or name in self.tables["item"]:
-                continue
-            side = next((k for k, table in self.joined.items() if name in table.names), None)
-            if name in roles.source.names:
-                level, covariate = self._placed(self._covariate(roles.source, name))
-            elif side:
-                table = self.joined[side]
-                level, covariate = side, self._covariate(table.source, name).padded(table.rows)
-            else:
-                if name in _OWN_IDS:
-                    self.tables[name][name] = next(iter(self.tables[name].values()))
-                continue
-            self.covariates[name] = covariate
-            self.tables[level][name] = covariate.values
-
-    def _covariate(self, source: Source, name: str) -> Covariate:
-        label, used = name in self.labels, name in self.used
-        covariate = read_covariate(source, name, self.codes, label=label, strict=used)
-        return covariate if used or covariate.gaps.any() else replace(covariate, notes=())
-
-    def _placed(self, covariate: Covariate) -> tuple[str, Covariate]:
-        """A column belongs to the persons or the items if each of them has one value."""
-        if len(self.first["person"]) == len(self.roles.person):
-            return "person", covariate
-        column = covariate.values
-        values = column.codes if isinstance(column, Factor) else column.view(np.int64)
-        for level, first in self.first.items():
-            if np.array_equal(values[first][self.owners[level]], values):
-                return level, covariate[first]
-        return "response", covariate
+def _gaps(data: Dataset, roles: Roles, layout: Layout, booklets: list[str]) -> tuple[Gaps, Layout]:
+    """The gaps, and the layout with what the file's labels say of its empty cells."""
+    whole = roles.wide or bool(roles.item_column and roles.person_columns)
+    table = {"whole": whole, "repeated": roles.duplicates > 0}
+    gaps = Gaps.find(data, booklets, layout.empty, **table)
+    if layout.empty or not guess.labels_mark_omissions(roles.source, roles.item_columns or [""]):
+        return gaps, layout
+    if not booklets and gaps.design_columns({}) is None:
+        return gaps, layout
+    layout = replace(layout, empty="not-administered")
+    return Gaps.find(data, booklets, layout.empty, **table), layout
 
 
-def _person_name(roles: Roles) -> str:
-    """Of an id in several columns, the student's own column comes to stand for the whole."""
-    names = roles.person_columns
-    if roles.nested:
-        return "/".join(names)
-    fallback = "row" if "person" in roles.source.names else "person"
-    return (guess.named(guess.PERSON, names) or names or [fallback])[-1]
-
-
-def _ids(names: Sequence[str]) -> Factor:
-    return Factor(np.arange(len(names), dtype=np.int32), tuple(names))
-
-
-def _recorded(roles: Roles, scores: np.ndarray, columns: _Columns) -> tuple[Dataset, np.ndarray]:
-    """The file's cells in order of person, and the row of each."""
-    person = roles.person.codes.astype(np.int32)
-    small = len(roles.person.levels) <= 2**16  # then numpy sorts by radix
-    rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
-    if roles.item is None:
-        sizes, item, score = _filled_cells(scores[rows])
-        person, rows = np.repeat(person[rows], sizes), np.repeat(rows.astype(np.int32), sizes)
-    else:
-        person, item, score = person[rows], roles.item[rows].astype(np.int32), scores[rows]
-    if score.max(initial=-1) < 0:
-        raise InputError(f"There is no score in {roles.source.title}: every response is a gap.")
-    tables = columns.tables
-    responses = {name: column[rows] for name, column in tables["response"].items()}
-    return Dataset(person, item, score, tables["person"], tables["item"], responses), rows
-
-
-def _filled_cells(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The number of cells in each row that are not empty, and their columns and values."""
-    filled = grid != EMPTY
-    columns = np.tile(np.arange(grid.shape[1], dtype=np.int32), len(grid))
-    kept = slice(None) if filled.all() else np.flatnonzero(filled)
-    return filled.sum(axis=1), columns[kept], grid.ravel()[kept]
-
-
-def _gaps(recorded: Dataset, roles: Roles, rows: np.ndarray, layout: Layout) -> Gaps:
-    omitted = layout.empty != "not-administered"
-    booklet = np.zeros(recorded.n_persons, dtype=np.intp)
-    offered = np.full((1, recorded.n_items), omitted)
-    if layout.booklet and omitted:
-        booklet = _booklets(recorded, layout.booklet)
-        size = (int(booklet.max()) + 1, recorded.n_items)
-        check_size(size[0] * size[1], MOST_PAIRS, "booklet-item pairs", "Use --empty instead.")
-        offered = np.zeros(size, dtype=bool)
-        seen = recorded.score >= NOT_REACHED
-        offered[booklet[recorded.person[seen]], recorded.item[seen]] = True
-    crossed = roles.wide or bool(roles.item_column and roles.person_columns)
-    gaps = Gaps(recorded, booklet, offered, omitted and crossed)
-    if roles.repeats is None:
-        return gaps
-    pairs = np.zeros(len(rows), dtype=bool)
-    keys = recorded.person.astype(np.int64) * recorded.n_items + recorded.item
-    pairs[np.unique(keys, return_index=True)[1]] = True
-    return replace(gaps, pairs=pairs)
-
-
-def _booklets(data: Dataset, name: str) -> np.ndarray:
-    column = data.persons.get(name)
-    if not isinstance(column, Factor):
-        raise InputError(f"The booklet {name!r} must have one value for each person.")
-    if lacking := np.count_nonzero(is_missing(column)):
-        raise InputError(f"The booklet {name!r} is empty for {lacking:,} of the persons.")
-    return np.unique(column.codes, return_inverse=True)[1]
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Loaded:
-    """`rows` gives the table's row for each of `gaps.recorded`. `inputs` are the files read."""
+    """A user's data once read. `rows` gives the table's row for each of `gaps.recorded`.
+
+    `inputs` are the files read, `from_answers` is as in `Scores`, and `notes` go into `reading`.
+    """
 
     roles: Roles
     layout: Layout
     gaps: Gaps
     rows: np.ndarray
+    booklets: list[str]
     covariates: Mapping[str, Covariate]
     joined: Mapping[str, Joined]
+    from_answers: bool
     inputs: tuple[Path, ...]
+    notes: tuple[str, ...]
 
     @cached_property
     def data(self) -> Dataset:
@@ -241,25 +142,54 @@ class Loaded:
             data = data.with_scores(with_tails_not_reached(data))
         return data, places
 
-    @cached_property
-    def undeclared_design(self) -> bool:
-        """Whether the empty cells follow a design of which the user has said nothing."""
-        if self.layout.booklet or self.layout.empty or not self.gaps.absent_omitted:
-            return False
-        if not self._by_item["empty"].any():
-            return False
-        names = guess.named(guess.BOOKLET, self.roles.other_columns)
-        return self.gaps.follow_a_design() or any(map(self._leaves_items_out, names))
+    def person_frame(self) -> pd.DataFrame:
+        """A row for each person, with the file's own id and background columns."""
+        roles = self.roles
+        own = {*roles.person_columns, *roles.constant_within(roles.person.codes)}
+        frame = roles.source.frame[[name for name in roles.source.names if name in own]]
+        frame = frame.iloc[first_rows(roles.person.codes)].reset_index(drop=True)
+        if not roles.person_columns:
+            frame.insert(0, roles.person_id, roles.person.levels)
+        if table := self.joined.get("person"):
+            more = table.source.frame[[name for name in table.names if name not in frame]]
+            more = more.reset_index(drop=True).reindex(table.rows).reset_index(drop=True)
+            frame = pd.concat([frame, more], axis=1)
+        return frame
 
-    def _leaves_items_out(self, booklet: str) -> bool:
-        codes = self.roles.source.cells(booklet).codes[first_rows(self.roles.person.codes)]
-        return self.gaps.follow_booklets(codes + 1)
+    @property
+    def undeclared_design(self) -> bool:
+        """Whether the empty cells follow a design that the user has not declared in full."""
+        return self._design_columns is not None
+
+    @cached_property
+    def _design_columns(self) -> list[str] | None:
+        if self.layout.empty or not self.gaps.absent_omitted or not self._by_item["empty"].any():
+            return None
+        return self.gaps.design_columns(dict(self._groups()))
+
+    def _groups(self) -> Iterator[tuple[str, np.ndarray]]:
+        """The columns that divide the persons into groups, with each person's group."""
+        roles, person = self.roles, self.roles.person.codes
+        first = first_rows(person)
+        skipped = {*guess.about_items(roles.source, roles.item_columns), *self.booklets}
+        for name in [*roles.person_columns[:-1], *roles.other_columns]:
+            codes = None if name in skipped else group_codes(roles.source.column(name))
+            if codes is not None and np.array_equal(codes[first][person], codes):
+                yield name, codes[first]
+        if table := self.joined.get("person"):
+            for name in table.names:
+                if (codes := group_codes(table.source.column(name))) is not None:
+                    yield name, np.append(codes, 0)[table.rows]
 
     def _design_question(self) -> str:
-        booklet = (guess.named(guess.BOOKLET, self.roles.other_columns) or ["COLUMN"])[0]
+        found = self._design_columns
+        where = f" by {' and '.join(found)}" if found else ""
+        columns = ",".join([*self.booklets, *(found or ["COLUMN"])])
         return (
-            "The gaps follow a booklet design, so none is imputed or scored wrong until you say "
-            f"which they are: --booklet {booklet}, --empty not-administered or --empty omitted."
+            f"The gaps follow a booklet design{where}, so none is imputed or scored wrong until "
+            f"you say which they are. If an item that is empty throughout a group was not given to "
+            f"it, use {option('booklet', columns)}; if no empty cell was given, "
+            f"{option('empty', 'not-administered')}; if all were, {option('empty', 'omitted')}."
         )
 
     @cached_property
@@ -282,11 +212,11 @@ class Loaded:
 
     @cached_property
     def reading(self) -> Reading:
-        roles, data = self.roles, self.gaps.recorded
+        roles = self.roles
         return Reading(
             shape="wide" if roles.wide else "long",
-            n_persons=data.n_persons,
-            n_items=data.n_items,
+            n_persons=len(roles.person.levels),
+            n_items=len(roles.item_names),
             person=roles.person_columns,
             item=roles.item_column,
             score=roles.score_column,
@@ -297,7 +227,7 @@ class Loaded:
             undeclared_design=self.undeclared_design,
             covariate_gaps={n: c.gap_counts() for n, c in self.covariates.items() if c.gaps.any()},
             rows_left_out=roles.source.left_out,
-            notes=self._notes(),
+            notes=list(self._notes()),
         )
 
     def _empty_cells(self) -> str:
@@ -306,47 +236,31 @@ class Loaded:
             return self._design_question()
         if self.layout.empty == "not-administered":
             return f"{cells} were taken as not administered."
-        if self.layout.booklet:
+        if self.booklets:
             return f"{cells} were taken as omitted if the person's booklet has the item."
         if self._by_item["empty"].any():
-            return f"{cells} were taken as omitted; if not, say --empty not-administered."
+            instead = option("empty", "not-administered")
+            return f"{cells} were taken as omitted; if not, say {instead}."
         return ""
 
-    def _notes(self) -> list[str]:
+    def _notes(self) -> Iterator[str]:
         roles, data = self.roles, self.gaps.recorded
-        notes = [*roles.source.notes, *(n for table in self.joined.values() for n in table.notes)]
-        notes += [note for covariate in self.covariates.values() for note in covariate.notes]
+        yield from (*roles.source.notes, *self.notes)
+        for reason, names in roles.set_aside.items():
+            yield f"Not items, as {reason}: {counted(len(names), 'column')} ({some(names, 4)})."
+        yield from (note for table in self.joined.values() for note in table.notes)
+        doubtful = {name: c.doubt for name, c in self.covariates.items() if c.doubt}
+        yield from list(doubtful.values())[:_MOST_DOUBTS_SHOWN]
+        if more := list(doubtful)[_MOST_DOUBTS_SHOWN:]:
+            yield f"Codes may also be in {some(more)}."
         if self.layout.trailing_not_reached:
-            notes.append("Gaps after a person's last answer, in the file's order, are not reached.")
-        if roles.repeats is not None:
-            notes.append(f"Kept {counted(int(roles.repeats.sum()), 'duplicate row')}.")
+            yield "Gaps after a person's last answer, in the file's order, are not reached."
+        if roles.duplicates:
+            yield f"Kept {counted(roles.duplicates, 'duplicate row')}."
         answers = np.bincount(data.person[data.observed], minlength=data.n_persons)
         for noun, ids, counts in (
             ("person", roles.person.levels, answers),
             ("item", roles.item_names, self._by_item["observed"]),
         ):
             if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:
-                notes.append(f"No answers: {counted(len(silent), noun)} ({some(silent, 5)}).")
-        return notes
-
-    def person_frame(self) -> pd.DataFrame:
-        """A row for each person, with the file's own id and background columns."""
-        roles = self.roles
-        own = {*roles.person_columns, *self.constant_within(roles.person.codes)}
-        frame = roles.source.frame[[name for name in roles.source.names if name in own]]
-        frame = frame.iloc[first_rows(roles.person.codes)].reset_index(drop=True)
-        if not roles.person_columns:
-            frame.insert(0, next(iter(self.gaps.recorded.persons)), roles.person.levels)
-        if table := self.joined.get("person"):
-            more = table.source.frame[[name for name in table.names if name not in frame]]
-            more = more.reset_index(drop=True).reindex(table.rows).reset_index(drop=True)
-            frame = pd.concat([frame, more], axis=1)
-        return frame
-
-    def constant_within(self, owner: np.ndarray) -> list[str]:
-        """The table's other columns that have one value for each person, or each item."""
-        first = first_rows(owner)
-        if len(first) == len(owner):
-            return self.roles.other_columns
-        codes = {name: self.roles.source.cells(name).codes for name in self.roles.other_columns}
-        return [name for name, c in codes.items() if np.array_equal(c[first][owner], c)]
+                yield f"No answers: {counted(len(silent), noun)} ({some(silent, 5)})."

@@ -1,4 +1,4 @@
-"""The record of how a file was read."""
+"""The record of how a file was read, which every output starts with."""
 
 import textwrap
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 from itemgaps.wording import counted, some
 
 _WIDTH = 100
+_MOST_COLUMNS = 8  # whose gaps get a line each
 
 
 def _spelled(counts: Mapping[str, int]) -> str:
@@ -36,6 +37,12 @@ class Reading:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def _gap_lines(self) -> list[str]:
+        names = list(self.covariate_gaps)
+        if len(names) > _MOST_COLUMNS:
+            return [f"Gaps in {len(names):,} other columns: {some(names)}."]
+        return [f"Gaps in {name}: {_spelled(self.covariate_gaps[name])}." for name in names]
+
     def __str__(self) -> str:
         person = f"person {'/'.join(self.person) or 'by row'}"
         if self.shape == "wide":
@@ -47,7 +54,7 @@ class Reading:
         lines = [
             f"Read as {self.shape}: {size} ({roles}).",
             f"Responses: {_spelled(self.responses)}. {self.empty_cells}",
-            *(f"Gaps in {name}: {_spelled(n)}." for name, n in self.covariate_gaps.items()),
+            *self._gap_lines(),
             *(f"Left out {counted(n, 'row')}: {why}." for why, n in self.rows_left_out.items()),
             *self.notes,
         ]

@@ -1,137 +1,316 @@
 """What each value of an item means: a score, or a kind of gap. Nothing else is let through."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.dataset import OMITTED
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical, is_number
-from itemgaps.files.codes import GapCodes, kind_of
-from itemgaps.wording import counted, some
+from itemgaps.files import guess
+from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded
+from itemgaps.files.codes import OPTION_OF_KIND, GapCodes, kind_of
+from itemgaps.files.roles import Roles
+from itemgaps.wording import counted, option, some
 
-Counts = Mapping[str, int]
-"""How often each text occurs in one item."""
-
-# An item uses one spelling, so that an N among zeros and ones is not taken for "no".
-SPELLINGS = (
-    {"0": 0, "1": 1},
-    {"n": 0, "y": 1, "no": 0, "yes": 1},
-    {"f": 0, "t": 1, "false": 0, "true": 1},
-    {"incorrect": 0, "wrong": 0, "correct": 1, "right": 1},
-)
-_HIGHEST_UNDECLARED = 5  # from 6 up, surveys' values are codes for gaps
 _HIGHEST_SCORE = 100
-_CHOICE = re.compile(r"[a-h1-5]")
-_USUAL_CODE = re.compile(r"-\d+|9*[6-9]")
+_MOST_IN_A_HINT = 20
 
 
-@dataclass(frozen=True)
-class Scoring:
-    """The rules that turn cells into scores."""
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The score or gap in each cell: rows x items if wide, and one a row if long.
 
-    codes: GapCodes
-    user_missing: Mapping[str, Mapping[str, int]]
-    layout: Layout
-    key: Mapping[str, str] | None
-    partial_credit: bool
+    `categories` are the items' numbers of scores, where labels declare all of them. `from_answers`
+    says that a score cannot be spelled as the file's own values.
+    """
 
-    def meanings(
-        self, counts: Mapping[str, Counts], column: str | None = None
-    ) -> dict[str, list[int]]:
-        """The score or gap for each text of each item. `column` holds them all in a long file."""
-        declared = self._declared()
-        found: dict[str, list[int]] = {}
-        unknown: list[tuple[str, str, int]] = []
+    cells: np.ndarray
+    categories: np.ndarray | None = None
+    from_answers: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def read_scores(
+    roles: Roles, codes: GapCodes, layout: Layout, key: Mapping[str, str], partial_credit: bool
+) -> Scores:
+    """Score every item: by the key, by the declared scores, by its labels or by its spelling."""
+    source = roles.source
+    if roles.wide:
+        columns = {name: source.small.get(name) or source.cells(name) for name in roles.item_names}
+        counts = {name: level_counts(column) for name, column in columns.items()}
+        scoring = _Scoring(roles, codes, layout, key, partial_credit, counts)
+        cells = np.empty((len(columns), len(roles.person)), dtype=np.int8)
+        for row, (name, column) in zip(cells, columns.items(), strict=True):
+            meanings = [scoring.meanings[name].get(text, EMPTY) for text in (*column.levels, "")]
+            row[:] = recoded(column.codes, np.array(meanings, dtype=np.int8))
+        return scoring.result(cells.T)
+    column = source.cells(str(roles.score_column))
+    texts = (*column.levels, "")
+    pooled = _Scoring(roles, codes, layout, key, partial_credit, {"": level_counts(column)})
+    if pooled.is_right_or_wrong:  # then the items need not be told apart
+        meanings = [pooled.meanings[""].get(text, EMPTY) for text in texts]
+        return pooled.result(np.array(meanings, dtype=np.int8)[column.codes])
+    kind, keys = pd.factorize(roles.item.codes.astype(np.int64) * len(texts) + column.codes + 1)
+    pairs = [(roles.item_names[k // len(texts)], texts[k % len(texts) - 1]) for k in keys.tolist()]
+    counts = {name: {} for name in roles.item_names}
+    for (name, text), n in zip(pairs, np.bincount(kind).tolist(), strict=True):
+        counts[name][text] = n
+    scoring = _Scoring(roles, codes, layout, key, partial_credit, counts)
+    meanings = [scoring.meanings[name][text] for name, text in pairs]
+    return scoring.result(np.array(meanings, dtype=np.int8)[kind])
+
+
+class _Scoring:
+    """The rules for items in which each text occurs as often as `counts` says."""
+
+    def __init__(
+        self,
+        roles: Roles,
+        codes: GapCodes,
+        layout: Layout,
+        key: Mapping[str, str],
+        partial_credit: bool,
+        counts: Mapping[str, Mapping[str, int]],
+    ) -> None:
+        self.roles, self.layout, self.counts = roles, layout, counts
+        self.partial_credit = partial_credit or layout.full_credit
+        self.declared = _declared_scores(layout)
+        self.lists_all = bool(self.declared) and "=" not in listed(layout.scores)[0]
+        self.key = {item: list(map(canonical, right.split("|"))) for item, right in key.items()}
+        self.gaps: dict[str, dict[str, int]] = {}
+        self.labels: dict[str, Mapping[str, str]] = {}
+        self.answers: dict[str, Counter[str]] = {}
         for item, texts in counts.items():
-            name = column or item
-            codes = {
-                **self.user_missing.get(name, {}),
-                **self.codes.general,
-                **self.codes.by_column.get(name, {}),
-            }
-            gaps = {text: kind_of(text, codes) for text in texts}
-            answers = {text: n for text, n in texts.items() if gaps[text] is None}
-            scores = self._scores(item, answers, declared)
-            unknown += [(item, t, n) for t, n in answers.items() if canonical(t) not in scores]
-            found[item] = [gaps[text] or scores.get(canonical(text), 0) for text in texts]
-        if unknown:
-            raise self._undeclared(unknown, {canonical(t) for c in counts.values() for t in c})
-        return found
+            column = roles.score_column or item
+            self.gaps[item] = codes.of_item(roles.source, column)
+            self.labels[item] = roles.source.labels.get(column, {})
+            self.answers[item] = answers = Counter()
+            for text, n in texts.items():
+                if kind_of(text, self.gaps[item]) is None:
+                    answers[canonical(text)] += n
 
-    def _declared(self) -> dict[str, int]:
-        scores = {}
-        for position, entry in enumerate(listed(self.layout.scores)):
-            value, equals, score = entry.rpartition("=")
-            if not equals:
-                value, score = score, str(position)
-            if not score.isdecimal() or int(score) > (_HIGHEST_SCORE if self.partial_credit else 1):
-                raise InputError(
-                    f"--scores makes {value!r} the score {score}, but the scores here are "
-                    f"{f'0 to {_HIGHEST_SCORE}' if self.partial_credit else '0 and 1'}. "
-                    "Say what each value counts as, such as --scores 0=0,1=0,2=1."
-                )
-            scores[canonical(value)] = int(score)
+    @property
+    def is_right_or_wrong(self) -> bool:
+        if self.key or self.layout.full_credit:
+            return False
+        return all(
+            self.scores[item].get(v) in (0, 1) for item, vs in self.answers.items() for v in vs
+        )
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, int]]:
+        """The score of each value that is understood, by item."""
+        return {
+            item: self._by_key(item) if item in self.key else self._without_key(item)
+            for item in self.counts
+        }
+
+    @cached_property
+    def by_labels(self) -> dict[str, dict[str, int]]:
+        return {item: guess.scores_of_labels(labels) for item, labels in self.labels.items()}
+
+    @cached_property
+    def meanings(self) -> dict[str, dict[str, int]]:
+        """The score or the kind of gap of each text, by item."""
+        self._check_understood()
+        meanings = {}
+        for item, texts in self.counts.items():
+            scores = self.scores[item]
+            if self.layout.full_credit:
+                top = max(self._top(item), 1)
+                scores = {value: int(score == top) for value, score in scores.items()}
+            gaps = self.gaps[item]
+            meanings[item] = {t: kind_of(t, gaps) or scores[canonical(t)] for t in texts}
+        return meanings
+
+    def result(self, cells: np.ndarray) -> Scores:
+        labelled = [item for item in self.counts if self.scores[item] == self.by_labels[item] != {}]
+        categories = None
+        if self.roles.wide and len(labelled) == len(self.counts):
+            most = _HIGHEST_SCORE if self.partial_credit and not self.layout.full_credit else 1
+            categories = np.array([min(self._top(item), most) + 1 for item in labelled])
+        notes = []
+        if any(str(s) != v for item in labelled for v, s in self.scores[item].items()):
+            notes.append("The items were scored by their value labels.")
+        if self.declared and (void := [item for item in self.counts if self._is_void(item)]):
+            notes.append(
+                f"{option('scores')} leaves no right answer in {some(void) or 'the file'}. To "
+                f"count each item's own highest score as right, use {option('full_credit', True)}."
+            )
+        options = any(map(guess.options_of_labels, self.labels.values()))
+        from_answers = bool(self.key) or options or self.layout.full_credit
+        return Scores(cells, categories, from_answers, tuple(notes))
+
+    def _top(self, item: str) -> int:
+        """The highest score that the item's labels declare, or else that it holds."""
+        scores = self.scores[item]
+        values = [*self.answers[item], *(self.by_labels[item].keys() & scores.keys())]
+        return max((scores[value] for value in values), default=0)
+
+    def _is_void(self, item: str) -> bool:
+        return item not in self.key and len(self.answers[item]) > 1 and not self._top(item)
+
+    def _without_key(self, item: str) -> dict[str, int]:
+        if options := guess.options_of_labels(self.labels[item]):
+            return {value: 0 for value, score in self.declared.items() if not score} | options
+        if self.lists_all:
+            return self.declared
+        scores = self.by_labels[item] or guess.plain_scores(self.answers[item], self.partial_credit)
+        return scores | self.declared
+
+    def _by_key(self, item: str) -> dict[str, int]:
+        """Declared scores may be meant for the items without a key, so an option stays one."""
+        right, values = self.key[item], self.answers[item]
+        declared = {} if self.lists_all else self.declared
+        if len(right[0]) == 1:
+            declared = {value: 0 for value, score in declared.items() if not score}
+        labelled = [value for value in values if value in self.labels[item]]
+        wrong = {*guess.wrong_answers(values, right, self._options), *labelled} - self._fillers
+        scores = dict.fromkeys(wrong, 0) | declared
+        scores |= {answer: max(declared.get(answer, 1), 1) for answer in right}
+        self._check_key(item, scores)
         return scores
 
-    def _scores(self, item: str, answers: Counts, declared: dict[str, int]) -> Mapping[str, int]:
-        values = [canonical(text) for text in answers]
-        if self.key is not None:
-            return _by_key(item, values, self.key) | declared
-        if declared and "=" not in listed(self.layout.scores)[0]:
-            return declared
-        if not declared and SPELLINGS[0].keys() >= set(values):
-            return SPELLINGS[0]
-        counts = list(zip(values, answers.values(), strict=True))
-        scores = dict(max(SPELLINGS, key=lambda s: sum(n for value, n in counts if value in s)))
-        if self.partial_credit and "0" in values:
-            for score in range(2, _HIGHEST_UNDECLARED + 1):
-                if str(score - 1) not in values:
-                    break
-                scores[str(score)] = score
-        return scores | declared
+    @cached_property
+    def _options(self) -> set[str]:
+        given = {value for item in self.key for value in self.answers.get(item, ())}
+        return guess.evident_options([a for right in self.key.values() for a in right], given)
 
-    def _undeclared(self, unknown: list[tuple[str, str, int]], values: set[str]) -> InputError:
-        item, text, count = unknown[0]
-        value = canonical(text)
-        same = [n for _, other, n in unknown if canonical(other) == value]
-        others = list(dict.fromkeys(t for _, t, _ in unknown if canonical(t) != value))
-        found = f"Item {item!r} holds {text!r} ({counted(count, 'time')}"
+    @cached_property
+    def _fillers(self) -> set[str]:
+        texts = {i: self.answers.get(i, ()) for i, right in self.key.items() if len(right[0]) > 1}
+        return guess.filler_words(texts, {answer for item in texts for answer in self.key[item]})
+
+    def _check_key(self, item: str, scores: Mapping[str, int]) -> None:
+        right, values = self.key[item], self.answers[item]
+        given = f"The key gives {right[0]!r} for item {item!r}"
+        if any(answer in self.gaps[item] for answer in right):
+            raise InputError(f"{given}, which is also declared as a gap.")
+        answers = [value for value in values if not guess.may_be_a_gap(value)]
+        kinds = {(is_number(value), len(value) == 1 and value.isalpha()) for value in answers}
+        alike = (is_number(right[0]), len(right[0]) == 1 and right[0].isalpha()) in kinds
+        if len(answers) > 1 and not alike and all(len(value) == 1 for value in answers):
+            raise InputError(f"{given}, which holds {some(answers)}. Spell the key as the answers.")
+        credit = guess.credit_scores(values)
+        if any(scores[v] != score and v not in self.declared for v, score in credit.items()):
+            wrong = ",".join(f"{value}=0" for value in credit if value not in right)
+            raise InputError(
+                f"{given}, so all its other values would be wrong. {self._credit_fix()} If they "
+                f"are answers, use {option('scores', wrong)}."
+            )
+
+    def _check_understood(self) -> None:
+        unknown = [
+            (item, value)
+            for item, values in self.answers.items()
+            for value in values
+            if value not in self.scores[item]
+        ]
+        if unknown:
+            raise self._undeclared(unknown)
+        for item in () if self.partial_credit else self.counts:
+            if (top := max(map(self.scores[item].__getitem__, self.answers[item]), default=0)) > 1:
+                raise InputError(f"Item {item!r} has scores up to {top}. {_partial_credit_fix()}")
+
+    def _undeclared(self, unknown: list[tuple[str, str]]) -> InputError:
+        coded = [pair for pair in unknown if pair[1] in self._credit_codes(pair[0])]
+        item, value = (coded or unknown)[0]
+        text = next(text for text in self.counts[item] if canonical(text) == value)
+        same = [self.answers[name][value] for name, other in unknown if other == value]
+        others = list(dict.fromkeys(other for _, other in unknown if other != value))
+        found = f"Item {item!r} holds {text!r} ({counted(same[0], 'time')}"
         found += f"; {sum(same):,} in {len(same)} items)" if len(same) > 1 else ")"
-        found += f", which is neither {'an answer' if self.key else 'a score'} nor a declared gap."
+        found += f", which is neither {'an answer' if item in self.key else 'a score'}"
+        found += " nor a declared gap."
         found += f" Also undeclared: {some(others)}." if others else ""
-        gap = f"If it marks a gap, use --omitted {text}, --not-reached or --not-administered."
-        return InputError(" ".join(filter(None, [found, gap, self._other_fix(text, values)])))
+        fixes = [self._credit_fix()] if coded else self._fixes(item, text)
+        raw = [name for name, _ in unknown if coded and self._may_be_raw(name)]
+        if raw := [name for name in dict.fromkeys(raw) if not self._credit_codes(name)]:
+            fixes.append(f"For the raw answers in {some(raw)}, add {option('key', 'FILE')}.")
+        return InputError(" ".join([found, *fixes]))
 
-    def _other_fix(self, text: str, values: set[str]) -> str:
-        if self.key:
-            return f"If it is a wrong answer, use --scores {text}=0."
-        if "0" not in values and {"1", "2"} <= values and "3" not in values:
-            return "If 1 is wrong and 2 is right, use --scores 1,2."
-        if not is_number(text) or "0" not in values:
-            scores = "LOWEST,...,HIGHEST" if self.partial_credit else "WRONG,RIGHT"
-            return f"If these are raw answers, use --key FILE; if scores, --scores {scores}."
-        if _USUAL_CODE.fullmatch(canonical(text)):
-            return ""
-        if self.partial_credit:
-            return "If it is a score, list them all, such as --scores 0,1,2,3."
+    def _fixes(self, item: str, text: str) -> list[str]:
+        """What the user may have meant by a value, and how to say so."""
+        value, answers = canonical(text), self.answers[item]
+        understood = sum(n for other, n in answers.items() if other in self.scores[item])
+        if (
+            guess.may_be_a_heading(text)
+            and answers[value] == 1
+            and 2 * understood > answers.total()
+        ):
+            return ["If its row is a heading or a note, remove that row."]
+        fixes = []
+        if guess.may_be_a_gap(value) or not self._may_be_raw(item):
+            kind = guess.gap_of_label(value) or OMITTED
+            named, *others = sorted(OPTION_OF_KIND, key=lambda other: other != kind)
+            instead = " or ".join(option(OPTION_OF_KIND[other]) for other in others)
+            fixes.append(
+                f"If it marks a gap, use {option(OPTION_OF_KIND[named], text)}, {instead}."
+            )
+        if item in self.key or guess.options_of_labels(self.labels[item]):
+            return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
+        return [*fixes, *self._score_fixes(item, value)]
+
+    def _score_fixes(self, item: str, value: str) -> list[str]:
+        unkeyed = [name for name in self.answers if name not in self.key]
+        scale = guess.scale_of({other for name in unkeyed for other in self.answers[name]})
+        listing = option("scores", ",".join(scale))
+        fixes = []
+        if value in scale and len(scale) == 2:
+            fixes.append(f"If {scale[0]} is wrong and {scale[1]} is right, use {listing}.")
+        elif value in guess.plain_scores(self.answers[item], partial_credit=True):
+            fixes.append(_partial_credit_fix())
+        elif value in scale and len(scale) <= _MOST_IN_A_HINT:
+            fixes.append(f"If these are scores or ratings, use {listing}.")
+        elif not guess.may_be_a_gap(value):
+            fixes.append(f"If it is a score, list them: {option('scores', 'LOWEST,...,HIGHEST')}.")
+        if self._may_be_raw(item) and not guess.may_be_a_gap(value):
+            how = "add the item to the key" if self.key else f"use {option('key', 'FILE')}"
+            fixes.append(f"If these are raw answers, {how}.")
+        return fixes
+
+    def _may_be_raw(self, item: str) -> bool:
+        """Whether an item lacks both a key and the lowest score, as options and ratings do."""
+        answers, scores = self.answers[item], self.scores[item]
+        return item not in self.key and not any(scores.get(value) == 0 for value in answers)
+
+    def _credit_codes(self, item: str) -> dict[str, int]:
+        return guess.credit_scores(self.answers[item])
+
+    def _credit_fix(self) -> str:
+        """Every item's credit codes are listed, also where no wrong answer gives one away."""
+        values = [vs for vs in self.answers.values() if guess.credit_scores([*vs, "10", "79"])]
+        credit = guess.credit_scores({value for answers in values for value in answers})
+        listing = ",".join(f"{value}={score}" for value, score in credit.items())
         return (
-            "If it is partial credit, use calibrate with --model pcm or gpcm, or make it right or "
-            f"wrong, such as --scores 1=0,{text}=1."
+            "If these are credit codes (10-19 one point, 20-29 two, 70-79 none), use "
+            f"{option('scores', listing)}."
         )
 
 
-def _by_key(item: str, values: list[str], key: Mapping[str, str]) -> dict[str, int]:
-    """Right and wrong answers. A value unlike the key's answers may be a code, and is neither."""
-    if item not in key:
-        raise InputError(f"The key has no answer for the item {item!r}.")
-    right = [canonical(answer) for answer in key[item].split("|")]
-    choices = {canonical(answer) for answer in key.values() if len(answer) == 1}
+def _declared_scores(layout: Layout) -> dict[str, int]:
+    scores = {}
+    for position, entry in enumerate(listed(layout.scores)):
+        value, equals, score = entry.rpartition("=")
+        if not equals:
+            value, score = score, str(position)
+        if not score.isdecimal() or int(score) > _HIGHEST_SCORE:
+            raise InputError(
+                f"{option('scores')} makes {value!r} the score {score}, but scores are whole "
+                f"numbers from 0 to {_HIGHEST_SCORE}."
+            )
+        scores[canonical(value)] = int(score)
+    return scores
 
-    def is_answer(value: str) -> bool:
-        if len(right[0]) > 1:
-            return not _USUAL_CODE.fullmatch(value)
-        alike = value.isdecimal() == right[0].isdecimal()
-        return alike and (value in choices or _CHOICE.fullmatch(value) is not None)
 
-    return {value: 0 for value in values if is_answer(value)} | dict.fromkeys(right, 1)
+def _partial_credit_fix() -> str:
+    return (
+        f"For partial credit or ratings, use calibrate or pv with {option('model', 'pcm')} or "
+        "gpcm. To count only each item's highest score as right, add "
+        f"{option('full_credit', True)}."
+    )

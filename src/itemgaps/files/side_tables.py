@@ -1,6 +1,6 @@
 """The tables that come beside the responses: persons, items and the key."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.cells import combine, text_of
 from itemgaps.files.formats.read import Data, Source, read_table
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted, option, some
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str
     if noun == "item" and not set(id_columns) <= set(table.names):
         id_columns = (guess.named(guess.ITEM, table.names) or table.names)[:1]
     if not id_columns:
-        raise InputError("A person table needs an id in both tables. Name it with --person.")
+        raise InputError(f"A person table needs an id in both tables. Give {option('person')}.")
     own = combine([table.cells(name) for name in id_columns])
     filled = np.flatnonzero(own.codes >= 0)
     if len(filled) > len(own.levels):
@@ -53,16 +53,16 @@ def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str
     return Joined(table, [name for name in table.names if name not in id_columns], rows, notes)
 
 
-def read_key(layout: Layout) -> tuple[Mapping[str, str] | None, Source | None]:
+def read_key(layout: Layout) -> tuple[Mapping[str, str], Source | None]:
     """Each item's right answer: from a mapping, a table with a row an item, or a single row."""
     if isinstance(layout.key, Mapping | pd.Series):
-        return {text_of(item): text_of(answer) for item, answer in layout.key.items()}, None
+        return _filled((text_of(item), text_of(right)) for item, right in layout.key.items()), None
     table = read_side_table(layout.key, layout)
     if table is None:
-        return None, None
+        return {}, None
     cells = table.frame.astype(object).fillna("").map(text_of)
     items = guess.named(guess.ITEM, table.names)
-    answers = [name for name in table.names if name.lower() in ("key", "answer", "correct")]
+    answers = guess.named(guess.KEY, table.names)
     if len(cells) == 1 and not items:
         pairs = list(cells.iloc[0].items())
     elif answers or len(table.names) == 2:
@@ -73,4 +73,11 @@ def read_key(layout: Layout) -> tuple[Mapping[str, str] | None, Source | None]:
         raise InputError(f"The key in {table.title} needs the columns item and key.")
     if len(dict(pairs)) < len(pairs):
         raise InputError("The key names an item twice. Write two right answers as A|B.")
-    return {item: answer for item, answer in pairs if answer}, table
+    if not _filled(pairs):
+        raise InputError(f"The key in {table.title} has no answers.")
+    return _filled(pairs), table
+
+
+def _filled(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """An item whose answer is left empty holds scores."""
+    return {item: answer for item, answer in pairs if answer.upper() not in ("", "NA", "NAN")}

@@ -1,0 +1,58 @@
+"""Tables of a file's responses and gaps: by item, person, group and background variable."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.layout import select_columns
+from itemgaps.errors import InputError
+from itemgaps.files import guess
+from itemgaps.files.load import Loaded
+from itemgaps.formula.matrix import as_factor
+from itemgaps.options import Names
+from itemgaps.wording import option
+
+
+def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
+    """The four tables. The groups are those of the columns `by`, and the booklets."""
+    data = loaded.gaps.recorded
+    counts = {level: loaded.counts(level) for level in ("person", "item")}
+    for level, size in (("person", data.n_persons), ("item", data.n_items)):
+        owner = getattr(data, level)[data.observed]
+        counts[level]["mean_score"] = np.bincount(owner, data.score[data.observed], size)
+    names = select_columns(by, [*data.persons, *data.items, *data.responses])
+    booklets = loaded.booklets or guess.named(guess.BOOKLET, data.persons)
+    groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklets])]
+    background = [
+        {"variable": name, "n": len(c.gaps), **c.gap_counts(), "gap_rate": np.mean(c.gaps != 0)}
+        for name, c in loaded.covariates.items()
+    ]
+    return {
+        "items": _table({"item": loaded.roles.item_names}, counts["item"]),
+        "persons": _table({"person": loaded.roles.person.levels}, counts["person"]),
+        "groups": pd.concat(groups, ignore_index=True) if groups else pd.DataFrame(),
+        "background": pd.DataFrame(background),
+    }
+
+
+def _table(labels: Mapping[str, Any], counts: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """The counts, the mean score, and the share of administered responses that are gaps."""
+    table = pd.DataFrame({**labels, **counts})
+    gaps = table["omitted"] + table["not_reached"]
+    table["mean_score"] /= table["observed"]
+    return table.assign(gap_rate=gaps / (gaps + table["observed"]))
+
+
+def _by_group(loaded: Loaded, name: str, counts: Mapping[str, Mapping]) -> pd.DataFrame:
+    data = loaded.gaps.recorded
+    if name in data.responses:
+        raise InputError(f"{option('by', name)} must have one value for each person, or each item.")
+    level, table = ("person", data.persons) if name in data.persons else ("item", data.items)
+    factor = as_factor(table[name])
+    levels = [*factor.levels, "(missing)"]
+    codes = np.where(factor.codes < 0, len(factor.levels), factor.codes)
+    sums = {k: np.bincount(codes, n, len(levels)).astype(int) for k, n in counts[level].items()}
+    sizes = np.bincount(codes, minlength=len(levels))
+    return _table({"variable": name, "level": levels, "n": sizes}, sums)[sizes > 0]
