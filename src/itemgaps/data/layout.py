@@ -73,7 +73,7 @@ class Layout:
                 raise unknown(f"value of {option(name)}", getattr(self, name), choices)
         if self.items is not None and self.item:
             raise InputError(
-                f"Give {option('items')} for a wide file or {option('item')} for a long one, not both."
+                f"Give either {option('items')} for a wide file or {option('item')} for a long one."
             )
 
     @classmethod

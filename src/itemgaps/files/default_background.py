@@ -10,9 +10,9 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.files import guess
-from itemgaps.files.covariates import stray_codes
 from itemgaps.files.load import Loaded
 from itemgaps.formula.matrix import as_factor
+from itemgaps.wording import some
 
 MOST_CATEGORIES = 12
 _MOST_VARIABLES, _PERSONS_A_VARIABLE = 15, 20
@@ -31,14 +31,16 @@ def default_background(
     """
     data = loaded.data
     answers, total = data.answers_and_totals()
-    if loaded.roles.wide:  # other items, and the items' times or raw answers
-        taken = {*taken, *guess.kin_of(loaded.roles.item_names, loaded.roles.source.names)}
-    usable, strength = {}, {}
+    taken = {*taken, *guess.about_items(loaded.roles.source, loaded.roles.item_columns)}
+    usable, strength, doubtful = {}, {}, []
     for name in loaded.covariates.keys() & data.persons.keys():
         if name in taken or guess.OF_DESIGN.fullmatch(name):
             continue
         column = _as_modelled(name, data.persons[name])
         if column is None or (is_cluster(column) and not clusters):
+            continue
+        if loaded.covariates[name].doubt:
+            doubtful.append(name)
             continue
         rows = (answers > 0) & ~is_missing(column)
         outcomes = total[rows], total[rows] / answers[rows]
@@ -49,8 +51,10 @@ def default_background(
             usable[name] = column
     most = min(_MOST_VARIABLES, data.n_persons // _PERSONS_A_VARIABLE)
     best = sorted(usable, key=lambda name: (-strength[name], name))[:most]
-    read = {name: c for name, c in loaded.covariates.items() if name in best}
-    return replace(loaded, covariates=read), {name: usable[name] for name in read}
+    read = {name: c for name, c in loaded.covariates.items() if name in (*best, *doubtful)}
+    notes = [f"Left out of the background: {some(sorted(doubtful))}."] if doubtful else []
+    background = {name: usable[name] for name in read if name in best}
+    return replace(loaded, covariates=read, notes=(*loaded.notes, *notes)), background
 
 
 def is_cluster(column: Column) -> bool:
@@ -58,7 +62,7 @@ def is_cluster(column: Column) -> bool:
 
 
 def _as_modelled(name: str, column: Column) -> Column | None:
-    """Categories or a measurement. A constant, an id or doubtful numbers are neither."""
+    """Categories or a measurement. A constant or an id is neither."""
     factor, known = as_factor(column), ~is_missing(column)
     if len(factor.levels) < 2 or not known.any():
         return None
@@ -67,7 +71,7 @@ def _as_modelled(name: str, column: Column) -> Column | None:
         return factor if known.sum() >= _PERSONS_A_LEVEL * len(factor.levels) else None
     values = column[known]
     counts_rows = np.all(np.diff(values) == 1)
-    return None if counts_rows or np.isinf(values).any() or len(stray_codes(values)) else column
+    return None if counts_rows or np.isinf(values).any() else column
 
 
 def _explained(column: Column, outcome: np.ndarray) -> float:
