@@ -85,7 +85,7 @@ def test_plausible_values_keep_a_group_difference(schools):
 def test_an_undeclared_code_in_a_covariate_stops_the_run(values, codes):
     frame = FRAME.replace(9, np.nan).assign(ses=np.resize(values + codes, 200))
     flag = ",".join(f"ses={code}" for code in codes)
-    with pytest.raises(InputError, match=f"--omitted {flag}; for a value, --omitted ses=[.]"):
+    with pytest.raises(InputError, match=f"omitted='{flag}'; for a value, omitted='ses='"):
         itemgaps.fit(frame, FORMULA)
     as_gaps, as_values = (itemgaps.fit(frame, FORMULA, omitted=said) for said in (flag, "ses="))
     assert as_values.n_obs == frame[ITEMS].count().sum()
@@ -100,7 +100,7 @@ def test_a_nine_among_its_like_is_a_value(values):
 
 def test_the_missing_rate_counts_the_codes_that_pv_replaced():
     frame = FRAME.assign(books=np.resize([1, 2, 3, 9], 200))
-    values = itemgaps.pv(frame, categorical="books", model="rasch", omitted=9)
+    values = itemgaps.pv(frame, categorical="books", model="rasch", omitted="9,books=9")
     means = itemgaps.summarise(values, by="books").means[1:]
     assert means["level"].tolist() == ["1", "2", "3"]
     assert (means["missing_rate"] == 0.25).all()
@@ -135,7 +135,7 @@ def test_a_booklet_column_reveals_a_design_without_blocks(shape):
     frame = FRAME.replace(9, np.nan).assign(booklet=[1, 2] * 100)
     assert not itemgaps.describe(shape(frame)).reading.undeclared_design
     frame["Q4"] = frame["Q4"].mask(frame["booklet"] == 1)
-    with pytest.raises(InputError, match="--booklet booklet"):
+    with pytest.raises(InputError, match="booklet='booklet'"):
         itemgaps.impute(shape(frame))
 
 
@@ -161,7 +161,9 @@ def test_a_name_that_the_command_chose_replaces_only_its_like(tmp_path, command,
 def test_advice_on_the_background_leaves_that_on_the_scores(tmp_path):
     (tmp_path / "advice.html").write_text("scores")
     frame = FRAME.assign(books=np.resize([1, 2, 3, 9], 200))
-    itemgaps.advise(frame, by="books", model="rasch", omitted=9, replications=10, out=tmp_path)
+    itemgaps.advise(
+        frame, by="books", model="rasch", omitted="9,books=9", replications=10, out=tmp_path
+    )
     assert (tmp_path / "advice.html").read_text() == "scores"
     assert "books" in (tmp_path / "background_advice.html").read_text()
 

@@ -43,7 +43,7 @@ def test_a_binary_covariate_is_no_item():
     ],
 )
 def test_unclear_items_are_asked_for(frame):
-    with pytest.raises(InputError, match="--items"):
+    with pytest.raises(InputError, match="items="):
         read(frame)
 
 
@@ -74,8 +74,8 @@ def test_spellings_of_scores(wrong, right, shape):
 @pytest.mark.parametrize(
     "cells, message",
     [
-        ([0, 1, 9, 9], r"'Q2' holds '9' \(2 times\).*--omitted 9"),
-        ([0, 1, 99, 1], r"'99' \(1 time\).*--omitted 99"),
+        ([0, 1, 9, 9], r"'Q2' holds '9' \(2 times\).*omitted='9'"),
+        ([0, 1, 99, 1], r"'99' \(1 time\).*omitted='99'"),
         ([0, 1, 3, 1], "holds '3'"),
         ([0, 1, -1, 1], "holds '-1'"),
         ([0, 1, 0.5, 1], "holds '0.5'"),
@@ -92,7 +92,7 @@ def test_an_undeclared_value_stops_the_run(cells, message, partial_credit):
 @pytest.mark.parametrize("partial_credit", [False, True])
 def test_scores_coded_one_and_two(partial_credit):
     frame = table(Q1=[1, 2], Q2=[2, 2])
-    with pytest.raises(InputError, match="--scores 1,2"):
+    with pytest.raises(InputError, match="scores='1,2'"):
         read(frame, partial_credit=partial_credit)
     assert scores(read(frame, scores="1,2")) == [[0, 1], [1, 1]]
 
@@ -118,14 +118,14 @@ def test_raw_answers_are_scored_with_a_key(key):
 
 def test_the_kinds_of_gap_stay_apart():
     frame = table(Q1=[0, 9, 7], Q2=[1, None, 1], Q3=[6, 1, 0], books=[1, 7, 9], age=[8, 9, 10])
-    loaded = read(frame, "books,age", items="Q*", omitted=9, not_reached=6, not_administered=7)
+    codes = {"omitted": "9,books=9", "not_reached": 6, "not_administered": "7,books=7"}
+    loaded = read(frame, "books,age", items="Q*", **codes)
     assert scores(loaded) == [[0, 1, -2], [-1, -1, 1], [-3, 1, 0]]
     assert list(loaded.reading.responses.values()) == [5, 2, 1, 1]
     assert loaded.reading.covariate_gaps == {
         "books": {"omitted": 1, "not_reached": 0, "not_administered": 1}
     }
     assert loaded.data.persons["age"].tolist() == [8, 9, 10]
-    assert "9 in age is a value" in str(loaded.reading)
 
 
 def test_a_code_for_one_column():
@@ -137,14 +137,11 @@ def test_a_code_for_one_column():
 
 def test_a_code_is_a_gap_in_a_factor_but_not_in_a_group():
     frame = wide(omitted=0.1).assign(books=[1, 2, 3, 9] * 20, school=[1, 2, 9, 9] * 20)
-    data = load_for_formula(frame, "y ~ factor(books) + (1|school)", {"omitted": 9})[0].data
+    data = load_for_formula(frame, "y ~ factor(books) + (1|school)", {"omitted": "9,books=9"})[
+        0
+    ].data
     assert data.persons["books"].levels == ("1", "2", "3")
     assert data.persons["school"].levels == ("1", "2", "9")
-
-
-def test_a_further_code_in_a_covariate_is_pointed_out():
-    frame = wide().assign(ses=[99, 1, 2, -1] * 20)
-    assert "--omitted ses=99" in read(frame, "ses", omitted="ses=-1").reading.notes[0]
 
 
 @pytest.mark.parametrize("shape", [lambda frame: frame, long, lambda frame: long(frame).dropna()])

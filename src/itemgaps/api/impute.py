@@ -61,7 +61,7 @@ def impute(
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
-    source = loaded.roles.source
+    source = Completer(loaded).like
     if out:  # refuse a bad path before the work
         Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
     sets = completed_sets(dataset, model, method, imputing, progress)
@@ -91,10 +91,7 @@ class Imputations(Result):
     @property
     def layout(self) -> Layout:
         """How the completed tables are laid out."""
-        shape = self._loaded.roles
-        roles: dict[str, Any] = {"item": shape.item_column, "score": shape.score_column}
-        roles = {"items": list(shape.item_names)} if shape.wide else roles
-        return replace(self._loaded.layout, person=shape.person_columns, key=None, **roles)
+        return self._completer.layout
 
     @cached_property
     def _completer(self) -> Completer:
@@ -164,5 +161,4 @@ class Imputations(Result):
                 "No covariate informed the imputations, which shrinks group differences. Put "
                 f"those of your analysis in {option('formula')}."
             )
-        if self._loaded.layout.key is not None:
-            yield "The completed tables hold scores in place of the raw answers."
+        yield from self._completer.notes

@@ -52,9 +52,8 @@ class Completer:
             return source
         labels, ranges = dict(source.labels), dict(source.missing_ranges)
         tops = self.data.top_scores if self.roles.wide else [len(self.scores) - 1]
-        for name, top in zip(
-            self.roles.item_columns or [self.roles.score_column], tops, strict=True
-        ):
+        names = self.roles.item_columns or [str(self.roles.score_column)]
+        for name, top in zip(names, tops, strict=True):
             if name in labels:
                 words = ["Incorrect", *["Partially correct"] * (top - 1), "Correct"]
                 gaps = {v: text for v, text in labels[name].items() if guess.gap_of_label(text)}

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import groupby, takewhile
+from itertools import filterfalse, groupby, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -512,14 +512,10 @@ def filler_words(answers: Mapping[str, Collection[str]], right: Collection[str])
     """Words for a gap in any language: never right, and in most items that have their own texts."""
     holders = Counter(value for values in answers.values() for value in values)
     shared = {value for value, n in holders.items() if n > max(2, len(answers) / 2)}
-    return (
-        {value for value in shared if not is_number(value)} if shared.isdisjoint(right) else set()
-    )
+    return set(filterfalse(is_number, shared)) if shared.isdisjoint(right) else set()
 
 
-def wrong_answers(
-    values: Iterable[str], right: Sequence[str], options: Collection[str]
-) -> set[str]:
+def wrong_answers(values: Iterable[str], right: Sequence[str], options: set[str]) -> set[str]:
     """Those of a keyed item's values that are like its right answer. Others may be codes."""
     if len(right[0]) == 1:
         return {v for v in values if v in options and v.isdecimal() == right[0].isdecimal()}

@@ -13,7 +13,7 @@ from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded
-from itemgaps.files.codes import OPTION_OF_KIND, GapCodes, kind_of
+from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.roles import Roles
 from itemgaps.wording import counted, option, some
 
@@ -134,16 +134,15 @@ class _Scoring:
         if self.roles.wide and len(labelled) == len(self.counts):
             most = _HIGHEST_SCORE if self.partial_credit and not self.layout.full_credit else 1
             categories = np.array([min(self._top(item), most) + 1 for item in labelled])
-        notes = []
-        if any(str(s) != v for item in labelled for v, s in self.scores[item].items()):
-            notes.append("The items were scored by their value labels.")
+        decoded = any(str(s) != v for item in labelled for v, s in self.scores[item].items())
+        notes = ["The items were scored by their value labels."] if decoded else []
         if self.declared and (void := [item for item in self.counts if self._is_void(item)]):
             notes.append(
                 f"{option('scores')} leaves no right answer in {some(void) or 'the file'}. To "
                 f"count each item's own highest score as right, use {option('full_credit', True)}."
             )
         options = any(map(guess.options_of_labels, self.labels.values()))
-        from_answers = bool(self.key) or options or self.layout.full_credit
+        from_answers = bool(self.key) or decoded or options or self.layout.full_credit
         return Scores(cells, categories, from_answers, tuple(notes))
 
     def _top(self, item: str) -> int:
@@ -238,20 +237,14 @@ class _Scoring:
         """What the user may have meant by a value, and how to say so."""
         value, answers = canonical(text), self.answers[item]
         understood = sum(n for other, n in answers.items() if other in self.scores[item])
-        if (
-            guess.may_be_a_heading(text)
-            and answers[value] == 1
-            and 2 * understood > answers.total()
-        ):
+        stray = answers[value] == 1 and 2 * understood > answers.total()
+        if stray and guess.may_be_a_heading(text):
             return ["If its row is a heading or a note, remove that row."]
         fixes = []
         if guess.may_be_a_gap(value) or not self._may_be_raw(item):
-            kind = guess.gap_of_label(value) or OMITTED
-            named, *others = sorted(OPTION_OF_KIND, key=lambda other: other != kind)
-            instead = " or ".join(option(OPTION_OF_KIND[other]) for other in others)
-            fixes.append(
-                f"If it marks a gap, use {option(OPTION_OF_KIND[named], text)}, {instead}."
-            )
+            kind = OPTION_OF_KIND[guess.gap_of_label(value) or OMITTED]
+            others = " or ".join(option(other) for other in KINDS if other != kind)
+            fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
         if item in self.key or guess.options_of_labels(self.labels[item]):
             return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
         return [*fixes, *self._score_fixes(item, value)]

@@ -142,7 +142,7 @@ def test_numbers_as_people_write_them(cells, decimal, expected):
 @pytest.mark.parametrize(
     "cells, message",
     [
-        (["1,200", "2,300", "4"], "--decimal"),
+        (["1,200", "2,300", "4"], "decimal=','"),
         (["1", "2", "about 3"], "also 'about 3'"),
         (["1", "2", "inf"], "infinite"),
         (["girl", "boy", "Boy"], "both 'boy' and 'Boy'"),
@@ -156,7 +156,7 @@ def test_a_doubtful_covariate_is_not_guessed(cells, message):
 
 def test_points_among_decimal_commas_are_not_guessed(tmp_path):
     (tmp_path / "a.csv").write_text("x;y;Q1;Q2\n0,5;1.200;0;1\n1,5;2.300;1;1\n")
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal=','"):
         load(tmp_path / "a.csv", Layout(), columns="y")
 
 
