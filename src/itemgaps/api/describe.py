@@ -104,7 +104,7 @@ class Description(Result):
             if len(incomplete) <= _MOST_VARIABLES_SHOWN:
                 yield _without_zeros(incomplete)
             else:
-                yield _without_zeros(incomplete.nsmallest(_MOST_VARIABLES_SHOWN // 2, "gap_rate"))
+                yield _without_zeros(incomplete.head(_MOST_VARIABLES_SHOWN // 2))
                 yield f"The table `background` has all {len(incomplete):,} columns with gaps."
 
     def _repr_html_(self) -> str:

@@ -19,6 +19,7 @@ from itemgaps.files.completed import Completer
 from itemgaps.files.default_background import default_background
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.source import Source
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
@@ -100,6 +101,12 @@ class Imputations(Result):
     @cached_property
     def frames(self) -> list[pd.DataFrame]:
         return list(self)
+
+    @property
+    def sources(self) -> list[Source]:
+        """The frames with the labels and the declared gaps of the file that they came from."""
+        like = self._completer.like
+        return [replace(like, frame=frame) for frame in self]
 
     def __len__(self) -> int:
         return len(self.datasets)

@@ -50,7 +50,7 @@ class Completer:
         source = replace(self.roles.source, frame=self.frame)
         if not self.rescored:
             return source
-        labels, ranges = dict(source.labels), dict(source.missing_ranges)
+        labels, missing = dict(source.labels), dict(source.user_missing)
         tops = self.data.top_scores if self.roles.wide else [len(self.scores) - 1]
         names = self.roles.item_columns or [str(self.roles.score_column)]
         for name, top in zip(names, tops, strict=True):
@@ -58,9 +58,10 @@ class Completer:
                 words = ["Incorrect", *["Partially correct"] * (top - 1), "Correct"]
                 gaps = {v: text for v, text in labels[name].items() if guess.gap_of_label(text)}
                 labels[name] = gaps | dict(zip(self.scores, words, strict=False))
-            if name in ranges and not source.user_missing[name].isdisjoint(self.scores):
-                del ranges[name]
-        return replace(source, labels=labels, missing_ranges=ranges)
+            if not missing.get(name, frozenset()).isdisjoint(self.scores):
+                del missing[name]
+        ranges = {name: spans for name, spans in source.missing_ranges.items() if name in missing}
+        return replace(source, labels=labels, user_missing=missing, missing_ranges=ranges)
 
     @property
     def layout(self) -> Layout:

@@ -17,7 +17,7 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.codes import GapCodes
-from itemgaps.files.covariates import read_covariate, read_numbers
+from itemgaps.files.covariates import read_column, read_covariate, read_numbers
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.write import suffix_of
@@ -32,7 +32,6 @@ _FROM_ITEMS = ("score", "total")
 _ANY_OUTCOME = ("pv", "y", "outcome", "value", "values", "ability")
 _FEWEST_VALUES = 13  # of a plausible value, as opposed to an item
 _USUAL_DRAWS = 5
-_IMPUTATION_NUMBER = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,21 @@ class Draw:
     notes: list[str]
 
 
-def tables_of(data: Any) -> list[Data]:
+def tables_of(data: Any) -> list[Data | Source]:
     """The tables in a frame, a file, a folder, a list of those, or a result of pv or impute."""
     if isinstance(data, str | os.PathLike) and Path(data).is_dir():
         files = [path for path in Path(data).glob("*_[0-9]*") if suffix_of(path)]
         if len({re.sub(r"_\d+\.", ".", path.name) for path in files}) != 1:
             raise InputError(f"{data} does not hold one numbered set of files. Name the files.")
         return [*sorted(files, key=lambda path: (len(path.name), path.name))]
-    if isinstance(data, pd.DataFrame | str | os.PathLike):
+    if isinstance(data, pd.DataFrame | Source | str | os.PathLike):
         return [data]
     if not isinstance(data, Iterable):
         return [getattr(data, "frame", data)]
-    return [table for entry in data for table in tables_of(entry)]
+    return [table for entry in getattr(data, "sources", data) for table in tables_of(entry)]
 
 
-def read_draws(tables: Sequence[Data], request: Request, layout: Layout) -> Iterator[Draw]:
+def read_draws(tables: Sequence[Data | Source], request: Request, layout: Layout) -> Iterator[Draw]:
     """The draws, reading one table at a time."""
     if not tables:
         raise InputError("There is no table to summarise.")
@@ -106,7 +105,7 @@ def read_draws(tables: Sequence[Data], request: Request, layout: Layout) -> Iter
 
 def _unstacked(table: Source) -> list[Source]:
     """The imputations that mice, Stata or SPSS stack in one table. Number 0 is the original."""
-    names = guess.named(_IMPUTATION_NUMBER, table.names)
+    names = guess.named(guess.IMPUTATION, table.names)
     if not names:
         return [table]
     number = read_numbers(table, names[0], GapCodes({}, {names[0]: {}}))
@@ -270,9 +269,7 @@ class _Reader:
         return read_numbers(self.table, name, codes)
 
     def _column(self, name: str, label: bool) -> Column:
-        covariate = read_covariate(self.table, name, self.codes, label=label)
-        self.notes += covariate.notes
-        return covariate.values
+        return read_covariate(self.table, name, self.codes, label=label).values
 
     def _missing_rate(self, name: str) -> float:
         """The share of a grouping variable's values that were missing before any draws."""
@@ -281,7 +278,7 @@ class _Reader:
         if drawn == name or name in self.families:
             return float(is_missing(after).mean())
         self.notes.append(f"Persons without {name} are grouped by its draws ({drawn}, ...).")
-        before = as_factor(self.column(name, True))
+        before = as_factor(read_column(self.table, name, self.codes, label=True).values)
         # A gap's code, which `pv` was told of, is a level that was never drawn.
         real = [code for code, level in enumerate(before.levels) if level in after.levels]
         return float(1 - np.isin(before.codes, real).mean())

@@ -10,7 +10,7 @@ from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.load import Loaded
-from itemgaps.formula.matrix import as_factor
+from itemgaps.formula.coding import as_factor
 from itemgaps.options import Names
 from itemgaps.wording import option
 
@@ -23,7 +23,8 @@ def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
         owner = getattr(data, level)[data.observed]
         counts[level]["mean_score"] = np.bincount(owner, data.score[data.observed], size)
     names = select_columns(by, [*data.persons, *data.items, *data.responses])
-    booklets = loaded.booklets or guess.named(guess.BOOKLET, data.persons)
+    forms = guess.named(guess.BOOKLET, data.persons)
+    booklets = loaded.booklets or [n for n in forms if len(as_factor(data.persons[n]).levels) > 1]
     groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklets])]
     background = [
         {"variable": name, "n": len(c.gaps), **c.gap_counts(), "gap_rate": np.mean(c.gaps != 0)}

@@ -50,7 +50,7 @@ class Gaps:
         check_size(size[0] * size[1], MOST_PAIRS, "booklet-item pairs", fix)
         offered = np.ones(size, dtype=bool)
         # An item that is empty in the whole of a large file is like one in a booklet.
-        if booklets or (not empty and data.n_persons >= 2 * guess.FEWEST_IN_A_DESIGN):
+        if booklets or (not empty and data.n_persons >= guess.FEWEST_IN_A_FILE):
             seen = data if data.score.min() >= NOT_REACHED else data.select(_filled(data.score))
             cells = booklet[seen.person] * size[1] + seen.item if booklets else seen.item
             offered = np.bincount(cells, minlength=offered.size).reshape(size) > 0

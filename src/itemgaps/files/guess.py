@@ -55,7 +55,7 @@ OF_DESIGN = re.compile(
 ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
 KEY = re.compile(r"key|answer|correct", re.IGNORECASE)
 _SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
-_IMPUTATION = re.compile(r"\.imp|_?imputation_?|_mi_m|_mj", re.IGNORECASE)  # mice, SPSS, SAS, Stata
+IMPUTATION = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)  # mice, Stata, SAS and SPSS
 _OF_AN_ANSWER = re.compile(r".*(attempt|try|trial|order|time|skill|kc|topic).*", re.IGNORECASE)
 _STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
 _ITEM_CODE = re.compile(r"[A-Z]\d\d")
@@ -80,6 +80,12 @@ def kin_of(items: Collection[str], names: Iterable[str]) -> list[str]:
     """The numbered names that share their stem with an item."""
     families = (family for family in _families(names) if not set(family).isdisjoint(items))
     return [name for family in families for name in family]
+
+
+def never_groups(source: Source, items: Collection[str]) -> set[str]:
+    """The columns by which no test is handed out. Weights differ by group, but do not name it."""
+    of_sampling = set(named(OF_DESIGN, source.names)).difference(named(BOOKLET, source.names))
+    return about_items(source, items) | of_sampling
 
 
 def about_items(source: Source, items: Collection[str]) -> set[str]:
@@ -318,12 +324,6 @@ def _as_ranges(chosen: set[str], names: list[str]) -> str:
     return ",".join(map(":".join, ends)) if typable else ""
 
 
-def imputation_column(source: Source) -> str | None:
-    """The column by which other programs number the imputations that they stack in one table."""
-    numbering = named(_IMPUTATION, source.names)
-    return next((name for name in numbering if len(source.cells(name).levels) > 1), None)
-
-
 def id_scopes(source: Source, names: list[str], item: Factor, search: bool) -> list[list[str]]:
     """The sets of columns within which person ids may restart, the likeliest first.
 
@@ -341,6 +341,11 @@ def id_scopes(source: Source, names: list[str], item: Factor, search: bool) -> l
         shared = 2 * count_pairs(item, cells) > len(item.levels) * len(cells.levels)
         found += [[name]] if shared and not _OF_AN_ANSWER.fullmatch(name) else []
     return found
+
+
+def are_copies(same_answers: int) -> bool:
+    """Whether so many repeated answers, all equal to the first, are no second attempts."""
+    return same_answers >= 20
 
 
 def ids_restart(scope: str, moved: int, persons: int) -> bool:
@@ -424,11 +429,12 @@ def not_items(source: Source, names: list[str]) -> dict[str, list[str]]:
 
     def is_flag(name: str) -> bool:
         texts = [text for text in source.labels.get(name, {}).values() if not gap_of_label(text)]
-        return bool(_FLAG_WORDS.search(" ".join([source.titles.get(name, ""), *texts])))
+        words = " ".join([source.titles.get(name, ""), *texts])
+        return bool(_FLAG_WORDS.search(words) or OF_DESIGN.fullmatch(name))
 
     return {
         "parts of derived items": [name for whole in derived for name in parts[whole]],
-        "flags": [name for name in names if name not in scored and is_flag(name)],
+        "flags or weights": [name for name in names if name not in scored and is_flag(name)],
         "given to nobody": [name for name in names if name in empty],
     }
 
@@ -619,9 +625,9 @@ def is_an_id(name: str) -> bool:
 
 # --- Gaps by design -----------------------------------------------------------------------------
 
-FEWEST_IN_A_DESIGN = 10
-"""The answers that must be lacking throughout a group for that to be no chance."""
-
+# The answers that must be lacking throughout a booklet, another group or the whole file. A class
+# may well skip a hard item together, so the bar rises as a design gets less likely.
+_FEWEST_IN_A_BOOKLET, _FEWEST_IN_A_GROUP, FEWEST_IN_A_FILE = 10, 20, 100
 _FEWEST_PERSONS = 5  # with and without a gap in an item
 _BLOCK_CORRELATION = 0.7
 _WITHOUT_EXCEPTIONS, _EXCHANGE = 0.95, 0.25  # correlations
@@ -649,7 +655,7 @@ def design_columns(
         if not unexplained.any():
             return found or None
         lacking = {
-            name: _lacking_by_design(unexplained, filled, bits, codes)
+            name: _lacking_by_design(unexplained, filled, bits, name, codes)
             for name, codes in groups.items()
             if name not in found
         }
@@ -661,6 +667,11 @@ def design_columns(
     persons = persons[:: -(-len(persons) // _SAMPLE_ROWS)]
     items = np.flatnonzero(filled[persons].any(axis=0))[:_SAMPLE_ITEMS]
     return [] if _in_blocks(empty[persons][:, items], filled[persons][:, items]) else found or None
+
+
+def are_booklets(groups: np.ndarray) -> bool:
+    """Whether groups are large enough that an item which all of one omit is not common."""
+    return len(groups) >= _FEWEST_IN_A_BOOKLET * len(np.unique(groups))
 
 
 def _sorted_groups(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -678,14 +689,15 @@ def _any_within(bits: np.ndarray, codes: np.ndarray, width: int) -> np.ndarray:
 
 
 def _lacking_by_design(
-    empty: np.ndarray, filled: np.ndarray, bits: np.ndarray, codes: np.ndarray
+    empty: np.ndarray, filled: np.ndarray, bits: np.ndarray, name: str, codes: np.ndarray
 ) -> int:
     """How many cells are in items that a whole group lacks, against all odds. Group 0 is none.
 
     A person of the group would answer as often as the others do, or less often if the group skips
     more of the other items too. The odds must hold for all the groups and items looked at.
     """
-    large = np.bincount(codes) >= FEWEST_IN_A_DESIGN
+    fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
+    large = np.bincount(codes) >= fewest
     large[0] = False
     lacks = ~_any_within(bits, codes, filled.shape[1]) & large[:, None]
     if not (lacks & empty.any(axis=0)).any():
@@ -697,7 +709,7 @@ def _lacking_by_design(
     diligence = answers.sum(axis=1) / (given @ rate).clip(1)
     chance = np.outer(diligence.clip(max=1), rate)
     surprise = -gaps * np.log1p(-chance.clip(max=0.9))
-    sure = (gaps * chance >= FEWEST_IN_A_DESIGN) & (surprise >= 10 + np.log(lacks.size))
+    sure = (gaps * chance >= fewest) & (surprise >= 10 + np.log(lacks.size))
     return int(gaps[lacks & sure].sum())
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.assemble import OWN_IDS, Tables, recorded_cells
-from itemgaps.files.cells import first_rows, group_codes
+from itemgaps.files.cells import crossed, first_rows, group_codes
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.read import Data, read_table
@@ -58,6 +58,9 @@ def load(
     used = select_columns(columns, [*available, *(OWN_IDS if response else ())])
     needs = Needs([*used, *booklets], response, groups)
     roles = find_roles(source, layout, needs, key)
+    for table in sources:
+        table.check_used([*needs.columns, *roles.person_columns, *roles.item_columns])
+        table.check_used([roles.item_column, roles.score_column])
     joined = {}
     if persons:
         joined["person"] = join(persons, roles.person_columns, roles.person.levels, "person")
@@ -165,30 +168,36 @@ class Loaded:
     def _design_columns(self) -> list[str] | None:
         if self.layout.empty or not self.gaps.absent_omitted or not self._by_item["empty"].any():
             return None
-        return self.gaps.design_columns(dict(self._groups()))
+        return self.gaps.design_columns(self._groups)
 
-    def _groups(self) -> Iterator[tuple[str, np.ndarray]]:
+    @cached_property
+    def _groups(self) -> dict[str, np.ndarray]:
         """The columns that divide the persons into groups, with each person's group."""
         roles, person = self.roles, self.roles.person.codes
-        first = first_rows(person)
-        skipped = {*guess.about_items(roles.source, roles.item_columns), *self.booklets}
-        for name in [*roles.person_columns[:-1], *roles.other_columns]:
+        first, groups = first_rows(person), {}
+        skipped = {*guess.never_groups(roles.source, roles.item_columns), *self.booklets}
+        skipped.add(roles.person_id)
+        for name in [*roles.person_columns, *roles.other_columns]:
             codes = None if name in skipped else group_codes(roles.source.column(name))
             if codes is not None and np.array_equal(codes[first][person], codes):
-                yield name, codes[first]
+                groups[name] = codes[first]
         if table := self.joined.get("person"):
             for name in table.names:
                 if (codes := group_codes(table.source.column(name))) is not None:
-                    yield name, np.append(codes, 0)[table.rows]
+                    groups[name] = np.append(codes, 0)[table.rows]
+        return groups
 
     def _design_question(self) -> str:
         found = self._design_columns
         where = f" by {' and '.join(found)}" if found else ""
-        columns = ",".join([*self.booklets, *(found or ["COLUMN"])])
+        booklets = option("booklet", ",".join([*self.booklets, *(found or ["COLUMN"])]))
+        fix = f"If an item that is empty throughout a group was not given to it, use {booklets}"
+        groups = [self._groups[name] for name in found or ()]
+        if not guess.are_booklets(reduce(crossed, groups, self.gaps.booklet)):
+            fix = f"Give the cells that were not presented a code for {option('not_administered')}"
         return (
             f"The gaps follow a booklet design{where}, so none is imputed or scored wrong until "
-            f"you say which they are. If an item that is empty throughout a group was not given to "
-            f"it, use {option('booklet', columns)}; if no empty cell was given, "
+            f"you say which they are. {fix}; if no empty cell was given, "
             f"{option('empty', 'not-administered')}; if all were, {option('empty', 'omitted')}."
         )
 

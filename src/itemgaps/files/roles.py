@@ -115,7 +115,7 @@ class Roles:
 
 def find_roles(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) -> Roles:
     """Give each row its person and item. Rows without an id are left out, and counted."""
-    refuse_stacked(source)
+    _refuse_stacked(source)
     plain_scores = not key and layout.scores is None
     if layout.items is None and (
         layout.item or layout.score or guess.is_long(source, needs.response, plain_scores)
@@ -134,14 +134,14 @@ def find_roles(source: Source, layout: Layout, needs: Needs, key: Mapping[str, s
     return roles
 
 
-def refuse_stacked(source: Source) -> None:
+def _refuse_stacked(source: Source) -> None:
     """Stacked imputations would count as several times as many persons."""
-    if name := guess.imputation_column(source):
-        raise InputError(
-            f"{source.title} holds imputations stacked under each other, numbered by {name!r}. "
-            "Save each as a table of its own (imputed_1.csv, imputed_2.csv, ...) without the "
-            "incomplete data, number 0. summarise pools a folder or a list of them."
-        )
+    for name in guess.named(guess.IMPUTATION, source.names):
+        if len(source.cells(name).levels) > 1:
+            raise InputError(
+                f"{source.title} holds imputations stacked under each other, numbered by {name!r}. "
+                "summarise pools them. Other commands take the one table that has the gaps."
+            )
 
 
 def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) -> Roles:
@@ -227,7 +227,7 @@ def _duplicates(roles: Roles) -> InputError:
     first = first_rows(roles.pairs.to_numpy())[roles.pairs]
     copies = all(np.array_equal(codes, codes[first]) for codes in scores)
     copied = f"Each repeats the same answer: to count it once, use {option('duplicates', 'first')}."
-    if copies and roles.duplicates * len(scores) >= guess.FEWEST_IN_A_DESIGN:
+    if copies and guess.are_copies(roles.duplicates * len(scores)):
         return InputError(f"{found} {copied}")
     many = 4 * roles.duplicates > len(roles.person)
     scopes = guess.id_scopes(roles.source, roles.other_columns, roles.item, search=many)

@@ -219,9 +219,10 @@ class _Scoring:
     def _undeclared(self, unknown: list[tuple[str, str]]) -> InputError:
         coded = [pair for pair in unknown if pair[1] in self._credit_codes(pair[0])]
         item, value = (coded or unknown)[0]
-        text = next(text for text in self.counts[item] if canonical(text) == value)
+        spelled = {canonical(text): text for name, _ in unknown for text in self.counts[name]}
+        text = spelled[value]
         same = [self.answers[name][value] for name, other in unknown if other == value]
-        others = list(dict.fromkeys(other for _, other in unknown if other != value))
+        others = list(dict.fromkeys(spelled[other] for _, other in unknown if other != value))
         found = f"Item {item!r} holds {text!r} ({counted(same[0], 'time')}"
         found += f"; {sum(same):,} in {len(same)} items)" if len(same) > 1 else ")"
         found += f", which is neither {'an answer' if item in self.key else 'a score'}"
@@ -247,7 +248,8 @@ class _Scoring:
             fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
         if item in self.key or guess.options_of_labels(self.labels[item]):
             return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
-        return [*fixes, *self._score_fixes(item, value)]
+        as_score = self._score_fixes(item, value)
+        return [*fixes, *as_score] if guess.may_be_a_gap(value) else [*as_score, *fixes]
 
     def _score_fixes(self, item: str, value: str) -> list[str]:
         unkeyed = [name for name in self.answers if name not in self.key]
@@ -259,8 +261,9 @@ class _Scoring:
         elif value in guess.plain_scores(self.answers[item], partial_credit=True):
             fixes.append(_partial_credit_fix())
         elif value in scale and len(scale) <= _MOST_IN_A_HINT:
-            fixes.append(f"If these are scores or ratings, use {listing}.")
-        elif not guess.may_be_a_gap(value):
+            model = "" if self.partial_credit else f" with {option('model', 'pcm')} or gpcm"
+            fixes.append(f"If these are scores or ratings, use {listing}{model}.")
+        elif not guess.may_be_a_gap(value) and not self.declared:
             fixes.append(f"If it is a score, list them: {option('scores', 'LOWEST,...,HIGHEST')}.")
         if self._may_be_raw(item) and not guess.may_be_a_gap(value):
             how = "add the item to the key" if self.key else f"use {option('key', 'FILE')}"
