@@ -6,6 +6,7 @@ given up on would stay in the queue for ever, and is cancelled.
 """
 
 import getpass
+import math
 import os
 import re
 import shlex
@@ -78,11 +79,11 @@ def submit(cores: int, mb: int, minutes: int, script: str) -> str:
     system = scheduler()
     _LOGS.mkdir(parents=True, exist_ok=True)
     template = f"{system.submit} {system.parallel if cores > 1 else ''}"
-    needs = {"cores": cores, "mb": mb, "mb_a_core": -(-mb // cores), "minutes": minutes}
+    needs = {"cores": cores, "mb": mb, "mb_a_core": math.ceil(mb / cores), "minutes": minutes}
     command = [word.format(logs=_LOGS, seconds=60 * minutes, **needs) for word in template.split()]
     command += shlex.split(os.environ.get("ITEMGAPS_SUBMIT_OPTIONS", ""))
     job = f"""#!/bin/sh
-sh {shlex.quote(script)}
+sh {shlex.quote(str(Path(script).resolve()))}
 echo $? > {shlex.quote(str(_LOGS.resolve()))}/"${{{system.job_variable}%%.*}}".exit
 """
     answer = subprocess.run(command, input=job, stdout=subprocess.PIPE, text=True, check=True)

@@ -69,7 +69,7 @@ def takes(**groups: type[Any]) -> Callable[[Callable[..., T]], Callable[..., T]]
             gathered = {name: group_of(group, given) for name, group in groups.items()}
             return function(**{name: given[name] for name in given if name in own}, **gathered)
 
-        gathering.__signature__ = flat  # type: ignore[attr-defined]
+        vars(gathering).update(__signature__=flat, groups=tuple(groups.values()))
         return gathering
 
     return spread

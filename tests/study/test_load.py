@@ -45,6 +45,10 @@ BUILT_IN = {
         ({"amputation": [{"use": "mcar", "rate": 15}]}, ["amputation.0.rate is 15", "as 0.15"]),
         ({"amputation": {"use": "mcar", "rate": "15%"}}, ["is '15%'", "as 0.15"]),
         ({"amputation": {"use": "mcar", "rate": "0.1"}}, ["amputation.rate is '0.1'"]),
+        (
+            {"analysis": {"use": "subgroups", "jk_zone": "z"}},
+            ["analysis: ", "needs both `jk_zone`"],
+        ),
         ({"model": {"formula": "score"}}, ["needs a response"]),
         ({"model": {"calibration": {"model": "4pl"}}}, ["model.calibration.model", "'3pl'"]),
         ({"factors": {"rate": [0.1]}}, ["factors.rate", "amputation.rate"]),

@@ -8,9 +8,12 @@ __definitions__:
   - import shlex, sys
   - from itemgaps.cluster import scheduler
   - cluster = shlex.quote(sys.executable) + " -P -m itemgaps.cluster"
+  # Snakemake appends the script's whole path unescaped, which breaks in a folder named a"b.
+  # So the command finds the script itself, and makes a comment of the rest.
+  - 'script = """ "$(ls -t .snakemake/tmp.*/*.{jobid}.sh | head -n 1)" #"""'
 
 executor: cluster-generic
-cluster-generic-submit-cmd: ?cluster + " submit {threads} {resources.mem_mb} {resources.runtime}"
+cluster-generic-submit-cmd: ?cluster + " submit {threads} {resources.mem_mb} {resources.runtime}" + script
 cluster-generic-status-cmd: ?cluster + " status"
 cluster-generic-cancel-cmd: ?scheduler().cancel
 max-status-checks-per-second: 1

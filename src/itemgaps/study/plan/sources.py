@@ -33,12 +33,8 @@ def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: F
             continue
         seen.add(name)
         top = name.partition(".")[0]
-        if (
-            top in followed
-            or (folder / f"{top}.py").is_file()
-            or (folder / top).is_dir()
-            or also(top)
-        ):
+        in_folder = (folder / f"{top}.py").is_file() or (folder / top).is_dir()
+        if top in followed or in_folder or also(top):
             waiting.append(name.rpartition(".")[0])
             if file := source_file(name):
                 found.add(name)

@@ -5,6 +5,7 @@ Its random stream follows from the seed and the settings alone.
 """
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -17,9 +18,11 @@ from itemgaps.study.importing import source_file
 from itemgaps.study.plan.sources import closure, watched_files
 from itemgaps.study.spec.load import parsed_formula
 from itemgaps.study.spec.study import Condition, Method, Step, Study
-from itemgaps.study.stages.batch import Call, Job, stage_function
+from itemgaps.study.stages.batch import Call, Job, stage_module
 
 MOST_JOBS = 100_000
+UNBATCHED = ("pool", "aggregate")
+"""The stages whose one job takes all replications."""
 _LIBRARIES = ("numpy", "scipy", "numba")
 
 
@@ -39,11 +42,12 @@ class Task:
 
     def batches(self, first: int = 1, last: int | None = None) -> list[tuple[int, int]]:
         """The first and last replication of each batch that overlaps `first` to `last`."""
-        start = first - (first - 1) % self.batch_size
-        starts = range(
-            start, min(last or self.replications, self.replications) + 1, self.batch_size
-        )
+        last = min(last or self.replications, self.replications)
+        starts = range(self.batch_start(first), last + 1, self.batch_size)
         return [(k, min(k + self.batch_size - 1, self.replications)) for k in starts]
+
+    def batch_start(self, replication: int) -> int:
+        return replication - (replication - 1) % self.batch_size
 
     def stem(self, first: int, last: int) -> str:
         """The path of a batch's files, without their suffix."""
@@ -53,9 +57,8 @@ class Task:
         """The job of these replications. It reads those batches of its inputs that overlap."""
         inputs, starts = {}, {}
         for name, task in self.inputs.items():
-            batches = task.batches(first, last)
-            inputs[name] = [task.stem(*batch) for batch in batches]
-            starts[name] = first - (first - 1) % task.batch_size
+            inputs[name] = [task.stem(*batch) for batch in task.batches(first, last)]
+            starts[name] = task.batch_start(first)
         return Job(self.stage, self.arguments, first, last, inputs, starts, self.stem(first, last))
 
     def input_files(self, first: int, last: int) -> list[str]:
@@ -95,7 +98,7 @@ class Plan:
 
     @cached_property
     def job_count(self) -> int:
-        return sum(-(-task.replications // task.batch_size) for task in self.tasks.values())
+        return sum(math.ceil(task.replications / task.batch_size) for task in self.tasks.values())
 
     @property
     def tables(self) -> str:
@@ -111,18 +114,16 @@ class Plan:
             )
         return self.tasks[key]
 
-    def _read_code(self, *references: str) -> tuple[tuple[str, ...], str]:
-        """The modules that these functions can run, and a digest of them."""
-        entries = {"itemgaps.study.run.job", *(name.partition(":")[0] for name in references)}
-        modules = sorted(set().union(*(closure(m, self.study.path.parent) for m in entries)))
+    def _read_code(self, *homes: str) -> tuple[tuple[str, ...], str]:
+        """The modules that a job can run with functions from `homes`, and a digest of them."""
+        entries = {"itemgaps.study.run.job", *homes}
+        modules = sorted({m for entry in entries for m in closure(entry, self.study.path.parent)})
         return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
 
     def _read_watched(self, step: Step) -> list[str]:
         """Digests of what else a user's function seems to read."""
-        module = step.reference.partition(":")[0]
-        return list(
-            map(self._content, watched_files(module, step.settings, self.study.path.parent))
-        )
+        files = watched_files(step.module, step.settings, self.study.path.parent)
+        return [self._content(file) for file in files]
 
     def _task(
         self,
@@ -133,34 +134,34 @@ class Plan:
         method: Method | None = None,
     ) -> Task:
         needed = {name: task for name, task in inputs.items() if task is not None}
-        modules, code = self._code(stage_function(stage), *(step.reference for step in steps))
+        modules, code = self._code(stage_module(stage), *(step.module for step in steps))
         own = digest(encode(arguments, self._content), code)
         sizes = method or self.study
-        whole = stage in ("pool", "aggregate")
-        batch_size = sizes.replications if whole else self._batch_size or sizes.batch_size
+        batch_size = (
+            sizes.replications if stage in UNBATCHED else self._batch_size or sizes.batch_size
+        )
         # The tables depend on the number of replications, and a batch does not.
-        upstream = [(t.key, t.replications * (stage == "aggregate")) for t in needed.values()]
+        upstream = [(t.key, t.replications if stage == "aggregate" else 0) for t in needed.values()]
         watched = [self._watched(step) for step in steps if step.own]
         key = digest(stage, own, watched, self._versions, upstream)
         task = Task(
             self.study, stage, key, arguments, needed, sizes.replications, batch_size, modules, own
         )
         # Labels of one method may ask for different replications. Each gets its own files.
-        while (known := self.tasks.setdefault(task.key, task)).replications != task.replications:
+        while self.tasks.get(task.key, task).replications != task.replications:
             task = replace(task, key=digest(task.key))
-        return known
+        return self.tasks.setdefault(task.key, task)
 
     def _calls(self, steps: Sequence[Step]) -> Iterator[Call]:
         """Each step with a stream that follows from its settings and those of the steps before."""
         stream = digest(self.study.seed)
         for step in steps:
-            name = step.reference.partition(":")[2]
-            stream = digest(stream, name, encode(step.settings, self._content))
+            stream = digest(stream, step.name, encode(step.settings, self._content))
             yield Call(step.reference, step.settings, stream, step.own)
 
     def generate(self, condition: Condition) -> Task:
         [population] = self._calls([condition.population])
-        once = digest(self.study.seed, population.reference.partition(":")[2])
+        once = digest(self.study.seed, condition.population.name)
         arguments = {"population": population, "study_stream": once}
         return self._task("generate", arguments, {}, [condition.population])
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from itemgaps.study.encoding import decode
 from itemgaps.study.importing import use_folder
-from itemgaps.study.plan.tasks import Plan, Task
+from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
 from itemgaps.study.records import Record, read_records
 from itemgaps.study.run.locks import compile_in_turns
 from itemgaps.study.spec.study import Study
@@ -61,8 +61,9 @@ def simulate(
     plan = Plan(study, batch_size=size)
     batches: dict[int, list[str]] = {}
     for task in plan.tasks.values():
-        for first, last in task.batches() if task.stage not in ("pool", "aggregate") else ():
-            batches.setdefault(first, []).append(task.spec(first, last))
+        if task.stage not in UNBATCHED:
+            for first, last in task.batches():
+                batches.setdefault(first, []).append(task.spec(first, last))
     memory = Memory()
     for done, files in enumerate(_run_batches(batches.values(), cores), 1):
         memory.update(files)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from itemgaps.data.dataset import ABILITY
 from itemgaps.errors import InputError, unknown
-from itemgaps.study.plan.tasks import Plan, Task
+from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
 from itemgaps.study.records import Record
 from itemgaps.study.run.inprocess import Memory
 from itemgaps.study.spec.load import parsed_formula
+from itemgaps.study.spec.schema import prefixed
 from itemgaps.study.spec.study import Condition
 from itemgaps.study.stages.data_records import to_dataset
 from itemgaps.study.stages.failures import failure_in
@@ -36,14 +37,12 @@ def check(plan: Plan) -> None:
         memory = Memory()
         [record] = memory.run(task, 1, 1)
         failure = failure_in(record)
-        try:
-            if failure and failure.refusal:
+        with prefixed(plan.study.path, condition.levels):
+            if failure is None:
+                [complete] = memory.run(plan.generate(condition), 1, 1)
+                _check_formula(condition, complete)
+            elif failure.refusal:
                 raise InputError(failure.message)
-            if not failure:
-                _check_formula(condition, memory.run(plan.generate(condition), 1, 1)[0])
-        except InputError as error:
-            where = f"\n(In the condition {condition.label}.)" if condition.levels else ""
-            raise InputError(f"{plan.study.path}: {error}{where}") from None
 
 
 def _check_formula(condition: Condition, complete: Record) -> None:
@@ -68,7 +67,7 @@ def estimate(plan: Plan) -> Cost:
     seconds = sum(
         len(t.batches()) * _START_SECONDS.get(t.stage, _LIGHT_START_SECONDS) for t in tasks
     )
-    timed = [task for task in tasks if task.stage not in ("pool", "aggregate")]
+    timed = [task for task in tasks if task.stage not in UNBATCHED]
     memory = Memory()
     for task in _one_of_each_kind(timed):
         memory.run(task, 1, 1)  # loads or compiles the kernels

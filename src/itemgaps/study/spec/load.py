@@ -31,11 +31,8 @@ def study_name(path: Path) -> str:
 def load_study(path: str | Path, seed: int | None = None, replications: int | None = None) -> Study:
     """Read a study file and check every condition. `seed` and `replications` replace its own."""
     schema.validate(_Overrides, {"seed": seed, "replications": replications})
-    try:
-        with speaking("study file"):
-            return _load(Path(path).absolute(), seed, replications)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with speaking("study file"), schema.prefixed(path):
+        return _load(Path(path).absolute(), seed, replications)
 
 
 def _load(path: Path, seed: int | None, replications: int | None) -> Study:
@@ -72,7 +69,7 @@ class _ConditionReader:
         self.steps: dict[str, Step] = {}
 
     def read(self, levels: dict[str, str], settings: dict[str, Any]) -> Condition:
-        try:
+        with schema.prefixed("", levels):
             population = self.entry("population", settings["population"], "population")
             model = schema.validate(schema.ModelEntry, settings["model"] or {}, "model")
             if model.formula is not None:
@@ -86,9 +83,6 @@ class _ConditionReader:
                 methods=self.methods(settings["methods"]),
                 analysis=self.entry("analysis", settings["analysis"], "analysis"),
             )
-        except InputError as error:
-            label = ", ".join(f"{factor}={level}" for factor, level in levels.items())
-            raise InputError(f"{error}\n(In the condition {label}.)" if label else error) from None
 
     def step(self, kind: str, use: str, options: dict[str, Any] | None, where: str) -> Step:
         key = repr((kind, use, options))

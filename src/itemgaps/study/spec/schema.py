@@ -1,7 +1,8 @@
 """The keys of a study file, and the wording of what is wrong with them."""
 
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -115,6 +116,17 @@ def validate(kind: type[Entry], value: Any, where: str = "") -> Entry:
         return kind.model_validate(value)
     except ValidationError as error:
         raise InputError(explain(error, where)) from None
+
+
+@contextmanager
+def prefixed(where: object, condition: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Say of a refusal where it lies, and in the condition with which levels."""
+    try:
+        yield
+    except InputError as error:
+        label = ", ".join(f"{factor}={level}" for factor, level in (condition or {}).items())
+        message = f"{where}: {error}" if where else str(error)
+        raise InputError(f"{message}\n(In the condition {label}.)" if label else message) from None
 
 
 def refuse_unknown(kind: str, given: Iterable[object], known: Collection[str], where: str) -> None:

@@ -15,9 +15,10 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import InputError, unknown
+from itemgaps.options import group_of
 from itemgaps.study.encoding import decode, encode
 from itemgaps.study.importing import import_uncached, source_file
-from itemgaps.study.spec.schema import explain, refuse_unknown
+from itemgaps.study.spec.schema import explain, prefixed, refuse_unknown
 from itemgaps.study.spec.study import Step
 
 CALIBRATION = "itemgaps.models.irt.calibration:calibrate_items"
@@ -33,14 +34,12 @@ _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder: Path) -> Step:
-    """Find the function and check the options against its annotations."""
-    try:
+    """Find the function and check the options against its annotations and their groups' rules."""
+    with prefixed(where):
         reference = _reference(kind, use)
         own = reference not in (CALIBRATION, *BUILT_IN.get(kind, {}).values())
         function = _load(reference, folder) if own else resolve_name(reference)
         parameters, open_ended = option_parameters(kind, function)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
     if not open_ended:
         refuse_unknown("option", given, parameters, f"{where} ({use})")
     for name, parameter in parameters.items():
@@ -48,11 +47,14 @@ def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder:
             raise InputError(f"{where}.{name} is missing: {use} requires it.")
     # A default file is found and watched like any other.
     files = {name: str(p.default) for name, p in parameters.items() if isinstance(p.default, Path)}
-    given, settings = {**files, **given}, {}
-    for name in sorted(given):
-        value = _checked(function, name, given[name], f"{where}.{name}", folder)
+    settings = {}
+    for name, written in sorted({**files, **given}.items()):
+        value = _checked(function, name, written, f"{where}.{name}", folder)
         if name not in parameters or not _is_default(value, parameters[name].default):
             settings[name] = value
+    with prefixed(where):
+        for group in getattr(function, "groups", ()):
+            group_of(group, settings)
     return Step(use, reference, function, settings, own)
 
 

@@ -28,6 +28,14 @@ class Step:
         return {**defaults, **self.settings}
 
     @property
+    def module(self) -> str:
+        return self.reference.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.reference.partition(":")[2]
+
+    @property
     def summary(self) -> str:
         """The first line of the function's docstring."""
         return (inspect.getdoc(self.function) or "").partition("\n")[0]

@@ -91,12 +91,13 @@ class Batch:
             write_records(stream, records)
 
 
-def stage_function(stage: str) -> str:
-    """A rule's function, as `module:name`."""
-    return f"itemgaps.study.stages.{stage}:{stage}"
+def stage_module(stage: str) -> str:
+    """The module of a rule, which has a function of the rule's name."""
+    return f"itemgaps.study.stages.{stage}"
 
 
-def execute(job: Job, store: Store) -> Any:
+def execute(job: Job, store: Store) -> None:
     """Run a job."""
+    stage = resolve_name(f"{stage_module(job.stage)}:{job.stage}")
     with speaking("study file"):
-        return resolve_name(stage_function(job.stage))(Batch(job, store), **job.arguments)
+        stage(Batch(job, store), **job.arguments)
