@@ -33,6 +33,7 @@ start_master() {
     /usr/lib/gridengine/spooldefaults usersets $share/util/resources/usersets
     /usr/lib/gridengine/spooldefaults managers root
     sge_qmaster
+    timeout 120 sh -c 'until qconf -sm; do sleep 1; done' 2>/dev/null
 }
 
 # Apply a sed script to the form that a qconf command opens in an editor.
@@ -60,5 +61,5 @@ fi
 shift
 isolate
 start_master >/dev/null
-start_node &>$spool/setup.log
+start_node >/dev/null
 "$@" && exit # bash stays, to reap the daemons' children

@@ -49,8 +49,11 @@ def calls(rng):
             yield itemgaps.impute, binary, {"formula": formula, "method": method, "imputations": 2}
         for model in ["rasch", "2pl", "3pl", "pcm", "gpcm"]:
             table = credit if "pcm" in model else binary
-            yield itemgaps.calibrate, table, {"model": model}
-            yield itemgaps.pv, table, {"model": model, "background": "x,partly,label"}
+            options = {"model": model, "scores": [0, 1, 2, 3] if "pcm" in model else [0, 1]}
+            options["priors"] = model not in ("rasch", "pcm")
+            yield itemgaps.calibrate, table, options
+            for background in ["x", "x,partly,label"]:
+                yield itemgaps.pv, table, options | {"background": background}
 
 
 if __name__ == "__main__":
