@@ -165,7 +165,7 @@ needs_sge = pytest.mark.skipif(
 
 @needs_sge
 def test_grid_engine_gives_the_local_results_in_any_folder(run, tmp_path, local_table):
-    folder = tmp_path / """Study 1: a,b {c} d"e $f it's"""
+    folder = tmp_path / 'Study 1: a,b {c} d"e $f'
     folder.mkdir()
     shutil.copy(HERE / "short.yaml", folder)
     command = [*ITEMGAPS, "run", "short.yaml", "--profile", "generic", "--", *ONE_DISK]

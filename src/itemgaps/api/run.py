@@ -113,8 +113,8 @@ def run(
         return _dry_run(plan, cores)
     plan = Plan(plan.study)  # as Snakemake will see it, if the trial wrote to a watched file
     folder = work_folder(plan.study.path.parent if out is None else out)
-    # Snakemake takes the quotation marks off a single text, and then reads it as YAML.
-    config = {"studies": [str(plan.study.path)], "seed": seed, "replications": replications}
+    # Snakemake reads a setting as YAML, and passes it to jobs through a shell. A URI survives both.
+    config = {"studies": plan.study.path.as_uri(), "seed": seed, "replications": replications}
     log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
     results = finished_results([plan], folder)
     verdict = tuple(line for found in results.values() for line in trouble(found, study, seed))

@@ -1,6 +1,5 @@
 """Running Snakemake for a user who wants progress and a verdict rather than its log."""
 
-import json
 import logging
 import os
 import re
@@ -41,9 +40,7 @@ def command(
     extra: Sequence[str],
 ) -> list[str]:
     """Snakemake's command line. `extra` may hold targets, and a `--config` of its own."""
-    settings = [
-        f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in config.items() if v is not None
-    ]
+    settings = [f"{name}={value}" for name, value in config.items() if value is not None]
     given = list(extra)
     if "--config" in given:
         at = given.index("--config") + 1

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.request import url2pathname
 
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import cache_folder
@@ -55,9 +56,11 @@ class Selection:
         paths = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
         chosen = [settings.studies] if isinstance(settings.studies, str) else settings.studies
         self.own: list[str] = []
-        if chosen and len(chosen) == 1 and chosen[0] not in paths and Path(chosen[0]).is_file():
-            self.own = [study_name(Path(chosen[0]))]
-            paths, chosen = {self.own[0]: Path(chosen[0])}, self.own
+        if chosen and len(chosen) == 1 and chosen[0] not in paths:
+            file = _path(chosen[0])
+            if file.is_file():
+                chosen = self.own = [study_name(file)]
+                paths = {study_name(file): file}
         for name in chosen or ():
             if name not in paths:
                 raise InputError(f"{unknown('study', name, paths)} Or give the path of one file.")
@@ -68,6 +71,10 @@ class Selection:
         self.overrides = {"seed": settings.seed, "replications": settings.replications}
         self.studies = _OnDemand(lambda name: load_study(paths[name], **self.overrides))
         self.plans = _OnDemand(lambda name: Plan(self.studies[name]))
+
+
+def _path(text: str) -> Path:
+    return Path(url2pathname(text.removeprefix("file://")) if text.startswith("file://") else text)
 
 
 def shell_prefix(conda: bool) -> str:
