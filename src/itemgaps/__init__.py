@@ -21,7 +21,6 @@ _HOME = {
     "Dataset": "data.dataset",
     "Factor": "data.dataset",
     "SamplingDesign": "data.sampling",
-    "SamplingDesign": "data.sampling",
     "Estimates": "data.estimates",
     "Truth": "data.truth",
     "InputError": "errors",

@@ -165,6 +165,14 @@ def test_bad_config_is_refused_plainly(toy, setting, message):
     assert "Traceback" not in output
 
 
+def test_local_jobs_escape_snakemakes_private_rate_limiter(toy):
+    process = start(toy, "--until", "generate", "--max-jobs-per-timespan", "1/1h")
+    try:
+        assert "2 of 2 steps" in process.communicate(timeout=120)[0]
+    finally:
+        process.kill()
+
+
 def test_lint_is_clean(tmp_path):
     command = [
         sys.executable,

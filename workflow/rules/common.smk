@@ -34,7 +34,6 @@ def start_run():
     if workflow.local_exec:
         # Snakemake's limit on submissions a second adds a lasting timer for each finished job,
         # so that its own CPU time grows with the square of the jobs. Local jobs need no limit.
-        assert hasattr(workflow.scheduler, "job_rate_limiter"), "Snakemake has renamed its limiter."
         workflow.scheduler.job_rate_limiter = None
     if workflow.is_main_process:
         with plain_errors():
