@@ -331,15 +331,16 @@ def id_scopes(source: Source, names: list[str], item: Factor, search: bool) -> l
     booklets are tried only with `search`. A skill or an attempt tells them apart too, but belongs
     to some items or answers, whereas groups of persons share their items.
     """
-    few = (name for name in names if 2 * len(source.cells(name).levels) <= len(source.frame))
     scopes = named(SCHOOL, names)
     scopes.sort(key=lambda name: not COUNTRY.fullmatch(name))
     found = [[name] for name in scopes] + [scopes[: k + 1] for k in range(1, len(scopes))]
     found += [[name] for name in named(BOOKLET, names)]
-    for _, name in zip(range(20 * search), few, strict=False):
-        cells = source.cells(name)
+    others = {name: source.cells(name) for name in names[:20] if search}
+    for name, cells in sorted(others.items(), key=lambda entry: len(entry[1].levels)):
+        few = 2 * len(cells.levels) <= len(cells) and _are_labels(cells)
         shared = 2 * count_pairs(item, cells) > len(item.levels) * len(cells.levels)
-        found += [[name]] if shared and not _OF_AN_ANSWER.fullmatch(name) else []
+        if few and shared and not _OF_AN_ANSWER.fullmatch(name):
+            found.append([name])
     return found
 
 
@@ -650,23 +651,31 @@ def design_columns(
         groups = {name: codes[present] for name, codes in groups.items()}
     bits = np.packbits(filled, axis=1)
     found: list[str] = []
-    while True:
-        unexplained = empty & _any_within(bits, booklet, filled.shape[1])[booklet]
-        if not unexplained.any():
-            return found or None
-        lacking = {
-            name: _lacking_by_design(unexplained, filled, bits, name, codes)
-            for name, codes in groups.items()
-            if name not in found
-        }
-        if not (hits := [name for name, cells in lacking.items() if cells]):
-            break
+    while (unexplained := empty & _any_within(bits, booklet, filled.shape[1])[booklet]).any():
+        free = [name for name in groups if name not in found]
+        lacking = {}
+        for name in free:
+            # Where booklet ids restart in each country, only the two together lack items.
+            codes = groups[name]
+            cells = [(crossed(booklet, codes) + 1) * (codes > 0)] if booklet.any() else []
+            tests = (_lacking(unexplained, filled, bits, name, c) for c in (codes, *cells))
+            lacking[name] = next(filter(None, tests), 0)
+        hits = [name for name in free if lacking[name]]
+        if not hits:
+            if not _largest_has_blocks(empty, filled, booklet):
+                break
+            if not (hits := named(BOOKLET, free)):
+                return []
         found.append(max(named(BOOKLET, hits) or hits, key=lacking.__getitem__))
         booklet = crossed(booklet, groups[found[-1]])
+    return found or None
+
+
+def _largest_has_blocks(empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray) -> bool:
     persons = np.flatnonzero(booklet == np.bincount(booklet).argmax())
     persons = persons[:: -(-len(persons) // _SAMPLE_ROWS)]
     items = np.flatnonzero(filled[persons].any(axis=0))[:_SAMPLE_ITEMS]
-    return [] if _in_blocks(empty[persons][:, items], filled[persons][:, items]) else found or None
+    return _in_blocks(empty[persons][:, items], filled[persons][:, items])
 
 
 def are_booklets(groups: np.ndarray) -> bool:
@@ -688,7 +697,7 @@ def _any_within(bits: np.ndarray, codes: np.ndarray, width: int) -> np.ndarray:
     return np.unpackbits(merged, axis=1, count=width).view(bool)
 
 
-def _lacking_by_design(
+def _lacking(
     empty: np.ndarray, filled: np.ndarray, bits: np.ndarray, name: str, codes: np.ndarray
 ) -> int:
     """How many cells are in items that a whole group lacks, against all odds. Group 0 is none.

@@ -96,7 +96,7 @@ class _Scoring:
 
     @property
     def is_right_or_wrong(self) -> bool:
-        if self.key or self.layout.full_credit:
+        if self.key or self.layout.full_credit or (self.declared and not self.lists_all):
             return False
         return all(
             self.scores[item].get(v) in (0, 1) for item, vs in self.answers.items() for v in vs
@@ -138,7 +138,7 @@ class _Scoring:
         notes = ["The items were scored by their value labels."] if decoded else []
         if self.declared and (void := [item for item in self.counts if self._is_void(item)]):
             notes.append(
-                f"{option('scores')} leaves no right answer in {some(void) or 'the file'}. To "
+                f"{option('scores')} leaves no right answer in {some(void)}. To "
                 f"count each item's own highest score as right, use {option('full_credit', True)}."
             )
         options = any(map(guess.options_of_labels, self.labels.values()))

@@ -4,28 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from analyst import FORMULA, ITEMS, long, wide
+from hints import read, scores
 
 import itemgaps
 from itemgaps import InputError
-from itemgaps.data.layout import Layout
 from itemgaps.files.for_formula import load_for_formula
-from itemgaps.files.load import load
-
-
-def read(frame, columns=(), partial_credit=False, **layout):
-    return load(frame, Layout(**layout), columns=columns, partial_credit=partial_credit)
 
 
 def table(**items):
     return pd.DataFrame(items)
-
-
-def scores(loaded):
-    """Persons x items, with -3 for not administered."""
-    data = loaded.with_gaps()
-    grid = np.full((data.n_persons, data.n_items), -3)
-    grid[data.person, data.item] = data.score
-    return grid.tolist()
 
 
 def test_a_binary_covariate_is_no_item():
