@@ -1,5 +1,6 @@
 """R, SPSS, Stata and SAS files. R wrote those in fixtures/formats, from the values in make.R."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import text_of
 from itemgaps.files.formats.read import read_table
-from itemgaps.files.formats.write import write_cells
+from itemgaps.files.formats.write import suffix_like, write_cells
 
 FILES = Path(__file__).parents[2] / "fixtures" / "formats"
 
@@ -57,6 +58,14 @@ def test_labels_and_missing_ranges_survive_a_sav_file(tmp_path):
     assert again.labels == source.labels
     assert again.user_missing == source.user_missing
     assert texts(again, "q2") == texts(source, "q2")
+
+
+def test_an_r_file_is_completed_in_a_format_that_can_hold_it():
+    source = read_table(FILES / "pupils.rds")
+    assert suffix_like(source) == ".dta"
+    untagged = replace(source, frame=source.frame.drop(columns="q2"), user_missing={})
+    assert suffix_like(untagged) == ".sav"
+    assert suffix_like(replace(untagged, frame=untagged.frame.add_prefix("my "))) == ".csv"
 
 
 def test_one_of_several_r_tables_must_be_named():

@@ -35,7 +35,7 @@ _ANY_SUMMARY = re.compile(
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:
     """The first row that names most of the columns; a title above it fills few cells."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     widest = max(filled)
     return next(
         k
@@ -95,12 +95,17 @@ def quiz_headings(names: Sequence[str]) -> list[str]:
     """The headings, with a quiz report's score columns named after their questions.
 
     Such a report (Canvas's) has each answer under `701: the question`, and then its score under
-    the points possible. A number after any heading counts as points if it stands there repeatedly.
+    the points possible. After other headings a number counts as points if it follows several.
     """
-    counts, headings = Counter(names), list(names)
-    for k, (question, points) in enumerate(pairwise(names)):
-        paired = is_number(points) and question and not is_number(question)
-        if paired and (_QUIZ_QUESTION.fullmatch(question) or counts[points] > 1):
+    pairs = {
+        k: (question, points)
+        for k, (question, points) in enumerate(pairwise(names))
+        if is_number(points) and question and not is_number(question)
+    }
+    paired = Counter(points for _, points in pairs.values())
+    headings = list(names)
+    for k, (question, points) in pairs.items():
+        if _QUIZ_QUESTION.fullmatch(question) or paired[points] > 1:
             headings[k : k + 2] = f"answer to {question}", question
     return headings
 
@@ -111,15 +116,23 @@ def survey_header_rows(frame: pd.DataFrame) -> int:
     Qualtrics ends its header with a row of `{"ImportId": ...}`. Without that mark, a first row is
     taken for the questions only if no person could have given it.
     """
+    if _ends_in_numbers(frame):
+        return 0
     for k, cell in enumerate(frame.iloc[:2, 0].tolist()):
         if str(cell).startswith('{"ImportId"'):
             return k + 1
-    spread = frame.iloc[:_EDGE_ROWS, :: 1 + frame.shape[1] // _SAMPLED_COLUMNS]
-    first, *others = text_rows(spread)
+    spread = frame.iloc[:, :: 1 + frame.shape[1] // _SAMPLED_COLUMNS]
+    first, *others = text_rows(spread.head(_EDGE_ROWS))
     if len(others) < _FEWEST:
         return 0
     columns = list(zip(*others, strict=True))
     return int(_has_text_over_numbers(first, columns) or _has_questions(first, columns[0]))
+
+
+def _ends_in_numbers(frame: pd.DataFrame) -> bool:
+    """Whether the last column is typed as numbers, which a row of headings would prevent."""
+    first = frame.iat[0, -1]
+    return isinstance(first, np.number) and not np.isnan(first)
 
 
 def _has_text_over_numbers(row: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
@@ -156,6 +169,9 @@ def summary_rows(frame: pd.DataFrame) -> dict[int, str]:
     """
     if frame.shape[1] < _FEWEST:
         return {}
+    corners = [frame.iat[row, k] for row in (0, -1) for k in range(_LABEL_COLUMNS)]
+    if not any(_ANY_SUMMARY.fullmatch(str(cell).strip()) for cell in corners):
+        return {}
     every = range(len(frame))
     places = sorted({*every[:_EDGE_ROWS], *every[-_EDGE_ROWS:]})
     rows = dict(zip(places, text_rows(frame.iloc[places, :_LABEL_COLUMNS]), strict=True))
@@ -173,11 +189,11 @@ def summary_rows(frame: pd.DataFrame) -> dict[int, str]:
     return {k: label for k, label in found.items() if any(abs(k - s) < _FEWEST for s in sure)}
 
 
-def header_copies(frame: pd.DataFrame) -> np.ndarray:
+def header_copies(frame: pd.DataFrame) -> list[int]:
     """The places of the rows that repeat the header, as where files were joined end to end."""
+    if frame.shape[1] < 2 or _ends_in_numbers(frame):
+        return []
     first = frame.iloc[:, 0]
-    if not pd.api.types.is_string_dtype(first.dtype) or frame.shape[1] < 2:
-        return np.array([], dtype=int)
-    places = np.flatnonzero(first.isin([frame.columns[0]]))
-    rows = text_rows(frame.iloc[places]) if len(places) else []
-    return places[[row == list(frame.columns) for row in rows]]
+    places = np.flatnonzero((first == frame.columns[0]).to_numpy(bool, na_value=False)).tolist()
+    rows = text_rows(frame.iloc[places]) if places else []
+    return [k for k, row in zip(places, rows, strict=True) if row == list(frame.columns)]

@@ -122,7 +122,7 @@ def _read(
 def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:
     from pyreadstat import write_sav
 
-    ranges = {
+    ranges: dict[str, list[Any]] = {
         name: [low if low == high else {"lo": low, "hi": high} for low, high in spans]
         for name, spans in like.missing_ranges.items()
         if name in frame

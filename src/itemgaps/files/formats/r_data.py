@@ -102,7 +102,13 @@ class _Object:
     def _text(self, characters: Any) -> str | None:
         from rdata.conversion import convert_char
 
-        return convert_char(characters, default_encoding=self.encoding)
+        text = convert_char(characters, default_encoding=self.encoding)
+        if isinstance(text, bytes):
+            raise InputError(
+                f"The R file's text {text[:40]!r} is not {self.encoding}. Name its encoding, such "
+                f"as {option('encoding', 'cp1252')}."
+            )
+        return text
 
 
 def _with_tags(numbers: np.ndarray) -> pd.Series:

@@ -117,7 +117,7 @@ def _without_other_rows(source: Source) -> Source:
     """The table without further rows of the header, and without rows of averages or totals."""
     if top := guesses.survey_header_rows(source.frame):
         source = _without(source, range(top), "part of the header (a survey's questions or codes)")
-    if len(copies := guesses.header_copies(source.frame)):
+    if copies := guesses.header_copies(source.frame):
         source = _without(source, copies, "the header again")
     if summaries := guesses.summary_rows(source.frame):
         labels = some([repr(label) for label in summaries.values()])

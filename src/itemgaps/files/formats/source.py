@@ -82,7 +82,7 @@ class Source:
 
     def check_used(self, names: Iterable[str | None]) -> None:
         """Refuse to use a column whose heading another has too."""
-        if twice := [self.repeated[name] for name in names if name in self.repeated]:
+        if twice := [self.repeated[name] for name in filter(None, names) if name in self.repeated]:
             raise InputError(
                 f"The header of {self.title} has {some([*dict.fromkeys(twice)])} more than once. "
                 "Give each column that is used a name of its own."

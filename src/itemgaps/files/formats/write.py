@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -45,11 +46,20 @@ def suffix_like(source: Source) -> str:
     """The source's own format, or else one that keeps its labels and its codes for gaps."""
     if source.path and (own := suffix_of(source.path)):
         return own
-    if tagged_columns(source):
-        return ".dta"
-    if source.labels or source.user_missing:
-        return ".sav"
+    labelled = ".dta" if tagged_columns(source) else ".sav"
+    if (source.labels or source.user_missing) and _can_hold(labelled, source):
+        return labelled
     return ".tsv" if source.delimiter == "\t" else ".csv"
+
+
+def _can_hold(suffix: str, source: Source) -> bool:
+    """Whether SPSS or Stata takes the names and the missing codes, of which R allows more."""
+    with TemporaryDirectory() as folder:
+        try:
+            write_cells(source.frame.head(1), Path(folder, f"trial{suffix}"), source)
+        except InputError:
+            return False
+    return True
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
