@@ -63,7 +63,7 @@ def test_every_truncation_and_every_changed_byte_is_refused():
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
     path = tmp_path / "[a]"
     path.write_text("old")
-    (tmp_path / ".[a].dead.part").touch()
+    (tmp_path / ".[a].dead.part").mkdir()
     with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt

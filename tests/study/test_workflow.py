@@ -168,7 +168,7 @@ def test_bad_config_is_refused_plainly(toy, setting, message):
 def test_local_jobs_escape_snakemakes_private_rate_limiter(toy):
     process = start(toy, "--until", "generate", "--max-jobs-per-timespan", "1/1h")
     try:
-        assert "2 of 2 steps" in process.communicate(timeout=120)[0]
+        assert process.communicate(timeout=120)[0].count("localrule generate:") == 2
     finally:
         process.kill()
 

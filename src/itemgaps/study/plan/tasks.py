@@ -8,7 +8,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -86,6 +86,7 @@ class Plan:
         self.tasks: dict[str, Task] = {}
         self._batch_size = batch_size
         self._versions = [version(library) for library in _LIBRARIES]
+        self._closure = cache(partial(closure, folder=study.path.parent))
         self._code = cache(self._read_code)
         self._content = cache(content_digest)
         self._watched = cache(self._read_watched)
@@ -117,7 +118,7 @@ class Plan:
     def _read_code(self, *homes: str) -> tuple[tuple[str, ...], str]:
         """The modules that a job can run with functions from `homes`, and a digest of them."""
         entries = {"itemgaps.study.run.job", *homes}
-        modules = sorted({m for entry in entries for m in closure(entry, self.study.path.parent)})
+        modules = sorted({m for entry in entries for m in self._closure(entry)})
         return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
 
     def _read_watched(self, step: Step) -> list[str]:

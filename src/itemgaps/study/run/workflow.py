@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.request import url2pathname
+from urllib.parse import unquote
 
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import cache_folder
@@ -74,7 +74,10 @@ class Selection:
 
 
 def _path(text: str) -> Path:
-    return Path(url2pathname(text.removeprefix("file://")) if text.startswith("file://") else text)
+    """A path, given as it is or as a URI."""
+    if text.startswith("file://"):
+        text = unquote(text.removeprefix("file://"), errors="surrogateescape")
+    return Path(text)
 
 
 def shell_prefix(conda: bool) -> str:

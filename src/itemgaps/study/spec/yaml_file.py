@@ -22,6 +22,7 @@ _PLAIN_VALUES = {
     "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+_RULES = [(f"tag:yaml.org,2002:{t}", re.compile(f"({r})$")) for t, r in _PLAIN_VALUES.items()]
 _FIXES = {
     r"'\t'": " Indent with spaces, not tabs.",
     "mapping values": " Check its indentation, and quote any text that holds a colon.",
@@ -29,10 +30,7 @@ _FIXES = {
 
 
 class _Resolver(VersionedResolver):
-    @property
-    def versioned_resolver(self) -> dict[None, list[tuple[str, re.Pattern]]]:
-        rules = _PLAIN_VALUES.items()
-        return {None: [(f"tag:yaml.org,2002:{tag}", re.compile(f"({r})$")) for tag, r in rules]}
+    versioned_resolver: Any = {None: _RULES}  # noqa: RUF012
 
 
 class _Scanner(Scanner):

@@ -1,5 +1,6 @@
 """Data sets and their generating values as records of a stage file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,10 @@ def data_record(data: Dataset, truth: Truth | None = None) -> Record:
             arrays[f"{table}.{name}"] = _numbers(column, name, rows)
             levels = tuple(column.levels) if isinstance(column, Factor) else None
             about[table].append((name, levels))
-    optional = _sampling(data) | _item_facts(data)
-    about |= {"optional": list(optional), "factor": float(data.sampling.factor)}
-    if data.scale is not None:
-        about["scale"] = tuple(data.scale.levels)
+    if optional := _sampling(data) | _item_facts(data):
+        about["optional"] = list(optional)
+        about["factor"] = float(data.sampling.factor)
+        about["scale"] = None if data.scale is None else tuple(data.scale.levels)
     if truth is not None:
         about["truth"] = list(truth.values)
         arrays["truth"] = np.array(list(truth.values.values()), dtype=float)
@@ -103,7 +104,7 @@ def _numbers(column: Column, name: str, rows: int) -> np.ndarray:
 
 
 def to_dataset(record: Record) -> Dataset:
-    """The data set of a `data_record`. Older records lack the ids and all that is optional."""
+    """The data set of a `data_record`. Older records do not name the ids."""
     about, arrays = record
 
     def column(values: np.ndarray, levels: list[str] | None) -> Column:
@@ -113,16 +114,16 @@ def to_dataset(record: Record) -> Dataset:
         {name: column(arrays[f"{table}.{name}"], levels) for name, levels in about[table]}
         for table in _TABLES
     ]
-    optional = {name: arrays[name] for name in about.get("optional", ())}
-    design = {name: optional.get(name) for name in ("weights", "clusters", "replicates")}
-    return Dataset(
-        *(arrays[name] for name in ("person", "item", "score")),
-        *tables,
-        **about.get("ids", {}),
-        sampling=SamplingDesign(**design, factor=about.get("factor", 1.0)),
-        categories=optional.get("categories"),
-        scale=Factor(optional["scale"], tuple(about["scale"])) if "scale" in optional else None,
+    responses = arrays["person"], arrays["item"], arrays["score"]
+    data = Dataset(*responses, *tables, **about.get("ids", {}))
+    if "optional" not in about:
+        return data
+    given = {name: arrays[name] for name in about["optional"]}.get
+    sampling = SamplingDesign(
+        given("weights"), given("clusters"), given("replicates"), about["factor"]
     )
+    scale = Factor(arrays["scale"], tuple(about["scale"])) if about["scale"] else None
+    return replace(data, sampling=sampling, categories=given("categories"), scale=scale)
 
 
 def to_truth(record: Record) -> Truth:
@@ -148,7 +149,7 @@ def difference(record: Record, base: Record) -> Record:
         if new.dtype.kind == "f":
             changed &= ~(np.isnan(new) & np.isnan(old))
         if changed.any():
-            arrays |= {f"mask:{name}": changed, f"values:{name}": np.extract(changed, new)}
+            arrays |= {f"mask:{name}": changed, f"values:{name}": new.compress(changed.ravel())}
     return Record(record.about, arrays)
 
 
