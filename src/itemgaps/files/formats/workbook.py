@@ -23,8 +23,8 @@ def read_workbook(path: Path, layout: Layout) -> Source:
         if layout.sheet not in (None, *sheets):
             raise unknown("sheet", layout.sheet, sheets)
         for sheet in [layout.sheet] if layout.sheet else sheets:
-            cells = book.parse(
-                sheet, header=None, dtype=object, keep_default_na=False, na_values=[""]
+            cells = pd.read_excel(
+                book, sheet, header=None, dtype=object, keep_default_na=False, na_values=[""]
             )
             if np.count_nonzero(cells.count(axis=1) > 1) > 1:
                 break
