@@ -57,6 +57,7 @@ def padded(column: Column, rows: np.ndarray) -> Column:
 
 def read_covariate(source: Source, name: str, codes: GapCodes, *, label: bool = False) -> Covariate:
     """A column that the user has named, in a table with a row a person."""
+    source.check_used([name])
     return checked(read_column(source, name, codes, label=label), name, codes)
 
 

@@ -34,6 +34,7 @@ def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str
         id_columns = (guess.named(guess.ITEM, table.names) or table.names)[:1]
     if not id_columns:
         raise InputError(f"A person table needs an id in both tables. Give {option('person')}.")
+    table.check_used(id_columns)
     own = combine([table.cells(name) for name in id_columns])
     filled = np.flatnonzero(own.codes >= 0)
     if len(filled) > len(own.levels):

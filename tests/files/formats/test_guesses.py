@@ -77,6 +77,16 @@ def test_a_repeated_heading_stops_only_where_it_is_used(file):
             itemgaps.describe(file("id,Q1,Q2,Q3,Q2", *PERSONS), items=items)
 
 
+def test_a_repeated_heading_stops_a_summary_and_a_key():
+    twice = pd.DataFrame([[1.5, 2.5, 1], [0.5, 1.5, 2], [2, 1, 1]], columns=["y", "y", "g"])
+    with pytest.raises(InputError, match="y more than once"):
+        itemgaps.summarise(twice, values="y")
+    answers = pd.DataFrame({"Q1": ["A", "B"], "Q2": ["B", "B"]})
+    key = pd.DataFrame([["A", "B", "B"]], columns=["Q1", "Q2", "Q1"])
+    with pytest.raises(InputError, match="Q1 more than once"):
+        itemgaps.describe(answers, key=key)
+
+
 def test_a_repeated_number_among_numbered_items_is_not_taken_for_points(file):
     assert read_table(file("id,1,2,3,1", *PERSONS)).names == ["id", "1", "2", "3", "1 (2)"]
 
