@@ -22,7 +22,7 @@ def independent(products: np.ndarray, centres: np.ndarray | float = 0.0) -> np.n
     least = _ALIASED * squares + _ROUNDING * squares[:1] * centres**2
     with suppress(np.linalg.LinAlgError):
         kept = np.linalg.cholesky(products).diagonal() ** 2 > least
-        if kept.all():
+        if np.count_nonzero(kept) == len(kept):
             return kept
     factor = np.zeros_like(products)
     for k in range(len(products)):

@@ -9,6 +9,7 @@ from itemgaps.data.dataset import Column, Factor, is_missing
 from itemgaps.errors import InputError, unknown
 from itemgaps.formula.coding import as_factor
 from itemgaps.formula.syntax import Call, Chain, Constant, Name, Node, names_in
+from itemgaps.wording import counted
 
 Lookup = Callable[[str], Column]
 
@@ -114,7 +115,7 @@ def _checked_value(node: Node, lookup: Lookup) -> _Value:
     if not isinstance(column, Factor):
         undefined |= np.isinf(column)
     if undefined.any():
-        raise InputError(f"{node} is infinite or undefined in {undefined.sum():,} rows.")
+        raise InputError(f"{node} is infinite or undefined in {counted(undefined.sum(), 'row')}.")
     return value
 
 
@@ -139,10 +140,16 @@ def _applied(call: Call, value: _Value) -> _Value:
     if call.function in _AS_IS:
         return value
     if call.function in AS_FACTOR:
-        return as_factor(_column(value, call))
+        column = _column(value, call)
+        return as_factor(column if isinstance(column, Factor) else _finite(column))
     if call.function == "!":
         return _Logical(_negated(_numbers(value, call)))
     return (_FUNCTIONS | _SIGNS)[call.function](_numbers(value, call))
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    """Infinity is no category."""
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def _combined(left: _Value, operator: str, right: _Value, node: Node) -> _Value:

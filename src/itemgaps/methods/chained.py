@@ -73,7 +73,7 @@ def chained_equations(
 def _covariates(data: Dataset, model: Model) -> np.ndarray:
     """By persons: a constant, numbers, and the indicators of factors with few levels.
 
-    An outlier counts as the nearest ordinary value. One item's slope is too rough to extrapolate.
+    Numbers with outliers count by their ranks: one item's slope is too rough to extrapolate.
     """
     if model.formula is None:
         names = data.background_names
@@ -85,13 +85,21 @@ def _covariates(data: Dataset, model: Model) -> np.ndarray:
     columns = [np.ones(data.n_persons)]
     for column in (persons[name] for name in names):
         if not isinstance(column, Factor):
-            ordinary = without_outliers(column)
-            columns.append(column.clip(ordinary.min(), ordinary.max()))
+            has_outliers = len(without_outliers(column)) < len(column)
+            columns.append(_rank_scores(column) if has_outliers else column)
         elif len(column.levels) <= MOST_LEVELS:
             columns.append(Dummies.of(column, baseline=False).dense(column.codes))
     matrix = np.vstack(columns)
     matrix[1:] -= matrix[1:].mean(axis=1, keepdims=True)
     return matrix
+
+
+def _rank_scores(values: np.ndarray) -> np.ndarray:
+    """The logits of the values' mid-ranks, with an SD of 1."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    below = (counts.cumsum() - counts / 2)[place]
+    logits = np.log(below / (len(values) - below))
+    return logits / logits.std()
 
 
 def _closest_items(centred: np.ndarray, count: int) -> np.ndarray:

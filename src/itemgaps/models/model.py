@@ -31,6 +31,15 @@ class _Prepared:
     rows: np.ndarray | None  # None for all
     design: MixedDesign
 
+    def serves(self, data: Dataset) -> bool:
+        """Whether `data` differ at most in the values of their scores."""
+        same_parts = all(map(operator.is_, self.parts, _parts(data)))
+        return same_parts and np.array_equal(self.observed, data.observed)
+
+
+def _parts(data: Dataset) -> tuple[object, ...]:
+    return data.person, data.item, data.persons, data.items, data.responses
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -71,42 +80,39 @@ class Model:
         """
         from itemgaps.models.mixed.fit import fit_mixed  # brings numba
 
-        parts = (data.person, data.item, data.persons, data.items, data.responses)
-        observed = data.observed
-        if not any(
-            all(map(operator.is_, last.parts, parts)) and np.array_equal(last.observed, observed)
-            for last in self._last
-        ):
-            self._last[:] = [_Prepared(parts, observed, *self._prepare(data, observed))]
+        if not (self._last and self._last[0].serves(data)):
+            self._last[:] = [self._prepare(data)]
         rows = self._last[0].rows
         scores = data.score if rows is None else data.score.take(rows)
         if scores.max() > 1:
             raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
         return fit_mixed(self._last[0].design, scores, se, tolerance)
 
-    def _prepare(
-        self, data: Dataset, observed: np.ndarray
-    ) -> tuple[np.ndarray | None, MixedDesign]:
+    def _prepare(self, given: Dataset) -> _Prepared:
         from itemgaps.models.mixed.design import prepare
 
-        if self.formula is None:
-            raise InputError("The mixed model needs a formula.")
-        formula = self.formula
-        covariates = {*data.persons, *data.items, *data.responses} - {"score"}
-        if formula.response in covariates:
-            raise InputError(
-                f"The mixed model explains the scores, and {formula.response!r} is a covariate. "
-                "Write `score ~ ...`."
-            )
-        data = with_expressions(data, formula)
+        formula = self._formula_for_scores(given)
+        data, observed = with_expressions(given, formula), given.observed
         used = observed & data.complete(formula.variables)
         n = int(np.count_nonzero(used))
         if n == 0:
             raise EstimationError("No response is left that has a score and all its covariates.")
         rows = None if n == len(used) else np.flatnonzero(used)
         lookup = (data if rows is None else data.select(rows)).column
-        groups = grouping_factors(formula.groups, lookup)
-        return rows, prepare(fixed_terms(formula.terms, lookup, n), groups)
+        terms = fixed_terms(formula.terms, lookup, n)
+        design = prepare(terms, grouping_factors(formula.groups, lookup))
+        return _Prepared(_parts(given), observed, rows, design)
+
+    def _formula_for_scores(self, data: Dataset) -> Formula:
+        if self.formula is None:
+            raise InputError("The mixed model needs a formula.")
+        response = self.formula.response
+        if response != "score" and response in (*data.persons, *data.items, *data.responses):
+            raise InputError(
+                f"The mixed model explains the scores, and {response!r} is a covariate. "
+                "Write `score ~ ...`."
+            )
+        return self.formula
 
 
 def _same_columns(first: Table, second: Table) -> bool:

@@ -1,4 +1,4 @@
-"""Sort out the fixed columns: centre them, and find those that are wild or carried."""
+"""Sort out the fixed columns: find their centres, and those that are wild or carried."""
 
 import numpy as np
 
@@ -12,10 +12,10 @@ _SAMPLE = 500
 
 
 @kernel
-def centre(value: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """Subtract its mean from each one-column term that lies far from zero; return the shifts.
+def centres(value: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """What to subtract from each column: its mean, if it is a term that lies far from zero.
 
-    The first term is the intercept, which takes them up.
+    The first term is the intercept, which takes that up.
     """
     shifts = np.zeros(first[-1])
     for t in range(1, len(value)):
@@ -27,37 +27,40 @@ def centre(value: np.ndarray, first: np.ndarray) -> np.ndarray:
             squares += values[i] ** 2
         if total**2 > 0.8 * squares * len(values):
             shifts[first[t]] = total / len(values)
-            for i in range(len(values)):
-                values[i] -= shifts[first[t]]
     return shifts
 
 
-def typical_sizes(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each term, the typical size of its non-zeros, and whether it is wild.
+def typical_sizes(value: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, the typical size of its term's non-zeros; and which terms are wild.
 
     The size is the mean absolute value, or the median where outliers would set that.
     """
-    sizes, largest = _mean_and_largest(value)
+    sizes, largest = _means_and_largest(value, first)
     wild = np.zeros(len(value), dtype=bool)
-    for t in (largest > 2 * sizes).nonzero()[0]:
-        non_zeros = value[t][value[t] != 0]
-        sample = np.sort(np.abs(non_zeros[:: len(non_zeros) // _SAMPLE + 1]))
-        median = sample[len(sample) // 2]
-        if largest[t] > _WILD * median:
-            sizes[t], wild[t] = median, True
+    for t, size in enumerate(largest.tolist()):
+        if size > 2 * sizes[first[t]] and size > _WILD * (median := _median_size(value[t])):
+            sizes[first[t] : first[t + 1]] = median
+            wild[t] = True
     return sizes, wild
 
 
+def _median_size(values: np.ndarray) -> float:
+    non_zeros = values[values != 0]
+    sample = np.sort(np.abs(non_zeros[:: len(non_zeros) // _SAMPLE + 1]))
+    return sample[len(sample) // 2]
+
+
 @kernel
-def _mean_and_largest(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    means, largest = np.zeros(len(value)), np.zeros(len(value))
+def _means_and_largest(value: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean size of a term's non-zeros by column, and the largest by term (0 for indicators)."""
+    means, largest = np.zeros(first[-1]), np.zeros(len(value))
     for t in range(len(value)):
         total, count, values = 0.0, 0, value[t]
         for i in range(len(values)):
             total += abs(values[i])
             count += values[i] != 0
-        means[t] = total / max(count, 1)
-        if total != count:  # indicators need no second pass
+        means[first[t] : first[t + 1]] = total / max(count, 1)
+        if total != count:
             for i in range(len(values)):
                 largest[t] = max(largest[t], abs(values[i]))
     return means, largest

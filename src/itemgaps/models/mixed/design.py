@@ -13,7 +13,7 @@ from itemgaps.formula.aliasing import independent
 from itemgaps.formula.matrix import INTERCEPT, FixedTerms
 from itemgaps.models.mixed.columns import (
     carry,
-    centre,
+    centres,
     constant_within,
     cross_product,
     representatives,
@@ -59,11 +59,13 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
     factors = chain + crossed
     codes = np.array([factor.codes for factor in factors])
     chosen = np.concatenate([factor.chosen for factor in factors])
-    column, value = _sorted(terms.column, order), _sorted(terms.value, order).copy()
+    column, value = _sorted(terms.column, order), _sorted(terms.value, order)
 
     has_intercept = terms.names[:1] == (INTERCEPT,)
-    shifts = centre(value, terms.first) if has_intercept else np.zeros(len(terms.names))
-    sizes, wild = typical_sizes(value)
+    shifts = centres(value, terms.first) if has_intercept else np.zeros(len(terms.names))
+    if np.count_nonzero(shifts):
+        value = value - shifts[terms.first[:-1], np.newaxis]
+    sizes, wild = typical_sizes(value, terms.first)
     kept = independent(cross_product(column, value, terms.first), shifts)
     carried, is_carried = carry(column, value, terms.first, wild, codes, chosen, tree.first_level)
     free_columns = (kept & ~is_carried).nonzero()[0]
@@ -82,8 +84,8 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
         terms=terms,
         columns=columns,
         shifts=shifts[columns],
-        sizes=sizes[_terms_of(columns, terms.first)],
-        wild=bool(wild.any()),
+        sizes=sizes[columns],
+        wild=any(wild.tolist()),
         intercept=int(columns.argmin()) if has_intercept else -1,
         groups=groups,
         factors=tuple(factor.name for factor in factors),
@@ -93,11 +95,7 @@ def prepare(terms: FixedTerms, groups: Mapping[str, Factor]) -> MixedDesign:
 def _order_of_largest(groups: Mapping[str, Factor]) -> np.ndarray | None:
     """The order that sorts the responses by the factor with the most levels, if they are not."""
     codes = max(groups.values(), key=lambda group: len(group.levels)).codes
-    return np.argsort(codes, kind="stable") if (codes[1:] < codes[:-1]).any() else None
-
-
-def _terms_of(columns: np.ndarray, first: np.ndarray) -> np.ndarray:
-    return first.searchsorted(columns, side="right") - 1
+    return np.argsort(codes, kind="stable") if np.count_nonzero(codes[1:] < codes[:-1]) else None
 
 
 def _sorted(values: np.ndarray, order: np.ndarray | None) -> np.ndarray:
@@ -160,7 +158,7 @@ def _free_terms(
     """The terms that own `free_columns`, renumbered, with zeros in their aliased columns."""
     is_free = np.zeros(first[-1], dtype=bool)
     is_free[free_columns] = True
-    terms = np.unique(_terms_of(free_columns, first))
+    terms = np.unique(first.searchsorted(free_columns, side="right") - 1)
     place = np.cumsum(is_free) - 1
     lowest = free_columns.searchsorted(first[terms])[:, np.newaxis]
     renumbered = np.maximum(place[column[terms]], lowest).astype(np.uint32)

@@ -103,7 +103,7 @@ def _check_separation(design: MixedDesign, best: Optimum) -> None:
     """Under separation the likelihood flattens while coefficients keep moving by whole logits."""
     moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
     drifting = np.abs(moved[: len(design.columns)]) * design.sizes > limit
-    if drifting.any():
+    if np.count_nonzero(drifting):
         names = [design.terms.names[c] for c in np.sort(design.columns[drifting])]
         raise EstimationError(
             f"No finite estimate exists for {some(names)}: the scores are perfectly predicted "
@@ -144,10 +144,10 @@ def _in_callers_terms(
 ) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     """Undo the centring and the reordering of the columns."""
     coefficients, at = coefficients.copy(), design.intercept
-    if design.shifts.any():
+    if np.count_nonzero(design.shifts):
         coefficients[at] -= design.shifts @ coefficients
         covariance[at] -= design.shifts @ covariance
         covariance[:, at] -= covariance @ design.shifts
     order = design.columns.argsort()
     names = tuple(design.terms.names[c] for c in design.columns[order].tolist())
-    return names, coefficients[order], covariance[order][:, order]
+    return names, coefficients[order], covariance.take(order, 0).take(order, 1)
