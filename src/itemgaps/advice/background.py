@@ -18,7 +18,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
-from itemgaps.formula.matrix import as_factor
+from itemgaps.formula.coding import as_factor
 from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.options import Calibrating, Conditioning, Names, entries
 from itemgaps.own_data.ability import Measurement

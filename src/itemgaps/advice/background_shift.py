@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 from itemgaps.analyse.survey import weighted_means
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.formula.matrix import as_factor
+from itemgaps.formula.coding import as_factor
 from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit
 from itemgaps.result import Progress

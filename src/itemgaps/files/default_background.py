@@ -11,7 +11,7 @@ import numpy as np
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.files import guess
 from itemgaps.files.load import Loaded
-from itemgaps.formula.matrix import as_factor
+from itemgaps.formula.coding import as_factor
 from itemgaps.wording import some
 
 MOST_CATEGORIES = 12

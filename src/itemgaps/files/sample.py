@@ -17,7 +17,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.default_background import default_background
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded, load
-from itemgaps.formula.matrix import as_factor
+from itemgaps.formula.coding import as_factor
 from itemgaps.limits import check_size
 from itemgaps.options import Measuring, Names, Sampling, entries
 from itemgaps.wording import counted, some
