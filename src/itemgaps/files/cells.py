@@ -77,14 +77,14 @@ def distinct(column: pd.Series) -> Factor:
     return relabel(codes, [composed(text_of(value)) for value in values.tolist()])
 
 
-def group_codes(column: pd.Series) -> np.ndarray | None:
-    """Each row's group from 1 on, and 0 where it is empty. A measurement has no groups."""
+def group_codes(column: pd.Series, rows: np.ndarray) -> np.ndarray | None:
+    """The group of these rows from 1 on, and 0 for none. A measurement or an id has no groups."""
     first = column.iat[0]
     if isinstance(first, float) and first % 1 > 0:
         return None
     with suppress(TypeError):  # cells that hold lists
-        codes, values = pd.factorize(column)
-        return codes + 1 if 1 < len(values) <= len(codes) / 2 else None
+        codes, values = pd.factorize(column.array.take(rows.ravel(), allow_fill=True))
+        return codes.reshape(rows.shape) + 1 if 1 < len(values) <= rows.shape[-1] / 2 else None
     return None
 
 

@@ -19,6 +19,8 @@ from itemgaps.files.covariates import padded
 from itemgaps.limits import MOST_PAIRS, check_size
 from itemgaps.wording import option
 
+_FIRST_CELLS = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
@@ -51,25 +53,22 @@ class Gaps:
         offered = np.ones(size, dtype=bool)
         # An item that is empty in the whole of a large file is like one in a booklet.
         if booklets or (not empty and data.n_persons >= guess.FEWEST_IN_A_FILE):
-            seen = data if data.score.min() >= NOT_REACHED else data.select(_filled(data.score))
-            cells = booklet[seen.person] * size[1] + seen.item if booklets else seen.item
-            offered = np.bincount(cells, minlength=offered.size).reshape(size) > 0
+            offered = _answered(data, booklet, size)
         return cls(data, booklet, offered, whole, repeated)
 
     @cached_property
-    def _offered(self) -> np.ndarray:
-        """For each recorded cell, whether its booklet holds its item."""
-        if len(self.offered) == 1:
-            return self.offered[0][self.recorded.item]
-        return self.offered[self.booklet[self.recorded.person], self.recorded.item]
+    def _unoffered(self) -> np.ndarray:
+        """The places of the cells without a response whose item is not in the person's booklet."""
+        data = self.recorded
+        blank = np.flatnonzero(~_filled(data.score))
+        return blank[~self.offered[self.booklet[data.person[blank]], data.item[blank]]]
 
     @cached_property
     def score(self) -> np.ndarray:
         """The recorded scores, with a kind for each empty cell."""
         score = self.recorded.score.copy()
-        empty = score == EMPTY
-        if empty.any():
-            score[empty] = np.where(self._offered[empty], OMITTED, NOT_ADMINISTERED)
+        score[score == EMPTY] = OMITTED
+        score[self._unoffered] = NOT_ADMINISTERED
         return score
 
     def counts(self, by: str) -> dict[str, np.ndarray]:
@@ -80,19 +79,25 @@ class Gaps:
         def count(cells: np.ndarray) -> np.ndarray:
             return np.bincount(index[cells], minlength=size)
 
-        first = np.ones(len(index), dtype=bool)
-        if self.repeated:
-            first = ~pd.Index(crossed(data.person, data.item)).duplicated()
+        kinds = index * np.intp(4) + (self.score.clip(max=0) - NOT_ADMINISTERED)
+        tally = np.bincount(kinds, minlength=4 * size).reshape(size, 4)
+        not_administered, not_reached, omitted, observed = tally.T
         if by == "person":
             offered, whole = self.offered.sum(axis=1)[self.booklet], data.n_items
         else:
             offered, whole = np.bincount(self.booklet) @ self.offered, data.n_persons
-        absent = (offered - count(first & self._offered)) * self.absent_omitted
-        counts = {"observed": count(self.score >= 0)}
-        counts |= {name: count(self.score == kind) for name, kind in KINDS.items()}
-        counts["omitted"] += absent
-        counts["not_administered"] += whole - count(first) - absent
-        return counts | {"empty": absent + count((data.score == EMPTY) & self._offered)}
+        pairs, unoffered = tally.sum(axis=1), count(self._unoffered)
+        if self.repeated:
+            first = ~pd.Index(crossed(data.person, data.item)).duplicated()
+            pairs, unoffered = count(first), count(self._unoffered[first[self._unoffered]])
+        absent = (offered - pairs + unoffered) * self.absent_omitted
+        return {
+            "observed": observed,
+            "omitted": omitted + absent,
+            "not_reached": not_reached,
+            "not_administered": not_administered + whole - pairs - absent,
+            "empty": absent + count((data.score == EMPTY) & (self.score == OMITTED)),
+        }
 
     def administered(self) -> tuple[Dataset, np.ndarray]:
         """Every administered response, and its place in `recorded` (-1 for an absent pair)."""
@@ -120,9 +125,9 @@ class Gaps:
         """Each item's place in the order that all persons share, if there is one."""
         data, n = self.recorded, self.recorded.n_items
         same_person = data.person[1:] == data.person[:-1]
-        before, after = data.item[:-1][same_person], data.item[1:][same_person]
-        if (before <= after).all():
+        if not (same_person & (data.item[1:] < data.item[:-1])).any():
             return np.arange(n)
+        before, after = data.item[:-1][same_person], data.item[1:][same_person]
         steps = pd.unique(before.astype(np.int64) * n + after)
         if len(steps) > n * (n - 1) / 2:
             return None
@@ -140,16 +145,27 @@ class Gaps:
         step = -(-data.n_persons * data.n_items // MOST_PAIRS)
         if step > 1:
             data = data.select_persons(np.arange(data.n_persons) % step == 0)
-        in_order = self._rank is None or (np.diff(self._rank) > 0).all()
-        place = data.item if in_order else self._rank[data.item]  # type: ignore[index]
         grid = np.full((data.n_persons, data.n_items), EMPTY, dtype=np.int8)
-        grid.ravel()[data.person * np.intp(data.n_items) + place] = data.score
+        grid.ravel()[data.person * np.intp(data.n_items) + data.item] = data.score
+        if self._rank is not None and (np.diff(self._rank) < 0).any():
+            grid = grid[:, np.argsort(self._rank)]
         groups = {name: codes[::step] for name, codes in groups.items()}
         return guess.design_columns(grid == EMPTY, _filled(grid), self.booklet[::step], groups)
 
 
 def _filled(scores: np.ndarray) -> np.ndarray:
     return scores >= NOT_REACHED
+
+
+def _answered(data: Dataset, booklet: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Booklets x items: whether anyone has a response. The first cells often settle it."""
+    answered = np.zeros(size, dtype=bool)
+    for cells in (slice(_FIRST_CELLS), slice(_FIRST_CELLS, None)):
+        places = booklet[data.person[cells]] * size[1] + data.item[cells]
+        answered.ravel()[places[_filled(data.score[cells])]] = True
+        if answered.all():
+            break
+    return answered
 
 
 def _booklet(data: Dataset, name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import filterfalse, groupby, takewhile
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,6 @@ from itemgaps.files.cells import (
     canonical,
     count_pairs,
     crossed,
-    distinct,
     is_number,
     level_counts,
     text_of,
@@ -243,8 +243,8 @@ def _has_few_values(source: Source, name: str) -> bool:
         return True
     column = source.column(name)
     if len(text_of(column.iat[0])) > len("-99"):  # spare a measurement the full count
-        cells = distinct(column.head(_SAMPLE_ROWS // 10))
-        if len(cells.levels) > _SAMPLE_ROWS // 20:
+        head = column.iloc[: _SAMPLE_ROWS // 10].tolist()
+        if len(set(map(repr, head))) > _SAMPLE_ROWS // 20:
             return False
     cells = source.cells(name)
     if len(cells.levels) <= _MOST_VALUES:
@@ -283,7 +283,8 @@ def _odd_end(source: Source, items: list[str]) -> list[str]:
     """
     answers = {name: _answers(source, name) for name in items}
     holders = Counter(value for counts in answers.values() for value in counts)
-    rare = {value for value, n in holders.items() if 2 * n <= len(items)} - {"0", "1"}
+    if not (rare := {value for value, n in holders.items() if 2 * n <= len(items)} - {"0", "1"}):
+        return []
     odd = [
         name
         for name, counts in answers.items()
@@ -374,6 +375,7 @@ _CREDIT_WORDS = (
 _FLAG_WORDS = re.compile(r"indicator|flag|missing|answered", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def gap_of_label(label: str) -> int | None:
     """The kind of gap that a label or a cell names, also as older files shorten it: n. rea."""
     text = label.casefold().strip("0123456789 -:=(<[")
@@ -392,6 +394,8 @@ def scores_of_labels(labels: Mapping[str, str]) -> dict[str, int]:
 
     The credited codes are counted up from partial to full. Two-digit codes have their score first.
     """
+    if not labels:
+        return {}
     if options := options_of_labels(labels):
         return options
     credit = {}
@@ -460,6 +464,7 @@ _USUAL_OPTIONS = {"123456789": 4, "abcdefgh": 8}
 _BY_CHANCE = 0.05
 
 
+@lru_cache(maxsize=4096)
 def may_be_a_gap(value: str) -> bool:
     """Whether a value is what files write for a gap: 9, 97, -1, a dash, or a word for it."""
     return bool(_USUAL_CODE.fullmatch(value) or (not value.isdecimal() and gap_of_label(value)))
@@ -470,6 +475,8 @@ def plain_scores(counts: Mapping[str, int], partial_credit: bool) -> dict[str, i
 
     An item uses one spelling, so that an N among zeros and ones is not taken for "no".
     """
+    if counts.keys() <= SPELLINGS[0].keys():
+        return SPELLINGS[0]
     scores = dict(max(SPELLINGS, key=lambda words: sum(counts.get(word, 0) for word in words)))
     if partial_credit and "0" in counts:
         run = takewhile(counts.__contains__, map(str, range(1, _HIGHEST_UNDECLARED + 1)))
@@ -649,17 +656,17 @@ def design_columns(
     if len(present) < len(filled):
         empty, filled, booklet = empty[present], filled[present], booklet[present]
         groups = {name: codes[present] for name, codes in groups.items()}
-    bits = np.packbits(filled, axis=1)
+    filled_bits, empty_bits = np.packbits(filled, axis=1), np.packbits(empty, axis=1)
     found: list[str] = []
-    while (unexplained := empty & _any_within(bits, booklet, filled.shape[1])[booklet]).any():
+    while (unexplained := empty_bits & _any_within(filled_bits, booklet)[booklet]).any():
         free = [name for name in groups if name not in found]
         lacking = {}
         for name in free:
-            # Where booklet ids restart in each country, only the two together lack items.
-            codes = groups[name]
-            cells = [(crossed(booklet, codes) + 1) * (codes > 0)] if booklet.any() else []
-            tests = (_lacking(unexplained, filled, bits, name, c) for c in (codes, *cells))
-            lacking[name] = next(filter(None, tests), 0)
+            fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
+            lacking[name] = _lacking(unexplained, filled_bits, groups[name], fewest)
+            if booklet.any() and not lacking[name]:  # booklet ids may restart in each country
+                both = (crossed(booklet, groups[name]) + 1) * (groups[name] > 0)
+                lacking[name] = _lacking(unexplained, filled_bits, both, fewest)
         hits = [name for name in free if lacking[name]]
         if not hits:
             if not _largest_has_blocks(empty, filled, booklet):
@@ -687,32 +694,33 @@ def _sorted_groups(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The persons in the order of their groups 0, 1, ..., and where each group starts."""
     sizes = np.bincount(codes)
     order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    return order, (np.cumsum(sizes) - sizes).clip(max=len(codes) - 1)
+    return order, np.cumsum(sizes) - sizes
 
 
-def _any_within(bits: np.ndarray, codes: np.ndarray, width: int) -> np.ndarray:
-    """Groups x items: whether any of a group's packed rows has the item."""
+def _any_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Groups x items, packed as the persons' `bits` are: whether any of a group has the item."""
     order, starts = _sorted_groups(codes)
-    merged = np.bitwise_or.reduceat(bits.take(order, axis=0), starts)
-    return np.unpackbits(merged, axis=1, count=width).view(bool)
+    return np.bitwise_or.reduceat(bits.take(order, axis=0), starts)
 
 
-def _lacking(
-    empty: np.ndarray, filled: np.ndarray, bits: np.ndarray, name: str, codes: np.ndarray
-) -> int:
+def _sum_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    order, starts = _sorted_groups(codes)
+    cells = np.unpackbits(bits.take(order, axis=0), axis=1)
+    return np.array([group.sum(axis=0, dtype=np.int32) for group in np.split(cells, starts[1:])])
+
+
+def _lacking(empty: np.ndarray, filled: np.ndarray, codes: np.ndarray, fewest: int) -> int:
     """How many cells are in items that a whole group lacks, against all odds. Group 0 is none.
 
     A person of the group would answer as often as the others do, or less often if the group skips
     more of the other items too. The odds must hold for all the groups and items looked at.
     """
-    fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
     large = np.bincount(codes) >= fewest
     large[0] = False
-    lacks = ~_any_within(bits, codes, filled.shape[1]) & large[:, None]
-    if not (lacks & empty.any(axis=0)).any():
+    if not (_any_within(empty, codes) & ~_any_within(filled, codes))[large].any():
         return 0
-    order, starts = _sorted_groups(codes)
-    gaps, answers = (np.add.reduceat(a[order], starts, dtype=np.int32) for a in (empty, filled))
+    gaps, answers = _sum_within(empty, codes), _sum_within(filled, codes)
+    lacks = (answers == 0) & large[:, None]
     given = (gaps + answers) * ~lacks
     rate = answers.sum(axis=0) / given.sum(axis=0).clip(1)
     diligence = answers.sum(axis=1) / (given @ rate).clip(1)

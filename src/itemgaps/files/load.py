@@ -174,17 +174,20 @@ class Loaded:
     def _groups(self) -> dict[str, np.ndarray]:
         """The columns that divide the persons into groups, with each person's group."""
         roles, person = self.roles, self.roles.person.codes
-        first, groups = first_rows(person), {}
         skipped = {*guess.never_groups(roles.source, roles.item_columns), *self.booklets}
         skipped.add(roles.person_id)
-        for name in [*roles.person_columns, *roles.other_columns]:
-            codes = None if name in skipped else group_codes(roles.source.column(name))
-            if codes is not None and np.array_equal(codes[first][person], codes):
-                groups[name] = codes[first]
+        names = [n for n in (*roles.person_columns, *roles.other_columns) if n not in skipped]
+        # A column is taken for the persons' if it is the same in their first and last rows.
+        ends = np.array([first_rows(person), len(person) - 1 - first_rows(person[::-1])])
+        groups = {}
+        for name in names:
+            codes = group_codes(roles.source.column(name), ends)
+            if codes is not None and np.array_equal(*codes):
+                groups[name] = codes[0]
         if table := self.joined.get("person"):
             for name in table.names:
-                if (codes := group_codes(table.source.column(name))) is not None:
-                    groups[name] = np.append(codes, 0)[table.rows]
+                if (codes := group_codes(table.source.column(name), table.rows)) is not None:
+                    groups[name] = codes
         return groups
 
     def _design_question(self) -> str:
@@ -266,9 +269,10 @@ class Loaded:
             yield "Gaps after a person's last answer, in the file's order, are not reached."
         if roles.duplicates:
             yield f"Kept {counted(roles.duplicates, 'duplicate row')}."
-        answers = np.bincount(data.person[data.observed], minlength=data.n_persons)
+        answered = np.zeros(data.n_persons, dtype=bool)
+        answered[data.person[data.observed]] = True
         for noun, ids, counts in (
-            ("person", roles.person.levels, answers),
+            ("person", roles.person.levels, answered),
             ("item", roles.item_names, self._by_item["observed"]),
         ):
             if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:
