@@ -65,9 +65,10 @@ def distinct(column: pd.Series) -> Factor:
         encoded = column.array.__arrow_array__().dictionary_encode().combine_chunks()
         indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         given = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
-        codes, texts = indices.to_numpy(), list(map(str.strip, given))
-        clean = texts == given and all(texts) and "".join(texts).isascii()
-        return Factor(codes, tuple(texts)) if clean else relabel(codes, list(map(composed, texts)))
+        joined = "".join(given)
+        if joined.isascii() and joined.split() == [joined] and all(given):  # as ids are
+            return Factor(indices.to_numpy(), tuple(given))
+        return relabel(indices.to_numpy(), [composed(text).strip() for text in given])
     try:
         codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
     except TypeError:  # cells that hold lists
@@ -101,6 +102,8 @@ def small_integers(column: pd.Series) -> Factor | None:
     top = np.fmax.reduce(values)
     if not 0 <= top < len(_SMALL) or np.fmin.reduce(values) < 0:
         return None
+    if column.dtype.kind == "i":
+        return Factor(values.astype(np.int8), _SMALL[: top + 1])
     values = np.fmax(values, -1)
     codes = values.astype(np.int8)
     return Factor(codes, _SMALL[: int(top) + 1]) if (codes == values).all() else None
