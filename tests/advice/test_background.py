@@ -56,3 +56,13 @@ def test_the_background_page_shows_each_subgroup(tmp_path):
     page = (tmp_path / "background_advice.html").read_text()
     assert all(f"{abs(mean):.3f}" in page for mean in advice.tidy()["joint"])
     assert str(advice).endswith(f"Page: {advice.page}")
+
+
+def test_the_hint_on_a_code_leads_to_the_advice_on_the_file_without_it():
+    plain = itemgaps.example()
+    coded = plain.assign(books=plain["books"].fillna("9"))
+    options = LAYOUT | {"by": "books", "replications": 10}
+    with pytest.raises(InputError, match="omitted='books=9'"):
+        itemgaps.advise(coded, **options)
+    followed = itemgaps.advise(coded, **options | {"omitted": [9, "books=9"]})
+    pd.testing.assert_frame_equal(followed.tidy(), itemgaps.advise(plain, **options).tidy())

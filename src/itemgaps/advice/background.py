@@ -144,7 +144,7 @@ def _check(background: Table, names: list[str]) -> None:
         raise InputError(
             f"No value of {some(list(background))} is missing, so the methods agree and `itemgaps "
             "pv` will do. If a code such as 9 marks a missing value, declare it with "
-            f"{option('omitted')}."
+            f"{option('omitted', f'{names[0]}=9')}."
         )
 
 
