@@ -30,7 +30,9 @@ from itemgaps.files.cells import (
 from itemgaps.wording import option, some
 
 if TYPE_CHECKING:
-    from itemgaps.files.formats.source import Source
+    from itemgaps.files.formats.guesses import quiz_scores
+from itemgaps.files.formats.guesses import quiz_scores
+from itemgaps.files.formats.source import Source
 
 # --- Names --------------------------------------------------------------------------------------
 
@@ -210,6 +212,8 @@ def wide_items(source: Source, taken: Collection[str]) -> list[str]:
     Values alone cannot tell an item from a 0/1 covariate, so anything less plain is a question.
     """
     free = [name for name in source.names if name not in taken]
+    if scores := quiz_scores(free):
+        return scores
     few = [name for name in free if _has_few_values(source, name)]
     items, *others = sorted(_families(few), key=len, reverse=True) or [[]]
     if len(items) < 2 or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:

@@ -61,6 +61,7 @@ def read_key(layout: Layout) -> tuple[Mapping[str, str], Source | None]:
     table = read_side_table(layout.key, layout)
     if table is None:
         return {}, None
+    table.check_used(table.names)
     cells = table.frame.astype(object).fillna("").map(text_of)
     items = guess.named(guess.ITEM, table.names)
     answers = guess.named(guess.KEY, table.names)

@@ -91,9 +91,10 @@ def test_a_repeated_number_among_numbered_items_is_not_taken_for_points(file):
     assert read_table(file("id,1,2,3,1", *PERSONS)).names == ["id", "1", "2", "3", "1 (2)"]
 
 
-def test_scores_under_their_points_take_the_questions_names(file):
+@pytest.mark.parametrize("items", [None, "7*"])
+def test_scores_under_their_points_take_the_questions_names(file, items):
     rows = [f"S{k},a,{k % 2}.0,b,1.0" for k in range(8)]
-    result = itemgaps.describe(file("id,71: Sums,1.0,72: Areas,1.0", *rows), items="7*")
+    result = itemgaps.describe(file("id,71: Sums,1.0,72: Areas,1.0", *rows), items=items)
     assert result.items["item"].tolist() == ["71: Sums", "72: Areas"]
     assert result.items["mean_score"].tolist() == [0.5, 1]
 

@@ -110,6 +110,11 @@ def quiz_headings(names: Sequence[str]) -> list[str]:
     return headings
 
 
+def quiz_scores(names: Sequence[str]) -> list[str]:
+    """The score columns that `quiz_headings` named. They are a quiz report's items."""
+    return [name for before, name in pairwise(names) if before == f"answer to {name}"]
+
+
 def survey_header_rows(frame: pd.DataFrame) -> int:
     """How many rows under the header are more header, as survey tools export them.
 
