@@ -159,7 +159,7 @@ def _items(point: Point, converged: bool) -> ItemParameters:
     """The items, with the mean and variance of ability over all groups and covariates."""
     problem, estimates = point.problem, reported.estimates(point)
     mean = np.average(point.prior_means, weights=problem.weights)
-    squares = point.sd**2 + (point.prior_means - mean) ** 2
+    squares = point.sd[problem.groups.codes] ** 2 + (point.prior_means - mean) ** 2
     one_model = np.all(problem.models == problem.models[0])
     return ItemParameters(
         model=str(problem.models[0]) if one_model else problem.models,

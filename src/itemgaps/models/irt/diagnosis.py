@@ -65,7 +65,7 @@ def too_few_persons(count: int, where: str = "") -> str:
 
 def check_bounded(point: Point) -> None:
     """Say why there is no estimate, once a parameter is plainly on its way to a limit."""
-    problem, sds = point.problem, point.group_sds
+    problem, sds = point.problem, point.sd
     slopes = np.abs(point.curves.values[:, SLOPE])
     steep = (slopes * sds.min() > _STEEPEST_SLOPE) & problem.parameters.free_items[:, SLOPE]
     if steep.any():
@@ -171,10 +171,8 @@ def check_separation(point: Point) -> None:
     n_groups = len(places.means)
     if n_groups == 1 and not len(places.effects):
         return
-    untied = places._replace(
-        means=np.arange(n_groups), effects=n_groups + np.arange(len(places.effects))
-    )
-    measured = np.maximum(1 - point.variances / point.sd**2, 1e-6)
+    untied = np.arange(n_groups + len(places.effects))
+    measured = np.maximum(1 - point.variances / point.sd[problem.groups.codes] ** 2, 1e-6)
     products = problem.mean_products(problem.weights * measured, untied)
     vague = np.diag(np.linalg.inv(products)) > UNDETERMINED_SE**2
     dummies = vague[n_groups:] & two_valued(problem.predictors.matrix)[1:]

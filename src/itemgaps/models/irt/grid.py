@@ -23,7 +23,7 @@ _CURVE_WIDTH = 1.3
 
 
 class Posteriors(Protocol):
-    """The mean and SD of each person's prior, and the mean and variance of the posterior."""
+    """Each person's prior mean and posterior moments, and the priors' SD in each group."""
 
     @property
     def prior_means(self) -> np.ndarray: ...
@@ -104,9 +104,9 @@ class Accuracy:
     def needs(self, grid: Grid, posteriors: Posteriors, steepest: float) -> Needs:
         """What the posteriors, computed on `grid`, call for."""
         means, sds = posteriors.means, np.sqrt(posteriors.variances)
-        prior_means, prior_reach = posteriors.prior_means, self.reach * posteriors.sd
-        lower = min(np.min(prior_means - prior_reach), np.min(means - self.reach * sds))
-        upper = max(np.max(prior_means + prior_reach), np.max(means + self.reach * sds))
+        prior_means, prior_reach = posteriors.prior_means, self.reach * np.max(posteriors.sd)
+        lower = min(prior_means.min() - prior_reach, np.min(means - self.reach * sds))
+        upper = max(prior_means.max() + prior_reach, np.max(means + self.reach * sds))
         # A posterior that sits on one node seems narrower than it is, so refine by steps.
         # The prior's SD gets room to shrink, for the draws and refits on this grid.
         narrowest = max(min(sds.min(), np.min(posteriors.sd) / 3), grid.spacing / 3)

@@ -69,7 +69,7 @@ def _moved_gradient(point: Point, column: int, step: float) -> np.ndarray:
 def _add_population_information(point: Point, total: np.ndarray) -> None:
     """The complete-data information of each group's normal regression."""
     problem, residuals = point.problem, point.means - point.prior_means
-    for group, sd in enumerate(point.group_sds):
+    for group, sd in enumerate(point.sd):
         precisions = problem.weights * (problem.groups.codes == group) / sd**2
         mixed = 2 * problem.predictors.cross(precisions * residuals)[:, None]
         spread = 2 * precisions @ (residuals**2 + point.variances)
@@ -84,7 +84,7 @@ def _degrees(point: Point) -> np.ndarray:
     curves, data = point.curves, point.problem.data
     bend = np.sqrt(point.variances * np.mean(curves.steepness[curves.top_scores > 0] ** 2))
     least = 5.0 if len(data.score) < _SHORT_TEST * data.n_persons else 1.6
-    least += len(point.group_sds) > 1
+    least += len(point.sd) > 1
     degrees = least + (5 if curves.guessed.any() else 3) * bend
     return np.clip(degrees, 2, MOST_DEGREES).astype(np.int64)
 
@@ -104,7 +104,7 @@ def _score_products(
     matrix = np.ascontiguousarray(problem.predictors.matrix)
     order = _by_booklet(data.item, bounds)
     total = np.zeros((len(point.vector), len(point.vector)))
-    for group, sd in enumerate(point.group_sds):
+    for group, sd in enumerate(point.sd):
         prior = (grid.nodes, grid.log_weights, point.prior_means, sd)
         population = (matrix, problem.predictors.row, places.of_population(group))
         persons = order[problem.groups.codes[order] == group]

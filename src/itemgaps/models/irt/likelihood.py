@@ -70,13 +70,15 @@ def expectation(
     prior_sd: float,
     counts: np.ndarray,
     moments: np.ndarray,
-) -> None:
+) -> tuple[float, float]:
     """The E step of Bock and Aitkin (1981), for the persons listed in `group`.
 
     `counts` gains each pattern's expected number of persons at each node. The rows of
     `moments` receive each person's marginal log-likelihood, posterior mean and variance.
+    Returns the weighted sums of the expected residuals of ability, and of their squares.
     """
     size = len(nodes)
+    residuals = squares = 0.0
     mass, sums = np.empty((_AT_ONCE, size)), np.empty((_AT_ONCE, 4))
     constant = np.log(prior_sd) + _LOG_ROOT_TWO_PI
     for first in range(0, len(group), _AT_ONCE):
@@ -88,12 +90,16 @@ def expectation(
             i = np.uint64(persons[k])
             moments[0, i] = sums[k, 0] + np.log(sums[k, 1]) - constant
             moments[1, i], moments[2, i] = sums[k, 2], sums[k, 3]
+            residual = sums[k, 2] - prior_means[i]
+            residuals += weights[i] * residual
+            squares += weights[i] * (residual**2 + sums[k, 3])
             share = weights[i] / sums[k, 1]
             for q in range(0, size, BLOCK):
                 posterior = share * load(mass, k * size + q, BLOCK)
                 for r in range(np.uint64(starts[i]), np.uint64(starts[i + np.uint64(1)])):
                     position = given[r] * size + q
                     store(counts, position, load(counts, position, BLOCK) + posterior)
+    return residuals, squares
 
 
 @inline

@@ -72,34 +72,30 @@ class Problem:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The weight of each group."""
-        return self.by_group(self.weights)
+        return np.bincount(self.groups.codes, self.weights)
 
     @cached_property
     def anchored(self) -> bool:
         """Whether items with fixed difficulties set the origin of the scale."""
         return not self.parameters.free_items[self.start.top_scores > 0, 1].all()
 
-    def by_group(self, values: np.ndarray) -> np.ndarray:
-        """Each group's sum of one value a person."""
-        return np.array([values.take(persons).sum() for persons in self.members])
-
-    def mean_products(self, values: np.ndarray, places: Parameters) -> np.ndarray:
-        """X' diag(v) X for the groups' means and the effects, in the rows and columns `places`."""
-        size = np.append(places.means, places.effects).max() + 1
-        products = np.zeros((size, size))
-        for group in range(len(self.members)):
+    def mean_products(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """X' diag(v) X, in which the groups' means and then the effects have these `rows`."""
+        products = np.zeros((rows.max() + 1, rows.max() + 1))
+        means, effects = np.split(rows, [len(self.members)])
+        for group, mean in enumerate(means):
             block = self.predictors.gram(values * (self.groups.codes == group))
-            add_blocks(products, places.of_mean(group), block)
+            add_blocks(products, np.append(mean, effects), block)
         return products
 
     @cached_property
     def mean_covariance(self) -> tuple[np.ndarray, np.ndarray]:
         """The places of the free means and effects, and the inverse of their X'WX."""
         places = self.parameters.places
-        own = np.setdiff1d(np.append(places.means, places.effects), FIXED)
-        flat = places.flat()
-        renumbered = places.like(np.where(np.isin(flat, own), np.searchsorted(own, flat), FIXED))
-        return own, np.linalg.inv(self.mean_products(self.weights, renumbered))
+        shared = np.append(places.means, places.effects)
+        own = np.unique(shared[shared != FIXED])
+        rows = np.where(shared == FIXED, FIXED, np.searchsorted(own, shared))
+        return own, np.linalg.inv(self.mean_products(self.weights, rows))
 
     def allows(self, vector: np.ndarray) -> bool:
         """False where the slopes' prior has no density."""
@@ -119,11 +115,15 @@ class Problem:
         prior_means = values.means.take(self.groups.codes)
         if len(values.effects):
             prior_means += self.predictors.predict(np.append(0.0, values.effects))
-        counts, (logliks, means, variances) = self._expectation(logs, grid, prior_means, sds)
+        counts, moments, sums = self._expectation(logs, grid, prior_means, sds)
+        logliks, means, variances = moments
+        residuals, squares = sums
         log_prior, prior_gradient, prior_information = self.prior_at(values.items)
         gradient = Parameters(
-            item_gradient(derivatives, counts) + prior_gradient,
-            *self._population_gradient(means - prior_means, variances, sds),
+            items=item_gradient(derivatives, counts) + prior_gradient,
+            means=residuals / sds**2,
+            effects=self._effects_gradient(means, prior_means, sds),
+            log_sds=squares / sds**2 - self.sizes,
         )
         expected = chances * counts.sum(axis=1, keepdims=True)
         loglik = float(self.weights @ logliks)
@@ -133,10 +133,11 @@ class Problem:
             grid=grid,
             values=values,
             curves=curves,
+            sd=sds,
             loglik=loglik,
             objective=loglik + log_prior,
             gradient=self.parameters.total(gradient),
-            item_covariance=self._item_covariance(derivatives, expected, prior_information),
+            item_information=_item_information(derivatives, expected, prior_information),
             counts=counts,
             prior_means=prior_means,
             means=means,
@@ -145,52 +146,34 @@ class Problem:
 
     def _expectation(
         self, logs: np.ndarray, grid: Grid, prior_means: np.ndarray, sds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The expected counts (item, score, node) and the persons' moments, group by group."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The expected counts, the persons' moments, and the sums of `expectation` by group."""
         table = self.patterns.spread(logs)
         responses = (table, self.patterns.starts, self.patterns.given)
         counts = aligned_zeros(table.shape)
         moments = np.empty((3, len(self.weights)))
-        for persons, sd in zip(self.members, sds, strict=True):
-            prior = (grid.nodes, grid.log_weights, prior_means, sd)
-            expectation(*responses, persons, self.weights, *prior, counts, moments)
-        return self.patterns.collect(counts), moments
+        sums = np.empty((2, len(sds)))
+        for group, persons in enumerate(self.members):
+            prior = (grid.nodes, grid.log_weights, prior_means, sds[group])
+            sums[:, group] = expectation(*responses, persons, self.weights, *prior, counts, moments)
+        return self.patterns.collect(counts), moments, sums
 
-    def _population_gradient(
-        self, residuals: np.ndarray, variances: np.ndarray, sds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The derivatives by the means, the effects and the log SDs."""
-        weighted = self.weights * residuals
-        squares = self.by_group(weighted * residuals + self.weights * variances)
-        effects = np.zeros(0)
-        if len(self.predictors.names) > 1:
-            effects = self.predictors.cross(weighted / (sds**2).take(self.groups.codes))[1:]
-        return self.by_group(weighted) / sds**2, effects, squares / sds**2 - self.sizes
-
-    @cached_property
-    def _coupled(self) -> np.ndarray:
-        """True for the pairs (item, parameter, parameter) that are free and the item's alone."""
-        alone = np.append(self.parameters.sharers == 1, False)[self.parameters.places.items]
-        return alone[:, :, None] & alone[:, None, :]
-
-    def _item_covariance(
-        self, derivatives: np.ndarray, expected: np.ndarray, prior: np.ndarray
+    def _effects_gradient(
+        self, means: np.ndarray, prior_means: np.ndarray, sds: np.ndarray
     ) -> np.ndarray:
-        """The inverse of each item's information if ability were observed.
+        if len(self.predictors.names) == 1:
+            return np.zeros(0)
+        precisions = self.weights / (sds**2).take(self.groups.codes)
+        return self.predictors.cross(precisions * (means - prior_means))[1:]
 
-        A shared parameter is taken as uncorrelated with the others, and has the information of
-        all its items.
-        """
-        parameters = self.parameters
-        flat = derivatives.reshape(*prior.shape, -1)
-        blocks = (flat * expected.reshape(len(flat), 1, -1)) @ flat.transpose(0, 2, 1)
-        k = np.arange(prior.shape[1])
-        own = blocks[:, k, k] + prior + 1e-6
-        places = parameters.places.items
-        pooled = np.bincount(places.ravel() - FIXED, own.ravel())[places - FIXED]
-        blocks *= self._coupled
-        blocks[:, k, k] = np.where(parameters.free_items, pooled, 1.0)
-        return np.linalg.inv(blocks)
+
+def _item_information(
+    derivatives: np.ndarray, expected: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """Each item's information (item, parameter, parameter) if ability were observed."""
+    flat = derivatives.reshape(*prior.shape, -1)
+    blocks = (flat * expected.reshape(len(flat), 1, -1)) @ flat.transpose(0, 2, 1)
+    return blocks + (prior + 1e-6)[:, :, None] * np.eye(prior.shape[1])
 
 
 def item_gradient(derivatives: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -201,31 +184,23 @@ def item_gradient(derivatives: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """The likelihood at one `vector` of free parameters, with each person's posterior mean and
-    variance and the expected `counts` (item, score, node)."""
+    """The likelihood at one `vector` of free parameters, with each group's `sd`, each person's
+    posterior mean and variance, and the expected `counts` (item, score, node)."""
 
     problem: Problem
     vector: np.ndarray
     grid: Grid
     values: Parameters
     curves: Curves
+    sd: np.ndarray
     loglik: float
     objective: float
     gradient: np.ndarray
-    item_covariance: np.ndarray
+    item_information: np.ndarray
     counts: np.ndarray
     prior_means: np.ndarray
     means: np.ndarray
     variances: np.ndarray
-
-    @cached_property
-    def group_sds(self) -> np.ndarray:
-        return np.exp(self.values.log_sds)
-
-    @cached_property
-    def sd(self) -> np.ndarray:
-        """The SD of each person's prior."""
-        return self.group_sds.take(self.problem.groups.codes)
 
     def em_step(self, gradient: np.ndarray) -> np.ndarray:
         """The step of parameter-expanded EM for a gradient (Liu, Rubin and Wu 1998).
@@ -234,12 +209,12 @@ class Point:
         Those two directions get the information of the population alone.
         """
         problem, places = self.problem, self.problem.parameters.places
-        # The place FIXED, -1, reads a gradient of 0 and swallows what is written to it.
+        # The place FIXED reads a gradient of 0 from an extra entry, and writes to one.
         padded = np.append(gradient, 0.0)
         step = np.zeros(len(padded))
-        step[places.items] = (self.item_covariance @ padded[places.items][:, :, None])[:, :, 0]
+        step[places.items] = self._item_step(padded[places.items])
         own, covariance = problem.mean_covariance
-        variance = problem.sizes @ self.group_sds**2 / len(self.means)
+        variance = problem.sizes @ self.sd**2 / len(self.means)
         step[own] = variance * covariance @ gradient[own]
         sizes = (places.log_sds[:, None] == places.log_sds) @ problem.sizes
         step[places.log_sds] = padded[places.log_sds] / (2 * sizes)
@@ -248,22 +223,31 @@ class Point:
             step += direction * (direction @ gradient) / information
         return step
 
+    def _item_step(self, gradient: np.ndarray) -> np.ndarray:
+        """A Newton step for each item. A parameter that items share is taken as uncorrelated with
+        the others, and has the information of all those items."""
+        parameters, k = self.problem.parameters, np.arange(gradient.shape[1])
+        bins = parameters.places.items - FIXED
+        pooled = np.bincount(bins.ravel(), self.item_information[:, k, k].ravel())
+        blocks = self.item_information * parameters.unshared_pairs
+        blocks[:, k, k] = pooled[bins]
+        return np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
+
     def _scale_directions(self) -> list[tuple[np.ndarray, float]]:
         """How the free parameters move when the populations with a fixed mean are shifted, and
         when those with a fixed variance are stretched, with the information on each."""
         problem, values, parameters = self.problem, self.values, self.problem.parameters
         if problem.anchored:
             return []
-        origin, unit = (values.like(flat) for flat in np.zeros((2, len(values.flat()))))
         slopes, steps = values.items[:, SLOPE], np.arange(1, self.curves.n_scores)
-        origin.items[:, steps] = np.outer(slopes, steps)
-        origin.means[:] = -1.0
+        shifted, stretched = np.zeros((2, *values.items.shape))
+        shifted[:, steps] = slopes[:, None] * steps
+        stretched[:, SLOPE] = slopes
+        ones = np.ones(len(self.sd))
+        origin = Parameters(shifted, -ones, 0 * values.effects, 0 * ones)
         located = parameters.places.means == FIXED
-        found = [(parameters.average(origin), located @ (problem.sizes / self.group_sds**2))]
+        found = [(parameters.average(origin), located @ (problem.sizes / self.sd**2))]
         if (scaled := parameters.places.log_sds == FIXED).any():
-            unit.items[:, SLOPE] = slopes
-            unit.means[:] = -values.means
-            unit.effects[:] = -values.effects
-            unit.log_sds[:] = -1.0
+            unit = Parameters(stretched, -values.means, -values.effects, -ones)
             found.append((parameters.average(unit), 2 * scaled @ problem.sizes))
         return found

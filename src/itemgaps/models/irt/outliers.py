@@ -21,7 +21,7 @@ def capped(covariates: Table) -> Table:
     """The numbers that have outliers, with each outlier moved to the nearest other value."""
     found = {}
     for name, column in covariates.items():
-        if isinstance(column, Factor):
+        if isinstance(column, Factor) or _plainly_compact(column):
             continue
         ordered = np.sort(column)
         ordered = ordered[: np.searchsorted(ordered, np.nan)]
@@ -31,6 +31,17 @@ def capped(covariates: Table) -> Table:
         if lowest > ordered[0] or highest < ordered[-1]:
             found[name] = np.clip(column, lowest, highest)
     return found
+
+
+def _plainly_compact(values: np.ndarray) -> bool:
+    """True where a few values show that no gap can be wide enough, which spares sorting all."""
+    few = np.sort(values[:: len(values) // 64 + 1])
+    few = few[: np.searchsorted(few, np.nan)]
+    if len(few) < 32:
+        return False
+    lower, upper = few[len(few) // 4], few[3 * len(few) // 4]
+    beyond = max(np.fmax.reduce(values) - upper, lower - np.fmin.reduce(values))
+    return bool(beyond <= _WIDEST_GAP * (upper - lower))
 
 
 def _highest_usual(ordered: np.ndarray) -> float:

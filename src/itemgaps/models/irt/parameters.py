@@ -25,7 +25,7 @@ class Parameters(NamedTuple):
     log_sds: np.ndarray
 
     def flat(self) -> np.ndarray:
-        return np.concatenate([part.ravel() for part in self])
+        return np.concatenate(self, axis=None)
 
     def like(self, flat: np.ndarray) -> Parameters:
         """The inverse of `flat`. The parts are views."""
@@ -35,13 +35,9 @@ class Parameters(NamedTuple):
             first += part.size
         return Parameters(*parts)
 
-    def of_mean(self, group: int) -> np.ndarray:
-        """The entries of a group's mean and of the effects, as the columns of `Predictors` are."""
-        return np.append(self.means[group], self.effects)
-
     def of_population(self, group: int) -> np.ndarray:
-        """The entries of `of_mean`, and then that of the group's log SD."""
-        return np.append(self.of_mean(group), self.log_sds[group])
+        """The entries of a group's mean, of the effects, and of the group's log SD."""
+        return np.r_[self.means[group], self.effects, self.log_sds[group]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +74,12 @@ class ParameterMap:
         first = np.zeros(self.places.items.shape, dtype=bool)
         first.flat[np.unique(self.places.items, return_index=True)[1]] = True
         return first & self.free_items
+
+    @cached_property
+    def unshared_pairs(self) -> np.ndarray:
+        """True for the pairs (item, parameter, parameter) that are free and the item's alone."""
+        alone = np.append(self.sharers == 1, False)[self.places.items]
+        return alone[:, :, None] & alone[:, None, :]
 
     def values(self, vector: np.ndarray) -> Parameters:
         """All parameters, given the free ones."""

@@ -43,7 +43,7 @@ def estimates(point: Point) -> Reported:
         c=c,
         means=point.values.means + _shifts(point)[1] @ effects,
         effects=point.problem.predictors.to_original[1:, 1:] @ effects,
-        variances=point.group_sds**2,
+        variances=point.sd**2,
     )
 
 
@@ -75,7 +75,7 @@ def standard_errors(point: Point, covariance: np.ndarray) -> Reported:
         c=_root(items[:, GUESSING, GUESSING] * (c * (1 - c)) ** 2),
         means=_root(means),
         effects=_root(np.sum(units @ effects * units, axis=1)),
-        variances=_root(between(places.log_sds, places.log_sds)) * 2 * point.group_sds**2,
+        variances=_root(between(places.log_sds, places.log_sds)) * 2 * point.sd**2,
     )
 
 

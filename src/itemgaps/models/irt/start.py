@@ -79,8 +79,8 @@ def set_up(
 
 
 def _checked_models(model: str | Sequence[str], n_items: int) -> np.ndarray:
-    for name in np.setdiff1d(model, get_args(ItemModel)):
-        raise unknown("model", str(name), get_args(ItemModel))
+    for name in set(np.ravel(model).tolist()).difference(get_args(ItemModel)):
+        raise unknown("model", name, get_args(ItemModel))
     if not isinstance(model, str) and len(model) != n_items:
         raise InputError(f"There are {len(model)} models for {n_items} items.")
     return np.broadcast_to(model, n_items)

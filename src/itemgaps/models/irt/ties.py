@@ -187,7 +187,7 @@ class Tying:
         own = labels[rows]
         joined = np.isin(labels, own[own != FIXED])
         known = np.append(values[rows[own == FIXED]], [] if value is None else value)
-        if not np.allclose(known, known[:1], rtol=1e-12):
+        if np.any(np.abs(known - known[:1]) > 1e-9):
             raise InputError(f"{tie} conflicts with values that are already fixed.")
         values[joined] = known[0] if len(known) else values[joined].mean()
         labels[joined] = FIXED if len(known) else own.min()
