@@ -156,6 +156,37 @@ def test_a_mistake_is_named(change, options, message, frame):
         calibrate(frame.assign(**change), **options)
 
 
+def test_anchors_of_several_models_are_written_and_read_back(frame, tmp_path):
+    credit = calibrate(frame, model="gpcm", items="P*").tidy()[["item", "a", "b1", "b2", "b3"]]
+    anchors = pd.concat([ANCHORS.rename(columns={"b": "b1"}).assign(c=0.1), credit])
+    options = {"model": "2pl", "items": "Q*,P*"}
+    first = calibrate(frame, anchors=anchors, out=tmp_path / "items.csv", **options)
+    assert first.to_dict()["model"] == "2pl + 3pl + gpcm"
+    assert "3 3PL items" in str(first)
+    second = calibrate(frame, anchors=tmp_path / "items.csv", **options)
+    assert second.loglik == pytest.approx(first.loglik, abs=1e-3)
+
+
+def test_the_anchors_scaling_multiplies_their_slopes(frame):
+    ogive = calibrate(frame, anchors=ANCHORS.assign(a=1.2 / 1.7), scaling=1.7)
+    assert_allclose(ogive.parameters.a, calibrate(frame, anchors=ANCHORS).parameters.a, atol=1e-6)
+    assert "1.7 a (theta - b)" in str(ogive)
+
+
+def test_an_outlying_covariate_is_named_and_leaves_the_slope(frame):
+    plain = calibrate(frame, covariates="ses").coefficients.iloc[0]
+    frame.loc[0, "ses"] = 5000
+    result = calibrate(frame, covariates="ses")
+    assert result.coefficients["estimate"][0] == pytest.approx(plain["estimate"], abs=plain["se"])
+    assert "Values of ses that lie far from all others" in str(result)
+
+
+def test_a_clash_in_the_person_scores_leaves_no_item_file(frame, tmp_path):
+    with pytest.raises(InputError, match="already has a column eap"):
+        calibrate(frame.assign(eap=0.5), out=tmp_path / "a.csv", person_scores=tmp_path / "b.csv")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("target", ["data.csv", "anchors.csv"])
 def test_no_input_is_overwritten(target, frame, command, tmp_path):
     data, anchors = tmp_path / "data.csv", tmp_path / "anchors.csv"

@@ -159,6 +159,14 @@ def test_a_variable_computed_from_the_scores_is_diagnosed():
         fit(dataset(scores), items, {"total": scores.sum(axis=1)})
 
 
+def test_one_person_is_too_few_for_a_population():
+    items = random_items(np.random.default_rng(0), "rasch", 4)
+    with pytest.raises(EstimationError, match="cannot be estimated from 1 person"):
+        fit(dataset(np.array([[1.0, 1, 0, 1]])), items, {})
+    with pytest.raises(EstimationError, match="cannot be estimated from 3 persons"):
+        fit(dataset(np.tile([1.0, 1, 0, 1], (3, 1))), items, {})
+
+
 def test_conditioning_without_items_says_what_to_add(masked):
     with pytest.raises(InputError, match=r"model\.calibration"):
         next(conditioning.dummy_coding(masked[1], Model(), np.random.default_rng(0)))

@@ -73,10 +73,21 @@ class Newton:
                     return at.moved(step), covariance, moments, True
             if not self.grid.resolves(at.sd):
                 break
-            lengths = Population.of(np.abs(step))
-            step /= max(1.0, 2 * lengths.log_sd, lengths.coefficients.max() / (4 * at.sd))
+            step /= self._excess(Population.of(step), at.sd, iteration > _QUICK_ITERATIONS)
             at, objective, moments = self._advance(at, step, objective)
         return at, np.zeros((len(step), len(step))), moments, False
+
+    def _excess(self, step: Population, sd: float, slow: bool) -> float:
+        """How many times too long a step is.
+
+        A `slow` fit may have nearly collinear columns or heavy tails, and so coefficients that are
+        far larger than what they change for most persons. Then that change is what counts.
+        """
+        reach = np.abs(step.coefficients).max() / 4
+        if slow:
+            squares = step.coefficients @ self.predictors.products @ step.coefficients
+            reach = np.sqrt(squares / len(self.weights))
+        return max(1.0, 2 * abs(step.log_sd), reach / sd)
 
     def _advance(
         self, at: Population, step: np.ndarray, least: float

@@ -16,7 +16,7 @@ from itemgaps.models.conditioning.incomplete import filled, plain
 
 # Sources are sought among the variables that correlate most, with the gaps set to the mean.
 _MOST_SOURCES = 8
-_LEAST_CORRELATION = 0.15
+_TRIAL_ROWS = 200
 # On fewer rows, two variables with few values could agree by chance.
 _FEWEST_ROWS = 20
 _ROWS_PER_COLUMN = 3
@@ -41,7 +41,7 @@ def find_redundant(background: Table) -> tuple[list[Redundant], Table]:
     gappy = {name for name, column in kept.items() if is_missing(column).any()}
     for name, similar in reversed(_most_similar(varying).items() if varying else []):
         candidates = [other for other in similar if other in kept][:_MOST_SOURCES]
-        if not gappy & {name, *candidates}:
+        if not gappy & {name, *candidates} or _refuted(kept, candidates, name):
             continue
         sources = _sources(kept, name, candidates)
         if not sources or not gappy & {name, *sources}:
@@ -81,7 +81,7 @@ def _snapped(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 def _most_similar(table: Table) -> dict[str, list[str]]:
-    """For each variable, those that correlate with it, the closest first."""
+    """For each variable, the others in the order of their correlation with it."""
     coded = [_coded(column) for column in table.values()]
     owner = np.repeat(np.arange(len(table)), [columns.shape[1] for columns in coded])
     matrix = np.column_stack(coded)
@@ -89,12 +89,22 @@ def _most_similar(table: Table) -> dict[str, list[str]]:
     matrix /= np.linalg.norm(matrix, axis=0)
     closeness = np.zeros((len(table), len(table)))
     np.maximum.at(closeness, (owner[:, None], owner), np.abs(matrix.T @ matrix))
-    np.fill_diagonal(closeness, 0.0)
     names = list(table)
     return {
-        name: [names[k] for k in np.argsort(-row, kind="stable") if row[k] > _LEAST_CORRELATION]
+        name: [names[k] for k in np.argsort(-row, kind="stable") if names[k] != name]
         for name, row in zip(names, closeness, strict=True)
     }
+
+
+def _refuted(table: Table, sources: list[str], name: str) -> bool:
+    """Whether a few rows already show that the sources do not determine the variable."""
+    rows = np.flatnonzero(_observed(table, [*sources, name]))[:_TRIAL_ROWS]
+    if not sources or not len(rows):
+        return not sources
+    few = {variable: table[variable][rows] for variable in (*sources, name)}
+    predictors = _design(few, sources)
+    both = np.column_stack([predictors, _coded(few[name])])
+    return bool(independent(both.T @ both)[predictors.shape[1] :].any())
 
 
 def _sources(table: Table, name: str, candidates: list[str]) -> list[str]:
@@ -129,7 +139,8 @@ def _observed(table: Table, names: Sequence[str]) -> np.ndarray:
 def _design(table: Table, names: Sequence[str]) -> np.ndarray:
     """An intercept and the variables' columns, each in units of its largest value."""
     coded = np.column_stack([_coded(table[name]) for name in names])
-    return np.column_stack([np.ones(len(coded)), coded / np.nanmax(np.abs(coded), axis=0)])
+    largest = np.nanmax(np.abs(coded), axis=0, initial=1e-300)
+    return np.column_stack([np.ones(len(coded)), coded / largest])
 
 
 def _coded(column: Column) -> np.ndarray:

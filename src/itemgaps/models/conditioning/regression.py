@@ -24,6 +24,7 @@ WEAK_PRIOR = 1.0
 # In SDs of ability: the scale of the prior that keeps a refit's residual SD from zero.
 _SMALL_SD = 0.1
 _MOST_GRIDS = 20
+_USUAL_GRIDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +119,16 @@ def refit(
 
 def _adapted(fit: Regression, weights: np.ndarray, least_sd: float = 0.0) -> Regression:
     """The fit, repeated until its grid suits its posteriors."""
-    for _ in range(_MOST_GRIDS):
+    for attempt in range(_MOST_GRIDS):
         likelihood = fit.likelihood
         wanted = DRAWS.needs(likelihood.grid, fit, likelihood.curves.steepness.max())
         if wanted.met_by(likelihood.grid):
             return fit
         if (fit.sd < LEAST_SD * likelihood.sd and not least_sd) or not wanted.affordable:
             break
+        # The grid's ends hold back the prior means of a heavy-tailed variable.
+        if attempt >= _USUAL_GRIDS and (wider := wanted.widened()).affordable:
+            wanted = wider
         finer = replace(likelihood, grid=wanted.grid())
         fit = _fit(finer, fit.background, weights, fit.population, least_sd)
     return replace(fit, converged=False)

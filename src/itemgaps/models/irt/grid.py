@@ -77,6 +77,11 @@ class Needs:
     def affordable(self) -> bool:
         return self._count <= MOST_NODES
 
+    def widened(self) -> Needs:
+        """Twice the range."""
+        half = (self.upper - self.lower) / 2
+        return Needs(self.lower - half, self.upper + half, self.spacing)
+
     def grid(self) -> Grid:
         width, count = self.upper - self.lower, self._count
         if not self.affordable:
