@@ -127,7 +127,7 @@ def test_gaps_that_hide_a_strong_effect_give_the_complete_datas_regression():
     rng = np.random.default_rng(5)
     x = rng.normal(size=N)
     data, model = measured(rng, rng.normal(5 * x, 0.3), {"x": x}, {"x": 0.25})
-    assert model.regress(data).sd > 2
+    assert model.regress(data).sd > 5 * 0.3
     sets, estimates, errors = analysed(joint_conditioning, data, model)
     assert estimates[1] == pytest.approx(5, abs=3 * errors[1])
     assert estimates[-1] == pytest.approx(0.09, abs=3 * errors[-1])

@@ -39,7 +39,7 @@ def find_redundant(background: Table) -> tuple[list[Redundant], Table]:
     kept, found = dict(background), []
     varying = {name: column for name, column in kept.items() if len(_levels(column)) > 1}
     gappy = {name for name, column in kept.items() if is_missing(column).any()}
-    for name, similar in reversed(_most_similar(varying).items() if varying else []):
+    for name, similar in reversed(_most_similar(varying).items()):
         candidates = [other for other in similar if other in kept][:_MOST_SOURCES]
         if not gappy & {name, *candidates} or _refuted(kept, candidates, name):
             continue
@@ -82,6 +82,8 @@ def _snapped(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 def _most_similar(table: Table) -> dict[str, list[str]]:
     """For each variable, the others in the order of their correlation with it."""
+    if len(table) < 2:
+        return {}
     coded = [_coded(column) for column in table.values()]
     owner = np.repeat(np.arange(len(table)), [columns.shape[1] for columns in coded])
     matrix = np.column_stack(coded)

@@ -50,7 +50,8 @@ def _unlinked(problem: Problem, data: Dataset) -> list[str]:
     depends[np.arange(len(depends)), places.means] = True
     linked = depends[:, FIXED]
     for _ in range(len(depends)):
-        linked = depends[:, depends[linked].any(axis=0)].any(axis=1)
+        placed = depends[linked].any(axis=0)
+        linked = depends @ placed
     return np.array(problem.groups.levels)[~linked].tolist()
 
 

@@ -154,7 +154,7 @@ class Problem:
         moments = np.empty((3, len(self.weights)))
         sums = np.empty((2, len(sds)))
         for group, persons in enumerate(self.members):
-            prior = (grid.nodes, grid.log_weights, prior_means, sds[group])
+            prior = (grid.nodes, grid.log_weights, prior_means, float(sds[group]))
             sums[:, group] = expectation(*responses, persons, self.weights, *prior, counts, moments)
         return self.patterns.collect(counts), moments, sums
 
