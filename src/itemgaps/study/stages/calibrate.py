@@ -1,6 +1,7 @@
 """The calibrate stage: the item parameters of each replication."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -30,5 +31,7 @@ def _items_record(items: ItemParameters) -> Record:
 
 def to_items(record: Record) -> ItemParameters:
     """The item parameters in a record of this stage."""
-    fields = {name: array if array.ndim else array.item() for name, array in record.arrays.items()}
+    fields: dict[str, Any] = {
+        name: array if array.ndim else array.item() for name, array in record.arrays.items()
+    }
     return ItemParameters(**fields)
