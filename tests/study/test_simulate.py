@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -230,18 +231,17 @@ def test_a_damaged_table_is_named_with_the_remedy_and_never_misread(toy, tmp_pat
     found, file = results(toy.path), tmp_path / "tables" / "performance.parquet"
     found.write(file.parent)
     whole = file.read_bytes()
-    places = range(0, len(whole), 53)
-    refused = 0
-    for content in [b"", whole[:-9], *(whole[:k] + b"\xff" + whole[k + 1 :] for k in places)]:
+    flipped = [whole[:k] + bytes([whole[k] ^ 1]) + whole[k + 1 :] for k in range(0, len(whole), 7)]
+    remedy = re.escape(f"{file} is missing or damaged. Delete the folder {file.parent} ")
+    for content in [*flipped, b"", whole[:-9]]:
         file.write_bytes(content)
-        try:
-            read = StudyResults.read(file.parent).performance
-        except itemgaps.InputError as error:
-            assert f"{file} is missing or damaged. Delete the folder {file.parent} " in str(error)
-            refused += 1
-        else:
-            np.testing.assert_array_equal(read.value, found.performance.value)
-    assert refused > len(places) / 3
+        with pytest.raises(itemgaps.InputError, match=remedy):
+            StudyResults.read(file.parent)
+    file.with_suffix(".crc32").unlink()
+    with pytest.raises(itemgaps.InputError, match=remedy):
+        StudyResults.read(file.parent)
+    file.write_bytes(whole)
+    pd.testing.assert_frame_equal(StudyResults.read(file.parent).performance, found.performance)
 
 
 def test_messages_spell_options_as_a_study_file_does(toy):

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -10,8 +11,10 @@ import time
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import itemgaps
+from itemgaps.cli.main import app
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
 from itemgaps.study.run.inprocess import simulate
@@ -123,6 +126,7 @@ def test_killed_and_interrupted_runs_are_finished_by_the_same_command(toy):
 
 def test_the_command_waits_for_another_run_and_survives_an_edit_during_it(toy):
     toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess", "failing": 0.5}})
+    toy.change(factors={"my gaps": {"it's 30%": {}}})
     overtaken = held(toy, lambda: start(toy))
     toy.write("tuning.py", "CHANCE = 0.9\n")
     arguments = [
@@ -139,7 +143,8 @@ def test_the_command_waits_for_another_run_and_survives_an_edit_during_it(toy):
 
     said = finish(command).splitlines()
     assert said[0].startswith("guess failed in ")
-    assert "itemgaps replay" in said[1]
+    replay = CliRunner().invoke(app, shlex.split(said[1].partition(": itemgaps ")[2]))
+    assert "ZeroDivisionError: bad luck" in replay.stdout
     assert said[2:] == ["", f"The report is {toy.folder / 'reports' / 'index.html'}"]
     assert len(list(toy.folder.glob("results/study/analyse/*/*.records"))) == 1
     assert_same_as_in_process(toy)

@@ -1,12 +1,13 @@
 """The aggregated results of a study: all that a report reads."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from io import BytesIO
 from pathlib import Path
 from typing import Self
+from zlib import crc32
 
 import pandas as pd
-from pyarrow import ArrowException
 
 from itemgaps.atomic import replacing
 from itemgaps.data.estimates import Kind
@@ -53,20 +54,23 @@ class StudyResults:
         return cls(**tables, parameters=names.assign(kind="other"))
 
     def write(self, folder: str | Path) -> None:
-        """Write a new folder, with one Parquet file for each table."""
+        """Write a new folder, with a Parquet file and its checksum for each table."""
         with replacing(Path(folder).absolute()) as partial:
             partial.mkdir()
             for name, table in vars(self).items():
-                (partial / f"{name}.parquet").write_bytes(
-                    table.to_parquet(write_page_checksum=True)
-                )
+                content = table.to_parquet()
+                (partial / f"{name}.parquet").write_bytes(content)
+                (partial / f"{name}.crc32").write_text(str(crc32(content)))
 
 
 def _read_table(file: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(BytesIO(file.read_bytes()), page_checksum_verification=True)
-    except (OSError, ValueError, ArrowException) as error:
-        raise InputError(
-            f"{file} is missing or damaged. Delete the folder {file.parent} and run again, to "
-            "have it recomputed."
-        ) from error
+    """Parquet notices only some damage, and older folders have no checksums."""
+    checksum = file.with_suffix(".crc32")
+    with suppress(OSError, ValueError, LookupError, TypeError, NotImplementedError):
+        content = file.read_bytes()
+        if not checksum.exists() or int(checksum.read_text()) == crc32(content):
+            return pd.read_parquet(BytesIO(content))
+    raise InputError(
+        f"{file} is missing or damaged. Delete the folder {file.parent} and run again, to have it "
+        "recomputed."
+    )
