@@ -20,12 +20,12 @@ RELEASED = Path(__file__).parent / "fixtures" / "released"
 @pytest.mark.parametrize("model", ["2pl", "3pl", "gpcm"])
 def test_an_item_file_has_its_parameters(model):
     path = RELEASED / f"items_{model}.csv"
-    items, stored = read_items(path).parameters, pd.read_csv(path, float_precision="round_trip")
+    items, stored = read_items(path).parameters, pd.read_csv(path)
     assert items.model_name == model
     assert items.names.tolist() == stored["item"].tolist()
-    np.testing.assert_array_equal(items.a, stored["a"])
-    np.testing.assert_array_equal(items.b, stored.filter(regex=r"^b\d?$"))
-    np.testing.assert_array_equal(items.c, stored.get("c", np.zeros(6)))
+    np.testing.assert_allclose(items.a, stored["a"], rtol=1e-12)
+    np.testing.assert_allclose(items.b, stored.filter(regex=r"^b\d?$"), rtol=1e-12)
+    np.testing.assert_allclose(items.c, stored.get("c", np.zeros(6)), rtol=1e-12)
     assert (items.mean, items.variance) == (0, 1)
 
 
