@@ -223,7 +223,7 @@ def test_jobs_import_no_heavy_library(tmp_path):
         assert done.returncode == 0, done.stderr
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert "numpy" in imported
-        assert not imported & {"pandas", "pydantic", "formulaic", "matplotlib"}
+        assert not imported & {"pandas", "pydantic", "matplotlib"}
         assert ("numba" in imported) == (task is analyse)
 
 

@@ -14,7 +14,6 @@ from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor
 from itemgaps.errors import InputError
 from itemgaps.files import guess
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, crossed
-from itemgaps.files.codes import KINDS
 from itemgaps.files.covariates import padded
 from itemgaps.limits import MOST_PAIRS, check_size
 from itemgaps.wording import option

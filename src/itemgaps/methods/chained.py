@@ -46,20 +46,20 @@ def chained_equations(
     means, seen = Means(data), data.observed
     centred = np.zeros((data.n_items, data.n_persons), dtype=np.float32)
     centred[means.seen_item, means.seen_person] = data.score[seen] - means.item[means.seen_item]
-    key = 2 * data.item + ~seen
+    key = 2 * data.item + ~seen  # by item, with each item's gaps last
     order = np.argsort(key, kind="stable")
     bounds = np.concatenate(([0], np.bincount(key, minlength=2 * data.n_items).cumsum()))
     covariates, others = _covariates(data, model), _closest_items(centred, predictors)
     ridges = _INTERCEPT_RIDGE, _COVARIATE_RIDGE, ridge
     chain = Chain(
-        data.person[order].astype(np.uint32),
-        bounds[::2].copy(),
-        bounds[1::2].copy(),
-        means.item,
-        covariates,
-        _rest_scale(data, means.seen_person, centred),
-        others,
-        np.repeat(ridges, (1, len(covariates), others.shape[1])),
+        person=data.person[order].astype(np.uint32),
+        first=bounds[::2].copy(),
+        first_gap=bounds[1::2].copy(),
+        item_mean=means.item,
+        covariates=covariates,
+        rest_scale=_rest_scale(data, means.seen_person, centred),
+        predictors=others,
+        ridge=np.repeat(ridges, (1, len(covariates), others.shape[1])),
     )
     by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
     for _ in range(imputations):

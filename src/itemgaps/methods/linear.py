@@ -30,9 +30,10 @@ class LinearPredictor:
 
     def terms(self, responses: np.ndarray) -> FixedTerms:
         """The fixed terms of some responses, with the columns that all responses would give."""
-        rows, n = np.concatenate((responses, self._with_every_level)), len(responses)
+        rows = np.concatenate((responses, self._with_every_level))
         terms = fixed_terms(self._formula.terms, partial(self._data.column, rows=rows), len(rows))
-        column, value = (np.ascontiguousarray(part[:, :n]) for part in (terms.column, terms.value))
+        column = np.ascontiguousarray(terms.column[:, : len(responses)])
+        value = np.ascontiguousarray(terms.value[:, : len(responses)])
         return replace(terms, column=column, value=value)
 
     def patterns(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +60,8 @@ class LinearPredictor:
     ) -> np.ndarray:
         """All scores, with the gaps drawn from their logits or, without `rng`, rounded."""
         score = self._data.score.copy()
-        for gaps, terms, levels in self._kept if len(score) <= _BLOCK else self._blocks():
+        blocks = self._kept if len(score) <= _BLOCK else self._blocks()
+        for gaps, terms, levels in blocks:
             logit = terms.predict(coefficients)
             for effect, level in zip(effects, levels, strict=True):
                 logit += effect.take(level)

@@ -41,7 +41,8 @@ def multilevel(
     if data.observed.all():
         yield from [data] * imputations
         return
-    formula = model.formula or Formula("", "score", ((),), ((data.person_id,), (data.item_id,)))
+    persons_and_items = ((data.person_id,), (data.item_id,))
+    formula = model.formula or Formula("", "score", terms=((),), groups=persons_and_items)
     known = _known_levels(with_expressions(data, formula), formula.fixed_variables)
     complete = with_complete_covariates(known, formula.variables)
     predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)

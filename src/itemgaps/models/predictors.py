@@ -11,9 +11,9 @@ from itemgaps.errors import InputError
 from itemgaps.formula.aliasing import independent
 from itemgaps.formula.coding import Dummies
 from itemgaps.formula.matrix import INTERCEPT
+from itemgaps.limits import MOST_CELLS
 
 MOST_COLUMNS = 2000
-MOST_CELLS = 300_000_000
 UNDETERMINED_SE = 3.0
 """In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
 
@@ -50,7 +50,8 @@ class Predictors:
         matrix[:, 0] = 1.0
         to_original = np.eye(len(coded))
         for k, (_, values) in enumerate(coded[1:], 1):
-            centre, scale = share @ values, float(values.max()) - float(values.min()) or np.inf
+            centre = share @ values
+            scale = float(values.max()) - float(values.min()) or np.inf  # a constant becomes 0
             matrix[:, k] = (values - centre) * (1 / scale)
             to_original[0, k], to_original[k, k] = -centre / scale, 1 / scale
         products = gram(matrix, share)
@@ -83,7 +84,8 @@ def gram(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """X' diag(w) X, from blocks of rows that fit the cache. The product of an array with itself
     takes half the time of another, hence the root of the weights."""
     negative = matrix[weights < 0] * np.sqrt(-2 * weights[weights < 0])[:, None]
-    total, roots = -negative.T @ negative, np.sqrt(np.abs(weights))[:, None]
+    total = -negative.T @ negative
+    roots = np.sqrt(np.abs(weights))[:, None]
     for first in range(0, len(matrix), _BLOCK_ROWS):
         block = matrix[first : first + _BLOCK_ROWS] * roots[first : first + _BLOCK_ROWS]
         total += block.T @ block
@@ -94,11 +96,6 @@ def two_valued(matrix: np.ndarray) -> np.ndarray:
     """True for each column that takes exactly two values."""
     lowest, highest = matrix.min(axis=0), matrix.max(axis=0)
     return np.all((matrix == lowest) | (matrix == highest), axis=0) & (lowest < highest)
-
-
-def unit_weights(weights: np.ndarray | None, n_persons: int) -> np.ndarray:
-    """Sampling weights with a mean of 1."""
-    return np.ones(n_persons) if weights is None else weights / weights.mean()
 
 
 def _check_size(background: Table, n_persons: int) -> None:
@@ -130,7 +127,9 @@ def _distinct(
         cell = cell * (len(factor.levels) + 1) + np.maximum(factor.codes + 1, 0)
     order = np.argsort(cell.astype(np.uint16), kind="stable")
     sizes = np.bincount(cell)
-    return order, (np.cumsum(sizes > 0) - 1)[cell], order[np.cumsum(sizes)[sizes > 0] - 1]
+    row_of_cell = np.cumsum(sizes > 0) - 1
+    last_of_row = np.cumsum(sizes)[sizes > 0] - 1
+    return order, row_of_cell[cell], order[last_of_row]
 
 
 def _code(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
