@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from itemgaps.data.dataset import Factor
+from itemgaps.formula.expressions import evaluate_numbers
 from itemgaps.formula.matrix import fixed_terms, model_matrix
 from itemgaps.formula.parse import parse_formula
-from itemgaps.formula.variables import response_values, variable_values
+from itemgaps.formula.variables import variable_values
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CASES = json.loads((FIXTURES / "formulas.json").read_text(encoding="utf-8"))
@@ -36,7 +37,7 @@ def as_we_name(names):
 def test_names_rows_and_numbers_are_those_of_r(columns, r):
     formula = parse_formula(r["formula"])
     read = {name: columns[name] for name in (*formula.response_columns, *formula.columns())}
-    response = response_values(formula, read)
+    response = evaluate_numbers(formula.tree(formula.response), read.__getitem__)
     coded = model_matrix(formula, read, ~np.isnan(response))
     names = as_we_name(r["names"])
 

@@ -7,14 +7,9 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor, Table
 from itemgaps.errors import InputError, unknown
-from itemgaps.formula.expressions import evaluate, evaluate_numbers
+from itemgaps.formula.expressions import evaluate
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.syntax import Node, names_in
-
-
-def response_values(formula: Formula, columns: Table) -> np.ndarray:
-    """The left side as numbers, from its `response_columns`. A comparison is 0 or 1."""
-    return evaluate_numbers(formula.tree(formula.response, columns), partial(_column, columns))
 
 
 def variable_values(formula: Formula, variable: str, columns: Table) -> Column:
