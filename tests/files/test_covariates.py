@@ -104,3 +104,23 @@ def test_labels_in_two_unicode_forms_are_one_category(dtype):
     places = pd.Series(["Z\u00fcrich", "Zu\u0308rich", "Bern", "Bern"] * (N // 4), dtype=dtype)
     column = read(FRAME.assign(x=places), "x").data.persons["x"]
     assert (column.levels, column.codes[:4].tolist()) == (("Bern", "Z\u00fcrich"), [1, 1, 0, 0])
+
+
+def test_full_width_letters_are_the_same_category():
+    column = read(FRAME.assign(x=["AB", "\uff21\uff22", "C", "C"] * (N // 4)), "x").data.persons[
+        "x"
+    ]
+    assert column.levels == ("AB", "C")
+
+
+@pytest.mark.parametrize(
+    "cells, message",
+    [
+        (["0.5", "(1.2)", "(0.3)", "(2)"], "Write a negative number"),
+        (["0.5", "1.2-", "0.3-", "2-"], "Write a negative number"),
+        (["girl", "boy", "boy.", "girl"], "both 'boy' and 'boy.'"),
+    ],
+)
+def test_slips_do_not_become_categories(cells, message):
+    with pytest.raises(itemgaps.InputError, match=message):
+        read(FRAME.assign(x=cells * (N // 4)), "x")

@@ -137,3 +137,8 @@ def test_a_code_of_raw_answers_does_not_become_a_score():
     imputed = itemgaps.impute(frame, method="score_wrong", **layout)
     np.testing.assert_array_equal(imputed[0]["Q1"], [1, 0, np.nan, 0, 0])
     assert itemgaps.summarise(imputed, "score").means["estimate"][0] == pytest.approx(2 / 5)
+
+
+def test_a_misspelt_key_is_pointed_out():
+    frame = pd.DataFrame({"Q1": ["Bern", "Basel"], "Q2": ["Rome", "Milan"]})
+    assert "the key's answer to Q1:" in str(read(frame, key={"Q1": "Berne", "Q2": "Rome"}).reading)

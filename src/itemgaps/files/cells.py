@@ -49,7 +49,7 @@ def composed(text: str) -> str:
 @lru_cache(maxsize=4096)
 def canonical(text: str) -> str:
     """One spelling for a score or code: "9.0", "9,0" and "09" are "9", and "Yes" is "yes"."""
-    text = composed(text).strip().replace("\N{MINUS SIGN}", "-").casefold()
+    text = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-").casefold()
     if _NUMBER.fullmatch(text):
         return text_of(float(text.replace(",", ".")))
     return "" if text in BLANKS else text
@@ -68,14 +68,14 @@ def distinct(column: pd.Series) -> Factor:
         joined = "".join(given)
         if joined.isascii() and joined.split() == [joined] and all(given):  # as ids are
             return Factor(indices.to_numpy(), tuple(given))
-        return relabel(indices.to_numpy(), [composed(text).strip() for text in given])
+        return relabel(indices.to_numpy(), list(map(str.strip, given)))
     try:
         codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
     except TypeError:  # cells that hold lists
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
     if column.dtype.kind in "iu":
         return Factor(codes, tuple(map(str, values.tolist())))
-    return relabel(codes, [composed(text_of(value)) for value in values.tolist()])
+    return relabel(codes, list(map(text_of, values.tolist())))
 
 
 def group_codes(column: pd.Series, rows: np.ndarray) -> np.ndarray | None:
@@ -129,7 +129,10 @@ def recoded(codes: np.ndarray, meanings: np.ndarray) -> np.ndarray:
 
 
 def relabel(codes: np.ndarray, texts: list[str]) -> Factor:
-    """A factor in which equal texts share a level, and empty text is missing."""
+    """A factor in which texts that differ only in Unicode form share a level. "" is missing."""
+    if not "".join(texts).isascii():
+        first: dict[str, str] = {}
+        texts = [first.setdefault(unicodedata.normalize("NFKC", t), composed(t)) for t in texts]
     position = {text: k for k, text in enumerate(dict.fromkeys(filter(None, texts)))}
     if len(position) < len(texts):
         codes = np.array([*(position.get(text, -1) for text in texts), -1])[codes]

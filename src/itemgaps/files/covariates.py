@@ -160,6 +160,12 @@ def _numbers(
         numbers = np.full(len(kinds), np.nan)
         numbers[kept] = parsed
         return numbers
+    negative = [texts[k] for k in stray.tolist() if guess.may_be_negative(texts[k])]
+    if strict and negative and len(stray) < len(texts):
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {negative[0]!r}. Write a negative number as "
+            f"-1.5. For categories, write factor({name}) in a formula, or start each with a letter."
+        )
     if strict and len(texts) - len(stray) >= max(len(stray) + 1, _FEWEST_NUMBERS):
         text, count = texts[stray[0]], np.count_nonzero(cells.codes == kept[stray[0]])
         raise InputError(
@@ -173,8 +179,8 @@ def _numbers(
 def _check_spelling(name: str, levels: tuple[str, ...]) -> None:
     seen: dict[str, str] = {}
     for level in levels:
-        if len(level) > 1 and seen.setdefault(level.casefold(), level) != level:
+        if len(level) > 1 and (first := seen.setdefault(guess.category_of(level), level)) != level:
             raise InputError(
-                f"Column {name!r} holds both {seen[level.casefold()]!r} and {level!r}. Spell one "
+                f"Column {name!r} holds both {first!r} and {level!r}. Spell one "
                 f"category one way, or write factor({name}) in a formula to keep them apart."
             )

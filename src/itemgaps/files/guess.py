@@ -52,13 +52,14 @@ SCHOOL = re.compile(rf"{_id_of('sch(ool)?', 'class(room)?').pattern}|{COUNTRY.pa
 BOOKLET = _id_of("book(let)?", "form", "version")
 WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
 OF_DESIGN = re.compile(
-    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|rwgt|rep_?w).*|unnamed.*", re.IGNORECASE
+    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
 )
 ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
 KEY = re.compile(r"key|answer|correct", re.IGNORECASE)
 _SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
 IMPUTATION = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)  # mice, Stata, SAS and SPSS
 _OF_AN_ANSWER = re.compile(r".*(attempt|try|trial|order|time|skill|kc|topic).*", re.IGNORECASE)
+_NONRESPONSE = re.compile(r"non-?response indicator", re.IGNORECASE)
 _STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
 _ITEM_CODE = re.compile(r"[A-Z]\d\d")
 _SUFFIX = re.compile(r"(?<=\d)[_. ]?[^\W\d_]{2,}$")
@@ -95,7 +96,8 @@ def about_items(source: Source, items: Collection[str]) -> set[str]:
     own = set(items)
     mentions = [name for name in source.names if not own.isdisjoint(re.split(r"[_. ]", name))]
     scored = [name for name, labels in source.labels.items() if scores_of_labels(labels)]
-    return {*kin_of(items, source.names), *mentions, *scored}
+    flags = [name for name, title in source.titles.items() if _NONRESPONSE.search(title)]
+    return {*kin_of(items, source.names), *mentions, *scored, *flags}
 
 
 # --- Roles --------------------------------------------------------------------------------------
@@ -412,7 +414,7 @@ def scores_of_labels(labels: Mapping[str, str]) -> dict[str, int]:
     partial = sorted((value for value in credit if credit[value] == 1), key=int)
     ranks = {value: rank for rank, value in enumerate(partial, 1)}
     return {
-        value: level and (_credit(value) or ranks.get(value, len(partial) + 1))
+        value: level and (credit_of(value) or ranks.get(value, len(partial) + 1))
         for value, level in credit.items()
     }
 
@@ -488,7 +490,8 @@ def plain_scores(counts: Mapping[str, int], partial_credit: bool) -> dict[str, i
     return scores
 
 
-def _credit(value: str) -> int:
+def credit_of(value: str) -> int:
+    """The points of a two-digit credit code, and 0 for any other value."""
     return int(value[0]) % 7 if _CREDIT_CODE.fullmatch(value) else 0
 
 
@@ -500,7 +503,7 @@ def credit_scores(values: Iterable[str]) -> dict[str, int]:
     codes = sorted(value for value in values if not may_be_a_gap(value))
     typical = {"10", "20"}.intersection(codes) and any(code.startswith("7") for code in codes)
     all_codes = typical and all(map(_CREDIT_CODE.fullmatch, codes))
-    return {code: _credit(code) for code in codes} if all_codes else {}
+    return {code: credit_of(code) for code in codes} if all_codes else {}
 
 
 def evident_options(right: Sequence[str], given: Collection[str]) -> set[str]:
@@ -628,6 +631,16 @@ def _ends_a_coding(levels: np.ndarray, counts: np.ndarray) -> bool:
     if levels[-1] != 9 or levels[0] not in (0, 1) or len(levels) < 3:
         return False
     return not (counts[-1] <= counts[-2] and 3 * counts[-2] <= counts.max())
+
+
+def may_be_negative(text: str) -> bool:
+    """Whether a text is (1.5) or 1.5-, as accountants write -1.5. A school grade may be 2- too."""
+    return re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", text) is not None
+
+
+def category_of(label: str) -> str:
+    """What a label has in common with its slips: another case, a full stop, a stray space."""
+    return " ".join(label.casefold().split()).rstrip(".\0")
 
 
 def is_an_id(name: str) -> bool:

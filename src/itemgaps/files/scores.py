@@ -79,8 +79,8 @@ class _Scoring:
     ) -> None:
         self.roles, self.layout, self.counts = roles, layout, counts
         self.partial_credit = partial_credit or layout.full_credit
-        self.declared = _declared_scores(layout)
-        self.lists_all = bool(self.declared) and "=" not in listed(layout.scores)[0]
+        self.in_order, self.by_value = _declared_scores(layout)
+        self.declared = self.in_order | self.by_value
         self.key = {item: list(map(canonical, right.split("|"))) for item, right in key.items()}
         self.gaps: dict[str, dict[str, int]] = {}
         self.labels: dict[str, Mapping[str, str]] = {}
@@ -96,7 +96,7 @@ class _Scoring:
 
     @property
     def is_right_or_wrong(self) -> bool:
-        if self.key or self.layout.full_credit or (self.declared and not self.lists_all):
+        if self.key or self.layout.full_credit or self.by_value:
             return False
         return all(
             self.scores[item].get(v) in (0, 1) for item, vs in self.answers.items() for v in vs
@@ -136,10 +136,13 @@ class _Scoring:
             categories = np.array([min(self._top(item), most) + 1 for item in labelled])
         decoded = any(str(s) != v for item in labelled for v, s in self.scores[item].items())
         notes = ["The items were scored by their value labels."] if decoded else []
-        if self.declared and (void := [item for item in self.counts if self._is_void(item)]):
+        void = [item for item in self.counts if len(self.answers[item]) > 1 and not self._top(item)]
+        if keyed := [item for item in void if item in self.key]:
+            notes.append(f"Nobody gave the key's answer to {some(keyed)}: check its spelling.")
+        if self.declared and (void := [item for item in void if item not in keyed]):
             notes.append(
-                f"{option('scores')} leaves no right answer in {some(void)}. To "
-                f"count each item's own highest score as right, use {option('full_credit', True)}."
+                f"{option('scores')} leaves no right answer in {some(void)}. To count each item's "
+                f"own highest score as right, use {option('full_credit', True)}."
             )
         options = any(map(guess.options_of_labels, self.labels.values()))
         from_answers = bool(self.key) or decoded or options or self.layout.full_credit
@@ -151,13 +154,10 @@ class _Scoring:
         values = [*self.answers[item], *(self.by_labels[item].keys() & scores.keys())]
         return max((scores[value] for value in values), default=0)
 
-    def _is_void(self, item: str) -> bool:
-        return item not in self.key and len(self.answers[item]) > 1 and not self._top(item)
-
     def _without_key(self, item: str) -> dict[str, int]:
         if options := guess.options_of_labels(self.labels[item]):
-            return {value: 0 for value, score in self.declared.items() if not score} | options
-        if self.lists_all:
+            return {value: 0 for value, score in self.by_value.items() if not score} | options
+        if self.in_order:
             return self.declared
         scores = self.by_labels[item] or guess.plain_scores(self.answers[item], self.partial_credit)
         return scores | self.declared
@@ -165,7 +165,7 @@ class _Scoring:
     def _by_key(self, item: str) -> dict[str, int]:
         """Declared scores may be meant for the items without a key, so an option stays one."""
         right, values = self.key[item], self.answers[item]
-        declared = {} if self.lists_all else self.declared
+        declared = self.by_value
         if len(right[0]) == 1:
             declared = {value: 0 for value, score in declared.items() if not score}
         labelled = [value for value in values if value in self.labels[item]]
@@ -242,7 +242,7 @@ class _Scoring:
         if stray and guess.may_be_a_heading(text):
             return ["If its row is a heading or a note, remove that row."]
         fixes = []
-        if guess.may_be_a_gap(value) or not self._may_be_raw(item):
+        if guess.may_be_a_gap(value) or not (self._may_be_raw(item) or guess.credit_of(value)):
             kind = OPTION_OF_KIND[guess.gap_of_label(value) or OMITTED]
             others = " or ".join(option(other) for other in KINDS if other != kind)
             fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
@@ -289,19 +289,21 @@ class _Scoring:
         )
 
 
-def _declared_scores(layout: Layout) -> dict[str, int]:
-    scores = {}
-    for position, entry in enumerate(listed(layout.scores)):
+def _declared_scores(layout: Layout) -> tuple[dict[str, int], dict[str, int]]:
+    """The values that are listed from lowest to highest, and those given as VALUE=SCORE."""
+    in_order: dict[str, int] = {}
+    by_value: dict[str, int] = {}
+    for entry in listed(layout.scores):
         value, equals, score = entry.rpartition("=")
         if not equals:
-            value, score = score, str(position)
+            value, score = score, str(len(in_order))
         if not score.isdecimal() or int(score) > _HIGHEST_SCORE:
             raise InputError(
                 f"{option('scores')} makes {value!r} the score {score}, but scores are whole "
                 f"numbers from 0 to {_HIGHEST_SCORE}."
             )
-        scores[canonical(value)] = int(score)
-    return scores
+        (by_value if equals else in_order)[canonical(value)] = int(score)
+    return in_order, by_value
 
 
 def _partial_credit_fix() -> str:
