@@ -19,6 +19,7 @@ from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.run.launch import ROOT
+from itemgaps.study.run.workflow import shell_prefix
 from itemgaps.study.spec.load import load_study
 
 NO_REPORT = ("--until", "aggregate")
@@ -176,6 +177,16 @@ def test_local_jobs_escape_snakemakes_private_rate_limiter(toy):
         assert process.communicate(timeout=120)[0].count("localrule generate:") == 2
     finally:
         process.kill()
+
+
+def test_conda_finds_an_installed_package_without_a_writable_cache(tmp_path, monkeypatch):
+    (tmp_path / "cache").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    package = tmp_path / "site-packages" / "itemgaps"
+    monkeypatch.setattr("itemgaps.study.run.workflow.PACKAGE", package)
+    command = shell_prefix(conda=True).format() + 'readlink "$PYTHONPATH/itemgaps"'
+    assert subprocess.check_output(["bash", "-c", command], text=True) == f"{package}\n"
 
 
 def test_lint_is_clean(tmp_path):

@@ -37,7 +37,7 @@ def check(plan: Plan) -> None:
         memory = Memory()
         [record] = memory.run(task, 1, 1)
         failure = failure_in(record)
-        with prefixed(plan.study.path, condition.levels):
+        with prefixed(plan.study.path, condition.label):
             if failure is None:
                 [complete] = memory.run(plan.generate(condition), 1, 1)
                 _check_formula(condition, complete)

@@ -11,7 +11,7 @@ from itemgaps.study.importing import use_folder
 from itemgaps.study.spec import schema
 from itemgaps.study.spec.factors import cross, read_factors
 from itemgaps.study.spec.steps import CALIBRATION, make_step
-from itemgaps.study.spec.study import Condition, Constant, Method, Step, Study
+from itemgaps.study.spec.study import Condition, Constant, Method, Step, Study, label_of
 from itemgaps.study.spec.yaml_file import read_yaml
 from itemgaps.wording import speaking
 
@@ -69,7 +69,7 @@ class _ConditionReader:
         self.steps: dict[str, Step] = {}
 
     def read(self, levels: dict[str, str], settings: dict[str, Any]) -> Condition:
-        with schema.prefixed("", levels):
+        with schema.prefixed(condition=label_of(levels)):
             population = self.entry("population", settings["population"], "population")
             model = schema.validate(schema.ModelEntry, settings["model"] or {}, "model")
             if model.formula is not None:

@@ -119,14 +119,14 @@ def validate(kind: type[Entry], value: Any, where: str = "") -> Entry:
 
 
 @contextmanager
-def prefixed(where: object, condition: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Say of a refusal where it lies, and in the condition with which levels."""
+def prefixed(where: object = "", condition: str = "") -> Iterator[None]:
+    """Say of a refusal where it lies, and in which condition."""
     try:
         yield
     except InputError as error:
-        label = ", ".join(f"{factor}={level}" for factor, level in (condition or {}).items())
-        message = f"{where}: {error}" if where else str(error)
-        raise InputError(f"{message}\n(In the condition {label}.)" if label else message) from None
+        start = f"{where}: " if where else ""
+        end = f"\n(In the condition {condition}.)" if condition else ""
+        raise InputError(f"{start}{error}{end}") from None
 
 
 def refuse_unknown(kind: str, given: Iterable[object], known: Collection[str], where: str) -> None:

@@ -51,6 +51,10 @@ class Method:
     batch_size: int
 
 
+def label_of(levels: Mapping[str, str]) -> str:
+    return ", ".join(f"{factor}={level}" for factor, level in levels.items())
+
+
 @dataclass(frozen=True, eq=False)
 class Condition:
     """One cell of the design. `levels` gives the level of each factor."""
@@ -65,7 +69,7 @@ class Condition:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{factor}={level}" for factor, level in self.levels.items())
+        return label_of(self.levels)
 
 
 @dataclass(frozen=True)
