@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,20 +38,22 @@ class ItemParameters:
     @property
     def models(self) -> np.ndarray:
         """Each item's model."""
-        return np.broadcast_to(self.model, self.names.shape)
+        return np.full(self.names.shape, self.model)
 
     @property
     def model_name(self) -> str:
         """The items' models in a word, such as "2pl" or "2pl + 3pl + gpcm"."""
         return " + ".join(np.unique(self.model))
 
-    @property
+    @cached_property
     def top_scores(self) -> np.ndarray:
         """The highest score of each item; 0 for an item without an estimate."""
         return np.sum(~np.isnan(self.b), axis=1)
 
     def for_names(self, names: np.ndarray) -> ItemParameters:
         """The named items, in that order. An unknown item has no estimate."""
+        if np.array_equal(names, self.names):
+            return self
         position = {name: row for row, name in enumerate(self.names.tolist())}
         rows = np.array([position.get(name, -1) for name in names.tolist()], dtype=int)
         known = rows >= 0

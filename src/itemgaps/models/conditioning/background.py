@@ -31,7 +31,7 @@ class Background:
         """`known` is what was redundant before the gaps were filled."""
         pulled_in = capped(given)
         modelled = {**given, **pulled_in}
-        gaps = [is_missing(given[name]) for name in incomplete(given)]
+        gaps = [missing for missing in map(is_missing, given.values()) if missing.any()]
         redundant = [] if gaps else [r for r in known if given.keys() >= set(r.variables)]
         for variable in redundant:
             del modelled[variable.name]

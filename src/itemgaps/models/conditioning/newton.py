@@ -1,5 +1,6 @@
 """Maximum likelihood for the latent regression, with the items fixed."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,14 +28,15 @@ class Population(NamedTuple):
 
     def flat(self) -> np.ndarray:
         """The order of the rows of an information or covariance matrix."""
-        return np.append(self.coefficients, self.log_sd)
+        return np.concatenate([self.coefficients, [self.log_sd]])
 
     def moved(self, step: np.ndarray) -> "Population":
-        return Population.of(self.flat() + step)
+        change = Population.of(step)
+        return Population(self.coefficients + change.coefficients, self.log_sd + change.log_sd)
 
     @property
     def sd(self) -> float:
-        return float(np.exp(self.log_sd))
+        return math.exp(self.log_sd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +95,10 @@ class Newton:
         self, at: Population, step: np.ndarray, least: float
     ) -> tuple[Population, float, np.ndarray]:
         for _ in range(20):
-            objective, moments = self._evaluate(at.moved(step))
+            trial = at.moved(step)
+            objective, moments = self._evaluate(trial)
             if objective >= least:
-                return at.moved(step), objective, moments
+                return trial, objective, moments
             step = step / 3
         return at, *self._evaluate(at)
 

@@ -79,9 +79,13 @@ class Regression:
         jacobian[len(units), len(units)] = 2 * self.sd**2
         return np.array([estimates, np.sum(jacobian @ self.covariance * jacobian, axis=1)])
 
+    @cached_property
+    def _covariance_root(self) -> np.ndarray:
+        return np.linalg.cholesky(self.covariance)
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """A plausible value for each person, under parameters drawn anew from their posterior."""
-        noise = np.linalg.cholesky(self.covariance) @ rng.standard_normal(len(self.covariance))
+        noise = self._covariance_root @ rng.standard_normal(len(self.covariance))
         drawn = self.population.moved(noise)
         means = self.predictors.predict(drawn.coefficients)
         return self.likelihood.draw(means, drawn.sd, self.predictors.order, rng)

@@ -109,9 +109,9 @@ def calibrate(
         reported.standard_errors(point, covariance(point)) if se else reported.no_errors(estimates)
     )
     return Calibration(
-        items=_items(point, converged),
+        items=_items(point, estimates, converged),
         status=_status(problem),
-        n_scores=problem.patterns.tally(np.ones(data.n_persons)).sum(axis=1).astype(int),
+        n_scores=_n_scores(problem),
         groups=problem.groups.levels,
         terms=problem.predictors.names[1:],
         aliased=problem.predictors.aliased,
@@ -152,12 +152,12 @@ def calibrate_items(
     scored = data.scored_wrong(**gaps.wrong)
     grid = None if nodes is None else Grid.between(-limit, limit, nodes)
     point, _, converged = maximise(set_up(scored, calibrating.item_model, priors), tolerance, grid)
-    return _items(point, converged)
+    return _items(point, reported.estimates(point), converged)
 
 
-def _items(point: Point, converged: bool) -> ItemParameters:
+def _items(point: Point, estimates: Reported, converged: bool) -> ItemParameters:
     """The items, with the mean and variance of ability over all groups and covariates."""
-    problem, estimates = point.problem, reported.estimates(point)
+    problem = point.problem
     mean = np.average(point.prior_means, weights=problem.weights)
     squares = point.sd[problem.groups.codes] ** 2 + (point.prior_means - mean) ** 2
     one_model = np.all(problem.models == problem.models[0])
@@ -172,6 +172,13 @@ def _items(point: Point, converged: bool) -> ItemParameters:
         loglik=point.loglik,
         converged=converged,
     )
+
+
+def _n_scores(problem: Problem) -> np.ndarray:
+    """Each item's number of scores, without the weights."""
+    ones = np.ones(len(problem.weights))
+    tally = problem.tally if np.all(problem.weights == 1) else problem.patterns.tally(ones)
+    return tally.sum(axis=1).astype(int)
 
 
 def _status(problem: Problem) -> np.ndarray:

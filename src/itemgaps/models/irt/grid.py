@@ -109,9 +109,10 @@ class Accuracy:
     def needs(self, grid: Grid, posteriors: Posteriors, steepest: float) -> Needs:
         """What the posteriors, computed on `grid`, call for."""
         means, sds = posteriors.means, np.sqrt(posteriors.variances)
+        reaches = self.reach * sds
         prior_means, prior_reach = posteriors.prior_means, self.reach * np.max(posteriors.sd)
-        lower = min(prior_means.min() - prior_reach, np.min(means - self.reach * sds))
-        upper = max(prior_means.max() + prior_reach, np.max(means + self.reach * sds))
+        lower = min(prior_means.min() - prior_reach, (means - reaches).min())
+        upper = max(prior_means.max() + prior_reach, (means + reaches).max())
         # A posterior that sits on one node seems narrower than it is, so refine by steps.
         # The prior's SD gets room to shrink, for the draws and refits on this grid.
         narrowest = max(min(sds.min(), np.min(posteriors.sd) / 3), grid.spacing / 3)

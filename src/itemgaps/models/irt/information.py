@@ -18,7 +18,7 @@ from itemgaps.wording import option
 
 MOST_PARAMETERS = 10_000
 _SHORT_TEST = 20
-_STEP = 1e-5
+_STEP = 1e-7
 
 
 def covariance(point: Point) -> np.ndarray:
@@ -49,12 +49,10 @@ def covariance(point: Point) -> np.ndarray:
 
 
 def _add_item_information(point: Point, total: np.ndarray) -> None:
-    """The items' complete-data information, by central differences of their gradient."""
+    """The items' complete-data information, by differences of their gradient."""
     places = point.problem.parameters.places.items
-    columns = [
-        (_moved_gradient(point, column, -_STEP) - _moved_gradient(point, column, _STEP)) / _STEP / 2
-        for column in range(places.shape[1])
-    ]
+    here = _moved_gradient(point, 0, 0.0)
+    columns = [(here - _moved_gradient(point, k, _STEP)) / _STEP for k in range(places.shape[1])]
     add_blocks(total, places, np.stack(columns, axis=1))
 
 

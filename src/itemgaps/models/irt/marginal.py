@@ -209,7 +209,6 @@ class Point:
         Those two directions get the information of the population alone.
         """
         problem, places = self.problem, self.problem.parameters.places
-        # The place FIXED reads a gradient of 0 from an extra entry, and writes to one.
         padded = np.append(gradient, 0.0)
         step = np.zeros(len(padded))
         step[places.items] = self._item_step(padded[places.items])
@@ -236,18 +235,18 @@ class Point:
     def _scale_directions(self) -> list[tuple[np.ndarray, float]]:
         """How the free parameters move when the populations with a fixed mean are shifted, and
         when those with a fixed variance are stretched, with the information on each."""
-        problem, values, parameters = self.problem, self.values, self.problem.parameters
+        problem, values, places = self.problem, self.values, self.problem.parameters.places
         if problem.anchored:
             return []
-        slopes, steps = values.items[:, SLOPE], np.arange(1, self.curves.n_scores)
-        shifted, stretched = np.zeros((2, *values.items.shape))
-        shifted[:, steps] = slopes[:, None] * steps
-        stretched[:, SLOPE] = slopes
-        ones = np.ones(len(self.sd))
-        origin = Parameters(shifted, -ones, 0 * values.effects, 0 * ones)
-        located = parameters.places.means == FIXED
-        found = [(parameters.average(origin), located @ (problem.sizes / self.sd**2))]
-        if (scaled := parameters.places.log_sds == FIXED).any():
-            unit = Parameters(stretched, -values.means, -values.effects, -ones)
-            found.append((parameters.average(unit), 2 * scaled @ problem.sizes))
+        slopes, n_scores = values.items[:, SLOPE], self.curves.n_scores
+        origin, unit = np.zeros((2, len(self.vector) + 1))
+        origin[places.items[:, 1:n_scores]] = slopes[:, None] * np.arange(1, n_scores)
+        origin[places.means] = -1.0
+        found = [(origin[:FIXED], (places.means == FIXED) @ (problem.sizes / self.sd**2))]
+        if scaled := (places.log_sds == FIXED) @ problem.sizes:
+            unit[places.items[:, SLOPE]] = slopes
+            unit[places.means] = -values.means
+            unit[places.effects] = -values.effects
+            unit[places.log_sds] = -1.0
+            found.append((unit[:FIXED], 2 * scaled))
         return found

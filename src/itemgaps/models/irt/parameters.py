@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 FIXED = -1
-"""The place of a parameter that is not estimated."""
+"""The place of a parameter that is not estimated. In a vector with one spare entry at its end, it
+indexes that entry."""
 
 
 class Parameters(NamedTuple):
@@ -91,7 +92,7 @@ class ParameterMap:
     def total(self, entries: Parameters) -> np.ndarray:
         """The sum at each place, which is the chain rule for derivatives."""
         free, places = self._flat
-        return np.bincount(places, entries.flat()[free]).astype(float)
+        return np.bincount(places, entries.flat().take(free)).astype(float, copy=False)
 
     def average(self, entries: Parameters) -> np.ndarray:
         """The mean at each place, which is the inverse of `values`."""

@@ -44,13 +44,16 @@ def set_up(
     models = _checked_models(model, data.n_items)
     data, originals = split_freed(data, groups, ties)
     models, names = models[originals], data.item_names
-    n_steps = max(int(data.top_scores.max()), anchors.b.shape[1] if anchors else 1)
+    top_scores = data.top_scores
+    n_steps = max(int(top_scores.max()), anchors.b.shape[1] if anchors else 1)
     patterns = Patterns.of(data, n_steps + 1)
     tally = patterns.tally(weights)
     if anchors:
         anchors = _matched(anchors, names, models, tally > 0)
-        models = np.where(anchors.top_scores > 0, anchors.models, models)
-    curves, free = _starting_curves(data, tally, models, anchors)
+        models = anchors.models
+        top_scores = np.where(anchors.top_scores > 0, anchors.top_scores, top_scores)
+    _check_models_suit(names, top_scores, models)
+    curves, free = _starting_curves(names, tally, models, anchors)
     pulled_in = capped(covariates or {})
     predictors = _predictors({**(covariates or {}), **pulled_in}, groups, weights)
     mean, variance = (anchors.mean, anchors.variance) if anchors else (0.0, 1.0)
@@ -112,7 +115,7 @@ def _predictors(covariates: Table, groups: Factor, weights: np.ndarray) -> Predi
 def _matched(
     anchors: ItemParameters, names: np.ndarray, models: np.ndarray, seen: np.ndarray
 ) -> ItemParameters:
-    """The anchors, shaped like the data. One keeps its model only where `models` cannot hold it."""
+    """The anchors in the shape of the data, with `models` changed where they cannot hold one."""
     anchors = anchors.for_names(names)
     check_within(anchors, seen)
     if not seen[anchors.top_scores > 0].any():
@@ -125,7 +128,7 @@ def _matched(
 
 
 def _starting_curves(
-    data: Dataset, tally: np.ndarray, models: np.ndarray, anchors: ItemParameters | None
+    names: np.ndarray, tally: np.ndarray, models: np.ndarray, anchors: ItemParameters | None
 ) -> tuple[Curves, np.ndarray]:
     """Starting values from the counts (item, score), and which of them are free.
 
@@ -136,8 +139,7 @@ def _starting_curves(
     highest_seen = np.max(seen * np.arange(seen.shape[1]), axis=1)
     anchored = anchors.top_scores > 0 if anchors else np.zeros(len(seen), dtype=bool)
     estimated = (seen.sum(axis=1) > 1) & ~anchored
-    _check_models_suit(data, models, ~anchored)
-    _check_no_holes(data.item_names, seen, estimated & (seen.sum(axis=1) <= highest_seen))
+    _check_no_holes(names, seen, estimated & (seen.sum(axis=1) <= highest_seen))
     guessed, own_slope = models == "3pl", ~np.isin(models, UNIT_SLOPE)
     columns = [own_slope, seen[:, 1:], guessed] if guessed.any() else [own_slope, seen[:, 1:]]
     free = np.column_stack(columns) & estimated[:, None]
@@ -176,12 +178,12 @@ def _on_scale_of(anchors: ItemParameters, curves: Curves, own_slope: np.ndarray)
     return Curves(values, curves.top_scores + fixed.top_scores, curves.guessed)
 
 
-def _check_models_suit(data: Dataset, models: np.ndarray, chosen: np.ndarray) -> None:
-    unsuited = chosen & (data.top_scores > 1) & ~np.isin(models, PARTIAL_CREDIT)
+def _check_models_suit(names: np.ndarray, top_scores: np.ndarray, models: np.ndarray) -> None:
+    unsuited = (top_scores > 1) & ~np.isin(models, PARTIAL_CREDIT)
     if unsuited.any():
         raise InputError(
             f"The {models[unsuited][0]} model is for scores 0 and 1, but there are higher scores "
-            f"({some(data.item_names[unsuited].tolist())}). Use the pcm or gpcm model."
+            f"({some(names[unsuited].tolist())}). Use the pcm or gpcm model."
         )
 
 
