@@ -124,3 +124,9 @@ def test_full_width_letters_are_the_same_category():
 def test_slips_do_not_become_categories(cells, message):
     with pytest.raises(itemgaps.InputError, match=message):
         read(FRAME.assign(x=cells * (N // 4)), "x")
+
+
+def test_a_name_like_an_ids_does_not_hide_a_code():
+    frame = FRAME.assign(school=np.arange(N) % 9 + 1, **{"class": [1, 2, 3, 9] * (N // 4)})
+    assert read(frame, "school", omitted=9).data.persons["school"].max() == 9
+    assert hints(frame, "class")[0] == {"omitted": "class=9"}

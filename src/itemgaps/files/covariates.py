@@ -95,20 +95,21 @@ def read_column(
 
 def checked(covariate: Covariate, name: str, codes: GapCodes, *, strict: bool = True) -> Covariate:
     """Ask about values that may be codes for gaps. Unless `strict`, only keep the question."""
-    values = covariate.values[covariate.gaps == 0]
-    if codes.is_settled(name) or guess.is_an_id(name):
+    if codes.is_settled(name):
         return covariate
+    values = covariate.values[covariate.gaps == 0]
     if isinstance(values, Factor):
         if not all(map(is_number, values.levels)):
             return covariate
         values = np.array([float(text.replace(",", ".")) for text in values.levels])[values.codes]
     declared = [float(code) for code in codes.general if is_number(code)]
-    if not (piles := guess.piles_of_codes(values, declared)):
+    if guess.is_an_id(name, values) or not (piles := guess.piles_of_codes(values, declared)):
         return covariate
-    texts, entries = list(map(text_of, piles)), {}
+    texts = list(map(text_of, piles))
+    entries: dict[str, list[str]] = {}
     for text in texts:
         kind = OPTION_OF_KIND[codes.general.get(text, OMITTED)]
-        entries[kind] = [*entries.get(kind, []), f"{name}={text}"]
+        entries.setdefault(kind, []).append(f"{name}={text}")
     as_gaps = " and ".join(option(kind, ",".join(own)) for kind, own in entries.items())
     doubt = (
         f"Column {name!r} holds {some(texts)} ({counted(np.isin(values, piles).sum(), 'time')}), "

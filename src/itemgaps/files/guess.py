@@ -578,14 +578,13 @@ def is_code_anywhere(code: str) -> bool:
 def piles_of_codes(values: np.ndarray, declared: Collection[float]) -> list[float]:
     """The values that may be codes for gaps: nines, or the items' `declared` codes, out of line."""
     levels, counts = np.unique(values, return_counts=True)
-    outer = np.flatnonzero(np.abs(levels) >= 9)
-    nines = outer[np.isin(np.abs(levels[outer]) // 1 % 10, (6, 7, 8, 9))]
-    nines = nines[(np.abs(levels[nines]) % 1 == 0) | (np.abs(levels[nines]) % 1 > 0.89)]
-    codes = {*declared, *(v for v in levels[nines].tolist() if _NINES.fullmatch(text_of(v)))}
-    places = np.flatnonzero(np.isin(levels, list(codes))) if codes else ()
+    near_nines = levels[(np.abs(levels) >= 9) & (np.abs(levels) % 10 >= 6)]
+    near_nines = near_nines[(near_nines % 1 == 0) | (np.abs(near_nines) % 1 > 0.89)]
+    codes = {*declared, *(v for v in near_nines.tolist() if _NINES.fullmatch(text_of(v)))}
+    places = np.flatnonzero(np.isin(levels, list(codes)))
     if not len(places):
         return []
-    found = {levels[k] for k in places if _towers(counts, k, places)}
+    found = {levels[k] for k in places.tolist() if _towers(counts, k, places)}
     found.update(_detached(levels, counts, codes, declared))
     mirrored = ({-code for code in group} for group in (codes, declared))
     found.update(-_detached(-levels[::-1], counts[::-1], *mirrored))
@@ -643,9 +642,15 @@ def category_of(label: str) -> str:
     return " ".join(label.casefold().split()).rstrip(".\0")
 
 
-def is_an_id(name: str) -> bool:
-    """Whether a column's numbers name schools or booklets, of which 9 and 99 are two."""
-    return any(pattern.fullmatch(name) for pattern in (SCHOOL, BOOKLET, ANY_ID))
+def is_an_id(name: str, values: np.ndarray) -> bool:
+    """Whether numbers name schools or booklets, of which 9 and 99 are two.
+
+    The name is not enough: a social `class` from 1 to 5 may have a code.
+    """
+    if not any(pattern.fullmatch(name) for pattern in (SCHOOL, BOOKLET, ANY_ID)):
+        return False
+    levels = np.unique(values)
+    return len(levels) > _MOST_VALUES or bool((np.diff(levels) == 1).all())
 
 
 # --- Gaps by design -----------------------------------------------------------------------------

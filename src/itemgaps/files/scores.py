@@ -89,10 +89,10 @@ class _Scoring:
             column = roles.score_column or item
             self.gaps[item] = codes.of_item(roles.source, column)
             self.labels[item] = roles.source.labels.get(column, {})
-            self.answers[item] = answers = Counter()
+            self.answers[item] = Counter()
             for text, n in texts.items():
                 if kind_of(text, self.gaps[item]) is None:
-                    answers[canonical(text)] += n
+                    self.answers[item][canonical(text)] += n
 
     @property
     def is_right_or_wrong(self) -> bool:
