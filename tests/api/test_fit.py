@@ -95,7 +95,7 @@ def test_ids_that_restart_in_each_school_are_not_merged(shape):
     frame = wide()
     expected = itemgaps.fit(frame, f"{FORMULA} + (1|school)")
     restarted = shape(frame.assign(student=frame.groupby("school").cumcount()))
-    with pytest.raises(InputError, match="--person school,student"):
+    with pytest.raises(InputError, match="person='school,student'"):
         itemgaps.fit(restarted, FORMULA)
     assert_same(
         itemgaps.fit(restarted, f"{FORMULA} + (1|school)", person="school,student"), expected
@@ -106,7 +106,7 @@ def test_ids_that_restart_in_each_school_are_not_merged(shape):
 
 def test_restarted_ids_are_noticed_without_duplicate_pairs():
     rows = long(wide(8, 16)).query("index % 16 // 2 == index // 16").assign(student=[1, 2] * 8)
-    with pytest.raises(InputError, match="--person school,student"):
+    with pytest.raises(InputError, match="person='school,student'"):
         itemgaps.fit(rows, FORMULA)
 
 

@@ -81,7 +81,7 @@ def distinct(column: pd.Series) -> Factor:
 def group_codes(column: pd.Series, rows: np.ndarray) -> np.ndarray | None:
     """The group of these rows from 1 on, and 0 for none. A measurement or an id has no groups."""
     first = column.iat[0]
-    if isinstance(first, float) and first % 1 > 0:
+    if isinstance(first, float) and float(first) % 1 > 0:
         return None
     with suppress(TypeError):  # cells that hold lists
         codes, values = pd.factorize(column.array.take(rows.ravel(), allow_fill=True))

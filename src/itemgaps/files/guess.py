@@ -266,12 +266,19 @@ def _answers(source: Source, name: str) -> dict[str, int]:
 
 
 def _could_be_items(source: Source, family: list[str], items: list[str]) -> bool:
-    """Whether a second family is large, or holds scores or the same values as the first."""
+    """Whether a second family is large, or holds scores or the same values as the first.
+
+    In front of booklets, in which most lack each item, columns that most have are background.
+    """
     if len(family) > min(_MOST_IN_A_SIDE_FAMILY, len(items) / 2):
         return True
-    usual = {value for name in items for value in _answers(source, name)}
-    values = [_answers(source, name).keys() for name in family]
-    return sum(len(v) > 1 and (v <= usual or v >= {"0", "1"}) for v in values) > 1
+    of_items, own = ([_answers(source, name) for name in names] for names in (items, family))
+    half = len(source.frame) / 2
+    in_front = source.names.index(family[-1]) < source.names.index(items[0])
+    if in_front and all(sum(counts.values()) < half for counts in of_items):
+        own = [counts for counts in own if sum(counts.values()) < half]
+    usual = {value for counts in of_items for value in counts}
+    return sum(len(v) > 1 and (v.keys() <= usual or v.keys() >= {"0", "1"}) for v in own) > 1
 
 
 def _cut_off(span: list[str], items: list[str]) -> list[str]:
@@ -577,7 +584,7 @@ def is_code_anywhere(code: str) -> bool:
 
 def piles_of_codes(values: np.ndarray, declared: Collection[float]) -> list[float]:
     """The values that may be codes for gaps: nines, or the items' `declared` codes, out of line."""
-    levels, counts = np.unique(values, return_counts=True)
+    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     near_nines = levels[(np.abs(levels) >= 9) & (np.abs(levels) % 10 >= 6)]
     near_nines = near_nines[(near_nines % 1 == 0) | (np.abs(near_nines) % 1 > 0.89)]
     codes = {*declared, *(v for v in near_nines.tolist() if _NINES.fullmatch(text_of(v)))}
