@@ -149,13 +149,15 @@ class Problem:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The expected counts, the persons' moments, and the sums of `expectation` by group."""
         table = self.patterns.spread(logs)
-        responses = (table, self.patterns.starts, self.patterns.given)
+        starts, given, weights = self.patterns.starts, self.patterns.given, self.weights
         counts = aligned_zeros(table.shape)
         moments = np.empty((3, len(self.weights)))
         sums = np.empty((2, len(sds)))
         for group, persons in enumerate(self.members):
             prior = (grid.nodes, grid.log_weights, prior_means, float(sds[group]))
-            sums[:, group] = expectation(*responses, persons, self.weights, *prior, counts, moments)
+            sums[:, group] = expectation(
+                table, starts, given, persons, weights, *prior, counts, moments
+            )
         return self.patterns.collect(counts), moments, sums
 
     def _effects_gradient(
