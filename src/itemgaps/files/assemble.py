@@ -100,5 +100,8 @@ def _filled_cells(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     """The number of cells in each row that are not empty, and their columns and values."""
     filled = grid != EMPTY
     columns = np.tile(np.arange(grid.shape[1], dtype=np.int32), len(grid))
-    kept = slice(None) if filled.all() else np.flatnonzero(filled)
-    return filled.sum(axis=1), columns[kept], grid.ravel()[kept]
+    if filled.all():
+        return np.full(len(grid), grid.shape[1]), columns, grid.ravel()
+    kept = np.flatnonzero(filled)
+    ends = np.searchsorted(kept, np.arange(len(grid) + 1) * grid.shape[1])
+    return np.diff(ends), columns.take(kept), grid.take(kept)

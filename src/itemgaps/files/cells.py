@@ -99,14 +99,13 @@ def small_integers(column: pd.Series) -> Factor | None:
     values = column.values
     if float(values[0]) % 1 > 0:  # a measurement shows itself at once
         return None
-    top = np.fmax.reduce(values)
-    if not 0 <= top < len(_SMALL) or np.fmin.reduce(values) < 0:
+    whole = np.fmax(values, -1) if values.dtype.kind == "f" else values
+    if not 0 <= (top := whole.max()) < len(_SMALL) or (values < 0).any():
         return None
-    if column.dtype.kind == "i":
-        return Factor(values.astype(np.int8), _SMALL[: top + 1])
-    values = np.fmax(values, -1)
-    codes = values.astype(np.int8)
-    return Factor(codes, _SMALL[: int(top) + 1]) if (codes == values).all() else None
+    codes = whole.astype(np.int8)
+    if whole is not values and (codes != whole).any():
+        return None
+    return Factor(codes, _SMALL[: int(top) + 1])
 
 
 def level_counts(cells: Factor) -> dict[str, int]:

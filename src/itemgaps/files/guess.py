@@ -397,6 +397,8 @@ def gap_of_label(label: str) -> int | None:
 
 def options_of_labels(labels: Mapping[str, str]) -> dict[str, int]:
     """Right and wrong for a multiple-choice item, whose right option the IEA marks with a star."""
+    if not any("*" in text for text in labels.values()):
+        return {}
     stars = {v: int(text.strip().endswith("*")) for v, text in labels.items()}
     options = {value: star for value, star in stars.items() if gap_of_label(labels[value]) is None}
     return options if 0 < sum(options.values()) < len(options) else {}
@@ -407,8 +409,6 @@ def scores_of_labels(labels: Mapping[str, str]) -> dict[str, int]:
 
     The credited codes are counted up from partial to full. Two-digit codes have their score first.
     """
-    if not labels:
-        return {}
     if options := options_of_labels(labels):
         return options
     credit = {}
