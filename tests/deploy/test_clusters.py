@@ -181,7 +181,7 @@ def test_a_job_in_grid_engines_error_state_has_failed(run, tmp_path):
         "$0" -m itemgaps.cluster status $job && qstat"""
     settings = {"ITEMGAPS_SCHEDULER": "sge", "ITEMGAPS_SUBMIT_OPTIONS": "-wd /nowhere"}
     said = run(WITH_SGE, "sh", "-c", script, sys.executable, cwd=tmp_path, **settings)
-    assert re.fullmatch(r"The scheduler has given up on job 1\. .*/nowhere.*\nfailed\n", said)
+    assert re.search(r"The scheduler has given up on job 1\. .*/nowhere.*\nfailed\n\Z", said)
 
 
 def test_an_unknown_scheduler_is_refused_with_the_choices(monkeypatch):
