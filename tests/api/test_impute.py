@@ -7,6 +7,7 @@ import pytest
 from analyst import FORMULA, ITEMS, long, refusal, run, run_json, wide
 
 import itemgaps
+from itemgaps import InputError
 from itemgaps.catalog import METHODS
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.write import WRITERS, write_table
@@ -123,3 +124,19 @@ def test_no_input_is_overwritten_and_no_runs_are_mixed(tmp_path):
     command = ["impute", file, "--omitted=9", "--out", tmp_path / "out"]
     run(*command, "-m", 3)
     assert "imputed_3.csv of an earlier run" in refusal(*command, "-m", 2)
+
+
+def test_the_hint_on_partial_credit_keeps_the_other_items_scores():
+    data = wide(omitted=0.1)
+    data["Q1"] = data["Q1"].where(data["Q1"] == 9, data["Q1"] + data["Q2"].eq(1))
+    with pytest.raises(InputError, match=r"item Q1 has the score 2.*full_credit=True"):
+        itemgaps.impute(data, items="Q*", omitted=9)
+    done = itemgaps.impute(data, items="Q*", omitted=9, full_credit=True)[0]
+    for item, top in ("Q1", 2), ("Q2", 1):
+        seen = data[item] != 9
+        assert done[item][seen].tolist() == data[item][seen].eq(top).astype(int).tolist()
+
+
+def test_a_method_that_takes_no_covariates_does_not_suggest_a_formula():
+    said = str(itemgaps.impute(wide(omitted=0.1), FORMULA, method="two_way", omitted=9))
+    assert "two_way takes none" in said

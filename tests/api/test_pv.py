@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+from analyst import wide
 from irt_data import random_items, simulate
 from numpy.testing import assert_allclose
 
@@ -99,3 +101,20 @@ def test_given_items_may_mix_formats_on_any_scale():
 def test_a_mistake_is_named(change, options, message, frame):
     with pytest.raises(InputError, match=message):
         pv(frame.assign(**change), **options)
+
+
+def test_user_missing_codes_do_not_come_out_as_values(tmp_path):
+    data = wide().assign(books=np.resize([1.0, 2.0, 3.0, 4.0], 80))
+    pyreadstat.write_sav(data, tmp_path / "test.sav", missing_ranges={"books": [4]})
+    itemgaps.pv(tmp_path / "test.sav", "ses", model="rasch", out=tmp_path / "pv.csv")
+    means = itemgaps.summarise(tmp_path / "pv.csv", by="books").means
+    assert means["level"].tolist() == ["all", "1", "2", "3", "(missing)"]
+
+
+@pytest.mark.parametrize("function", [itemgaps.pv, itemgaps.calibrate])
+def test_persons_without_a_weight_are_left_out_and_counted(function):
+    data = wide(200).assign(w=np.resize([1.0, 2.0, 3.0, np.nan], 200))
+    options = {"weights": "w", "model": "rasch", "categorical": "female"}
+    result, expected = (function(table, **options) for table in (data, data.dropna()))
+    pd.testing.assert_frame_equal(result.tidy(), expected.tidy())
+    assert "Left out: 50 persons whose w is empty" in str(result)

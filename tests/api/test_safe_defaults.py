@@ -176,7 +176,7 @@ def test_summarise_misreads_neither_the_outcome_nor_the_clusters():
         itemgaps.summarise(frame.replace("S0", "NA"), cluster="school")
     with pytest.raises(InputError, match="no term"):
         itemgaps.summarise(frame, formula="PV ~ 0")
-    assert "To pool all" in str(itemgaps.summarise(frame, formula="PV1 ~ female"))
+    assert "To pool them all" in str(itemgaps.summarise(frame, formula="PV1 ~ female"))
 
 
 def test_a_single_imputation_says_what_it_costs():

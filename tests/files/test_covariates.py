@@ -7,7 +7,9 @@ from analyst import long, wide
 from hints import hints, read
 
 import itemgaps
-from itemgaps.files import guess
+from itemgaps.files.guess.codes import (
+    piles_of_codes,
+)
 
 N = 2000
 FRAME = wide(N)
@@ -88,7 +90,7 @@ def test_measurements_are_hardly_ever_doubted():
         for n in (30, 300, 3000) * 40
         for values in (rng.normal(80, 15, n).round(), rng.binomial(20, 0.4, n), rng.poisson(2.5, n))
     ]
-    assert np.mean([bool(guess.piles_of_codes(1.0 * values, [])) for values in columns]) < 0.01
+    assert np.mean([bool(piles_of_codes(1.0 * values, [])) for values in columns]) < 0.01
 
 
 def test_an_unnamed_column_with_codes_is_left_out_and_named():

@@ -8,8 +8,11 @@ from analyst import run
 from hints import NOT_GIVEN, read, scores
 
 import itemgaps
-from itemgaps.files import guess
 from itemgaps.files.formats.read import read_table
+from itemgaps.files.guess.labels import (
+    gap_of_label,
+    scores_of_labels,
+)
 
 CHOICE = {1: "A", 2: "B*", 3: "C", 6: "n. rea.", 8: "n. adm.", 9: "Omitted or invalid"}
 CREDIT = {
@@ -76,7 +79,7 @@ def test_completed_files_read_as_the_same_items(released, tmp_path, name):
     ],
 )
 def test_the_spellings_of_gaps(kind, labels):
-    assert [guess.gap_of_label(label) for label in labels] == [kind] * len(labels)
+    assert [gap_of_label(label) for label in labels] == [kind] * len(labels)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,7 @@ def test_the_spellings_of_gaps(kind, labels):
     ],
 )
 def test_the_spellings_of_credit(labels, expected):
-    assert list(guess.scores_of_labels(labels).values()) == expected
+    assert list(scores_of_labels(labels).values()) == expected
 
 
 def test_a_released_timss_file(reference_data):

@@ -8,6 +8,7 @@ from hints import read, scores
 
 import itemgaps
 from itemgaps import InputError
+from itemgaps.data.layout import Layout
 from itemgaps.files.for_formula import load_for_formula
 
 
@@ -44,7 +45,7 @@ def test_items_by_range_list_or_pattern(items):
 )
 def test_a_long_file_may_have_any_names(right):
     frame = long(wide()).rename(columns={"student": "a", "item": "b", "school": "c", "score": "d"})
-    reading = load_for_formula(frame, f"d ~ {right}", {})[0].reading
+    reading = load_for_formula(frame, f"d ~ {right}", Layout())[0].reading
     assert (reading.person, reading.item, reading.score) == (["a"], "b", "d")
 
 
@@ -124,7 +125,7 @@ def test_a_code_for_one_column():
 
 def test_a_code_is_a_gap_in_a_factor_but_not_in_a_group():
     frame = wide(omitted=0.1).assign(books=[1, 2, 3, 9] * 20, school=[1, 2, 9, 9] * 20)
-    data = load_for_formula(frame, "y ~ factor(books) + (1|school)", {"omitted": "9,books=9"})[
+    data = load_for_formula(frame, "y ~ factor(books) + (1|school)", Layout(omitted="9,books=9"))[
         0
     ].data
     assert data.persons["books"].levels == ("1", "2", "3")
@@ -204,7 +205,7 @@ def test_side_tables_are_matched_by_id():
 
 def test_a_wide_files_total_is_not_the_score():
     frame = wide().assign(score=lambda rows: rows[ITEMS].sum(axis=1))
-    assert load_for_formula(frame, FORMULA, {})[0].reading.items == ITEMS
+    assert load_for_formula(frame, FORMULA, Layout())[0].reading.items == ITEMS
 
 
 def test_an_unknown_option_is_named():

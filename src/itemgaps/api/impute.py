@@ -16,16 +16,16 @@ from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.completed import Completer
-from itemgaps.files.default_background import default_background
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.background import default_background
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, takes
-from itemgaps.own_data.methods import completed_sets, method_name
+from itemgaps.own_data.methods import check_scores, completed_sets, method_name
 from itemgaps.own_data.scores import imputation_model
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
@@ -62,6 +62,7 @@ def impute(
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
+    check_scores(dataset, method)
     source = Completer(loaded).like
     if out:  # refuse a bad path before the work
         Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
@@ -163,9 +164,10 @@ class Imputations(Result):
                 f"Imputed from persons, items and {some(self.background, 15)}. The effects of "
                 f"other variables come out too small: {option('formula')} sets the model."
             )
-        elif self.formula is None and self._loaded.roles.other_columns and len(self) > 1:
-            yield (
-                "No covariate informed the imputations, which shrinks group differences. Put "
-                f"those of your analysis in {option('formula')}."
-            )
+        elif self._loaded.roles.other_columns and len(self) > 1:
+            shrinks = "No covariate informed the imputations, which shrinks group differences."
+            if not METHODS[self.method].covariates:
+                yield f"{shrinks} {self.method} takes none; multilevel does."
+            elif self.formula is None:
+                yield f"{shrinks} Put those of your analysis in {option('formula')}."
         yield from self._completer.notes

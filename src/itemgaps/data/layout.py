@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009 (`declared` is `dataclasses.field`)
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -61,7 +61,7 @@ class Layout:
     )
     person_table: Any = declared("FILE", "More columns for each person, matched by id.")
     item_table: Any = declared("FILE", "More columns for each item, matched by id.")
-    sheet: str | None = declared("NAME", "The sheet of a workbook.")
+    sheet: str | None = declared("NAME", "The sheet of a workbook, or the table of an R file.")
     decimal: str | None = declared("MARK", "The decimal mark, where 1,234 could be read two ways.")
     encoding: str = declared("NAME", "The encoding of a text file.", default="utf-8")
 
@@ -75,17 +75,6 @@ class Layout:
             raise InputError(
                 f"Give either {option('items')} for a wide file or {option('item')} for a long one."
             )
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Layout":
-        """The layout from a function's keyword arguments."""
-        for name in options:
-            if name not in _OPTIONS:
-                raise unknown("option", name, _OPTIONS)
-        return cls(**options)
-
-
-_OPTIONS = tuple(entry.name for entry in fields(Layout))
 
 
 def listed(value: Any) -> list[str]:

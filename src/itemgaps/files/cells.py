@@ -189,6 +189,10 @@ def _column_mark(cells: pd.Series, name: str, decimal: str | None) -> str:
 
 def parse_numbers(texts: list[str], name: str, decimal: str | None) -> np.ndarray:
     """Each text as a float, or NaN where it is no number."""
+    if decimal in (None, "."):
+        with suppress(pa.ArrowInvalid):
+            plain = pa.array([text or None for text in texts], pa.string()).cast(pa.float64())
+            return plain.to_numpy(zero_copy_only=False, writable=True)
     cells = pd.Series(texts, dtype="str").str.replace("\N{MINUS SIGN}", "-")
     decimal = _column_mark(cells, name, decimal)
     group, mark = (".", ",") if decimal == "," else (",", ".")

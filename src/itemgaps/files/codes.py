@@ -8,9 +8,14 @@ from dataclasses import dataclass
 from itemgaps.data.dataset import NOT_REACHED, OMITTED
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, canonical
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.codes import (
+    is_code_anywhere,
+)
+from itemgaps.files.guess.labels import (
+    gap_of_label,
+)
 
 KINDS = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
 OPTION_OF_KIND = {kind: name for name, kind in KINDS.items()}
@@ -50,7 +55,7 @@ class GapCodes:
 
     def of_covariate(self, source: Source, name: str) -> dict[str, int]:
         general = {} if self.is_settled(name) else self.general
-        general = {code: kind for code, kind in general.items() if guess.is_code_anywhere(code)}
+        general = {code: kind for code, kind in general.items() if is_code_anywhere(code)}
         return {**general, **self._in_file(source, name), **self.by_column.get(name, {})}
 
     def _in_file(self, source: Source, name: str) -> dict[str, int]:
@@ -58,9 +63,7 @@ class GapCodes:
         missing = source.user_missing.get(name, ())
         kinds = dict.fromkeys(missing, OMITTED)
         for value, label in source.labels.get(name, {}).items():
-            if (value in missing or not self.is_settled(name)) and (
-                kind := guess.gap_of_label(label)
-            ):
+            if (value in missing or not self.is_settled(name)) and (kind := gap_of_label(label)):
                 kinds[value] = kind
         return kinds
 

@@ -9,10 +9,12 @@ import pandas as pd
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import canonical, first_rows, text_of
 from itemgaps.files.codes import KINDS
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.labels import (
+    gap_of_label,
+)
 from itemgaps.files.load import Loaded
 
 
@@ -56,7 +58,7 @@ class Completer:
         for name, top in zip(names, tops, strict=True):
             if name in labels:
                 words = ["Incorrect", *["Partially correct"] * (top - 1), "Correct"]
-                gaps = {v: text for v, text in labels[name].items() if guess.gap_of_label(text)}
+                gaps = {v: text for v, text in labels[name].items() if gap_of_label(text)}
                 labels[name] = gaps | dict(zip(self.scores, words, strict=False))
             if not missing.get(name, frozenset()).isdisjoint(self.scores):
                 del missing[name]

@@ -7,7 +7,6 @@ import pandas as pd
 
 from itemgaps.data.dataset import OMITTED, Column, Factor
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import (
     EMPTY,
     composed,
@@ -20,6 +19,12 @@ from itemgaps.files.cells import (
 )
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.codes import (
+    category_of,
+    is_an_id,
+    may_be_negative,
+    piles_of_codes,
+)
 from itemgaps.wording import counted, option, some
 
 _FEWEST_NUMBERS = 2
@@ -103,7 +108,7 @@ def checked(covariate: Covariate, name: str, codes: GapCodes, *, strict: bool = 
             return covariate
         values = np.array([float(text.replace(",", ".")) for text in values.levels])[values.codes]
     declared = [float(code) for code in codes.general if is_number(code)]
-    if guess.is_an_id(name, values) or not (piles := guess.piles_of_codes(values, declared)):
+    if is_an_id(name, values) or not (piles := piles_of_codes(values, declared)):
         return covariate
     texts = list(map(text_of, piles))
     entries: dict[str, list[str]] = {}
@@ -161,7 +166,7 @@ def _numbers(
         numbers = np.full(len(kinds), np.nan)
         numbers[kept] = parsed
         return numbers
-    negative = [texts[k] for k in stray.tolist() if guess.may_be_negative(texts[k])]
+    negative = [texts[k] for k in stray.tolist() if may_be_negative(texts[k])]
     if strict and negative and len(stray) < len(texts):
         raise InputError(
             f"Column {name!r} holds numbers, but also {negative[0]!r}. Write a negative number as "
@@ -180,7 +185,7 @@ def _numbers(
 def _check_spelling(name: str, levels: tuple[str, ...]) -> None:
     seen: dict[str, str] = {}
     for level in levels:
-        if len(level) > 1 and (first := seen.setdefault(guess.category_of(level), level)) != level:
+        if len(level) > 1 and (first := seen.setdefault(category_of(level), level)) != level:
             raise InputError(
                 f"Column {name!r} holds both {first!r} and {level!r}. Spell one "
                 f"category one way, or write factor({name}) in a formula to keep them apart."

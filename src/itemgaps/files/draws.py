@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,12 +14,23 @@ import pandas as pd
 from itemgaps.data.dataset import Column, Dataset, Table, is_missing
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import read_column, read_covariate, read_numbers
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.write import suffix_of
+from itemgaps.files.guess.draws import (
+    is_any_outcome,
+    is_named_as_draws,
+    may_be_draws,
+    numbered_sets,
+    stem_of,
+)
+from itemgaps.files.guess.names import (
+    IMPUTATION,
+    ITEM,
+    named,
+)
 from itemgaps.files.load import load
 from itemgaps.files.sampling import read_design
 from itemgaps.formula.coding import as_factor
@@ -29,9 +39,6 @@ from itemgaps.options import Names, Sampling
 from itemgaps.wording import counted, option, some
 
 _FROM_ITEMS = ("score", "total")
-_ANY_OUTCOME = ("pv", "y", "outcome", "value", "values", "ability")
-_FEWEST_VALUES = 13  # of a plausible value, as opposed to an item
-_USUAL_DRAWS = 5
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ def read_draws(tables: Sequence[Data | Source], request: Request, layout: Layout
 
 def _unstacked(table: Source) -> list[Source]:
     """The imputations that mice, Stata or SPSS stack in one table. Number 0 is the original."""
-    names = guess.named(guess.IMPUTATION, table.names)
+    names = named(IMPUTATION, table.names)
     if not names:
         return [table]
     number = read_numbers(table, names[0], GapCodes({}, {names[0]: {}}))
@@ -132,7 +139,7 @@ def _persons(
 
 
 def _holds_items(table: Source, outcome: str, layout: Layout) -> bool:
-    long = layout.item or guess.named(guess.ITEM, table.names)
+    long = layout.item or named(ITEM, table.names)
     return bool(long or layout.items) or outcome not in table.names
 
 
@@ -154,39 +161,23 @@ def _with_scores(table: Source, outcome: str, request: Request, layout: Layout) 
     return replace(loaded.roles.source, frame=frame, notes=(*table.notes, note))
 
 
-def _stem(name: str) -> str:
-    return re.sub(r"\d+", "", name)
-
-
-def _families(names: Sequence[str]) -> dict[str, list[str]]:
-    """Columns that differ only by a number, in its order, under what they share."""
-    families = defaultdict(list)
-    for name in sorted(names, key=lambda name: (len(name), name)):
-        families[_stem(name)].append(name)
-    return dict(families)
-
-
 def _outcomes(table: Source, values: Names, wanted: list[str]) -> list[str]:
     """The columns asked for, a family named by its stem, or the one family of PV1, PV2, ...."""
-    families = _families(table.names)
+    families = numbered_sets(table.names)
     if len(wanted) == 1 and wanted[0] not in table.names and wanted[0] in families:
         return families[wanted[0]]
     if wanted and (values or wanted[0] in table.names):
         chosen = select_columns(values or wanted, table.names)
-        if len(set(map(_stem, chosen))) > 1:
+        if len(set(map(stem_of, chosen))) > 1:
             raise InputError(
                 f"{option('values')} takes the plausible values of one variable, which differ only "
                 f"by a number. These do not: {some(chosen)}."
             )
         return chosen
-    plausible = [stem for stem in families if stem.upper().startswith("PV")]
+    plausible = list(filter(is_named_as_draws, families))
     if len(plausible) == 1:
         return families[plausible[0]]
-    stems = plausible or [
-        stem
-        for stem, names in families.items()
-        if len(names) > 1 and len(table.cells(names[0]).levels) >= _FEWEST_VALUES
-    ]
+    stems = plausible or [stem for stem in families if may_be_draws(table, families[stem], 2)]
     raise InputError(
         f"Name the outcome with {option('values')}: its plausible values, one column, or `score` "
         "for the mean item score." + (f" Numbered columns start with {some(stems)}." * bool(stems))
@@ -195,9 +186,8 @@ def _outcomes(table: Source, values: Names, wanted: list[str]) -> list[str]:
 
 def _check_response(response: str, table: Source, outcomes: list[str]) -> None:
     """The left side must name the outcome: by its stem, or by a word such as PV that none has."""
-    stem = _stem(outcomes[0])
-    generic = response.lower() in _ANY_OUTCOME and response not in table.names
-    if not (response == stem or [response] == outcomes or generic):
+    stem = stem_of(outcomes[0])
+    if not (response == stem or [response] == outcomes or is_any_outcome(response, table)):
         name = stem if len(outcomes) > 1 else outcomes[0]
         raise InputError(
             f"The formula explains {response}, but the outcome is {some(outcomes)}. "
@@ -216,14 +206,13 @@ class _Reader:
         self.persons, self.kept, design_notes = read_design(table, request.sampling)
         left_out = [f"Left out {counted(n, 'row')}: {why}." for why, n in table.left_out.items()]
         self.notes = [*table.notes, *left_out, *design_notes]
-        families = _families(table.names).items()
-        self.families = {stem: names for stem, names in families if self._are_draws(stem, names)}
+        self.families = {
+            stem: names
+            for stem, names in numbered_sets(table.names).items()
+            if len(names) > 1 and stem not in table.names
+        }
         self.by = select_columns(request.by, [*table.names, *self.families])
         self.column = cache(self._column)
-
-    def _are_draws(self, stem: str, names: list[str]) -> bool:
-        """Whether these are numbered columns, for which their stem can stand."""
-        return len(names) > 1 and stem not in self.table.names
 
     def draws(self) -> Iterator[Draw]:
         predictors, formula = self.request.predictors(self.table.names), self.request.formula
@@ -284,12 +273,9 @@ class _Reader:
         return float(1 - np.isin(before.codes, real).mean())
 
     def _note_a_single_draw(self, name: str) -> None:
-        stem = _stem(name)
+        stem = stem_of(name)
         family = self.families.get(stem, [])
-        if name not in family:
-            return
-        measured = len(self.table.cells(name).levels) >= _FEWEST_VALUES
-        if stem.upper().startswith("PV") or (measured and len(family) >= _USUAL_DRAWS):
+        if name in family and may_be_draws(self.table, family):
             self.notes.append(
                 f"{name} alone, if it is one of {len(family)} plausible values, gives wrong "
                 f"slopes and SEs. To pool them all, write {stem} in its place."

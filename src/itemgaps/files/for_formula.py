@@ -1,8 +1,6 @@
 """Loading a user's data for a formula."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.layout import Layout
@@ -19,12 +17,11 @@ _SCORE_NAMES = ("score", "correct", "response", "resp", "answer", "y")
 
 
 def load_for_formula(
-    data: Data, text: str, layout: Layout | Mapping[str, Any], *, partial_credit: bool = False
+    data: Data, text: str, layout: Layout, *, partial_credit: bool = False
 ) -> tuple[Loaded, Formula]:
     """The data with the columns that the formula reads. Its expressions are not yet computed."""
     formula = parse_formula(text)
     check_scores_explained(formula)
-    layout = layout if isinstance(layout, Layout) else Layout.of(layout)
     source = read_table(data, layout)
     persons = read_side_table(layout.person_table, layout)
     items = read_side_table(layout.item_table, layout)

@@ -8,7 +8,10 @@ import pandas as pd
 
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import guess
+from itemgaps.files.guess.names import (
+    BOOKLET,
+    named,
+)
 from itemgaps.files.load import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.options import Names
@@ -23,7 +26,7 @@ def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
         owner = getattr(data, level)[data.observed]
         counts[level]["mean_score"] = np.bincount(owner, data.score[data.observed], size)
     names = select_columns(by, [*data.persons, *data.items, *data.responses])
-    forms = guess.named(guess.BOOKLET, data.persons)
+    forms = named(BOOKLET, data.persons)
     booklets = loaded.booklets or [n for n in forms if len(as_factor(data.persons[n]).levels) > 1]
     groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklets])]
     background = [

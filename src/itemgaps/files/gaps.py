@@ -12,9 +12,9 @@ import pandas as pd
 
 from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, crossed
 from itemgaps.files.covariates import padded
+from itemgaps.files.guess.designs import FEWEST_IN_A_FILE, design_columns
 from itemgaps.limits import MOST_PAIRS, check_size
 from itemgaps.wording import option
 
@@ -51,7 +51,7 @@ class Gaps:
         check_size(size[0] * size[1], MOST_PAIRS, "booklet-item pairs", fix)
         offered = np.ones(size, dtype=bool)
         # An item that is empty in the whole of a large file is like one in a booklet.
-        if booklets or (not empty and data.n_persons >= guess.FEWEST_IN_A_FILE):
+        if booklets or (not empty and data.n_persons >= FEWEST_IN_A_FILE):
             offered = _answered(data, booklet, size)
         return cls(data, booklet, offered, whole, repeated)
 
@@ -149,7 +149,7 @@ class Gaps:
         if self._rank is not None and (np.diff(self._rank) < 0).any():
             grid = grid[:, np.argsort(self._rank)]
         groups = {name: codes[::step] for name, codes in groups.items()}
-        return guess.design_columns(grid == EMPTY, _filled(grid), self.booklet[::step], groups)
+        return design_columns(grid == EMPTY, _filled(grid), self.booklet[::step], groups)
 
 
 def _filled(scores: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import read_cells
-from itemgaps.files.item_headings import ItemTable, item_table
+from itemgaps.files.guess.item_headings import ItemTable, item_table
 from itemgaps.wording import counted, option, some
 
 # Of an item, per SD of ability. It gives a starting variance where the table has none.

@@ -13,7 +13,6 @@ import pandas as pd
 from itemgaps.data.dataset import NOT_REACHED, Dataset
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.assemble import OWN_IDS, Tables, recorded_cells
 from itemgaps.files.cells import crossed, first_rows, group_codes
 from itemgaps.files.codes import GapCodes
@@ -21,6 +20,13 @@ from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
+from itemgaps.files.guess.designs import are_booklets
+from itemgaps.files.guess.labels import (
+    labels_mark_omissions,
+)
+from itemgaps.files.guess.roles import (
+    never_groups,
+)
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
 from itemgaps.files.scores import read_scores
@@ -96,7 +102,7 @@ def _gaps(data: Dataset, roles: Roles, layout: Layout, booklets: list[str]) -> t
     whole = roles.wide or bool(roles.item_column and roles.person_columns)
     table = {"whole": whole, "repeated": roles.duplicates > 0}
     gaps = Gaps.find(data, booklets, layout.empty, **table)
-    if layout.empty or not guess.labels_mark_omissions(roles.source, roles.item_columns or [""]):
+    if layout.empty or not labels_mark_omissions(roles.source, roles.item_columns or [""]):
         return gaps, layout
     if not booklets and gaps.design_columns({}) is None:
         return gaps, layout
@@ -174,7 +180,7 @@ class Loaded:
     def _groups(self) -> dict[str, np.ndarray]:
         """The columns that divide the persons into groups, with each person's group."""
         roles, person = self.roles, self.roles.person.codes
-        skipped = {*guess.never_groups(roles.source, roles.item_columns), *self.booklets}
+        skipped = {*never_groups(roles.source, roles.item_columns), *self.booklets}
         skipped.add(roles.person_id)
         names = [n for n in (*roles.person_columns, *roles.other_columns) if n not in skipped]
         # A column is taken for the persons' if it is the same in their first and last rows.
@@ -196,7 +202,7 @@ class Loaded:
         booklets = option("booklet", ",".join([*self.booklets, *(found or ["COLUMN"])]))
         fix = f"If an item that is empty throughout a group was not given to it, use {booklets}"
         groups = [self._groups[name] for name in found or ()]
-        if not guess.are_booklets(reduce(crossed, groups, self.gaps.booklet)):
+        if not are_booklets(reduce(crossed, groups, self.gaps.booklet)):
             fix = f"Give the cells that were not presented a code for {option('not_administered')}"
         return (
             f"The gaps follow a booklet design{where}, so none is imputed or scored wrong until "

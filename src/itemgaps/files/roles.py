@@ -10,9 +10,29 @@ import pandas as pd
 from itemgaps.data.dataset import Factor, numbered
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError, unknown
-from itemgaps.files import guess
 from itemgaps.files.cells import combine, count_pairs, crossed, first_rows
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.labels import (
+    not_items,
+)
+from itemgaps.files.guess.names import (
+    IMPUTATION,
+    PERSON,
+    SCHOOL,
+    named,
+)
+from itemgaps.files.guess.roles import (
+    are_copies,
+    id_scopes,
+    ids_restart,
+    is_long,
+    keyed_items,
+    long_item,
+    long_person,
+    long_score,
+    wide_items,
+    wide_person,
+)
 from itemgaps.wording import counted, option, some
 
 
@@ -76,7 +96,7 @@ class Roles:
         if self.nested:
             return "/".join(names)
         fallback = "row" if "person" in self.source.names else "person"
-        return (guess.named(guess.PERSON, names) or names or [fallback])[-1]
+        return (named(PERSON, names) or names or [fallback])[-1]
 
     @property
     def item_id(self) -> str:
@@ -118,7 +138,7 @@ def find_roles(source: Source, layout: Layout, needs: Needs, key: Mapping[str, s
     _refuse_stacked(source)
     plain_scores = not key and layout.scores is None
     if layout.items is None and (
-        layout.item or layout.score or guess.is_long(source, needs.response, plain_scores)
+        layout.item or layout.score or is_long(source, needs.response, plain_scores)
     ):
         roles = _long(source, layout, needs)
     else:
@@ -136,7 +156,7 @@ def find_roles(source: Source, layout: Layout, needs: Needs, key: Mapping[str, s
 
 def _refuse_stacked(source: Source) -> None:
     """Stacked imputations would count as several times as many persons."""
-    for name in guess.named(guess.IMPUTATION, source.names):
+    for name in named(IMPUTATION, source.names):
         if len(source.cells(name).levels) > 1:
             raise InputError(
                 f"{source.title} holds imputations stacked under each other, numbered by {name!r}. "
@@ -149,22 +169,22 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) 
     keyed = [] if items else sorted(select_columns(list(key), source.names), key=source.names.index)
     person = select_columns(layout.person, source.names)
     if not person:
-        possible = {*needs.grouping, *guess.named(guess.PERSON, source.names)}
+        possible = {*needs.grouping, *named(PERSON, source.names)}
         covariates = set(needs.columns) - possible
-        person = guess.wide_person(source, needs.grouping, {*items, *keyed, *covariates})
+        person = wide_person(source, needs.grouping, {*items, *keyed, *covariates})
     roles = Roles(source, person)
     roles = roles.without(roles.person.codes < 0, "without a person id")
     source, taken = roles.source, {*person, *needs.columns, needs.response or ""}
     if both := [name for name in items or keyed if name in taken]:
         raise InputError(f"{some(both)} cannot be an item and also an id or a covariate.")
     if keyed:
-        items = guess.keyed_items(source, keyed, taken)
+        items = keyed_items(source, keyed, taken)
     items = items or _guessed_items(source, taken, needs.response)
     # Only a pattern or a range can take in a column by accident.
     exact = {*listed(layout.items), *key}
     set_aside = {
         reason: left
-        for reason, names in guess.not_items(source, items).items()
+        for reason, names in not_items(source, items).items()
         if (left := [name for name in names if name not in exact])
     }
     gone = {name for names in set_aside.values() for name in names}
@@ -174,7 +194,7 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) 
 
 def _guessed_items(source: Source, taken: set[str], response: str | None) -> list[str]:
     try:
-        return guess.wide_items(source, taken)
+        return wide_items(source, taken)
     except InputError as error:
         if response in (None, "score", *source.names):
             raise
@@ -185,16 +205,16 @@ def _long(source: Source, layout: Layout, needs: Needs) -> Roles:
     score = layout.score or needs.response
     taken = [name for name in (layout.item, score) if name]
     person = select_columns(layout.person, source.names)
-    person = person or guess.long_person(source, needs.grouping, taken)
+    person = person or long_person(source, needs.grouping, taken)
     choices = f"it is one of {some(source.names)}."
     if not person and needs.response is None:
         raise InputError(f"Name the person id with {option('person')}; {choices}")
-    item = layout.item or guess.long_item(
+    item = layout.item or long_item(
         source, Roles(source, person).person, needs.columns, needs.grouping, [*taken, *person]
     )
     if item is None and needs.response is None:
         raise InputError(f"Name the item id with {option('item')}; {choices}")
-    score = score or guess.long_score(source, [*person, str(item)], layout.key is not None)
+    score = score or long_score(source, [*person, str(item)], layout.key is not None)
     if len({*person, item, score}) < len(person) + 2:
         raise InputError("The person, the item and the score must be different columns.")
     source.column(score)
@@ -227,10 +247,10 @@ def _duplicates(roles: Roles) -> InputError:
     first = first_rows(roles.pairs.to_numpy())[roles.pairs]
     copies = all(np.array_equal(codes, codes[first]) for codes in scores)
     copied = f"Each repeats the same answer: to count it once, use {option('duplicates', 'first')}."
-    if copies and guess.are_copies(roles.duplicates * len(scores)):
+    if copies and are_copies(roles.duplicates * len(scores)):
         return InputError(f"{found} {copied}")
     many = 4 * roles.duplicates > len(roles.person)
-    scopes = guess.id_scopes(roles.source, roles.other_columns, roles.item, search=many)
+    scopes = id_scopes(roles.source, roles.other_columns, roles.item, search=many)
     scope = next((scope for scope in scopes if not roles.within(scope).duplicates), None)
     fixes = [_restart_fix(roles, scope)] if scope else []
     fixes.append(
@@ -244,12 +264,12 @@ def _check_restarts(roles: Roles, needs: Needs) -> None:
     if len(roles.person_columns) != 1:
         return
     [name], person = roles.person_columns, roles.person.codes
-    for scope in guess.named(guess.SCHOOL, roles.other_columns):
+    for scope in named(SCHOOL, roles.other_columns):
         codes = roles.source.cells(scope).codes
         own = codes[first_rows(person)][person]
         moved = len(np.unique(person[(codes != own) & (codes >= 0) & (own >= 0)]))
         nested = any({scope, name} <= set(term) for term in needs.groups)
-        if not nested and guess.ids_restart(scope, moved, len(roles.person.levels)):
+        if not nested and ids_restart(scope, moved, len(roles.person.levels)):
             raise InputError(
                 f"{moved:,} of the ids in {name!r} occur with more than one {scope}. "
                 f"{_restart_fix(roles, [scope])} If the persons did move, use "

@@ -14,8 +14,9 @@ from itemgaps.data.dataset import Dataset, Table, is_missing
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
-from itemgaps.files.default_background import default_background
+from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
+from itemgaps.files.guess.background import default_background
 from itemgaps.files.load import Loaded, load
 from itemgaps.formula.coding import as_factor
 from itemgaps.limits import check_size
@@ -62,6 +63,11 @@ class Sample:
     def with_columns(self, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:
         """The file's persons with new columns, which have values for those kept or for everyone."""
         frame = self.loaded.person_frame()
+        for name, codes in self.loaded.roles.source.user_missing.items():
+            if name in frame:  # the new file does not declare them
+                values = frame[name].dropna().unique().tolist()
+                gaps = [value for value in values if canonical(text_of(value)) in codes]
+                frame[name] = frame[name].mask(frame[name].isin(gaps))
         if taken := [name for name in columns if name in frame]:
             raise InputError(f"The file already has a column {some(taken)}. {remedy}")
         kept = frame.index[self.kept]

@@ -1,22 +1,22 @@
 """The columns of a table of persons that describe how they were sampled."""
 
-import re
-
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset
 from itemgaps.data.layout import select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import combine
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import read_covariate, read_numbers
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.names import (
+    REGION,
+    WEIGHT,
+    named,
+)
 from itemgaps.options import Sampling
 from itemgaps.wording import counted, option
-
-_OUTER = re.compile(r"(id)?[_. ]?(country|cntry|cnt|state|region)[_. ]?(id|code|name)?", re.I)
 
 
 def read_design(table: Source, sampling: Sampling) -> tuple[Dataset, np.ndarray, list[str]]:
@@ -33,7 +33,7 @@ def read_design(table: Source, sampling: Sampling) -> tuple[Dataset, np.ndarray,
     notes = [f"Standard errors: {_source_of_errors(persons, sampling, labels)}."]
     if sampling.weights:
         notes.append(f"Weights: {sampling.weights}.")
-    elif unused := guess.named(guess.WEIGHT, table.names):
+    elif unused := named(WEIGHT, table.names):
         notes.append(f"Weights: none. To weight, use {option('weights', unused[0])}.")
     if not kept.all():
         notes.append(f"Left out {counted(np.sum(~kept), 'row')}: {sampling.weights} is empty.")
@@ -43,7 +43,7 @@ def read_design(table: Source, sampling: Sampling) -> tuple[Dataset, np.ndarray,
 def _check_restarts(table: Source, clusters: list[str]) -> None:
     """Refuse ids that would merge the schools of several countries."""
     own = combine([table.cells(name) for name in clusters])
-    for outer in guess.named(_OUTER, table.names):
+    for outer in named(REGION, table.names):
         if len(combine([table.cells(outer), own]).levels) > len(own.levels):
             whole = option("cluster", ",".join([outer, *clusters]))
             raise InputError(

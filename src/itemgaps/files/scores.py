@@ -11,9 +11,24 @@ import pandas as pd
 from itemgaps.data.dataset import OMITTED
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
+from itemgaps.files.guess.labels import (
+    credit_of,
+    gap_of_label,
+    options_of_labels,
+    scores_of_labels,
+)
+from itemgaps.files.guess.scores import (
+    credit_scores,
+    evident_options,
+    filler_words,
+    may_be_a_gap,
+    may_be_a_heading,
+    plain_scores,
+    scale_of,
+    wrong_answers,
+)
 from itemgaps.files.roles import Roles
 from itemgaps.wording import counted, option, some
 
@@ -112,7 +127,7 @@ class _Scoring:
 
     @cached_property
     def by_labels(self) -> dict[str, dict[str, int]]:
-        return {item: guess.scores_of_labels(labels) for item, labels in self.labels.items()}
+        return {item: scores_of_labels(labels) for item, labels in self.labels.items()}
 
     @cached_property
     def meanings(self) -> dict[str, dict[str, int]]:
@@ -144,7 +159,7 @@ class _Scoring:
                 f"{option('scores')} leaves no right answer in {some(void)}. To count each item's "
                 f"own highest score as right, use {option('full_credit', True)}."
             )
-        options = any(map(guess.options_of_labels, self.labels.values()))
+        options = any(map(options_of_labels, self.labels.values()))
         from_answers = bool(self.key) or decoded or options or self.layout.full_credit
         return Scores(cells, categories, from_answers, tuple(notes))
 
@@ -155,11 +170,11 @@ class _Scoring:
         return max((scores[value] for value in values), default=0)
 
     def _without_key(self, item: str) -> dict[str, int]:
-        if options := guess.options_of_labels(self.labels[item]):
+        if options := options_of_labels(self.labels[item]):
             return {value: 0 for value, score in self.by_value.items() if not score} | options
         if self.in_order:
             return self.declared
-        scores = self.by_labels[item] or guess.plain_scores(self.answers[item], self.partial_credit)
+        scores = self.by_labels[item] or plain_scores(self.answers[item], self.partial_credit)
         return scores | self.declared
 
     def _by_key(self, item: str) -> dict[str, int]:
@@ -169,7 +184,7 @@ class _Scoring:
         if len(right[0]) == 1:
             declared = {value: 0 for value, score in declared.items() if not score}
         labelled = [value for value in values if value in self.labels[item]]
-        wrong = {*guess.wrong_answers(values, right, self._options), *labelled} - self._fillers
+        wrong = {*wrong_answers(values, right, self._options), *labelled} - self._fillers
         scores = dict.fromkeys(wrong, 0) | declared
         scores |= {answer: max(declared.get(answer, 1), 1) for answer in right}
         self._check_key(item, scores)
@@ -178,24 +193,24 @@ class _Scoring:
     @cached_property
     def _options(self) -> set[str]:
         given = {value for item in self.key for value in self.answers.get(item, ())}
-        return guess.evident_options([a for right in self.key.values() for a in right], given)
+        return evident_options([a for right in self.key.values() for a in right], given)
 
     @cached_property
     def _fillers(self) -> set[str]:
         texts = {i: self.answers.get(i, ()) for i, right in self.key.items() if len(right[0]) > 1}
-        return guess.filler_words(texts, {answer for item in texts for answer in self.key[item]})
+        return filler_words(texts, {answer for item in texts for answer in self.key[item]})
 
     def _check_key(self, item: str, scores: Mapping[str, int]) -> None:
         right, values = self.key[item], self.answers[item]
         given = f"The key gives {right[0]!r} for item {item!r}"
         if any(answer in self.gaps[item] for answer in right):
             raise InputError(f"{given}, which is also declared as a gap.")
-        answers = [value for value in values if not guess.may_be_a_gap(value)]
+        answers = [value for value in values if not may_be_a_gap(value)]
         kinds = {(is_number(value), len(value) == 1 and value.isalpha()) for value in answers}
         alike = (is_number(right[0]), len(right[0]) == 1 and right[0].isalpha()) in kinds
         if len(answers) > 1 and not alike and all(len(value) == 1 for value in answers):
             raise InputError(f"{given}, which holds {some(answers)}. Spell the key as the answers.")
-        credit = guess.credit_scores(values)
+        credit = credit_scores(values)
         if any(scores[v] != score and v not in self.declared for v, score in credit.items()):
             wrong = ",".join(f"{value}=0" for value in credit if value not in right)
             raise InputError(
@@ -239,33 +254,33 @@ class _Scoring:
         value, answers = canonical(text), self.answers[item]
         understood = sum(n for other, n in answers.items() if other in self.scores[item])
         stray = answers[value] == 1 and 2 * understood > answers.total()
-        if stray and guess.may_be_a_heading(text):
+        if stray and may_be_a_heading(text):
             return ["If its row is a heading or a note, remove that row."]
         fixes = []
-        if guess.may_be_a_gap(value) or not (self._may_be_raw(item) or guess.credit_of(value)):
-            kind = OPTION_OF_KIND[guess.gap_of_label(value) or OMITTED]
+        if may_be_a_gap(value) or not (self._may_be_raw(item) or credit_of(value)):
+            kind = OPTION_OF_KIND[gap_of_label(value) or OMITTED]
             others = " or ".join(option(other) for other in KINDS if other != kind)
             fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
-        if item in self.key or guess.options_of_labels(self.labels[item]):
+        if item in self.key or options_of_labels(self.labels[item]):
             return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
         as_score = self._score_fixes(item, value)
-        return [*fixes, *as_score] if guess.may_be_a_gap(value) else [*as_score, *fixes]
+        return [*fixes, *as_score] if may_be_a_gap(value) else [*as_score, *fixes]
 
     def _score_fixes(self, item: str, value: str) -> list[str]:
         unkeyed = [name for name in self.answers if name not in self.key]
-        scale = guess.scale_of({other for name in unkeyed for other in self.answers[name]})
+        scale = scale_of({other for name in unkeyed for other in self.answers[name]})
         listing = option("scores", ",".join(scale))
         fixes = []
         if value in scale and len(scale) == 2:
             fixes.append(f"If {scale[0]} is wrong and {scale[1]} is right, use {listing}.")
-        elif value in guess.plain_scores(self.answers[item], partial_credit=True):
+        elif value in plain_scores(self.answers[item], partial_credit=True):
             fixes.append(_partial_credit_fix())
         elif value in scale and len(scale) <= _MOST_IN_A_HINT:
             model = "" if self.partial_credit else f" with {option('model', 'pcm')} or gpcm"
             fixes.append(f"If these are scores or ratings, use {listing}{model}.")
-        elif not guess.may_be_a_gap(value) and not self.declared:
+        elif not may_be_a_gap(value) and not self.declared:
             fixes.append(f"If it is a score, list them: {option('scores', 'LOWEST,...,HIGHEST')}.")
-        if self._may_be_raw(item) and not guess.may_be_a_gap(value):
+        if self._may_be_raw(item) and not may_be_a_gap(value):
             how = "add the item to the key" if self.key else f"use {option('key', 'FILE')}"
             fixes.append(f"If these are raw answers, {how}.")
         return fixes
@@ -276,12 +291,12 @@ class _Scoring:
         return item not in self.key and not any(scores.get(value) == 0 for value in answers)
 
     def _credit_codes(self, item: str) -> dict[str, int]:
-        return guess.credit_scores(self.answers[item])
+        return credit_scores(self.answers[item])
 
     def _credit_fix(self) -> str:
         """Every item's credit codes are listed, also where no wrong answer gives one away."""
-        values = [vs for vs in self.answers.values() if guess.credit_scores([*vs, "10", "79"])]
-        credit = guess.credit_scores({value for answers in values for value in answers})
+        values = [vs for vs in self.answers.values() if credit_scores([*vs, "10", "79"])]
+        credit = credit_scores({value for answers in values for value in answers})
         listing = ",".join(f"{value}={score}" for value, score in credit.items())
         return (
             "If these are credit codes (10-19 one point, 20-29 two, 70-79 none), use "

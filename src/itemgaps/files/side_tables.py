@@ -8,9 +8,13 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files import guess
 from itemgaps.files.cells import combine, text_of
 from itemgaps.files.formats.read import Data, Source, read_table
+from itemgaps.files.guess.names import (
+    ITEM,
+    KEY,
+    named,
+)
 from itemgaps.wording import counted, option, some
 
 
@@ -31,7 +35,7 @@ def read_side_table(data: Data | None, layout: Layout) -> Source | None:
 def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str) -> Joined:
     """Match a table to the persons or items by their ids."""
     if noun == "item" and not set(id_columns) <= set(table.names):
-        id_columns = (guess.named(guess.ITEM, table.names) or table.names)[:1]
+        id_columns = (named(ITEM, table.names) or table.names)[:1]
     if not id_columns:
         raise InputError(f"A person table needs an id in both tables. Give {option('person')}.")
     table.check_used(id_columns)
@@ -63,8 +67,8 @@ def read_key(layout: Layout) -> tuple[Mapping[str, str], Source | None]:
         return {}, None
     table.check_used(table.names)
     cells = table.frame.astype(object).fillna("").map(text_of)
-    items = guess.named(guess.ITEM, table.names)
-    answers = guess.named(guess.KEY, table.names)
+    items = named(ITEM, table.names)
+    answers = named(KEY, table.names)
     if len(cells) == 1 and not items:
         pairs = list(cells.iloc[0].items())
     elif answers or len(table.names) == 2:

@@ -27,6 +27,18 @@ def method_name(name: str) -> str:
     return spelled
 
 
+def check_scores(data: Dataset, method: str) -> None:
+    """Refuse partial credit where the method takes right and wrong alone."""
+    highest = data.score.argmax()
+    if data.score[highest] > 1 and not METHODS[method].partial_credit:
+        raise InputError(
+            f"{method} imputes scores of 0 and 1, but item {data.item_names[data.item[highest]]} "
+            f"has the score {data.score[highest]}. To count only each item's highest score as "
+            f"right, use {option('full_credit', True)}. {option('method', 'simple_random')} keeps "
+            "partial credit, but shrinks the differences between persons."
+        )
+
+
 def completed_sets(
     data: Dataset, model: Model, method: str, imputing: Imputing, progress: Progress | None = None
 ) -> Iterator[Dataset]:

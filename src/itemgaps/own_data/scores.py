@@ -4,8 +4,8 @@ import numpy as np
 
 from itemgaps.data.dataset import OMITTED, Dataset, Factor, Table
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.files.default_background import is_cluster
 from itemgaps.files.for_formula import for_model
+from itemgaps.files.guess.background import is_cluster
 from itemgaps.files.load import Loaded
 from itemgaps.formula.parse import Formula, Term
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors

@@ -14,13 +14,13 @@ import pandas as pd
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import distinct, text_of
-from itemgaps.files.formats import guesses
 from itemgaps.files.formats.delimited import read_delimited
 from itemgaps.files.formats.labelled import read_sas, read_sas_transport, read_spss, read_stata
 from itemgaps.files.formats.parquet import read_parquet
 from itemgaps.files.formats.r_data import read_r
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.workbook import read_workbook
+from itemgaps.files.guess.rows import header_copies, quiz_headings, summary_rows, survey_header_rows
 from itemgaps.limits import check_shape
 from itemgaps.wording import counted, some
 
@@ -96,7 +96,7 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _named(source: Source) -> Source:
     """The table with distinct, trimmed text as its column names. A second `x` is `x (2)`."""
-    headings = guesses.quiz_headings([text_of(name) for name in source.names])
+    headings = quiz_headings([text_of(name) for name in source.names])
     if headings == source.names and all(headings) and len(set(headings)) == len(headings):
         return source
     frame, counts = source.frame, Counter(headings)
@@ -115,11 +115,11 @@ def _named(source: Source) -> Source:
 
 def _without_other_rows(source: Source) -> Source:
     """The table without further rows of the header, and without rows of averages or totals."""
-    if top := guesses.survey_header_rows(source.frame):
+    if top := survey_header_rows(source.frame):
         source = _without(source, range(top), "part of the header (a survey's questions or codes)")
-    if copies := guesses.header_copies(source.frame):
+    if copies := header_copies(source.frame):
         source = _without(source, copies, "the header again")
-    if summaries := guesses.summary_rows(source.frame):
+    if summaries := summary_rows(source.frame):
         labels = some([repr(label) for label in summaries.values()])
         source = _without(source, summaries, f"not a person ({labels})")
     return source

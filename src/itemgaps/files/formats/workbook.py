@@ -8,8 +8,8 @@ import pandas as pd
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import decimal_mark
-from itemgaps.files.formats.guesses import HEAD_ROWS, find_header
 from itemgaps.files.formats.source import Source, text_rows
+from itemgaps.files.guess.rows import HEAD_ROWS, find_header
 from itemgaps.limits import check_size
 from itemgaps.wording import option, some
 

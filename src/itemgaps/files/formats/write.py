@@ -15,7 +15,7 @@ from itemgaps.files.formats.labelled import tagged_columns, write_spss, write_st
 from itemgaps.files.formats.parquet import write_parquet
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.workbook import write_workbook
-from itemgaps.files.guess import PERSON
+from itemgaps.files.guess.names import PERSON
 
 WRITERS: dict[str, Callable[[pd.DataFrame, Path, Source], None]] = {
     ".csv": write_delimited,

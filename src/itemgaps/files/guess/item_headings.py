@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby
+from functools import cached_property
+from itertools import accumulate, compress, groupby
 
 import numpy as np
 import pandas as pd
 
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, is_number, parse_numbers
-from itemgaps.files.formats.guesses import summary_rows
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.rows import summary_rows
 from itemgaps.wording import some
 
 _SYNONYMS = {
@@ -50,22 +51,23 @@ class ItemColumn:
     decimal: str | None = None
     continued: bool = False
 
-    @property
+    @cached_property
     def words(self) -> str:
         return _words(self.heading)
 
-    @property
+    @cached_property
     def symbol(self) -> str | None:
         return None if self.continued else _symbol(self.heading)
 
     def numbers(self) -> np.ndarray:
         """The estimates, without the standard errors in parentheses. NaN where there is none."""
-        numbers = self._parsed()
+        numbers = self._parsed
         for cell in np.array(self.cells)[np.isnan(numbers)].tolist():
             if canonical(cell) and not _NOT_APPLICABLE.fullmatch(cell):
                 raise InputError(f"Column {self.heading!r} must hold numbers, but has {cell!r}.")
         return numbers
 
+    @cached_property
     def _parsed(self) -> np.ndarray:
         bare = [_AFTER_THE_ESTIMATE.sub("", cell).replace("–", "-") for cell in self.cells]
         return parse_numbers(bare, self.heading, self.decimal)
@@ -79,7 +81,7 @@ class ItemColumn:
             return False
         if _DESCRIPTIONS.search(self.words):
             return False
-        numbers = self._parsed()
+        numbers = self._parsed
         numbers = numbers[np.isfinite(numbers)]
         if not numbers.size or np.median(np.abs(numbers)) > _LARGEST_PARAMETER:
             return False
@@ -88,9 +90,9 @@ class ItemColumn:
 
     def is_error_of(self, estimates: "ItemColumn") -> bool:
         """Whether this is the second column under a heading, as tables print standard errors."""
-        errors = self._parsed()
+        errors = self._parsed
         given = ~np.isnan(errors)
-        beside = ~np.isnan(estimates._parsed())
+        beside = ~np.isnan(estimates._parsed)
         plausible = (errors[given] >= 0).all() and np.median(errors[given]) < 0.5
         return self.continued and bool(plausible and beside[given].all())
 
@@ -233,21 +235,21 @@ def _id_column(columns: list[ItemColumn]) -> int | None:
 
 def _item_rows(columns: list[ItemColumn], ids: int, title: str) -> list[ItemColumn]:
     """The columns without the rows that name no item: subtitles, notes and standard errors."""
-    cells = pd.DataFrame({k: column.cells for k, column in enumerate(columns)}, dtype="str")
-    named = cells[ids] != ""
-    for k, column in enumerate(columns):
-        if column.symbol and (stray := [c for c in cells[k][~named] if is_number(canonical(c))]):
+    named = np.array(columns[ids].cells) != ""
+    for column in columns:
+        unnamed = compress(column.cells, ~named) if column.symbol else ()
+        if stray := [cell for cell in unnamed if is_number(canonical(cell))]:
             raise InputError(
                 f"The row of {title} with {column.heading} = {stray[0]} names no item."
             )
-    return [replace(column, cells=cells[k][named].tolist()) for k, column in enumerate(columns)]
+    return [replace(column, cells=list(compress(column.cells, named))) for column in columns]
 
 
 def _parameters(columns: list[ItemColumn], title: str) -> dict[str, ItemColumn]:
     parameters: dict[str, ItemColumn] = {}
     for column in columns:
         symbol = "a" if column.symbol == "a1" else column.symbol
-        if symbol and parameters.setdefault(symbol, column) is not column:
+        if symbol and parameters.setdefault(symbol, column).cells != column.cells:
             raise InputError(
                 f"The columns {parameters[symbol].heading!r} and {column.heading!r} of {title} "
                 f"could both be {symbol}. Remove the one that is not."

@@ -9,7 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.files import guess
+from itemgaps.files.guess.names import (
+    ANY_ID,
+    OF_DESIGN,
+    SCHOOL,
+)
+from itemgaps.files.guess.roles import (
+    about_items,
+)
 from itemgaps.files.load import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.wording import some
@@ -31,10 +38,10 @@ def default_background(
     """
     data = loaded.data
     answers, total = data.answers_and_totals()
-    taken = {*taken, *guess.about_items(loaded.roles.source, loaded.roles.item_columns)}
+    taken = {*taken, *about_items(loaded.roles.source, loaded.roles.item_columns)}
     usable, strength, doubtful = {}, {}, []
     for name in loaded.covariates.keys() & data.persons.keys():
-        if name in taken or guess.OF_DESIGN.fullmatch(name):
+        if name in taken or OF_DESIGN.fullmatch(name):
             continue
         column = _as_modelled(name, data.persons[name])
         if column is None or (is_cluster(column) and not clusters):
@@ -46,7 +53,7 @@ def default_background(
         outcomes = total[rows], total[rows] / answers[rows]
         strength[name] = max(_explained(column[rows], outcome) for outcome in outcomes)
         limit = _DERIVED_CATEGORY if isinstance(column, Factor) else _DERIVED_NUMBER
-        derived = strength[name] > limit and not guess.SCHOOL.fullmatch(name)
+        derived = strength[name] > limit and not SCHOOL.fullmatch(name)
         if not derived and (strength[name] >= _WORTH_A_CLUSTER or not is_cluster(column)):
             usable[name] = column
     most = min(_MOST_VARIABLES, data.n_persons // _PERSONS_A_VARIABLE)
@@ -66,7 +73,7 @@ def _as_modelled(name: str, column: Column) -> Column | None:
     factor, known = as_factor(column), ~is_missing(column)
     if len(factor.levels) < 2 or not known.any():
         return None
-    named_group = guess.SCHOOL.fullmatch(name) or guess.ANY_ID.fullmatch(name)
+    named_group = SCHOOL.fullmatch(name) or ANY_ID.fullmatch(name)
     if isinstance(column, Factor) or named_group or len(factor.levels) <= MOST_CATEGORIES:
         return factor if known.sum() >= _PERSONS_A_LEVEL * len(factor.levels) else None
     values = column[known]

@@ -1,0 +1,140 @@
+"""Whether empty cells follow a booklet design, and which columns explain it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from itemgaps.files.cells import (
+    crossed,
+)
+from itemgaps.files.guess.names import BOOKLET, SAMPLE_ROWS, named
+
+# The answers that must be lacking throughout a booklet, another group or the whole file. A class
+# may well skip a hard item together, so the bar rises as a design gets less likely.
+_FEWEST_IN_A_BOOKLET, _FEWEST_IN_A_GROUP, FEWEST_IN_A_FILE = 10, 20, 100
+_FEWEST_PERSONS = 5  # with and without a gap in an item
+_BLOCK_CORRELATION = 0.7
+_WITHOUT_EXCEPTIONS, _EXCHANGE = 0.95, 0.25  # correlations
+_USUAL_SHARE = 0.4
+_MOST_FORM_LENGTHS = 3
+_SAMPLE_ITEMS = 600
+
+
+def design_columns(
+    empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray, groups: Mapping[str, np.ndarray]
+) -> list[str] | None:
+    """The `groups` of persons that explain a design in the empty cells, beyond the `booklet`.
+
+    `empty` and `filled` are persons x items. The list is empty for a design that no column
+    explains, and None stands for no design. Persons without any answer say nothing of one.
+    """
+    present = np.flatnonzero(filled.any(axis=1))
+    if len(present) < len(filled):
+        empty, filled, booklet = empty[present], filled[present], booklet[present]
+        groups = {name: codes[present] for name, codes in groups.items()}
+    filled_bits, empty_bits = np.packbits(filled, axis=1), np.packbits(empty, axis=1)
+    found: list[str] = []
+    while (unexplained := empty_bits & _any_within(filled_bits, booklet)[booklet]).any():
+        free = [name for name in groups if name not in found]
+        lacking = {}
+        for name in free:
+            fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
+            lacking[name] = _lacking(unexplained, filled_bits, groups[name], fewest)
+            if booklet.any() and not lacking[name]:  # booklet ids may restart in each country
+                both = (crossed(booklet, groups[name]) + 1) * (groups[name] > 0)
+                lacking[name] = _lacking(unexplained, filled_bits, both, fewest)
+        hits = [name for name in free if lacking[name]]
+        if not hits:
+            if not _largest_has_blocks(empty, filled, booklet):
+                break
+            if not (hits := named(BOOKLET, free)):
+                return []
+        found.append(max(named(BOOKLET, hits) or hits, key=lacking.__getitem__))
+        booklet = crossed(booklet, groups[found[-1]])
+    return found or None
+
+
+def _largest_has_blocks(empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray) -> bool:
+    persons = np.flatnonzero(booklet == np.bincount(booklet).argmax())
+    persons = persons[:: -(-len(persons) // SAMPLE_ROWS)]
+    items = np.flatnonzero(filled[persons].any(axis=0))[:_SAMPLE_ITEMS]
+    return _in_blocks(empty[persons][:, items], filled[persons][:, items])
+
+
+def are_booklets(groups: np.ndarray) -> bool:
+    """Whether groups are large enough that an item which all of one omit is not common."""
+    return len(groups) >= _FEWEST_IN_A_BOOKLET * len(np.unique(groups))
+
+
+def _sorted_groups(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The persons in the order of their groups 0, 1, ..., and where each group starts."""
+    sizes = np.bincount(codes)
+    order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return order, np.cumsum(sizes) - sizes
+
+
+def _any_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Groups x items, packed as the persons' `bits` are: whether any of a group has the item."""
+    order, starts = _sorted_groups(codes)
+    return np.bitwise_or.reduceat(bits.take(order, axis=0), starts)
+
+
+def _sum_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    order, starts = _sorted_groups(codes)
+    cells = np.unpackbits(bits.take(order, axis=0), axis=1)
+    return np.array([group.sum(axis=0, dtype=np.int32) for group in np.split(cells, starts[1:])])
+
+
+def _lacking(empty: np.ndarray, filled: np.ndarray, codes: np.ndarray, fewest: int) -> int:
+    """How many cells are in items that a whole group lacks, against all odds. Group 0 is none.
+
+    A person of the group would answer as often as the others do, or less often if the group skips
+    more of the other items too. The odds must hold for all the groups and items looked at.
+    """
+    large = np.bincount(codes) >= fewest
+    large[0] = False
+    if not (_any_within(empty, codes) & ~_any_within(filled, codes))[large].any():
+        return 0
+    gaps, answers = _sum_within(empty, codes), _sum_within(filled, codes)
+    lacks = (answers == 0) & large[:, None]
+    given = (gaps + answers) * ~lacks
+    rate = answers.sum(axis=0) / given.sum(axis=0).clip(1)
+    diligence = answers.sum(axis=1) / (given @ rate).clip(1)
+    chance = np.outer(diligence.clip(max=1), rate)
+    surprise = -gaps * np.log1p(-chance.clip(max=0.9))
+    sure = (gaps * chance >= fewest) & (surprise >= 10 + np.log(lacks.size))
+    return int(gaps[lacks & sure].sum())
+
+
+def _in_blocks(empty: np.ndarray, filled: np.ndarray) -> bool:
+    """Whether most empty cells come in blocks of items that are empty together.
+
+    Persons who run out of time leave blocks too, and do not count.
+    """
+    inner = empty & ~_unplanned_tails(empty, filled)
+    gaps, n = inner.sum(axis=0), len(inner)
+    varied = np.minimum(gaps, n - gaps) >= _FEWEST_PERSONS
+    if varied.sum() < 2:
+        return False
+    correlation = np.corrcoef(inner[:, varied], rowvar=False, dtype=np.float32)
+    np.fill_diagonal(correlation, 0)
+    by_chance = np.tanh(5 / np.sqrt(n))  # five standard errors of Fisher's z
+    closest = correlation.max(axis=1)
+    # The parts of one question are omitted together too, but by few persons, not without
+    # exceptions, and not in exchange for other items.
+    planned = (
+        (gaps[varied] >= _USUAL_SHARE * n)
+        | (closest >= _WITHOUT_EXCEPTIONS)
+        | (correlation.min(axis=1) <= -max(_EXCHANGE, by_chance))
+    )
+    in_blocks = gaps[varied][planned & (closest >= max(_BLOCK_CORRELATION, by_chance))].sum()
+    return bool(in_blocks >= max(gaps.sum() / 2, empty.sum() / 4))
+
+
+def _unplanned_tails(empty: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """The gaps after each person's last answer, unless nearly all start at the same few items."""
+    lengths = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+    tails = empty & (np.arange(filled.shape[1]) >= lengths[:, None])
+    cells_by_stop = np.sort(np.bincount(lengths, tails.sum(axis=1)))
+    few = min(_MOST_FORM_LENGTHS, max(1, filled.shape[1] // 8))
+    return tails & (cells_by_stop[-few:].sum() < 0.8 * cells_by_stop.sum())

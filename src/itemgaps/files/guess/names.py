@@ -1,0 +1,57 @@
+"""What the name of a column suggests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+MOST_VALUES = 12  # of an item, with its codes
+SAMPLE_ROWS = 2000
+
+
+def _id_of(*nouns: str) -> re.Pattern[str]:
+    pattern = rf"(id|cnt)?[_. ]?({'|'.join(nouns)})[_. ]?(id|no|nr|number|name|code)?"
+    return re.compile(pattern, re.IGNORECASE)
+
+
+PERSON = _id_of(
+    *("id", "[psu]id", "stu(d|dent)?", "stidstd", "person", "pupil", "subj(ect)?", "respondent"),
+    *("examinee", "participant", "candidate", "user", "learner", "child", "case"),
+)
+ITEM = _id_of("item", "question", "task", "problem", "exercise")
+COUNTRY = _id_of("country", "cntry", "cnt", "cty")
+REGION = re.compile(rf"{COUNTRY.pattern}|{_id_of('state', 'region').pattern}", re.I)
+SCHOOL = re.compile(rf"{_id_of('sch(ool)?', 'class(room)?').pattern}|{COUNTRY.pattern}", re.I)
+BOOKLET = _id_of("book(let)?", "form", "version")
+WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
+OF_DESIGN = re.compile(
+    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
+)
+ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
+KEY = re.compile(r"key|answer|correct", re.IGNORECASE)
+SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
+IMPUTATION = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)  # mice, Stata, SAS and SPSS
+OF_AN_ANSWER = re.compile(r".*(attempt|try|trial|order|time|skill|kc|topic).*", re.IGNORECASE)
+NONRESPONSE = re.compile(r"non-?response indicator", re.IGNORECASE)
+STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)
+ITEM_CODE = re.compile(r"[A-Z]\d\d")
+SUFFIX = re.compile(r"(?<=\d)[_. ]?[^\W\d_]{2,}$")
+
+
+def named(pattern: re.Pattern[str], names: Iterable[str]) -> list[str]:
+    return [name for name in names if pattern.fullmatch(name)]
+
+
+def families_of(names: Iterable[str]) -> list[list[str]]:
+    """Numbered names by their stem. Codes such as A01 and B01, or M032166, are one family."""
+    stems = {name: (m[1] or m[2] or "").casefold() for name in names if (m := STEM.match(name))}
+    plain = {stem for name, stem in stems.items() if not ITEM_CODE.match(name)}
+    families = defaultdict(list)
+    for name, stem in stems.items():
+        families[stem if stem in plain else None].append(name)
+    return list(families.values())
+
+
+def kin_of(items: Collection[str], names: Iterable[str]) -> list[str]:
+    """The numbered names that share their stem with an item."""
+    families = (family for family in families_of(names) if not set(family).isdisjoint(items))
+    return [name for family in families for name in family]
