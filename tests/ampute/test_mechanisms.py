@@ -4,7 +4,7 @@ import statsmodels.api as sm
 
 from itemgaps.ampute import mechanisms as m
 from itemgaps.catalog import BUILT_IN
-from itemgaps.data.dataset import NOT_REACHED, OMITTED, is_missing
+from itemgaps.data.dataset import NOT_REACHED, OMITTED, Factor, is_missing
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.generate.booklets import booklets
@@ -83,6 +83,14 @@ def test_masking_within_a_level_spares_the_other(sample, rng):
     after = m.mar_within(*sample, rng, rate=0.2, variable="bv1", covariate="bv2", level="low")
     rates = np.bincount(after.persons["bv2"].codes, is_missing(after.persons["bv1"])) / 10_000
     assert rates.tolist() == [pytest.approx(0.4, abs=0.02), 0]
+
+
+def test_a_level_may_be_a_number_with_many_digits(sample, rng):
+    data, truth = sample
+    school = Factor(data.persons["bv2"].codes, ("1000001", "1000002"))
+    data = data.with_person_columns({"school": school})
+    after = m.mar_within(data, truth, rng, rate=0.2, covariate="school", level=1000002.0)
+    assert set(after.column("school", after.gaps).codes.tolist()) == {1}
 
 
 def test_unreached_items_are_the_last_ones_and_keep_their_kind(sample, rng):

@@ -71,7 +71,7 @@ class Target:
 def has_level(column: Column, name: str, level: str | float) -> np.ndarray:
     """True where a categorical column has this level, or a numeric one this value."""
     if isinstance(column, Factor):
-        label = level if isinstance(level, str) else f"{level:g}"
+        label = level if isinstance(level, str) else np.format_float_positional(level, trim="-")
         if label not in column.levels:
             raise unknown(f"level of {name}", label, column.levels)
         return column.codes == column.levels.index(label)
