@@ -46,3 +46,31 @@ def test_nothing_imports_a_module_that_windows_lacks():
                 imported.add(node.module)
     assert "filelock" in imported
     assert not imported & {"fcntl", "grp", "posix", "pty", "pwd", "resource", "termios", "tty"}
+
+
+COMPILING = """
+import pathlib, sys
+import numpy as np
+from itemgaps.models.kernels.linalg import solve_lower
+from itemgaps.study.run.locks import compile_in_turns
+compile_in_turns(pathlib.Path("turn").absolute())
+input("!")
+solve_lower(np.eye(2), np.ones(2))
+print("loaded" if solve_lower.stats.cache_hits else "compiled", "filelock" in sys.modules)
+"""
+
+
+def test_one_job_compiles_a_kernel_and_later_ones_need_no_lock(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+
+    def at_once(count):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-c", COMPILING]
+        jobs = [subprocess.Popen(command, cwd=tmp_path, **pipes) for _ in range(count)]
+        assert [job.stdout.read(1) for job in jobs] == ["!"] * count
+        for job in jobs:
+            print(file=job.stdin, flush=True)
+        return [job.communicate()[0].split() for job in jobs]
+
+    assert sorted(how for how, _ in at_once(2)) == ["compiled", "loaded"]
+    assert at_once(1) == [["loaded", "False"]]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
@@ -35,6 +36,13 @@ class _Cache(FunctionCache):
     """A kernel's machine code. Whatever is wrong with its files costs only a compilation."""
 
     def load_overload(self, *signature: Any) -> Any:
+        """After a miss, a listener may wait for another process that is compiling this kernel."""
+        if (found := self._load(*signature)) is not None:
+            return found
+        with event.trigger_event("itemgaps:cache_miss"):
+            return self._load(*signature)
+
+    def _load(self, *signature: Any) -> Any:
         try:
             return super().load_overload(*signature)
         except Exception:  # unpickling damaged bytes can raise anything

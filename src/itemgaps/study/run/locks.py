@@ -1,15 +1,23 @@
 """Locks that the operating system drops with their process, so that none is ever left to clear."""
 
+from __future__ import annotations
+
 from functools import cache
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from itemgaps.errors import InputError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_CACHE_MISS = "itemgaps:cache_miss"  # the event of `models/kernels/jit.py`
 
 
 def _acquired(path: Path, wait: bool) -> BaseFileLock:
     """The lock of `path`, held until it is released or dropped. A soft one could outlive us."""
+    from filelock import FileLock, Timeout  # slow to import, and most jobs compile nothing
+
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path, thread_local=False, fallback_to_soft=False)
     try:
@@ -25,7 +33,7 @@ def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> Bas
     """Be the only run in `folder` until the returned lock is released."""
     try:
         return _acquired(folder / "results" / f".{name}", wait)
-    except Timeout:
+    except TimeoutError:
         raise InputError(
             f"Another run is at work in {folder.resolve()}. Wait for it, stop it or use another "
             "folder. There is no lock to clear: it goes when that run ends or is killed."
@@ -36,23 +44,26 @@ def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> Bas
 def compile_in_turns(path: Path) -> None:
     """Use numba's compiler only while holding `path`, so that each kernel is compiled once.
 
-    numba looks into its cache after taking its own lock. Whoever has waited therefore finds there
-    what the process before has compiled.
+    A turn lasts from a miss in the cache until numba's compiler is idle again. Whoever has waited
+    looks into the cache once more, and finds there what the process before has compiled.
     """
-    from numba.core import event, registry
+    from numba.core import event
 
     class Turn(event.Listener):
         depth = 0
+        lock: BaseFileLock | None = None
 
-        def on_start(self, _: event.Event) -> None:
-            if not self.depth:
+        def on_start(self, started: event.Event) -> None:
+            if started.kind == _CACHE_MISS and self.lock is None:
                 self.lock = _acquired(path, wait=True)
             self.depth += 1
 
         def on_end(self, _: event.Event) -> None:
             self.depth -= 1
-            if not self.depth:
+            if not self.depth and self.lock is not None:
                 self.lock.release()
+                self.lock = None
 
-    registry.cpu_target.target_context.refresh()  # slow, and needs no turn
-    event.register("numba:compiler_lock", Turn())
+    turn = Turn()
+    event.register("numba:compiler_lock", turn)
+    event.register(_CACHE_MISS, turn)
