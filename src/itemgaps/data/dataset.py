@@ -178,7 +178,7 @@ class Dataset:
         """True for each response that has a value in all these columns."""
         complete = np.ones(len(self.score), dtype=bool)
         for column, index in map(self._find, names):
-            if (missing := is_missing(column)).any():
+            if np.count_nonzero(missing := is_missing(column)):
                 complete &= ~(missing if index is None else missing[index])
         return complete
 
@@ -205,30 +205,39 @@ class Dataset:
         score = _whole(score)
         if score.shape != self.score.shape:
             raise ValueError(f"There are {score.size} scores for {len(self.score)} responses.")
-        if score.min(initial=0) < NOT_REACHED or score.max(initial=0) > HIGHEST_SCORE:
+        too_high = score.dtype != np.int8 and score.max(initial=0) > HIGHEST_SCORE
+        if too_high or score.min(initial=0) < NOT_REACHED:
             as_scores(score[(score != OMITTED) & (score != NOT_REACHED)])
-        return replace(self, score=score.astype(np.int8, copy=False))
+        return self._with(score=score.astype(np.int8, copy=False))
+
+    def _with(self, **arrays: np.ndarray | Table) -> Dataset:
+        """A quicker `replace`, for changes that leave the ids as they are."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **arrays)
+        return copy
 
     def fill(self, scores: np.ndarray | int) -> Dataset:
         """A copy with `scores` in the gaps, in the order of `gaps`."""
         score = self.score.copy()
         score[self.gaps] = as_scores(scores)
-        return replace(self, score=score)
+        return self._with(score=score)
 
     def scored_wrong(self, *, omitted: bool = True, not_reached: bool) -> Dataset:
         """A copy in which the gaps of these kinds have the score 0."""
         kinds = [OMITTED] * omitted + [NOT_REACHED] * not_reached
         if not kinds:
             return self
-        return replace(self, score=np.where(np.isin(self.score, kinds), np.int8(0), self.score))
+        return self._with(score=np.where(np.isin(self.score, kinds), np.int8(0), self.score))
 
     def omit(self, mask: np.ndarray, kind: int = OMITTED) -> Dataset:
         """A copy in which the scores under `mask` are gaps. Existing gaps keep their kind."""
-        return replace(self, score=np.where(mask & self.observed, np.int8(kind), self.score))
+        score = self.score.astype(np.int8)
+        score[np.flatnonzero(mask & self.observed)] = kind
+        return self._with(score=score)
 
     def with_person_columns(self, columns: Table) -> Dataset:
         """A copy with person columns added or replaced."""
-        return replace(self, persons={**self.persons, **columns})
+        return self._with(persons={**self.persons, **columns})
 
     def hide(self, name: str, mask: np.ndarray) -> Dataset:
         """A copy in which a background variable is missing for the persons under `mask`."""
@@ -243,7 +252,7 @@ class Dataset:
         rows = np.flatnonzero(keep) if keep.dtype == bool else keep
         responses = {name: take(column, rows) for name, column in self.responses.items()}
         person, item, score = (part.take(rows) for part in (self.person, self.item, self.score))
-        return replace(self, person=person, item=item, score=score, responses=responses)
+        return self._with(person=person, item=item, score=score, responses=responses)
 
     def select_persons(self, keep: np.ndarray) -> Dataset:
         """A copy with only the persons under `keep`, in the responses and in the person table."""

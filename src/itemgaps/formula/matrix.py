@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -36,7 +36,10 @@ class FixedTerms:
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         """The product of the matrix and a vector."""
-        return np.einsum("ti,ti->i", self.value, coefficients[self.column])
+        total = np.zeros(self.value.shape[1])
+        for t, (first, end) in enumerate(pairwise(self.first.tolist())):
+            total += self.value[t] * coefficients[first if end - first == 1 else self.column[t]]
+        return total
 
     def dense(self) -> np.ndarray:
         """The matrix, as rows by columns."""

@@ -19,6 +19,8 @@ def variable_values(formula: Formula, variable: str, columns: Table) -> Column:
 
 def with_expressions(data: Dataset, formula: Formula) -> Dataset:
     """`data` with a column for each expression on the right side that it does not hold yet."""
+    if not formula.expressions:
+        return data
     check_scores_explained(formula)
     present = {*data.persons, *data.items, *data.responses}
     for variable in formula.variables:

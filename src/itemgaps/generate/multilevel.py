@@ -77,7 +77,9 @@ def _groups(count: int, weights: np.ndarray, members: str, groups: str) -> Facto
             f"{count} {members} cannot fill {len(weights)} {groups}. "
             f"Raise `{members}` or lower `{groups}`."
         )
-    sizes = 1 + np.diff(np.rint(spare * np.cumsum(weights) / weights.sum()), prepend=0)
+    shared_out = np.rint(spare * np.cumsum(weights) / weights.sum())
+    sizes = 1 + shared_out
+    sizes[1:] -= shared_out[:-1]
     ids = numbered(len(weights))
     return Factor(np.repeat(ids.codes, sizes.astype(int)), ids.levels)
 

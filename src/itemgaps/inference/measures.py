@@ -70,7 +70,7 @@ def _variance(values: np.ndarray) -> float:
     if len(values) < 2:
         return math.nan
     shifted = values - values[0]  # so that a constant has none at all
-    return float(np.square(shifted - shifted.mean()).sum()) / (len(values) - 1)
+    return float(np.square(shifted - shifted.sum() / len(values)).sum()) / (len(values) - 1)
 
 
 def _smooth(value: float, influence: np.ndarray) -> Measure:

@@ -46,8 +46,8 @@ class LinearPredictor:
             by_person, person_kinds = _kinds(data.persons, data.person_id, names)
             by_item, item_kinds = _kinds(data.items, data.item_id, names)
             if person_kinds * item_kinds < len(responses):
-                cell = (by_person * item_kinds).take(data.person[responses])
-                cell += by_item.take(data.item[responses])
+                cell = (by_person * item_kinds).take(data.person.take(responses))
+                cell += by_item.take(data.item.take(responses))
                 examples, occurs = _examples(cell, person_kinds * item_kinds)
                 return responses[examples], (np.cumsum(occurs) - 1).take(cell)
         return responses, np.arange(len(responses))
@@ -66,7 +66,7 @@ class LinearPredictor:
             for effect, level in zip(effects, levels, strict=True):
                 logit += effect.take(level)
             uniform = 0.5 if rng is None else rng.random(len(gaps))
-            score[gaps] = uniform * (1 + np.exp(-logit.clip(min=-700))) <= 1
+            score[gaps] = uniform * (1 + np.exp(-np.maximum(logit, -700))) <= 1
         return score
 
     @cached_property
@@ -76,7 +76,8 @@ class LinearPredictor:
     def _blocks(self) -> Iterator[_Block]:
         for start in range(0, len(self._data.score), _BLOCK):
             gaps = start + np.flatnonzero(self._data.score[start : start + _BLOCK] < 0)
-            yield gaps, self.terms(gaps), [group.codes[gaps] for group in self.groups.values()]
+            levels = [group.codes.take(gaps) for group in self.groups.values()]
+            yield gaps, self.terms(gaps), levels
 
 
 def _examples(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

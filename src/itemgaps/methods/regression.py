@@ -41,7 +41,7 @@ def regression(
     fit = fit_ridge(
         predictor.terms(examples),
         [group[examples] for group in predictor.groups.values()],
-        np.bincount(pattern, data.score[seen]),
+        np.bincount(pattern, data.score.take(seen)),
         np.bincount(pattern),
         ridge,
     )

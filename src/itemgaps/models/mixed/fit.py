@@ -131,7 +131,7 @@ def _covariance(
 
 def _unit_directions(best: Optimum, p: int) -> np.ndarray:
     """Steps of about one standard error that span the parameters off the boundary."""
-    variance_se = np.diag(best.information)[p:].clip(1e-12) ** -0.5
+    variance_se = np.maximum(best.information.diagonal()[p:], 1e-12) ** -0.5
     inside = p + np.flatnonzero(best.parameters[p:] > 10 * _HESSIAN_STEP * variance_se)
     directions = np.zeros((p + len(inside), len(best.parameters)))
     directions[:p, :p] = np.linalg.inv(np.linalg.cholesky(best.information[:p, :p]))
