@@ -31,7 +31,8 @@ class Dummies(NamedTuple):
 
     def sparse(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of `codes`, a column and the indicator's value in it. The others are 0."""
-        column, value = np.zeros(len(self.levels), dtype=np.uint32), np.zeros(len(self.levels))
+        column = np.zeros(len(self.levels), dtype=np.uint32)
+        value = np.zeros(len(self.levels))
         column[self.codes], value[self.codes] = np.arange(len(self.codes)), 1.0
         return column.take(codes), value.take(codes)
 

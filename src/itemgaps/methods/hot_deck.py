@@ -35,7 +35,8 @@ def simple_random(
     at_most = donors.cumsum(axis=0)[:-1] / donors.sum(axis=0)
     gap_group = group[data.gaps]
     for _ in range(imputations):
-        uniform, score = rng.random(len(gap_group)), np.zeros(len(gap_group), dtype=np.int8)
+        uniform = rng.random(len(gap_group))
+        score = np.zeros(len(gap_group), dtype=np.int8)
         for share in at_most:
             score += uniform >= share[gap_group]
         yield data.fill(score)

@@ -12,6 +12,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.formula.aliasing import independent
+from itemgaps.formula.coding import Dummies
 from itemgaps.models.conditioning.incomplete import filled, plain
 
 # Sources are sought among the variables that correlate most, with the gaps set to the mean.
@@ -127,7 +128,8 @@ def _determines(table: Table, sources: list[str], name: str) -> bool:
     width = predictors.shape[1]
     if len(own) < max(_FEWEST_ROWS, _ROWS_PER_COLUMN * (width + own.shape[1])):
         return False
-    both, alone = np.column_stack([predictors, own]), np.column_stack([predictors[:, :1], own])
+    both = np.column_stack([predictors, own])
+    alone = np.column_stack([predictors[:, :1], own])
     kept = independent(both.T @ both)
     if kept[width:].any() or not kept[:width].all():
         return False
@@ -148,7 +150,7 @@ def _design(table: Table, names: Sequence[str]) -> np.ndarray:
 def _coded(column: Column) -> np.ndarray:
     """A centred number or a factor's dummies (person, column), with NaN in the gaps."""
     if isinstance(column, Factor):
-        dummies = column.codes[:, None] == _levels(column)[1:]
+        dummies = Dummies.of(column).dense(column.codes).T
         return np.where(is_missing(column)[:, None], np.nan, dummies)
     return column[:, None] - np.nanmean(column)
 

@@ -110,7 +110,8 @@ class Accuracy:
         """What the posteriors, computed on `grid`, call for."""
         means, sds = posteriors.means, np.sqrt(posteriors.variances)
         reaches = self.reach * sds
-        prior_means, prior_reach = posteriors.prior_means, self.reach * np.max(posteriors.sd)
+        prior_means = posteriors.prior_means
+        prior_reach = self.reach * np.max(posteriors.sd)
         lower = min(prior_means.min() - prior_reach, (means - reaches).min())
         upper = max(prior_means.max() + prior_reach, (means + reaches).max())
         # A posterior that sits on one node seems narrower than it is, so refine by steps.

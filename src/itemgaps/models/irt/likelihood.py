@@ -171,7 +171,8 @@ def draw_abilities(
             _normal_prior(nodes, prior_mean, prior_sd, prior)
         whole = first = second = full(0.0, 4)
         for q in range(0, size, 4):
-            mass, ability = load(likelihood, i * size + q, 4) * load(prior, q, 4), load(nodes, q, 4)
+            mass = load(likelihood, i * size + q, 4) * load(prior, q, 4)
+            ability = load(nodes, q, 4)
             whole += mass
             first += mass * ability
             second += mass * ability * ability

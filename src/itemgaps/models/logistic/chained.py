@@ -51,7 +51,9 @@ def run_chain(
     drawn = np.empty(len(chain.ridge))
     for iteration in range(iterations + 1):
         for item in range(len(modes)):
-            start, gap, end = chain.first[item], chain.first_gap[item], chain.first[item + 1]
+            start = chain.first[item]
+            gap = chain.first_gap[item]
+            end = chain.first[item + 1]
             regress = iteration > 0 and start < gap < end
             if regress:
                 rows = _design(chain, item, chain.person[start:gap], centred, total).T.copy()

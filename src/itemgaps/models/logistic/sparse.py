@@ -77,7 +77,9 @@ def fit_ridge(
 
     rest = width - diagonal
     coefficients, informed = np.zeros(width), np.zeros(width, dtype=bool)
-    root, border, corner = np.empty(diagonal), np.empty((diagonal, rest)), np.empty((rest, rest))
+    root = np.empty(diagonal)
+    border = np.empty((diagonal, rest))
+    corner = np.empty((rest, rest))
     counts = np.asarray(successes, dtype=float), np.asarray(trials, dtype=float)
     if not _maximise(column, value, *counts, ridge, coefficients, root, border, corner, informed):
         raise EstimationError("The imputation's regression did not converge. Raise its `ridge`.")
@@ -94,14 +96,6 @@ def _predict(column: np.ndarray, value: np.ndarray, coefficients: np.ndarray) ->
             total += value[i, t] * coefficients[column[i, t]]
         logit[i] = total
     return logit
-
-
-@kernel
-def _is_settled(move: np.ndarray) -> bool:
-    for i in range(len(move)):  # noqa: SIM110
-        if abs(move[i]) > _STILL_MOVING:
-            return False
-    return True
 
 
 @kernel
@@ -178,6 +172,6 @@ def _maximise(
         length = step_length(move, logit)
         coefficients += length * step
         logit += length * move
-        if decrement < DECREMENT and _is_settled(move):
+        if decrement < DECREMENT and np.abs(move).max() <= _STILL_MOVING:
             return True
     return False

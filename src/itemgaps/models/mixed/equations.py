@@ -71,9 +71,15 @@ def accumulate_down(tree: Tree, effects: np.ndarray) -> None:
 
 @inline
 def _add_row(
-    block: np.ndarray, low: int, high: int, places: np.ndarray, factor: float,
-    target: np.ndarray, offset: int, size: int,
-) -> None:  # fmt: skip
+    block: np.ndarray,
+    low: int,
+    high: int,
+    places: np.ndarray,
+    factor: float,
+    target: np.ndarray,
+    offset: int,
+    size: int,
+) -> None:
     """target[offset + places] += factor * block[low:high]; the places lie below `size`."""
     source, to = unsigned(low), unsigned(offset)
     if high - low == size:
@@ -86,9 +92,14 @@ def _add_row(
 
 @inline
 def _dot_row(
-    block: np.ndarray, low: int, high: int, places: np.ndarray,
-    other: np.ndarray, offset: int, size: int,
-) -> float:  # fmt: skip
+    block: np.ndarray,
+    low: int,
+    high: int,
+    places: np.ndarray,
+    other: np.ndarray,
+    offset: int,
+    size: int,
+) -> float:
     """block[low:high] . other[offset + places]; the places lie below `size`."""
     source, at, total = unsigned(low), unsigned(offset), 0.0
     if high - low == size:
@@ -103,7 +114,8 @@ def _dot_row(
 @subroutine
 def _assemble(border: Border, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows x border and border x border blocks of the weighted cross-product."""
-    block, square = np.zeros(len(border.entry_column)), np.zeros((border.width, border.width))
+    block = np.zeros(len(border.entry_column))
+    square = np.zeros((border.width, border.width))
     n_random, diagonal = len(border.column) - len(border.value), np.zeros(border.width)
     for t in range(len(border.column)):
         column, slot = border.column[t], border.slot[t]
@@ -164,7 +176,9 @@ def forward(
     """Eliminate the tree from a right-hand side: its nodes' part times d^-1/2, and the border's."""
     start, index, width, parent = border.start, border.entry_column, border.width, tree.parent
     weight, root, block, _ = reduced
-    nodes, passed, crossed = np.empty(len(parent)), np.zeros(len(parent) + 1), np.zeros(width)
+    nodes = np.empty(len(parent))
+    passed = np.zeros(len(parent) + 1)
+    crossed = np.zeros(width)
     for c in range(len(vector) - len(parent)):
         crossed[c] = vector[len(parent) + c]
     for j in range(len(parent)):
@@ -230,7 +244,10 @@ def selected_inverse(
             border, block, tree.first_level[k], tree.first_level[k + 1], inverse, loading
         )
         for j in range(tree.first_level[k], tree.first_level[k + 1]):
-            low, high, up, scale = start[j], start[j + 1], parent[j], root[j]
+            low = start[j]
+            high = start[j + 1]
+            up = parent[j]
+            scale = root[j]
             kept = weight[j] * scale**2
             own = scale**2 * _dot_row(block, low, high, in_parent, loading, low, high - low)
             for e in range(unsigned(low), unsigned(high)):

@@ -136,7 +136,9 @@ def _odds(structure: Structure, parameters: np.ndarray, effects: np.ndarray) -> 
 def _bernoulli(y: np.ndarray, odds: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The log-likelihood, the weights and the residuals."""
     n = len(y)
-    weights, residuals, fitted = np.empty(n), np.empty(n), np.empty(n + _RUN)
+    weights = np.empty(n)
+    residuals = np.empty(n)
+    fitted = np.empty(n + _RUN)
     for i in range(n):
         bounded = odds[i] if odds[i] < _MOST_ODDS else _MOST_ODDS
         bounded = bounded if bounded > 1 / _MOST_ODDS else 1 / _MOST_ODDS
@@ -163,11 +165,15 @@ def expand(
     structure: Structure, y: np.ndarray, parameters: np.ndarray, effects: np.ndarray
 ) -> Expansion:
     """Factorise the equations at `effects` and find the Newton step towards the modes."""
-    tree, border, variances = structure.tree, structure.random, variances_of(structure, parameters)
+    tree = structure.tree
+    border = structure.random
+    variances = variances_of(structure, parameters)
     penalised, weights, residuals = _bernoulli(y, _odds(structure, parameters, effects))
     reduced = eliminate(tree, border, weights, variances)
     pull, precision = level_sums(tree, border, residuals), np.empty(len(effects))
-    inverse, n_nodes, log_determinant = reduced.schur.copy(), len(tree.parent), 0.0
+    inverse = reduced.schur.copy()
+    n_nodes = len(tree.parent)
+    log_determinant = 0.0
     for k in range(len(variances)):
         for j in range(tree.first_level[k], tree.first_level[k + 1]):
             precision[j] = 1 / variances[k]
@@ -185,9 +191,17 @@ def expand(
     to_mode = solve(tree, border, reduced, inverse, pull)
     gain = dot(pull, to_mode) / 2
     return Expansion(
-        effects, penalised, weights, residuals, precision,
-        reduced, inverse, log_determinant, to_mode, gain,
-    )  # fmt: skip
+        effects,
+        penalised,
+        weights,
+        residuals,
+        precision,
+        reduced,
+        inverse,
+        log_determinant,
+        to_mode,
+        gain,
+    )
 
 
 @inline
@@ -205,7 +219,9 @@ def slope(structure: Structure, y: np.ndarray, parameters: np.ndarray, at: Expan
     log |A| / 2 depends on each eta through its weight, with the derivative t = h w (1 - 2 mu) / 2
     at leverage h. One solve, A^-1 Z't, carries that through the movement of the modes.
     """
-    tree, border, variances = structure.tree, structure.random, variances_of(structure, parameters)
+    tree = structure.tree
+    border = structure.random
+    variances = variances_of(structure, parameters)
     tilt, explained = selected_inverse(tree, border, at.reduced, at.inverse, variances)
     weights, residuals = at.weights, at.residuals
     for i in range(len(tilt)):
@@ -262,7 +278,9 @@ def information(
     F'V^-1 F - F'V^-1 A^-1 V^-1 F, which needs only the forward half of a solve.
     """
     tree, variances = structure.tree, variances_of(structure, parameters)
-    size, free, width = len(parameters), n_free(structure), structure.random.width
+    size = len(parameters)
+    free = n_free(structure)
+    width = structure.random.width
     reduced = eliminate(tree, structure.joint, at.weights, variances) if free else at.reduced
     matrix, coupling = np.zeros((size, size)), np.zeros((size, width))
     for a in range(free):
@@ -314,7 +332,9 @@ def predict_modes(structure: Structure, at: Expansion, here: Slope, step: np.nda
     A variance's step is damped by 1 + step * mean diag(Z'PZ), which is exact for one balanced
     factor and keeps long steps from overshooting.
     """
-    tree, carried, free = structure.tree, structure.carried, n_free(structure)
+    tree = structure.tree
+    carried = structure.carried
+    free = n_free(structure)
     shift, pull = np.zeros(len(at.effects)), np.empty(len(at.effects))
     for c in range(len(carried)):
         for j in range(len(shift)):

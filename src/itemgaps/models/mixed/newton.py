@@ -41,7 +41,6 @@ class Optimum(NamedTuple):
     effects: np.ndarray
     loglik: float
     converged: bool
-    steps: int
     last_step: np.ndarray
     information: np.ndarray
     explained: np.ndarray
@@ -261,16 +260,20 @@ def maximise(
         parameters, at, here = ahead
         steps += 1
 
-    final, effects = _advance(structure, parameters, step), predict_modes(structure, at, here, step)
+    final = _advance(structure, parameters, step)
+    effects = predict_modes(structure, at, here, step)
     loglik = here.loglik + dot(here.gradient, step) - remaining / 2
-    return Optimum(final, effects, loglik, converged, steps, step, matrix, here.explained)
+    return Optimum(final, effects, loglik, converged, step, matrix, here.explained)
 
 
 @kernel
 def gradient_changes(
-    structure: Structure, y: np.ndarray, parameters: np.ndarray, effects: np.ndarray,
+    structure: Structure,
+    y: np.ndarray,
+    parameters: np.ndarray,
+    effects: np.ndarray,
     steps: np.ndarray,
-) -> np.ndarray:  # fmt: skip
+) -> np.ndarray:
     """How the analytic gradient changes over each of the small `steps`."""
     at = expand(structure, y, parameters, effects)
     here, changes = slope(structure, y, parameters, at), np.empty_like(steps)

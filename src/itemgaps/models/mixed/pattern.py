@@ -46,7 +46,9 @@ def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int
     slot = np.empty(column.shape, dtype=np.uint32)
 
     # Each row of a factor is the union of its members: runs of columns from the factor below.
-    run_start, run_owner, run_column = tree.row_start, np.arange(tree.first_level[1]), column
+    run_start = tree.row_start
+    run_owner = np.arange(tree.first_level[1])
+    run_column = column
     for k in range(tree.depth):
         low, high = tree.first_level[k], tree.first_level[k + 1]
         counts, merged, place = _unions(run_start, run_owner, run_column, high - low, width)
@@ -62,7 +64,8 @@ def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int
             in_parent = np.concatenate((in_parent, place[0]))
         index = np.concatenate((index, merged))
         run_start = start[low : high + 1] - start[low]
-        run_owner, run_column = tree.parent[low:high] - high, merged.reshape(1, len(merged))
+        run_owner = tree.parent[low:high] - high
+        run_column = merged.reshape(1, len(merged))
     return Border(column, value, width, slot, start, index, in_parent)
 
 

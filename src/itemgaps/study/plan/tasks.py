@@ -13,10 +13,10 @@ from importlib.metadata import version
 from typing import Any
 
 from itemgaps.errors import InputError
+from itemgaps.formula.parse import parse_formula
 from itemgaps.study.encoding import content_digest, digest, encode
 from itemgaps.study.importing import source_file
 from itemgaps.study.plan.sources import closure, watched_files
-from itemgaps.study.spec.load import parsed_formula
 from itemgaps.study.spec.study import Condition, Method, Step, Study
 from itemgaps.study.stages.batch import Call, Job, stage_module
 
@@ -188,7 +188,7 @@ class Plan:
         arguments = {
             "method": call,
             "analysis": Call(analysis.reference, analysis.settings, own=analysis.own),
-            "formula": condition.formula and parsed_formula(condition.formula),
+            "formula": condition.formula and parse_formula(condition.formula),
         }
         inputs = {**self._data(condition, steps), "calibrate": self.calibrate(condition, steps)}
         return self._task("analyse", arguments, inputs, [method.step, analysis], method)

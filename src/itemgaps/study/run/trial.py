@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from itemgaps.data.dataset import ABILITY
 from itemgaps.errors import InputError, unknown
+from itemgaps.formula.parse import parse_formula
 from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
 from itemgaps.study.records import Record
 from itemgaps.study.run.inprocess import Memory
-from itemgaps.study.spec.load import parsed_formula
 from itemgaps.study.spec.schema import prefixed
 from itemgaps.study.spec.study import Condition
 from itemgaps.study.stages.data_records import to_dataset
@@ -56,7 +56,7 @@ def _check_formula(condition: Condition, complete: Record) -> None:
         return
     data = to_dataset(complete)
     columns = [*data.persons, *data.items, *data.responses]
-    for name in parsed_formula(condition.formula).columns(columns):
+    for name in parse_formula(condition.formula).columns(columns):
         if name not in columns and not (name == ABILITY and condition.calibration):
             raise InputError(f"model.formula: {unknown('column', name, columns)}")
 

@@ -1,7 +1,6 @@
 """Reading and checking a study file."""
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,9 @@ from itemgaps.study.importing import use_folder
 from itemgaps.study.spec import schema
 from itemgaps.study.spec.factors import cross, read_factors
 from itemgaps.study.spec.steps import CALIBRATION, make_step
-from itemgaps.study.spec.study import Condition, Constant, Method, Step, Study, label_of
+from itemgaps.study.spec.study import Condition, Method, Step, Study, label_of
 from itemgaps.study.spec.yaml_file import read_yaml
 from itemgaps.wording import speaking
-
-parsed_formula = cache(parse_formula)
 
 
 class _Overrides(schema.Section):
@@ -55,7 +52,7 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
         full_replications=file.replications,
         batch_size=file.batch_size,
         intervals=file.intervals,
-        constants={name: Constant(c.value, c.fitted) for name, c in file.constants.items()},
+        constants=file.constants,
         factors={name: tuple(v for v in factors[name] if (name, v) in used) for name in factors},
         conditions=conditions,
     )
@@ -73,7 +70,7 @@ class _ConditionReader:
             population = self.entry("population", settings["population"], "population")
             model = schema.validate(schema.ModelEntry, settings["model"] or {}, "model")
             if model.formula is not None:
-                parsed_formula(model.formula)
+                parse_formula(model.formula)
             return Condition(
                 levels=levels,
                 population=population,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from itemgaps.study.spec.schema import ConstantEntry
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -72,14 +74,6 @@ class Condition:
         return label_of(self.levels)
 
 
-@dataclass(frozen=True)
-class Constant:
-    """A value that the report declares, with the reason if it was fitted to known results."""
-
-    value: float
-    fitted: str = ""
-
-
 @dataclass(frozen=True, eq=False)
 class Study:
     """A study file. `replications` is the number to run, `full_replications` that of the file."""
@@ -94,7 +88,7 @@ class Study:
     full_replications: int
     batch_size: int
     intervals: Literal["t", "normal"]
-    constants: Mapping[str, Constant]
+    constants: Mapping[str, ConstantEntry]
     factors: Mapping[str, tuple[str, ...]]
     conditions: tuple[Condition, ...]
 

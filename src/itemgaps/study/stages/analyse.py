@@ -91,7 +91,8 @@ def _checked(found: Estimates) -> Estimates:
     if not isinstance(found, Estimates):
         raise TypeError(f"An analysis returns Estimates, not a {type(found).__name__}.")
     names = tuple(map(str, found.names))
-    estimates, variances = np.array(found.estimates, float), np.array(found.variances, float)
+    estimates = np.array(found.estimates, float)
+    variances = np.array(found.variances, float)
     if not estimates.shape == variances.shape == (len(set(names)),) == (len(names),):
         raise ValueError("Estimates need distinct names, each with one estimate and one variance.")
     if len(found.kinds) != len(names) or not set(found.kinds).issubset(_KINDS):

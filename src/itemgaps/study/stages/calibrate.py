@@ -24,9 +24,9 @@ def calibrate(batch: Batch, calibration: Call) -> None:
 
 
 def _items_record(items: ItemParameters) -> Record:
-    """Each field that is set, as an array."""
-    values = {field.name: getattr(items, field.name) for field in dataclasses.fields(items)}
-    return Record({}, {name: np.asarray(v) for name, v in values.items() if v is not None})
+    """Each field as an array."""
+    names = (field.name for field in dataclasses.fields(items))
+    return Record({}, {name: np.asarray(getattr(items, name)) for name in names})
 
 
 def to_items(record: Record) -> ItemParameters:

@@ -258,7 +258,9 @@ def _move_nested(
     value = nesting.value[nesting.start[pair] : nesting.start[pair + 1]]
     levels = effects[first_level[inner] : first_level[inner + 1]]
     own = effects[first : nesting.last[pair]]
-    precision, pull, step = np.zeros(len(own)), np.zeros(len(own)), np.zeros(len(own))
+    precision = np.zeros(len(own))
+    pull = np.zeros(len(own))
+    step = np.zeros(len(own))
     for k in range(len(levels)):
         at, weight = column[k] - first, value[k] / sds[inner] ** 2
         precision[at] += weight * value[k]

@@ -136,7 +136,9 @@ def _by_column(
             start[column[t, i] + 1] += value[t, i] != 0
     for k in range(width):
         start[k + 1] += start[k]
-    row, values, free = np.empty(start[-1], dtype=np.uint32), np.empty(start[-1]), start.copy()
+    row = np.empty(start[-1], dtype=np.uint32)
+    values = np.empty(start[-1])
+    free = start.copy()
     for t in range(len(column)):
         for i in range(len(scores)):
             k = column[t, i]
@@ -150,7 +152,9 @@ def _by_column(
 def _nesting(column: np.ndarray, value: np.ndarray, first: np.ndarray, groups: int) -> Nesting:
     """Find every term that is constant within the levels of a group."""
     fixed, widths = len(column) - groups, np.diff(first)
-    columns, values, pairs = [np.zeros(0, dtype=np.int64)], [np.zeros(0)], []
+    columns = [np.zeros(0, dtype=np.int64)]
+    values = [np.zeros(0)]
+    pairs = []
     for g in range(fixed, len(column)):
         level = column[g] - np.uint32(first[g])
         chosen = representatives(level, widths[g])
