@@ -35,7 +35,7 @@ class Result(ABC):
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints. It may hold numpy values and frames."""
+        """What `to_json` writes. It may hold numpy values and frames."""
 
     def to_json(self) -> str:
         """Strict JSON, with null for a number that is missing or infinite."""
@@ -77,7 +77,7 @@ def _shown(table: pd.DataFrame) -> tuple[dict[str, list[str]], str]:
     head = table.head(_MOST_ROWS)
     columns = {str(name): [_cell(v, name) for v in head[name].tolist()] for name in head}
     rest = len(table) - len(head)
-    return columns, f"... and {rest:,} more rows, which --json and tidy() give" if rest else ""
+    return columns, f"... and {rest:,} more rows, which the JSON and tidy() have" if rest else ""
 
 
 def _text(block: Block) -> str:

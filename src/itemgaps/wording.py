@@ -40,7 +40,7 @@ def speaking(interface: Interface) -> Iterator[None]:
 
 
 def option(name: str, value: str | float | bool | None = None) -> str:
-    """An option as the user would type it: `--not-reached 6`, `not_reached=6` or `not_reached: 6`.
+    """An option as the user would type it: as a flag, a keyword or a key of a study file.
 
     Call it when the message is made, not when its module is imported.
     """

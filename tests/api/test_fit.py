@@ -187,3 +187,11 @@ def test_users_text_stays_text():
     assert "\x1b" not in str(result)
     assert "<b>" not in result._repr_html_()
     assert "group&lt;b&gt;" in result._repr_html_()
+
+
+def test_schools_whose_ids_restart_in_each_country_are_not_merged():
+    frame = wide(160).assign(country=np.repeat(["A", "B"], 80))
+    with pytest.raises(InputError, match=r"use \(1\|country:school\)"):
+        itemgaps.fit(frame, "score ~ (1|school) + (1|student)")
+    result = itemgaps.fit(frame, "score ~ (1|country:school) + (1|student)")
+    assert result.to_dict()["n_levels"]["country:school"] == 16

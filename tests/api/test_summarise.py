@@ -225,3 +225,17 @@ def test_school_ids_that_restart_in_each_country_are_not_merged(frame):
         itemgaps.summarise(unique, cluster="school"),
     )
     pd.testing.assert_frame_equal(*(result.means for result in results))
+
+
+def test_class_ids_that_restart_in_each_school_are_not_merged(frame):
+    frame["class"] = np.arange(160) // 80
+    with pytest.raises(InputError, match="cluster='school,class'"):
+        itemgaps.summarise(frame, cluster="class")
+
+
+@pytest.mark.parametrize("order", ["school", "student"])
+def test_the_persons_own_country_does_not_split_their_schools(frame, order):
+    born = np.random.default_rng(0).choice(list("ABCDEFG"), 160, p=[0.7, *[0.05] * 6])
+    with_country = frame.assign(country=born).sort_values(order)
+    results = (itemgaps.summarise(table, cluster="school") for table in (with_country, frame))
+    pd.testing.assert_frame_equal(*(result.means for result in results))

@@ -7,9 +7,7 @@ from analyst import long, wide
 from hints import hints, read
 
 import itemgaps
-from itemgaps.files.guess.codes import (
-    piles_of_codes,
-)
+from itemgaps.files.guess.codes import piles_of_codes
 
 N = 2000
 FRAME = wide(N)
@@ -35,6 +33,7 @@ def with_codes(values, codes, share=0.05):
         (RNG.normal(100, 15, N).round(), [99], 0.1),
         (RNG.normal(0, 60, N).round(1), [-99], 0.02),
         (RNG.normal(size=N), [99.9], 0.02),
+        *((np.resize([1, 2, 3, 4], N), [code], 0.06) for code in (77, 888, -77, -8, -1)),
     ],
 )
 def test_a_pile_of_codes_is_a_question(values, codes, share, omitted):
@@ -54,6 +53,9 @@ def test_a_pile_of_codes_is_a_question(values, codes, share, omitted):
         RNG.integers(1, 7, N),
         RNG.integers(0, 101, N),
         RNG.poisson(3, N).clip(max=9),
+        np.resize([-2, -1, 1, 2], N),
+        np.resize(range(-3, 2), N),
+        np.resize(range(11, 89, 11), N),
     ],
 )
 def test_the_items_codes_leave_a_covariates_values(values):

@@ -85,3 +85,16 @@ def test_korea_lacks_an_item_of_pisa(reference_data):
     korea = loaded.person_frame()["cnt"] == "KOR"
     item = np.array(scores(loaded))[:, loaded.reading.items.index("R102Q04A")]
     assert set(item[korea]) == {NOT_GIVEN}
+
+
+@pytest.mark.parametrize("columns", [[], ["form"], ["form", "land"]])
+def test_persons_who_have_none_of_the_chosen_items_were_not_given_them(columns):
+    frame = with_design(FORM != 0).drop(columns=columns)
+    loaded = read(frame, **hints(frame)[1 if columns else 0])
+    assert (np.array(scores(loaded))[FORM != 0] == NOT_GIVEN).all()
+
+
+def test_a_few_blank_tests_are_omitted():
+    blank = np.random.default_rng(1).random(600) < 0.05
+    grid = np.array(scores(read(with_design(blank[:, None] & (ITEM >= 0)))))
+    assert (grid[blank] == -1).all()

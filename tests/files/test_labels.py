@@ -9,10 +9,7 @@ from hints import NOT_GIVEN, read, scores
 
 import itemgaps
 from itemgaps.files.formats.read import read_table
-from itemgaps.files.guess.labels import (
-    gap_of_label,
-    scores_of_labels,
-)
+from itemgaps.files.guess.labels import gap_of_label, scores_of_labels
 
 CHOICE = {1: "A", 2: "B*", 3: "C", 6: "n. rea.", 8: "n. adm.", 9: "Omitted or invalid"}
 CREDIT = {

@@ -142,3 +142,19 @@ def test_a_code_of_raw_answers_does_not_become_a_score():
 def test_a_misspelt_key_is_pointed_out():
     frame = pd.DataFrame({"Q1": ["Bern", "Basel"], "Q2": ["Rome", "Milan"]})
     assert "the key's answer to Q1:" in str(read(frame, key={"Q1": "Berne", "Q2": "Rome"}).reading)
+
+
+@pytest.mark.parametrize("values", [(0, 0.5, 1), (1, 2)])
+def test_one_list_of_scores_is_not_offered_for_items_that_are_coded_differently(values):
+    frame = wide().assign(Q3=np.resize(values, 80))
+    with pytest.raises(InputError, match="coded differently") as refusal:
+        read(frame, partial_credit=True)
+    assert "scores=" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("word", ["Not attempted", "Timed out", "did not answer", "Not shown"])
+def test_further_words_for_a_gap_are_no_wrong_answers(word):
+    frame = pd.DataFrame({"id": range(6), "Q1": ["cat", "dog", "hen"] * 2})
+    frame["Q2"] = [word, *frame["Q1"][1:]]
+    hint = hints(frame, key={"Q1": "cat", "Q2": "dog"})[0]
+    assert scores(read(frame, key={"Q1": "cat", "Q2": "dog"}, **hint))[0][1] < 0

@@ -10,12 +10,8 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, canonical
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.codes import (
-    is_code_anywhere,
-)
-from itemgaps.files.guess.labels import (
-    gap_of_label,
-)
+from itemgaps.files.guess.codes import is_code_anywhere
+from itemgaps.files.guess.labels import gap_of_label
 
 KINDS = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
 OPTION_OF_KIND = {kind: name for name, kind in KINDS.items()}

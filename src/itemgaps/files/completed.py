@@ -12,9 +12,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, first_rows, text_of
 from itemgaps.files.codes import KINDS
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.labels import (
-    gap_of_label,
-)
+from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.files.load import Loaded
 
 

@@ -19,12 +19,7 @@ from itemgaps.files.cells import (
 )
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.codes import (
-    category_of,
-    is_an_id,
-    may_be_negative,
-    piles_of_codes,
-)
+from itemgaps.files.guess.codes import category_of, is_an_id, may_be_negative, piles_of_codes
 from itemgaps.wording import counted, option, some
 
 _FEWEST_NUMBERS = 2

@@ -26,11 +26,7 @@ from itemgaps.files.guess.draws import (
     numbered_sets,
     stem_of,
 )
-from itemgaps.files.guess.names import (
-    IMPUTATION,
-    ITEM,
-    named,
-)
+from itemgaps.files.guess.names import IMPUTATION, ITEM, named
 from itemgaps.files.load import load
 from itemgaps.files.sampling import read_design
 from itemgaps.formula.coding import as_factor

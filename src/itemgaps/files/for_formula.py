@@ -1,13 +1,18 @@
 """Loading a user's data for a formula."""
 
 from dataclasses import replace
+from itertools import product
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import ordered
 from itemgaps.files.formats.read import Data, read_table
+from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.names import SCHOOL
+from itemgaps.files.guess.roles import restart_scope
 from itemgaps.files.load import Loaded, load
+from itemgaps.files.sampling import restart_error
 from itemgaps.files.side_tables import read_side_table
 from itemgaps.formula.parse import Formula, parse_formula
 from itemgaps.formula.variables import check_scores_explained, with_expressions
@@ -36,7 +41,16 @@ def load_for_formula(
         partial_credit=partial_credit,
     )
     _check_response(formula.response, loaded.roles.score_column)
+    _check_restarts(formula, loaded.roles.source, persons)
     return loaded, formula
+
+
+def _check_restarts(formula: Formula, *tables: Source | None) -> None:
+    """Refuse a random intercept that would merge the schools of several countries."""
+    for term, table in product(formula.groups, filter(None, tables)):
+        of_schools = SCHOOL.fullmatch(term[-1]) and set(term) <= set(table.names)
+        if of_schools and (scope := restart_scope(table, term)):
+            raise restart_error(term[-1], scope, f"(1|{':'.join([*scope, *term])})")
 
 
 def _check_response(response: str, score_column: str | None) -> None:

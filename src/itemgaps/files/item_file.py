@@ -123,7 +123,8 @@ def _check_model(table: ItemTable) -> None:
 
 def _thresholds(table: ItemTable) -> np.ndarray:
     """Items by steps: from b1, b2, ..., from b - d_k as in TIMSS (Muraki 1992), or from b alone."""
-    if extra := [table.parameters[s].heading for s in ("d", "d0") if s in table.parameters]:
+    extra = [table.parameters[s].heading for s in ("d", "d0") if s in table.parameters]
+    if extra and not _repeats_b(table):
         raise InputError(
             f"{table.title} has {extra[0]!r} beside b. Remove it if it is the intercept. If it is "
             f"the logit's constant, remove it and give it as {option('scaling')}."
@@ -145,6 +146,12 @@ def _thresholds(table: ItemTable) -> np.ndarray:
     b[~has_own, 0] = location[~has_own]
     b[has_steps, : steps.shape[1]] = (location[:, None] - steps)[has_steps]
     return b
+
+
+def _repeats_b(table: ItemTable) -> bool:
+    """Whether the intercept d = -a b is all that stands beside b, and so adds nothing."""
+    product, intercept = table.numbers("a", 1.0) * table.numbers("b"), table.numbers("d")
+    return "d0" not in table.parameters and bool(_near(-product, intercept).all())
 
 
 def _from_intercepts(table: ItemTable, slopes: np.ndarray) -> np.ndarray:

@@ -21,12 +21,8 @@ from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
 from itemgaps.files.guess.designs import are_booklets
-from itemgaps.files.guess.labels import (
-    labels_mark_omissions,
-)
-from itemgaps.files.guess.roles import (
-    never_groups,
-)
+from itemgaps.files.guess.labels import labels_mark_omissions
+from itemgaps.files.guess.roles import never_groups
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
 from itemgaps.files.scores import read_scores

@@ -12,15 +12,8 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import combine, count_pairs, crossed, first_rows
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.labels import (
-    not_items,
-)
-from itemgaps.files.guess.names import (
-    IMPUTATION,
-    PERSON,
-    SCHOOL,
-    named,
-)
+from itemgaps.files.guess.labels import not_items
+from itemgaps.files.guess.names import IMPUTATION, PERSON, SCHOOL, named
 from itemgaps.files.guess.roles import (
     are_copies,
     id_scopes,

@@ -6,15 +6,11 @@ from itemgaps.data.dataset import Column, Dataset
 from itemgaps.data.layout import select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
-from itemgaps.files.cells import combine
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import read_covariate, read_numbers
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.names import (
-    REGION,
-    WEIGHT,
-    named,
-)
+from itemgaps.files.guess.names import WEIGHT, named
+from itemgaps.files.guess.roles import restart_scope
 from itemgaps.options import Sampling
 from itemgaps.wording import counted, option
 
@@ -42,14 +38,15 @@ def read_design(table: Source, sampling: Sampling) -> tuple[Dataset, np.ndarray,
 
 def _check_restarts(table: Source, clusters: list[str]) -> None:
     """Refuse ids that would merge the schools of several countries."""
-    own = combine([table.cells(name) for name in clusters])
-    for outer in named(REGION, table.names):
-        if len(combine([table.cells(outer), own]).levels) > len(own.levels):
-            whole = option("cluster", ",".join([outer, *clusters]))
-            raise InputError(
-                f"Ids in {clusters[-1]!r} occur with more than one {outer}. If they restart in "
-                f"each, use {whole}. If one cluster does hold several, rename {outer!r}."
-            )
+    if scope := restart_scope(table, clusters):
+        raise restart_error(clusters[-1], scope, option("cluster", ",".join([*scope, *clusters])))
+
+
+def restart_error(ids: str, scope: list[str], fix: str) -> InputError:
+    return InputError(
+        f"Ids in {ids!r} occur with more than one {' and '.join(scope)}. If they restart in each, "
+        f"use {fix}. If {scope[0]!r} describes the persons, give that column another name."
+    )
 
 
 def _source_of_errors(persons: Dataset, sampling: Sampling, labels: list[str]) -> str:

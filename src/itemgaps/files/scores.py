@@ -11,14 +11,9 @@ import pandas as pd
 from itemgaps.data.dataset import OMITTED
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded
+from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded, text_of
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
-from itemgaps.files.guess.labels import (
-    credit_of,
-    gap_of_label,
-    options_of_labels,
-    scores_of_labels,
-)
+from itemgaps.files.guess.labels import credit_of, gap_of_label, options_of_labels, scores_of_labels
 from itemgaps.files.guess.scores import (
     credit_scores,
     evident_options,
@@ -92,7 +87,7 @@ class _Scoring:
         partial_credit: bool,
         counts: Mapping[str, Mapping[str, int]],
     ) -> None:
-        self.roles, self.layout, self.counts = roles, layout, counts
+        self.roles, self.codes, self.layout, self.counts = roles, codes, layout, counts
         self.partial_credit = partial_credit or layout.full_credit
         self.in_order, self.by_value = _declared_scores(layout)
         self.declared = self.in_order | self.by_value
@@ -159,9 +154,26 @@ class _Scoring:
                 f"{option('scores')} leaves no right answer in {some(void)}. To count each item's "
                 f"own highest score as right, use {option('full_credit', True)}."
             )
+        if unnamed := self._unnamed_gaps():
+            value = next(iter(unnamed.values()))
+            notes.append(
+                f"Taken as omitted: {some([f'{v} ({label})' for label, v in unnamed.items()])}. "
+                f"For another kind of gap, add {option('not_administered', value)} or the like."
+            )
         options = any(map(options_of_labels, self.labels.values()))
         from_answers = bool(self.key) or decoded or options or self.layout.full_credit
         return Scores(cells, categories, from_answers, tuple(notes))
+
+    def _unnamed_gaps(self) -> dict[str, str]:
+        """By label, the user-missing codes that occur and whose kind nobody has named."""
+        missing, column = self.roles.source.user_missing, self.roles.score_column
+        return {
+            labels[value]: value
+            for item, labels in self.labels.items()
+            for value in sorted(missing.get(column or item, frozenset()) & labels.keys())
+            if gap_of_label(labels[value]) is None and value not in self.codes.general
+            if value in map(canonical, self.counts[item])
+        }
 
     def _top(self, item: str) -> int:
         """The highest score that the item's labels declare, or else that it holds."""
@@ -243,11 +255,24 @@ class _Scoring:
         found += f", which is neither {'an answer' if item in self.key else 'a score'}"
         found += " nor a declared gap."
         found += f" Also undeclared: {some(others)}." if others else ""
+        if row := self._only_row(unknown):
+            return InputError(f"{found} All are in the {row} row: if that is no person, remove it.")
         fixes = [self._credit_fix()] if coded else self._fixes(item, text)
         raw = [name for name, _ in unknown if coded and self._may_be_raw(name)]
         if raw := [name for name in dict.fromkeys(raw) if not self._credit_codes(name)]:
             fixes.append(f"For the raw answers in {some(raw)}, add {option('key', 'FILE')}.")
         return InputError(" ".join([found, *fixes]))
+
+    def _only_row(self, unknown: list[tuple[str, str]]) -> str:
+        """Which row, the first or the last, alone holds several unknown values, as averages are."""
+        once = all(self.answers[item][value] == 1 for item, value in unknown)
+        if not (self.roles.wide and once and len({value for _, value in unknown}) > 2):
+            return ""
+        column = self.roles.source.column
+        for row, place in ("first", 0), ("last", -1):
+            if all(canonical(text_of(column(item).iat[place])) == v for item, v in unknown):
+                return row
+        return ""
 
     def _fixes(self, item: str, text: str) -> list[str]:
         """What the user may have meant by a value, and how to say so."""
@@ -271,7 +296,14 @@ class _Scoring:
         scale = scale_of({other for name in unkeyed for other in self.answers[name]})
         listing = option("scores", ",".join(scale))
         fixes = []
-        if value in scale and len(scale) == 2:
+        binary = [name for name in unkeyed if self._values(name) == {"0", "1"}]
+        starts_alike = scale[:2] == ["0", "1"] and "0" in self._values(item)
+        if value in scale and binary and not starts_alike:
+            fixes.append(
+                f"{binary[0]} holds 0 and 1, so if these are scores, the items are coded "
+                "differently. Recode each in the file to 0, 1, 2, ..."
+            )
+        elif value in scale and len(scale) == 2:
             fixes.append(f"If {scale[0]} is wrong and {scale[1]} is right, use {listing}.")
         elif value in plain_scores(self.answers[item], partial_credit=True):
             fixes.append(_partial_credit_fix())
@@ -284,6 +316,9 @@ class _Scoring:
             how = "add the item to the key" if self.key else f"use {option('key', 'FILE')}"
             fixes.append(f"If these are raw answers, {how}.")
         return fixes
+
+    def _values(self, item: str) -> set[str]:
+        return {value for value in self.answers[item] if not may_be_a_gap(value)}
 
     def _may_be_raw(self, item: str) -> bool:
         """Whether an item lacks both a key and the lowest score, as options and ratings do."""

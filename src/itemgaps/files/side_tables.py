@@ -10,11 +10,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import combine, text_of
 from itemgaps.files.formats.read import Data, Source, read_table
-from itemgaps.files.guess.names import (
-    ITEM,
-    KEY,
-    named,
-)
+from itemgaps.files.guess.names import ITEM, KEY, named
 from itemgaps.wording import counted, option, some
 
 

@@ -32,6 +32,8 @@ def file(tmp_path):
         ([",Response,Response,Response,Response"], [], "part of the header"),
         (["    Points Possible,1,1,1,1"], [], "'Points Possible'"),
         (["KEY,1,1,1,1"], [], "'KEY'"),
+        (["Out of,1,1,1,1"], [], "'Out of'"),
+        (["Solution,1,0,1,1"], [], "'Solution'"),
         ([], ["Overall average,0.5,0.5,1,0.25"], "'Overall average'"),
         ([], [",,,,", "Mean,0.5,0.5,1,0.25", "Max,1,1,1,1"], "'Mean', 'Max'"),
         ([], [HEADER], "the header again"),
@@ -45,9 +47,16 @@ def test_a_row_that_is_no_person_is_left_out_and_named(file, before, after, name
     assert named in " ".join(str(result).split())
 
 
-def test_questions_over_answers_in_words_are_left_out(file):
+@pytest.mark.parametrize("row", [QUESTIONS, "Student number,Flag 1,Flag 2,Flag 3,Flag 4"])
+def test_questions_over_answers_in_words_are_left_out(file, row):
     answers = [f"S{k},red,blue,red,green" for k in range(9)]
-    assert len(read_table(file(HEADER, QUESTIONS, *answers)).frame) == 9
+    assert len(read_table(file(HEADER, row, *answers)).frame) == 9
+
+
+def test_an_unknown_row_of_averages_is_pointed_to(file):
+    with pytest.raises(itemgaps.InputError, match="All are in the last row") as refusal:
+        itemgaps.describe(file(HEADER, *NAMED, "Mittelwert,0.6,0.5,0.4,0.3"))
+    assert "omitted" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.files.guess.names import (
-    ANY_ID,
-    OF_DESIGN,
-    SCHOOL,
-)
-from itemgaps.files.guess.roles import (
-    about_items,
-)
+from itemgaps.files.guess.names import ANY_ID, OF_DESIGN, SCHOOL
+from itemgaps.files.guess.roles import about_items
 from itemgaps.files.load import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.wording import some

@@ -6,20 +6,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from itemgaps.files.cells import (
-    is_number,
-    text_of,
-)
-from itemgaps.files.guess.names import (
-    ANY_ID,
-    BOOKLET,
-    MOST_VALUES,
-    SCHOOL,
-)
+from itemgaps.files.cells import is_number, text_of
+from itemgaps.files.guess.names import ANY_ID, BOOKLET, CLASS, MOST_VALUES, SCHOOL
 
 _NINES = re.compile(r"-?9+[6-9](\.9+)?|-?9")
 _NEVER_A_VALUE = re.compile(r"-9+[6-9]|99+[6-9]")
+_OTHER_CODES = re.compile(r"-?([678])\1+|-[1-8]")
 _SMALLEST_PILE = 3
+_MOST_CODES = 4
 
 
 def is_code_anywhere(code: str) -> bool:
@@ -37,15 +31,26 @@ def piles_of_codes(values: np.ndarray, declared: Collection[float]) -> list[floa
     near_nines = near_nines[(near_nines % 1 == 0) | (np.abs(near_nines) % 1 > 0.89)]
     codes = {*declared, *(v for v in near_nines.tolist() if _NINES.fullmatch(text_of(v)))}
     places = np.flatnonzero(np.isin(levels, list(codes)))
-    if not len(places):
-        return []
     found = {levels[k] for k in places.tolist() if _towers(counts, k, places)}
+    codes |= _other_codes(levels)
+    if not codes or not len(levels):
+        return []
     found.update(_detached(levels, counts, codes, declared))
     mirrored = ({-code for code in group} for group in (codes, declared))
     found.update(-_detached(-levels[::-1], counts[::-1], *mirrored))
     if levels[-1] in declared and _ends_a_coding(levels, counts):
         found.add(levels[-1])
     return sorted(map(float, found))
+
+
+def _other_codes(levels: np.ndarray) -> set[float]:
+    """Surveys' 77, 88, -1 and the like at either end. They count only where they are detached.
+
+    Negative values are those of the scale if it reaches as far below zero as above.
+    """
+    ends = {*levels[:_MOST_CODES].tolist(), *levels[-_MOST_CODES:].tolist()}
+    codes = {value for value in ends if _OTHER_CODES.fullmatch(text_of(value))}
+    return {code for code in codes if code > 0 or levels[0] != -levels[-1]}
 
 
 def _detached(
@@ -100,9 +105,11 @@ def category_of(label: str) -> str:
 def is_an_id(name: str, values: np.ndarray) -> bool:
     """Whether numbers name schools or booklets, of which 9 and 99 are two.
 
-    The name is not enough: a social `class` from 1 to 5 may have a code.
+    A social `class` from 1 to 5 is no id, and may have a code.
     """
     if not any(pattern.fullmatch(name) for pattern in (SCHOOL, BOOKLET, ANY_ID)):
         return False
     levels = np.unique(values)
-    return len(levels) > MOST_VALUES or bool((np.diff(levels) == 1).all())
+    return (
+        not CLASS.fullmatch(name) or len(levels) > MOST_VALUES or bool((np.diff(levels) == 1).all())
+    )

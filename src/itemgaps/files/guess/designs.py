@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from itemgaps.files.cells import (
-    crossed,
-)
+from itemgaps.files.cells import crossed
 from itemgaps.files.guess.names import BOOKLET, SAMPLE_ROWS, named
 
 # The answers that must be lacking throughout a booklet, another group or the whole file. A class
@@ -18,6 +16,8 @@ _WITHOUT_EXCEPTIONS, _EXCHANGE = 0.95, 0.25  # correlations
 _USUAL_SHARE = 0.4
 _MOST_FORM_LENGTHS = 3
 _SAMPLE_ITEMS = 600
+_SURPRISE = 10  # minus the log of a chance too small to believe
+_MOST_BLANK = 0.25
 
 
 def design_columns(
@@ -26,10 +26,13 @@ def design_columns(
     """The `groups` of persons that explain a design in the empty cells, beyond the `booklet`.
 
     `empty` and `filled` are persons x items. The list is empty for a design that no column
-    explains, and None stands for no design. Persons without any answer say nothing of one.
+    explains, and None stands for no design.
     """
-    present = np.flatnonzero(filled.any(axis=1))
+    answered = filled.any(axis=1)
+    present = np.flatnonzero(answered)
     if len(present) < len(filled):
+        if (untested := _untested(answered, empty.any(axis=1), booklet, groups)) is not None:
+            return untested
         empty, filled, booklet = empty[present], filled[present], booklet[present]
         groups = {name: codes[present] for name, codes in groups.items()}
     filled_bits, empty_bits = np.packbits(filled, axis=1), np.packbits(empty, axis=1)
@@ -52,6 +55,31 @@ def design_columns(
         found.append(max(named(BOOKLET, hits) or hits, key=lacking.__getitem__))
         booklet = crossed(booklet, groups[found[-1]])
     return found or None
+
+
+def _untested(
+    answered: np.ndarray, empty: np.ndarray, booklet: np.ndarray, groups: Mapping[str, np.ndarray]
+) -> list[str] | None:
+    """`design_columns` for persons who have none of the items, as if these are one block of many.
+
+    A few were absent or left the test blank. A whole group, or a quarter of all, was not given it.
+    """
+    given = (answered | empty) & (np.bincount(booklet, answered) > 0)[booklet]
+    blank = given & ~answered
+    if blank.sum() < _FEWEST_IN_A_BOOKLET:
+        return None
+    chance = blank.sum() / given.sum()
+    explained = {}
+    for name, codes in groups.items():
+        blanks = np.bincount(codes, blank)
+        whole = (np.bincount(codes, answered) == 0) & (blanks >= _FEWEST_IN_A_BOOKLET)
+        whole &= -blanks * np.log(chance) >= _SURPRISE + np.log(len(blanks))
+        explained[name] = blanks[1:][whole[1:]].sum()
+    hits = [name for name in groups if explained[name]]
+    if hits:
+        return [max(named(BOOKLET, hits) or hits, key=explained.__getitem__)]
+    many = chance >= _MOST_BLANK and blank.sum() >= _FEWEST_IN_A_GROUP
+    return named(BOOKLET, groups)[:1] if many else None
 
 
 def _largest_has_blocks(empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray) -> bool:
@@ -102,7 +130,7 @@ def _lacking(empty: np.ndarray, filled: np.ndarray, codes: np.ndarray, fewest: i
     diligence = answers.sum(axis=1) / (given @ rate).clip(1)
     chance = np.outer(diligence.clip(max=1), rate)
     surprise = -gaps * np.log1p(-chance.clip(max=0.9))
-    sure = (gaps * chance >= fewest) & (surprise >= 10 + np.log(lacks.size))
+    sure = (gaps * chance >= fewest) & (surprise >= _SURPRISE + np.log(lacks.size))
     return int(gaps[lacks & sure].sum())
 
 

@@ -6,24 +6,22 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from itemgaps.data.dataset import NOT_REACHED, OMITTED
-from itemgaps.files.cells import (
-    NOT_ADMINISTERED,
-)
+from itemgaps.files.cells import NOT_ADMINISTERED
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.names import (
-    OF_DESIGN,
-)
+from itemgaps.files.guess.names import OF_DESIGN
 
 CREDIT_CODE = re.compile(r"[1237]\d")
 
 _GAP_WORDS = {
-    NOT_REACHED: re.compile(r"\b(not|n)[ ._/-]*rea(ch|\b)"),
+    NOT_REACHED: re.compile(r"\b(not|n)[ ._/-]*rea(ch|\b)|^timed?[ -]?out\W*$"),
     NOT_ADMINISTERED: re.compile(
         r"\b(not|n)[ ._/-]*(adm|appl|present)|\bn/a\b|by design|valid skip"
+        r"|^not (in (\w+ )?(booklet|form)|shown|displayed|asked)\W*$"
     ),
     OMITTED: re.compile(
-        r"^(omit|invalid|missing|skip|blank|empty|unanswered|no(t|n)?[ _-]?(answer|respon))"
-        r"(ted|ped|ed|se|ded)?( (or|and) \w+|/\w+| response| answer| value| data)?\W*$"
+        r"^(omit|invalid|missing|skip|blank|empty|unanswered"
+        r"|(no|non|not|did not)[ _-]?(answer|respon|attempt))"
+        r"(ted|ped|ed|se|ded|d)?( (or|and) \w+|/\w+| response| answer| value| data)?\W*$"
     ),
 }
 _CREDIT_WORDS = (

@@ -19,8 +19,11 @@ PERSON = _id_of(
 )
 ITEM = _id_of("item", "question", "task", "problem", "exercise")
 COUNTRY = _id_of("country", "cntry", "cnt", "cty")
-REGION = re.compile(rf"{COUNTRY.pattern}|{_id_of('state', 'region').pattern}", re.I)
-SCHOOL = re.compile(rf"{_id_of('sch(ool)?', 'class(room)?').pattern}|{COUNTRY.pattern}", re.I)
+CLASS = _id_of("class(room)?")
+SCHOOL = re.compile(rf"{_id_of('sch(ool)?').pattern}|{CLASS.pattern}|{COUNTRY.pattern}", re.I)
+_REGION = _id_of(
+    *("nation", "land", "state", "region", "province", "canton", "county", "district", "site")
+)
 BOOKLET = _id_of("book(let)?", "form", "version")
 WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
 OF_DESIGN = re.compile(
@@ -39,6 +42,15 @@ SUFFIX = re.compile(r"(?<=\d)[_. ]?[^\W\d_]{2,}$")
 
 def named(pattern: re.Pattern[str], names: Iterable[str]) -> list[str]:
     return [name for name in names if pattern.fullmatch(name)]
+
+
+def outer_units(name: str, names: Collection[str]) -> list[str]:
+    """The columns of units that hold those of `name`: countries hold schools, and these classes."""
+    if COUNTRY.fullmatch(name) or _REGION.fullmatch(name):
+        return []
+    schools = named(SCHOOL, names) if CLASS.fullmatch(name) else []
+    outer = [*named(COUNTRY, names), *named(_REGION, names), *schools]
+    return [unit for unit in dict.fromkeys(outer) if not CLASS.fullmatch(unit)]
 
 
 def families_of(names: Iterable[str]) -> list[list[str]]:

@@ -11,7 +11,9 @@ from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError
 from itemgaps.files.cells import (
     canonical,
+    combine,
     count_pairs,
+    crossed,
     is_number,
     level_counts,
     text_of,
@@ -36,16 +38,14 @@ from itemgaps.files.guess.names import (
     families_of,
     kin_of,
     named,
+    outer_units,
 )
 from itemgaps.files.guess.rows import quiz_scores
-from itemgaps.files.guess.scores import (
-    SPELLINGS,
-    credit_scores,
-    may_be_a_gap,
-)
+from itemgaps.files.guess.scores import SPELLINGS, credit_scores, may_be_a_gap
 from itemgaps.wording import option, some
 
 _MOST_IN_A_SIDE_FAMILY = 4
+_FEWEST_IN_A_CLUSTER = 3
 
 
 def is_long(source: Source, response: str | None, plain_scores: bool) -> bool:
@@ -297,6 +297,36 @@ def id_scopes(source: Source, names: list[str], item: Factor, search: bool) -> l
         if few and shared and not OF_AN_ANSWER.fullmatch(name):
             found.append([name])
     return found
+
+
+def restart_scope(source: Source, columns: Sequence[str]) -> list[str]:
+    """The units, such as countries, in each of which the ids of these clusters seem to restart.
+
+    An id that occurs in two countries is two schools, unless that is the persons' own country.
+    """
+    scope: list[str] = []
+    own = combine([source.cells(name) for name in columns]).codes
+    for name in outer_units(columns[-1], source.names):
+        outer = source.cells(name).codes
+        known = (own >= 0) & (outer >= 0)
+        if known.any() and _splits_clusters(own[known], outer[known]):
+            scope.append(name)
+            own = np.where(known, crossed(own, outer), -1)
+    return scope
+
+
+def _splits_clusters(ids: np.ndarray, outer: np.ndarray) -> bool:
+    """The persons' own country leaves a few of a kind in a school. Or most have the same one, and
+    it changes to and fro in a file that is sorted by school."""
+    both = crossed(ids, outer)
+    sizes, clusters = np.bincount(both), len(np.unique(ids))
+    to_and_fro = _runs(ids) == clusters and _runs(both) > len(sizes)
+    of_persons = to_and_fro and 2 * np.bincount(outer).max() > len(outer)
+    return len(sizes) > clusters and not of_persons and np.median(sizes) >= _FEWEST_IN_A_CLUSTER
+
+
+def _runs(codes: np.ndarray) -> int:
+    return 1 + np.count_nonzero(np.diff(codes))
 
 
 def are_copies(same_answers: int) -> bool:

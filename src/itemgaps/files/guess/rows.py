@@ -28,7 +28,8 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _ANY_SUMMARY = re.compile(
-    _SUMMARY.pattern + r"|(mean|avg|median|sum|min|max|minimum|maximum|sd|std|count|key):?",
+    _SUMMARY.pattern + r"|(mean|avg|median|sum|min|max|minimum|maximum|sd|std|count|key):?"
+    r"|(correct|solutions?|answers?|points|marks|out of|possible):?",
     re.IGNORECASE,
 )
 
@@ -131,7 +132,7 @@ def survey_header_rows(frame: pd.DataFrame) -> int:
     if len(others) < _FEWEST:
         return 0
     columns = list(zip(*others, strict=True))
-    return int(_has_text_over_numbers(first, columns) or _has_questions(first, columns[0]))
+    return int(_has_text_over_numbers(first, columns) or _has_questions(first, columns))
 
 
 def _ends_in_numbers(frame: pd.DataFrame) -> bool:
@@ -147,11 +148,16 @@ def _has_text_over_numbers(row: Sequence[str], columns: Sequence[Sequence[str]])
     return len(texts) > _FEWEST and len(texts) >= _MOST * len(tops)
 
 
-def _has_questions(row: Sequence[str], ids: Sequence[str]) -> bool:
-    """The row has no id like the others', and it has questions or SurveyMonkey's subheadings."""
+def _has_questions(row: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
+    """The row has no id like the others', and it has questions, SurveyMonkey's subheadings, or a
+    phrase of its own over each column of repeated answers."""
     questions = {cell for cell in row if cell.endswith("?") and len(cell.split()) >= _FEWEST}
     marks = len(questions) + sum(cell in _SURVEY_SUBHEADINGS for cell in row)
-    return marks > 1 and _is_no_id(row[0], ids)
+    pairs = zip(row, columns, strict=True)
+    phrases = {cell for cell, below in pairs if " " in cell and cell not in below}
+    repeated = sum(len(set(below)) < len(below) for below in columns)
+    own_phrases = min(len(phrases), repeated) >= max(_MOST * len(row), _FEWEST)
+    return (marks > 1 or own_phrases) and _is_no_id(row[0], columns[0])
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:

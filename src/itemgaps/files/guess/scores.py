@@ -8,14 +8,8 @@ from itertools import filterfalse, takewhile
 
 import numpy as np
 
-from itemgaps.files.cells import (
-    is_number,
-)
-from itemgaps.files.guess.labels import (
-    CREDIT_CODE,
-    credit_of,
-    gap_of_label,
-)
+from itemgaps.files.cells import is_number
+from itemgaps.files.guess.labels import CREDIT_CODE, credit_of, gap_of_label
 
 SPELLINGS = (
     {"0": 0, "1": 1},
