@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analyst import long
+from analyst import long, wide
 from hints import hints, read, scores
 
 import itemgaps
