@@ -22,7 +22,7 @@ from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
 from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel
-from itemgaps.methods.simple import direct_likelihood
+from itemgaps.methods.no_draws import direct_likelihood
 from itemgaps.models.model import Model
 from itemgaps.study.spec.load import load_study
 

@@ -18,9 +18,9 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "direct_likelihood": Method("simple", "selects", partial_credit=True),
-    "complete_cases": Method("simple", "selects", partial_credit=True),
-    "score_wrong": Method("simple", "fills", partial_credit=True),
+    "direct_likelihood": Method("no_draws", "selects", partial_credit=True),
+    "complete_cases": Method("no_draws", "selects", partial_credit=True),
+    "score_wrong": Method("no_draws", "fills", partial_credit=True),
     "simple_random": Method("hot_deck", "fills", partial_credit=True),
     "adjusted_random": Method("means", "fills"),
     "item_mean": Method("means", "fills"),

@@ -7,7 +7,7 @@ from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, numbered
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.methods import means
 from itemgaps.methods.hot_deck import simple_random
-from itemgaps.methods.simple import complete_cases, score_wrong
+from itemgaps.methods.no_draws import complete_cases, score_wrong
 from itemgaps.models.model import Model
 
 _ = OMITTED

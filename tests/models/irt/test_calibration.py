@@ -13,7 +13,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.calibration import calibrate, calibrate_items, default_priors
 from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.optimise import maximise
-from itemgaps.models.irt.start import set_up
+from itemgaps.models.irt.problem import set_up
 from itemgaps.models.irt.ties import Equal, Fixed, Freed
 from itemgaps.models.kernels import simd
 from itemgaps.models.kernels.jit import kernel

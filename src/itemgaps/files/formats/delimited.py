@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import decimal_mark, is_number
-from itemgaps.files.formats.packed import CHUNK_BYTES, unpacked
+from itemgaps.files.formats.compressed import CHUNK_BYTES, unpacked
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.rows import HEAD_ROWS, find_header, has_row_names, other_layout
 from itemgaps.limits import check_shape

@@ -1,21 +1,15 @@
-"""SPSS, Stata and SAS files, whose columns and values have labels."""
+"""Columns with titles, value labels and declared missing values, from any statistics package."""
 
-import errno
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from itemgaps.data.layout import Layout
-from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical, is_number, text_of
+from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.source import Source, Span
-from itemgaps.limits import check_shape
 
-_TAG = re.compile(r"\.[a-z_]")
 _MISSING_NOTE = "User-missing codes are gaps: omitted, unless their labels name another kind."
 
 
@@ -38,10 +32,11 @@ class Variable:
                 known = [*self.cells.dropna().unique().tolist(), *self.labels]
                 comparable = [v for v in known if isinstance(v, str) == isinstance(low, str)]
                 values += [value for value in comparable if low <= value <= high]
-        return frozenset(filter(None, map(_spelled, values)))
+        return frozenset(filter(None, map(spelled, values)))
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
+    """The text under which a value's label is kept."""
     return canonical(text_of(value))
 
 
@@ -56,143 +51,10 @@ def labelled_table(variables: Sequence[Variable], path: Path, notes: Sequence[st
         tuple(notes),
         titles={name: v.title for name, v in named.items() if v.title},
         labels={
-            name: {_spelled(value): label for value, label in v.labels.items()}
+            name: {spelled(value): label for value, label in v.labels.items()}
             for name, v in named.items()
             if v.labels
         },
         user_missing={name: v.missing_values() for name, v in named.items() if v.missing or v.tags},
         missing_ranges={name: v.missing for name, v in named.items() if v.missing},
     )
-
-
-def read_spss(path: Path, layout: Layout) -> Source:
-    from pyreadstat import read_sav
-
-    return _read(read_sav, path, layout, user_missing=True)
-
-
-def read_stata(path: Path, layout: Layout) -> Source:
-    from pyreadstat import read_dta
-
-    return _read(read_dta, path, layout, user_missing=True)
-
-
-def read_sas(path: Path, layout: Layout) -> Source:
-    """SAS keeps its value labels in a catalog, which is read if it has the data file's name."""
-    from pyreadstat import read_sas7bcat, read_sas7bdat
-
-    catalog = path.with_suffix(".sas7bcat")
-    formats = read_sas7bcat(catalog)[1].value_labels if catalog.exists() else {}
-    return _read(read_sas7bdat, path, layout, formats, user_missing=True)
-
-
-def read_sas_transport(path: Path, layout: Layout) -> Source:
-    from pyreadstat import read_xport
-
-    return _read(read_xport, path, layout)
-
-
-def _read(
-    read: Callable[..., Any],
-    path: Path,
-    layout: Layout,
-    formats: Mapping[str, Mapping[Any, str]] | None = None,
-    **options: Any,
-) -> Source:
-    encoding = None if layout.encoding == Layout().encoding else layout.encoding
-    _, size = read(path, metadataonly=True, encoding=encoding)
-    check_shape(size.number_rows or 0, size.number_columns or 0, str(path))
-    frame, about = read(path, encoding=encoding, **options)
-    variables = []
-    for name, cells in frame.items():
-        in_catalog = (formats or {}).get(about.variable_to_label.get(name), {})
-        labels = about.variable_value_labels.get(name, in_catalog)
-        # A tagged missing value of a numeric column comes as its bare letter.
-        tags = {letter: f".{letter}" for letter in about.missing_user_values.get(name, [])}
-        if tags:
-            cells = cells.astype(object).replace(tags)
-        if about.readstat_variable_types[name] != "string":
-            labels = {f".{v}" if isinstance(v, str) else v: label for v, label in labels.items()}
-        missing = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
-        title = about.column_names_to_labels.get(name)
-        variables.append(Variable(name, cells, title, labels, missing, list(tags.values())))
-    return labelled_table(variables, path)
-
-
-def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:
-    from pyreadstat import write_sav
-
-    ranges: dict[str, list[Any]] = {
-        name: [low if low == high else {"lo": low, "hi": high} for low, high in spans]
-        for name, spans in like.missing_ranges.items()
-        if name in frame
-    }
-    for name, tags in tagged_columns(like).items():
-        if name in frame and frame[name].dtype.kind not in "iuf":
-            ranges[name] = tags
-    labelled = like.labels.keys() & set(frame)
-    labels = {name: _labels_by_value(frame[name], like.labels[name]) for name in labelled}
-    _write(write_sav, frame, path, like, labels, missing_ranges=ranges)
-
-
-def write_stata(frame: pd.DataFrame, path: Path, like: Source) -> None:
-    from pyreadstat import write_dta
-
-    columns, tags = dict(frame.items()), {}
-    for name in tagged_columns(like).keys() & columns.keys():
-        texts = columns[name].map(text_of, na_action="ignore").astype(object)
-        columns[name] = texts.map(_number_or_letter, na_action="ignore")
-        if letters := [cell for cell in columns[name].unique() if isinstance(cell, str)]:
-            tags[name] = letters
-    numeric = {name for name in frame if name in tags or columns[name].dtype.kind in "iuf"}
-    labelled = numeric & like.labels.keys()
-    labels = {name: _stata_labels(like.labels[name], tags.get(name, [])) for name in labelled}
-    _write(write_dta, pd.DataFrame(columns), path, like, labels, missing_user_values=tags)
-
-
-def _stata_labels(labels: Mapping[str, str], letters: Sequence[str]) -> dict[Any, str]:
-    """The labels of the whole numbers and of the tags that occur. Stata takes no others."""
-    kept: dict[Any, str] = {x: labels[f".{x}"] for x in letters if f".{x}" in labels}
-    return kept | {int(text): labels[text] for text in labels if text.lstrip("-").isdecimal()}
-
-
-def tagged_columns(source: Source) -> dict[str, list[str]]:
-    """The tagged missing values of each column that has any."""
-    tags = {
-        name: sorted(filter(_TAG.fullmatch, codes)) for name, codes in source.user_missing.items()
-    }
-    return {name: own for name, own in tags.items() if own}
-
-
-def _number_or_letter(text: str) -> float | str:
-    return text[1].lower() if _TAG.fullmatch(text.lower()) else float(text)
-
-
-def _write(
-    write: Callable[..., None],
-    frame: pd.DataFrame,
-    path: Path,
-    like: Source,
-    labels: dict[str, dict[Any, str]],
-    **missing: Any,
-) -> None:
-    from pyreadstat import PyreadstatError, ReadstatError
-
-    frame = frame.astype({name: float for name in frame if frame[name].dtype.kind in "iuf"})
-    titles = {name: title for name, title in like.titles.items() if name in frame}
-    try:
-        write(frame, path, column_labels=titles, variable_value_labels=labels, **missing)
-    except (PyreadstatError, ReadstatError) as error:
-        if "Unable to write" in str(error):  # all that ReadStat says of a full disk
-            raise OSError(errno.ENOSPC, str(error)) from None
-        raise InputError(
-            f"A {path.suffix} file cannot hold this table: {error}. Write CSV or Parquet."
-        ) from None
-
-
-def _labels_by_value(column: pd.Series, labels: Mapping[str, str]) -> dict[Any, str]:
-    """Labels under the values as the column has them."""
-    if column.dtype.kind in "iuf":
-        return {float(text): label for text, label in labels.items() if is_number(text)}
-    values = {_spelled(value): value for value in column.dropna().unique()}
-    return {values.get(text, text): label for text, label in labels.items()}

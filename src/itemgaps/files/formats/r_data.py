@@ -13,8 +13,8 @@ import pandas as pd
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import text_of
+from itemgaps.files.formats.compressed import unpacked
 from itemgaps.files.formats.labelled import Variable, labelled_table
-from itemgaps.files.formats.packed import unpacked
 from itemgaps.files.formats.source import Source
 from itemgaps.limits import check_shape
 from itemgaps.wording import option, some

@@ -15,10 +15,15 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import distinct, text_of
 from itemgaps.files.formats.delimited import read_delimited
-from itemgaps.files.formats.labelled import read_sas, read_sas_transport, read_spss, read_stata
 from itemgaps.files.formats.parquet import read_parquet
 from itemgaps.files.formats.r_data import read_r
 from itemgaps.files.formats.source import Source
+from itemgaps.files.formats.spss_stata_sas import (
+    read_sas,
+    read_sas_transport,
+    read_spss,
+    read_stata,
+)
 from itemgaps.files.formats.workbook import read_workbook
 from itemgaps.files.guess.rows import header_copies, quiz_headings, summary_rows, survey_header_rows
 from itemgaps.limits import check_shape

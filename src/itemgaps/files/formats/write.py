@@ -11,9 +11,9 @@ from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.files.cells import plain_numbers, text_of
 from itemgaps.files.formats.delimited import write_delimited
-from itemgaps.files.formats.labelled import tagged_columns, write_spss, write_stata
 from itemgaps.files.formats.parquet import write_parquet
 from itemgaps.files.formats.source import Source
+from itemgaps.files.formats.spss_stata_sas import tagged_columns, write_spss, write_stata
 from itemgaps.files.formats.workbook import write_workbook
 from itemgaps.files.guess.names import PERSON
 

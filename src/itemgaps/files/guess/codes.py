@@ -109,7 +109,8 @@ def is_an_id(name: str, values: np.ndarray) -> bool:
     """
     if not any(pattern.fullmatch(name) for pattern in (SCHOOL, BOOKLET, ANY_ID)):
         return False
+    if not CLASS.fullmatch(name):
+        return True
     levels = np.unique(values)
-    return (
-        not CLASS.fullmatch(name) or len(levels) > MOST_VALUES or bool((np.diff(levels) == 1).all())
-    )
+    consecutive = bool((np.diff(levels) == 1).all())
+    return consecutive or len(levels) > MOST_VALUES

@@ -28,10 +28,10 @@ def design_columns(
     `empty` and `filled` are persons x items. The list is empty for a design that no column
     explains, and None stands for no design.
     """
-    answered = filled.any(axis=1)
+    answered = np.any(filled, axis=1)
     present = np.flatnonzero(answered)
     if len(present) < len(filled):
-        if (untested := _untested(answered, empty.any(axis=1), booklet, groups)) is not None:
+        if (untested := _untested(answered, np.any(empty, axis=1), booklet, groups)) is not None:
             return untested
         empty, filled, booklet = empty[present], filled[present], booklet[present]
         groups = {name: codes[present] for name, codes in groups.items()}

@@ -322,11 +322,12 @@ def _splits_clusters(ids: np.ndarray, outer: np.ndarray) -> bool:
     sizes, clusters = np.bincount(both), len(np.unique(ids))
     to_and_fro = _runs(ids) == clusters and _runs(both) > len(sizes)
     of_persons = to_and_fro and 2 * np.bincount(outer).max() > len(outer)
-    return len(sizes) > clusters and not of_persons and np.median(sizes) >= _FEWEST_IN_A_CLUSTER
+    large = bool(np.median(sizes) >= _FEWEST_IN_A_CLUSTER)
+    return len(sizes) > clusters and large and not of_persons
 
 
 def _runs(codes: np.ndarray) -> int:
-    return 1 + np.count_nonzero(np.diff(codes))
+    return 1 + int(np.count_nonzero(np.diff(codes)))
 
 
 def are_copies(same_answers: int) -> bool:

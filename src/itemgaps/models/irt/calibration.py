@@ -19,8 +19,8 @@ from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.parameters import FIXED
+from itemgaps.models.irt.problem import set_up
 from itemgaps.models.irt.reported import Reported
-from itemgaps.models.irt.start import set_up
 from itemgaps.models.irt.ties import Tie
 from itemgaps.options import Calibrating, GapScoring, Positive, takes
 

@@ -13,7 +13,7 @@ from itemgaps.inference.measures import Replications
 from itemgaps.study.records import Record
 from itemgaps.study.results import StudyResults
 from itemgaps.study.stages.batch import Batch
-from itemgaps.study.stages.summary import read_summary
+from itemgaps.study.stages.data_summary import read_summary
 
 _COUNTS = ("replications", "failed", "unconverged", "boundary", "fits", "boundary_fits")
 _MEASURED = {"value": float, "mcse": float}

@@ -15,9 +15,9 @@ from itemgaps.study.stages.data_records import (
     to_dataset,
     to_truth,
 )
+from itemgaps.study.stages.data_summary import Drawn, missing_rates, write_summarised
 from itemgaps.study.stages.failures import attempt, failure_in
 from itemgaps.study.stages.named_rows import row
-from itemgaps.study.stages.summary import Drawn, missing_rates, write_summarised
 
 
 def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | None) -> None:

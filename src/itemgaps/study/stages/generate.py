@@ -6,9 +6,9 @@ from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.study.stages.batch import Batch, Call
 from itemgaps.study.stages.data_records import data_record, to_dataset
+from itemgaps.study.stages.data_summary import Drawn, missing_rates, write_summarised
 from itemgaps.study.stages.failures import attempt
 from itemgaps.study.stages.named_rows import row
-from itemgaps.study.stages.summary import Drawn, missing_rates, write_summarised
 
 
 def generate(batch: Batch, population: Call, study_stream: str) -> None:
