@@ -115,7 +115,11 @@ class CalibrationResult(Result):
     def persons(self) -> pd.DataFrame:
         """The file's persons with their posterior mean `eap` and its SD `eap_se`."""
         fit, sample = self._fit, self._sample
-        scores = {"n_scores": sample.answered, "eap": fit.eaps, "eap_se": fit.eap_sds}
+        scores = {
+            "n_scores": sample.everyone.count_scores(),
+            "eap": fit.eaps,
+            "eap_se": fit.eap_sds,
+        }
         return sample.with_columns(scores, "Rename it in the file.")
 
     def tidy(self) -> pd.DataFrame:

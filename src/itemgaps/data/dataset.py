@@ -269,11 +269,15 @@ class Dataset:
         """A copy with the tables alone, from which persons are selected at little cost."""
         return self.select(np.zeros(0, dtype=np.intp))
 
-    def answers_and_totals(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each person's number of scores, and their sum."""
-        person, score = self.person[self.observed], self.score[self.observed]
-        answers = np.bincount(person, minlength=self.n_persons)
-        return answers, np.bincount(person, score, self.n_persons)
+    def count_scores(self) -> np.ndarray:
+        """Each person's number of scores."""
+        bounds = np.arange(self.n_persons + 1, dtype=self.person.dtype)
+        given = np.diff(np.searchsorted(self.person, bounds))
+        return given - np.bincount(self.person[self.gaps], minlength=self.n_persons)
+
+    def sum_scores(self) -> np.ndarray:
+        """Each person's total, to which a gap adds nothing."""
+        return np.bincount(self.person, self.score.clip(min=0), self.n_persons)
 
     def complete_persons(self, names: Iterable[str]) -> np.ndarray:
         """True for each person who has a value in all these columns."""

@@ -149,7 +149,7 @@ def _with_scores(table: Source, outcome: str, request: Request, layout: Layout) 
         ids = ",".join([*loaded.roles.person_columns, varying[0]])
         fix = f" To score each {varying[0]} apart, use {option('person', ids)}."
         raise InputError(f"{varying[0]!r} varies within a person.{fix}")
-    answers, total = data.answers_and_totals()
+    answers, total = data.count_scores(), data.sum_scores()
     score = np.where(answers > 0, total / (answers.clip(1) if outcome == "score" else 1), np.nan)
     what = f"{'mean' if outcome == 'score' else 'sum'} of a person's scores"
     note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)}); gaps are skipped."

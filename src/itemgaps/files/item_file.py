@@ -178,7 +178,9 @@ def _from_intercepts(table: ItemTable, slopes: np.ndarray) -> np.ndarray:
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:
-    return np.ma.masked_invalid(rows).mean(axis=1).filled(np.nan)
+    """Of each row's numbers; NaN for a row without any."""
+    counts = np.sum(~np.isnan(rows), axis=1)
+    return np.nansum(rows, axis=1) / np.where(counts > 0, counts, np.nan)
 
 
 def _near(first: np.ndarray | float, second: np.ndarray) -> np.ndarray:

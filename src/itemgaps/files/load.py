@@ -271,10 +271,8 @@ class Loaded:
             yield "Gaps after a person's last answer, in the file's order, are not reached."
         if roles.duplicates:
             yield f"Kept {counted(roles.duplicates, 'duplicate row')}."
-        answered = np.zeros(data.n_persons, dtype=bool)
-        answered[data.person[data.observed]] = True
         for noun, ids, counts in (
-            ("person", roles.person.levels, answered),
+            ("person", roles.person.levels, data.count_scores()),
             ("item", roles.item_names, self._by_item["observed"]),
         ):
             if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:

@@ -52,14 +52,6 @@ class Sample:
     def background(self) -> Table:
         return self.data.background(self.variables)
 
-    @property
-    def answered(self) -> np.ndarray:
-        """The number of scores of everyone."""
-        data = self.everyone
-        bounds = np.arange(data.n_persons + 1, dtype=np.int32)
-        given = np.diff(np.searchsorted(data.person, bounds))
-        return given - np.bincount(data.person[data.gaps], minlength=data.n_persons)
-
     def with_columns(self, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:
         """The file's persons with new columns, which have values for those kept or for everyone."""
         frame = self.loaded.person_frame()
@@ -70,9 +62,9 @@ class Sample:
                 frame[name] = frame[name].mask(frame[name].isin(gaps))
         if taken := [name for name in columns if name in frame]:
             raise InputError(f"The file already has a column {some(taken)}. {remedy}")
-        kept = frame.index[self.kept]
+        kept = np.flatnonzero(self.kept)
         added = {
-            name: pd.Series(values, frame.index if len(values) == len(frame) else kept)
+            name: values if len(values) == len(frame) else pd.Series(values, kept)
             for name, values in columns.items()
         }
         return pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns")
@@ -82,7 +74,7 @@ class Sample:
         weights = self.measuring.weights
         weighted = f" Persons are weighted by {weights}." if weights else ""
         yield _SCORED_WRONG[self.measuring.wrong] + weighted
-        if silent := np.count_nonzero(self.answered[self.kept] == 0):
+        if silent := np.count_nonzero(self.data.count_scores() == 0):
             yield f"With no score, the ability of {counted(silent, 'person')} is only predicted."
         weighed = has_weight(self.everyone, weights)
         if not weighed.all():

@@ -31,7 +31,7 @@ def default_background(
     `loaded` has every column. `clusters` allows factors with many levels, such as schools.
     """
     data = loaded.data
-    answers, total = data.answers_and_totals()
+    answers, total = data.count_scores(), data.sum_scores()
     taken = {*taken, *about_items(loaded.roles.source, loaded.roles.item_columns)}
     usable, strength, doubtful = {}, {}, []
     for name in loaded.covariates.keys() & data.persons.keys():

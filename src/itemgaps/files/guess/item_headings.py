@@ -68,9 +68,12 @@ class ItemColumn:
         return numbers
 
     @cached_property
+    def _bare(self) -> list[str]:
+        return [_AFTER_THE_ESTIMATE.sub("", cell).replace("–", "-") for cell in self.cells]
+
+    @cached_property
     def _parsed(self) -> np.ndarray:
-        bare = [_AFTER_THE_ESTIMATE.sub("", cell).replace("–", "-") for cell in self.cells]
-        return parse_numbers(bare, self.heading, self.decimal)
+        return parse_numbers(self._bare, self.heading, self.decimal)
 
     def may_be_parameter(self) -> bool:
         """Whether a column that has no symbol could belong to the model all the same.
@@ -80,6 +83,8 @@ class ItemColumn:
         if not self.continued and _STANDARD_ERROR.search(self.words):
             return False
         if _DESCRIPTIONS.search(self.words):
+            return False
+        if not any(is_number(canonical(cell)) for cell in self._bare):
             return False
         numbers = self._parsed
         numbers = numbers[np.isfinite(numbers)]
