@@ -27,11 +27,7 @@ class Completer:
         self.loaded, self.roles = loaded, loaded.roles
         set_aside = [name for names in self.roles.set_aside.values() for name in names]
         self.frame = self.roles.source.frame.drop(columns=set_aside)
-        self.data, places = loaded.administered
-        self.rows = np.where(places < 0, -1, loaded.rows[places])
-        if self.roles.wide:
-            own_row = first_rows(self.roles.person.codes)[self.data.person]
-            self.rows = np.where(places < 0, own_row, self.rows)
+        self.data = loaded.with_gaps()
         self.rescored = loaded.from_answers
         self.scores = [str(score) for score in range(self.data.top_scores.max() + 1)]
 
@@ -85,6 +81,15 @@ class Completer:
         rescored = "The completed tables hold scores in place of the raw answers."
         dropped = f"They lack the columns that are no items: {', '.join(self.roles.set_aside)}."
         return [rescored] * self.rescored + [dropped] * bool(self.roles.set_aside)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The table's row for each response; -1 for a pair that a long table lacks."""
+        _, places = self.loaded.administered
+        if self.roles.wide:
+            own_row = first_rows(self.roles.person.codes)[self.data.person]
+            return np.where(places < 0, own_row, self.loaded.rows[places])
+        return np.where(places < 0, -1, self.loaded.rows[places])
 
     @cached_property
     def _by_item(self) -> list[np.ndarray]:
