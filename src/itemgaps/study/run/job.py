@@ -56,7 +56,8 @@ def main(spec: dict[str, Any]) -> None:
     if spec["compiles"]:
         from itemgaps.study.run.locks import compile_in_turns
 
-        compile_in_turns(Path("results", ".compiling").absolute())
+        own_code = any(name.partition(".")[0] != "itemgaps" for name in spec["modules"])
+        compile_in_turns(Path("results", ".compiling").absolute(), own_code)
     execute(job, _Disk(verify))
 
 

@@ -41,11 +41,12 @@ def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> Bas
 
 
 @cache
-def compile_in_turns(path: Path) -> None:
+def compile_in_turns(path: Path, own_code: bool = False) -> None:
     """Use numba's compiler only while holding `path`, so that each kernel is compiled once.
 
     A turn lasts from a miss in the cache until numba's compiler is idle again. Whoever has waited
-    looks into the cache once more, and finds there what the process before has compiled.
+    looks into the cache once more, and finds there what the process before has compiled. The
+    kernels in a user's `own_code` announce no miss, so there every look into the cache is a turn.
     """
     from numba.core import event
 
@@ -54,7 +55,7 @@ def compile_in_turns(path: Path) -> None:
         lock: BaseFileLock | None = None
 
         def on_start(self, started: event.Event) -> None:
-            if started.kind == _CACHE_MISS and self.lock is None:
+            if self.lock is None and (own_code or started.kind == _CACHE_MISS):
                 self.lock = _acquired(path, wait=True)
             self.depth += 1
 
