@@ -99,3 +99,19 @@ def test_a_study_file_gives_the_same_numbers():
     stored = StudyResults.read(RELEASED / "aggregate").performance
     both = stored.merge(now, on=["method", "parameter", "measure"], how="left")
     np.testing.assert_allclose(both["value_x"], both["value_y"], rtol=1e-4, atol=1e-6)
+
+
+def test_a_lone_two_point_item_is_calibrated_as_it_was():
+    stored = pd.read_csv(RELEASED / "items_gpcm.csv")
+    items = itemgaps.calibrate(RELEASED / "credit.csv", model="gpcm", omitted=9).tidy()
+    assert items["item"].tolist() == stored["item"].tolist()
+    assert items["a"].tolist() == pytest.approx(stored["a"].tolist(), rel=1e-4)
+
+
+def test_given_parameters_settle_that_a_column_after_the_background_is_an_item():
+    frame = pd.read_csv(RELEASED / "scores.csv")
+    frame.insert(frame.columns.get_loc("Q6"), "age", frame.index + 20)
+    with pytest.raises(itemgaps.InputError, match="Q6 may be no part of the test"):
+        itemgaps.pv(frame, [], omitted=9)
+    result = itemgaps.pv(frame, [], omitted=9, parameters=RELEASED / "items_2pl.csv")
+    assert result.reading.n_items == 6

@@ -63,7 +63,9 @@ def calibrate(
         )
     model = calibrating.item_model
     partial = model in PARTIAL_CREDIT or bool(fixed and fixed.b.shape[1] > 1)
-    sample = read_sample(data, layout, measuring, covariates, partial_credit=partial, complete=True)
+    sample = read_sample(
+        data, layout, measuring, covariates, partial_credit=partial, complete=True, given=given
+    )
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors])
     fit = calibration.calibrate(
         sample.data, model, calibrating.priors, covariates=sample.background, anchors=fixed, se=se

@@ -22,7 +22,7 @@ from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
 from itemgaps.files.guess.designs import are_booklets
 from itemgaps.files.guess.labels import labels_mark_omissions
-from itemgaps.files.guess.roles import never_groups
+from itemgaps.files.guess.roles import NOTHING_EXPECTED, Expected, never_groups
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
 from itemgaps.files.scores import read_scores
@@ -43,11 +43,12 @@ def load(
     labels: Collection[str] = (),
     response: str | None = None,
     groups: Sequence[Sequence[str]] = (),
+    expected: Expected = NOTHING_EXPECTED,
 ) -> Loaded:
     """Read and check the responses, with the `columns` that a command uses.
 
-    `labels` are read as categories. `response` and `groups` come from a formula, and help to
-    tell the roles of the columns. With `every_column`, the unused ones are read too.
+    `labels` are read as categories. `response` and `groups` come from a formula, and with
+    `expected` help to tell the roles of the columns. With `every_column`, the unused are read too.
     """
     source = read_table(data, layout)
     key, key_table = read_key(layout)
@@ -58,7 +59,7 @@ def load(
 
     booklets = select_columns(layout.booklet, available)
     used = select_columns(columns, [*available, *(OWN_IDS if response else ())])
-    needs = Needs([*used, *booklets], response, groups)
+    needs = Needs([*used, *booklets], response, groups, expected)
     roles = find_roles(source, layout, needs, key)
     for table in sources:
         table.check_used([*needs.columns, *roles.person_columns, *roles.item_columns])

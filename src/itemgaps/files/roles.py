@@ -15,6 +15,8 @@ from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.labels import not_items
 from itemgaps.files.guess.names import IMPUTATION, PERSON, SCHOOL, named
 from itemgaps.files.guess.roles import (
+    NOTHING_EXPECTED,
+    Expected,
     are_copies,
     id_scopes,
     ids_restart,
@@ -31,11 +33,12 @@ from itemgaps.wording import counted, option, some
 
 @dataclass(frozen=True)
 class Needs:
-    """What a command reads: `columns` are never items, and the rest comes from its formula."""
+    """What a command reads. `columns` are never items; `response` and `groups` are a formula's."""
 
     columns: Sequence[str] = ()
     response: str | None = None
     groups: Sequence[Sequence[str]] = ()
+    items: Expected = NOTHING_EXPECTED
 
     @property
     def grouping(self) -> list[str]:
@@ -172,7 +175,7 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) 
         raise InputError(f"{some(both)} cannot be an item and also an id or a covariate.")
     if keyed:
         items = keyed_items(source, keyed, taken)
-    items = items or _guessed_items(source, taken, needs.response)
+    items = items or _guessed_items(source, taken, needs)
     # Only a pattern or a range can take in a column by accident.
     exact = {*listed(layout.items), *key}
     set_aside = {
@@ -185,13 +188,13 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) 
     return replace(roles, item_columns=items, set_aside=set_aside)
 
 
-def _guessed_items(source: Source, taken: set[str], response: str | None) -> list[str]:
+def _guessed_items(source: Source, taken: set[str], needs: Needs) -> list[str]:
     try:
-        return wide_items(source, taken)
+        return wide_items(source, taken, needs.items)
     except InputError as error:
-        if response in (None, "score", *source.names):
+        if needs.response in (None, "score", *source.names):
             raise
-        raise InputError(f"{unknown('column', response, source.names)} {error}") from None
+        raise InputError(f"{unknown('column', needs.response, source.names)} {error}") from None
 
 
 def _long(source: Source, layout: Layout, needs: Needs) -> Roles:

@@ -17,6 +17,8 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
 from itemgaps.files.guess.background import default_background
+from itemgaps.files.guess.roles import Expected
+from itemgaps.files.item_file import ItemFile
 from itemgaps.files.load import Loaded, load
 from itemgaps.formula.coding import as_factor
 from itemgaps.limits import check_size
@@ -97,11 +99,12 @@ def read_sample(
     partial_credit: bool,
     complete: bool = False,
     choose: bool = False,
+    given: ItemFile | None = None,
 ) -> Sample:
     """Read the file. The background is the `variables`, then the categorical ones.
 
     With `choose`, it is taken from the file's columns instead. With `complete`, persons who lack
-    one of its values are left out.
+    one of its values are left out. The `given` parameters help to tell which columns are items.
     """
     wanted = entries(variables, measuring.categorical)
     columns = entries(wanted, measuring.weights)
@@ -113,6 +116,7 @@ def read_sample(
         labels=labels,
         partial_credit=partial_credit,
         every_column=choose,
+        expected=Expected(set(given.parameters.names.tolist()) if given else (), partial_credit),
     )
     chosen: Table = {}
     if choose:

@@ -61,6 +61,7 @@ class Measurement:
             conditioning.background,
             partial_credit=partial,
             choose=choose,
+            given=given,
         )
         return cls(sample, calibrating, given)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -149,7 +150,18 @@ def _share_of_scores(source: Source, name: str) -> float:
     return float(np.mean(np.array(scores)[codes[codes >= 0]])) if (codes >= 0).any() else 0.0
 
 
-def wide_items(source: Source, taken: Collection[str]) -> list[str]:
+class Expected(NamedTuple):
+    """What a command knows of the items: the `names` that have parameters, and whether the user
+    chose a model for `partial_credit`."""
+
+    names: Collection[str] = ()
+    partial_credit: bool = False
+
+
+NOTHING_EXPECTED = Expected()
+
+
+def wide_items(source: Source, taken: Collection[str], expected: Expected) -> list[str]:
     """The one large family of numbered columns with few values, such as Q1, Q2, ...
 
     Values alone cannot tell an item from a 0/1 covariate, so anything less plain is a question.
@@ -166,7 +178,8 @@ def wide_items(source: Source, taken: Collection[str]) -> list[str]:
         raise _which_items(source, doubt, [*items, *rivals], items)
     span = source.names[source.names.index(items[0]) : source.names.index(items[-1]) + 1]
     kin = [name for name in kin_of(items, free) if not SUFFIX.search(name)]
-    if strays := _cut_off(span, items) or _odd_end(source, items):
+    odd = _cut_off(span, items) or _odd_end(source, items, expected.partial_credit)
+    if strays := [name for name in odd if name not in expected.names]:
         doubt = f"{some(strays)} may be no part of the test, by place or values."
         raise _which_items(source, doubt, [name for name in items if name not in strays], items)
     if {*few, *kin}.intersection(span).difference(items) or _is_mixed(items):
@@ -229,11 +242,11 @@ def _cut_off(span: list[str], items: list[str]) -> list[str]:
     return [name for name in items if name not in longest]
 
 
-def _odd_end(source: Source, items: list[str]) -> list[str]:
+def _odd_end(source: Source, items: list[str], partial_credit: bool) -> list[str]:
     """The first or last columns, if they alone are full of values that most others lack.
 
     A questionnaire is often numbered on from the test. Two or more items with 0, 1 and 2 are the
-    usual end of a test, and pass.
+    usual end of a test, and pass. So does one, where it is the reason for a `partial_credit` model.
     """
     answers = {name: _answers(source, name) for name in items}
     holders = Counter(value for counts in answers.values() for value in counts)
@@ -244,7 +257,8 @@ def _odd_end(source: Source, items: list[str]) -> list[str]:
         for name, counts in answers.items()
         if 10 * sum(counts.get(value, 0) for value in rare) > sum(counts.values())
     ]
-    two_points = len(odd) > 1 and all(answers[name].keys() == {"0", "1", "2"} for name in odd)
+    three_scores = all(answers[name].keys() == {"0", "1", "2"} for name in odd)
+    two_points = three_scores and (len(odd) > 1 or partial_credit)
     at_an_end = odd in (items[: len(odd)], items[-len(odd) :])
     plain = len(items) - len(odd) > max(len(odd), _MOST_IN_A_SIDE_FAMILY)
     return odd if at_an_end and plain and not two_points else []
