@@ -1,5 +1,8 @@
 """`summarise` against statsmodels and the formulas written out."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -239,3 +242,9 @@ def test_the_persons_own_country_does_not_split_their_schools(frame, order):
     with_country = frame.assign(country=born).sort_values(order)
     results = (itemgaps.summarise(table, cluster="school") for table in (with_country, frame))
     pd.testing.assert_frame_equal(*(result.means for result in results))
+
+
+@pytest.mark.parametrize("command", ["summarise", "describe"])
+def test_a_command_without_kernels_starts_without_numba(command):
+    code = f"import sys, itemgaps; itemgaps.{command}; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from itemgaps.analyse.linear_regression import linear_formula
-from itemgaps.api.impute import Imputations
 from itemgaps.data.layout import Layout
 from itemgaps.files.draws import Request, read_draws, tables_of
 from itemgaps.options import Names, Sampling, takes
@@ -40,8 +39,8 @@ def summarise(
     >>> itemgaps.summarise(plausible_values, by="female", weights="weight", cluster="school")
     """
     request = Request(values, by, linear_formula(formula) if formula else None, sampling)
-    if isinstance(data, Imputations) and layout == Layout():
-        layout = data.layout
+    if isinstance(data, Result) and layout == Layout():
+        layout = getattr(data, "layout", layout)  # imputations know their tables' layout
     tables, outcomes, analysed = tables_of(data), [], []
     for draw in read_draws(tables, request, layout):
         outcomes.append(draw.outcome)
