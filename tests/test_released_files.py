@@ -115,3 +115,11 @@ def test_given_parameters_settle_that_a_column_after_the_background_is_an_item()
         itemgaps.pv(frame, [], omitted=9)
     result = itemgaps.pv(frame, [], omitted=9, parameters=RELEASED / "items_2pl.csv")
     assert result.reading.n_items == 6
+
+
+def test_anchors_settle_only_the_doubts_about_their_own_items():
+    frame = pd.read_csv(RELEASED / "scores.csv")
+    frame.insert(frame.columns.get_loc("Q2"), "age", frame.index + 20)
+    frame["Q7"] = frame.index % 4
+    with pytest.raises(itemgaps.InputError, match="Q7 may be no part of the test"):
+        itemgaps.calibrate(frame, model="gpcm", omitted=9, anchors=RELEASED / "items_2pl.csv")

@@ -178,10 +178,10 @@ def wide_items(source: Source, taken: Collection[str], expected: Expected) -> li
         raise _which_items(source, doubt, [*items, *rivals], items)
     span = source.names[source.names.index(items[0]) : source.names.index(items[-1]) + 1]
     kin = [name for name in kin_of(items, free) if not SUFFIX.search(name)]
-    odd = _cut_off(span, items) or _odd_end(source, items, expected.partial_credit)
-    if strays := [name for name in odd if name not in expected.names]:
-        doubt = f"{some(strays)} may be no part of the test, by place or values."
-        raise _which_items(source, doubt, [name for name in items if name not in strays], items)
+    for odd in _cut_off(span, items), _odd_end(source, items, expected.partial_credit):
+        if strays := [name for name in odd if name not in expected.names]:
+            doubt = f"{some(strays)} may be no part of the test, by place or values."
+            raise _which_items(source, doubt, [n for n in items if n not in strays], items)
     if {*few, *kin}.intersection(span).difference(items) or _is_mixed(items):
         raise _which_items(source, f"Columns with few values: {some(few, 14)}.")
     return items
