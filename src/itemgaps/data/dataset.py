@@ -90,7 +90,8 @@ class Dataset:
 
     `person_id` and `item_id` name the tables' ids, by default their first columns. `categories`
     has each item's number of scores where that is known, and `scale` what each item measures where
-    there is more than one ability.
+    there is more than one ability. `not_asked` marks, for a person column, the persons to whom it
+    does not apply or was not put: their values are missing, and are never drawn.
 
     Nothing is changed in place: a copy shares every array but the one that it replaces.
     """
@@ -107,6 +108,7 @@ class Dataset:
     sampling: SamplingDesign = SIMPLE_RANDOM
     categories: np.ndarray | None = None
     scale: Factor | None = None
+    not_asked: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, table in (("person_id", self.persons), ("item_id", self.items)):
@@ -262,7 +264,11 @@ class Dataset:
         rows = np.cumsum(keep, dtype=np.int32) - 1
         persons = {name: column[keep] for name, column in self.persons.items()}
         return replace(
-            kept, person=rows[kept.person], persons=persons, sampling=self.sampling[keep]
+            kept,
+            person=rows[kept.person],
+            persons=persons,
+            sampling=self.sampling[keep],
+            not_asked={name: mask[keep] for name, mask in self.not_asked.items()},
         )
 
     def without_responses(self) -> Dataset:
