@@ -38,16 +38,21 @@ def _folder(text: str) -> Any:
 
 def example(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+    name: Annotated[str, Option("--name", metavar="NAME", help="Which example.")] = "test",
 ) -> None:
-    """Write a simulated example file and its item table.
+    """Write the files of a simulated example.
 
-    It is a wide file of 600 students and 24 items, with 9 for omitted and 6 for not reached.
+    test: 600 students and 24 items, with 9 for omitted and 6 for not reached.
+
+    exam: raw answers to 20 multiple-choice items, and a key with one mistake.
 
         itemgaps example
         itemgaps describe example.csv --omitted 9 --not-reached 6
     """
-    itemgaps.example(folder)
-    print(f"Wrote {folder / 'example.csv'} and {folder / 'example_items.csv'}.")
+    from itemgaps.api.example import example_files
+
+    itemgaps.example(folder, name)
+    print(f"Wrote {' and '.join(str(folder / file) for file in example_files(name))}.")
 
 
 @data_command(Layout)

@@ -1,0 +1,1 @@
+"""The examples' files, and the modules that simulate the others."""
