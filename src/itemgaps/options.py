@@ -31,7 +31,7 @@ Positive = Annotated[float, Gt(0)]
 Names = str | Sequence[str] | None
 """Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
 
-ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm"]
+ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm", "graded"]
 
 MOST_DRAWS = 1000
 
@@ -122,7 +122,7 @@ class Imputing:
 class Calibrating:
     """How items are calibrated."""
 
-    model: ItemModel | None = declared("MODEL", "rasch, 2pl (the default), 3pl, pcm or gpcm.")
+    model: ItemModel | None = declared("MODEL", "rasch, 2pl (default), 3pl, pcm, gpcm or graded.")
     priors: bool | None = declared("", "Priors on a and c. By default only 3pl has them.")
 
     def __post_init__(self) -> None:

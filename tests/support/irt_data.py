@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 
 from itemgaps.data.dataset import Dataset, numbered
@@ -32,6 +32,9 @@ def random_items(rng, model, count):
         items, models = random_items(rng, "gpcm", count), np.resize(["3pl", "gpcm", "2pl"], count)
         items.b[models != "gpcm", 1:] = np.nan
         return replace(items, model=models, c=0.15 * (models == "3pl"))
+    if model == "graded":
+        items = random_items(rng, "gpcm", count)
+        return replace(items, model=model, b=np.sort(items.b, axis=1) + 0.4 * np.arange(-1, 2))
     a = np.ones(count) if model in ("rasch", "pcm") else rng.uniform(0.8, 2, count)
     b = rng.normal(0, 0.7, (count, 3 if "pcm" in model else 1))
     b[::2, 1:] = np.nan
@@ -42,6 +45,9 @@ def random_items(rng, model, count):
 def chances(items, item, ability):
     """The probability of each score (ability, score)."""
     steps = items.b[item][~np.isnan(items.b[item])]
+    if items.models[item] == "graded":
+        at_least = expit(items.a[item] * (ability[:, None] - steps))
+        return -np.diff(at_least, axis=1, prepend=1.0, append=0.0)
     logits = np.cumsum(items.a[item] * (ability[:, None] - steps), axis=1)
     known = softmax(np.column_stack([np.zeros(len(ability)), logits]), axis=1)
     return (1 - items.c[item]) * known + items.c[item] * (np.arange(len(steps) + 1) == 1)

@@ -7,11 +7,23 @@ from functools import cached_property
 
 import numpy as np
 
-from itemgaps.errors import InputError
+from itemgaps.data.dataset import ABILITY, Factor
+from itemgaps.errors import InputError, unknown
 from itemgaps.wording import some
 
-PARTIAL_CREDIT = ("pcm", "gpcm")
+PARTIAL_CREDIT = ("pcm", "gpcm", "graded")
+"""The models that take scores above 1."""
+
 UNIT_SLOPE = ("rasch", "pcm")
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """What each item measures, with the scales' means and covariance in the order of its levels."""
+
+    scale: Factor
+    means: np.ndarray
+    covariance: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +32,10 @@ class ItemParameters:
 
     `model` is one name for all items, or an array with each item's own. `a` and the lower
     asymptote `c` have one value an item. `b` has a row an item and a column a step: the
-    difficulty, or Masters' thresholds, padded with NaN. An item without an estimate is NaN
-    throughout, and its responses say nothing about ability. `mean` and `variance` describe
-    ability in the population of the calibration.
+    difficulty, Masters' thresholds or the graded model's, padded with NaN. An item without an
+    estimate is NaN throughout, and its responses say nothing about ability. `mean` and `variance`
+    describe ability in the population of the calibration: of several scales, the first.
+    `with_scales` sets `named_scales`; without them all items measure `ability`.
     """
 
     model: str | np.ndarray
@@ -34,6 +47,7 @@ class ItemParameters:
     variance: float = 1.0
     loglik: float = np.nan
     converged: bool = True
+    named_scales: Scales | None = None
 
     @property
     def models(self) -> np.ndarray:
@@ -50,13 +64,61 @@ class ItemParameters:
         """The highest score of each item; 0 for an item without an estimate."""
         return np.sum(~np.isnan(self.b), axis=1)
 
+    @property
+    def _scales(self) -> Scales:
+        lone = Factor(np.zeros(len(self.names), dtype=np.intp), (ABILITY,))
+        return self.named_scales or Scales(lone, np.array([self.mean]), np.array([[self.variance]]))
+
+    @property
+    def scales(self) -> tuple[str, ...]:
+        """The names of the scales, in order."""
+        return self._scales.scale.levels
+
+    @property
+    def scale(self) -> np.ndarray:
+        """The name of each item's scale."""
+        return np.array(self.scales)[self._scales.scale.codes]
+
+    @property
+    def means(self) -> np.ndarray:
+        """Each scale's mean."""
+        return self._scales.means
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The covariance of the scales."""
+        return self._scales.covariance
+
+    def with_scales(
+        self, scale: Factor, means: np.ndarray, covariance: np.ndarray
+    ) -> ItemParameters:
+        """A copy in which each item is on its `scale`."""
+        named = None if scale.levels == (ABILITY,) else Scales(scale, means, covariance)
+        mean, variance = float(means[0]), float(covariance[0, 0])
+        return replace(self, mean=mean, variance=variance, named_scales=named)
+
+    def of_scale(self, name: str) -> ItemParameters:
+        """One scale as the only ability. The items of the others stay, without an estimate."""
+        if name not in self.scales:
+            raise unknown("scale", name, self.scales)
+        k, own = self.scales.index(name), self.scale == name
+        return replace(
+            self,
+            a=np.where(own, self.a, np.nan),
+            b=np.where(own[:, None], self.b, np.nan),
+            c=np.where(own, self.c, np.nan),
+            mean=float(self.means[k]),
+            variance=float(self.covariance[k, k]),
+            named_scales=None,
+        )
+
     def for_names(self, names: np.ndarray) -> ItemParameters:
         """The named items, in that order. An unknown item has no estimate."""
         if np.array_equal(names, self.names):
             return self
         position = {name: row for row, name in enumerate(self.names.tolist())}
         rows = np.array([position.get(name, -1) for name in names.tolist()], dtype=int)
-        known = rows >= 0
+        known, scales = rows >= 0, self.named_scales
         return replace(
             self,
             model=self.model if isinstance(self.model, str) else self.model[rows],
@@ -64,6 +126,7 @@ class ItemParameters:
             a=np.where(known, self.a[rows], np.nan),
             b=np.where(known[:, None], self.b[rows], np.nan),
             c=np.where(known, self.c[rows], np.nan),
+            named_scales=scales and replace(scales, scale=scales.scale[rows]),
         )
 
 

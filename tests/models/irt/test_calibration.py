@@ -19,7 +19,7 @@ from itemgaps.models.kernels import simd
 from itemgaps.models.kernels.jit import kernel
 from itemgaps.wording import speaking
 
-MODELS = ["rasch", "2pl", "3pl", "pcm", "gpcm", "mixed"]
+MODELS = ["rasch", "2pl", "3pl", "pcm", "gpcm", "graded", "mixed"]
 GROUPS = Factor(np.arange(500) % 7 // 3, ("A", "B", "C"))
 STRUCTURES = {
     "one group": {},

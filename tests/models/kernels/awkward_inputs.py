@@ -10,6 +10,7 @@ import pandas as pd
 from numba.core.dispatcher import Dispatcher
 
 import itemgaps
+from itemgaps.data.items import PARTIAL_CREDIT
 
 # Around the widths of the kernels' blocks and vectors.
 SHAPES = [(2, 2), (3, 9), (17, 3), (33, 5), (65, 17)]
@@ -47,9 +48,9 @@ def calls(rng):
             yield itemgaps.fit, binary, {"formula": formula, "se": se}
         for formula, method in product(FORMULAS, ["multilevel", "regression", "chained_equations"]):
             yield itemgaps.impute, binary, {"formula": formula, "method": method, "imputations": 2}
-        for model in ["rasch", "2pl", "3pl", "pcm", "gpcm"]:
-            table = credit if "pcm" in model else binary
-            options = {"model": model, "scores": [0, 1, 2, 3] if "pcm" in model else [0, 1]}
+        for model in ["rasch", "2pl", "3pl", "pcm", "gpcm", "graded"]:
+            table = credit if model in PARTIAL_CREDIT else binary
+            options = {"model": model, "scores": [0, 1, 2, 3] if table is credit else [0, 1]}
             options["priors"] = model not in ("rasch", "pcm")
             yield itemgaps.calibrate, table, options
             for background in ["x", "x,partly,label"]:

@@ -12,26 +12,34 @@ from itemgaps.models.kernels.jit import kernel
 SLOPE, GUESSING = 0, -1
 """Columns of `Curves.values`. Between them, column k holds the intercept of score k."""
 
+EMPTY = 1e-6
+"""A category of a graded item whose two intercepts are closer than this was used by nobody."""
+
+_CHANCE_OF_EMPTY = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """A row of `values` for each item: its slope, intercepts, and logit of the lower asymptote.
 
-    `guessed` marks the 3PL items; without any, the column GUESSING is absent. The other models
-    are cases of the GPCM. An item whose top score is 0 is left out of the likelihood.
+    `guessed` marks the 3PL items; without any, the column GUESSING is absent. `graded` marks
+    those of the graded model, and the other models are cases of the GPCM. An item whose top score
+    is 0 is left out of the likelihood.
     """
 
     values: np.ndarray
     top_scores: np.ndarray
     guessed: np.ndarray
+    graded: np.ndarray
 
     @classmethod
     def of(cls, items: ItemParameters) -> Curves:
-        columns = [items.a, -items.a[:, None] * np.cumsum(items.b, axis=1)]
+        graded = items.models == "graded"
+        columns = [items.a, intercepts(items.a, items.b, graded)]
         guessed = (items.models == "3pl") & (items.top_scores <= 1)
         if guessed.any():
             columns.append(logit(np.maximum(items.c, 1e-300)))
-        return cls(np.nan_to_num(np.column_stack(columns)), items.top_scores, guessed)
+        return cls(np.nan_to_num(np.column_stack(columns)), items.top_scores, guessed, graded)
 
     @property
     def n_scores(self) -> int:
@@ -39,14 +47,28 @@ class Curves:
 
     @property
     def steepness(self) -> np.ndarray:
-        """Each item's slope, counted over all its steps."""
-        return np.abs(self.values[:, SLOPE]) * self.top_scores
+        """Each item's slope, counted over all its steps. Those of a graded item hardly add up."""
+        steps = np.where(self.graded, np.minimum(self.top_scores, 1.4), self.top_scores)
+        return np.abs(self.values[:, SLOPE]) * steps
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """What a unit of ability adds to the logit beside each intercept (item, step)."""
+        steps = np.where(self.graded[:, None], 1, np.arange(1, self.n_scores))
+        return self.values[:, SLOPE, None] * steps
+
+    @property
+    def widths(self) -> np.ndarray:
+        """The logits that the middle categories of the graded items span."""
+        inner = self.graded[:, None] & (np.arange(2, self.n_scores) <= self.top_scores[:, None])
+        return -np.diff(self.values[:, 1 : self.n_scores], axis=1)[inner]
 
     def traditional(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The `a`, `b` and `c` of `ItemParameters`."""
         used = self.top_scores > 0
         a = np.where(used, self.values[:, SLOPE], np.nan)
-        b = -np.diff(self.values[:, 1 : self.n_scores], axis=1, prepend=0.0) / a[:, None]
+        own = self.values[:, 1 : self.n_scores]
+        b = -np.where(self.graded[:, None], own, np.diff(own, axis=1, prepend=0.0)) / a[:, None]
         b[np.arange(1, self.n_scores) > self.top_scores[:, None]] = np.nan
         c = np.zeros(len(a))
         c[self.guessed] = 1 / (1 + np.exp(-self.values[self.guessed, GUESSING]))
@@ -59,10 +81,17 @@ class Curves:
         shape = (self.n_scores, len(nodes))
         chances, logs = np.zeros((2, n_items, *shape))
         derivatives = np.zeros((n_items, n_parameters, *shape))
-        for form, own in (_partial_credit, ~self.guessed), (_three_parameter, self.guessed):
+        credit = ~(self.guessed | self.graded)
+        forms = (_partial_credit, credit), (_three_parameter, self.guessed), (_graded, self.graded)
+        for form, own in forms:
             if (top_scores := self.top_scores * own).any():
                 form(self.values, top_scores, nodes, chances, logs, derivatives)
         return chances, logs, derivatives
+
+
+def intercepts(a: np.ndarray, b: np.ndarray, graded: np.ndarray) -> np.ndarray:
+    """The intercepts (item, step) of items with these slopes and thresholds."""
+    return -a[:, None] * np.where(graded[:, None], b, np.cumsum(b, axis=1))
 
 
 def logit(chances: np.ndarray) -> np.ndarray:
@@ -131,3 +160,41 @@ def _three_parameter(
                 derivatives[j, SLOPE, k, q] = sign * knows * nodes[q]
                 derivatives[j, 1, k, q] = sign * knows
                 derivatives[j, GUESSING, k, q] = sign * c
+
+
+@kernel
+def _graded(
+    values: np.ndarray,
+    top_scores: np.ndarray,
+    nodes: np.ndarray,
+    chances: np.ndarray,
+    logs: np.ndarray,
+    derivatives: np.ndarray,
+) -> None:
+    """P(k or more) = logistic(slope theta + intercept_k) (Samejima 1969). The difference P(k) is
+    P(k or more) P(k or less) (1 - exp(-width)), which has no cancellation."""
+    at_least, below = np.empty(len(nodes)), np.empty(len(nodes))
+    for j in range(len(values)):
+        top = top_scores[j]
+        if top == 0:
+            continue
+        at_least[:], below[:] = 1.0, 0.0
+        for k in range(top + 1):
+            width = values[j, k] - values[j, k + 1] if 0 < k < top else np.inf
+            share = -np.expm1(-width) if width > EMPTY else _CHANCE_OF_EMPTY
+            widening = 1 / share - 1 if width > EMPTY else 0.0
+            for q in range(len(nodes)):
+                odds = 0.0
+                if k < top:
+                    logit = values[j, SLOPE] * nodes[q] + values[j, k + 1]
+                    odds = np.exp(min(max(logit, -300.0), 300.0))
+                at_most = 1 / (1 + odds)
+                above = odds * at_most
+                chances[j, k, q] = at_least[q] * at_most * share
+                logs[j, k, q] = np.log(chances[j, k, q])
+                derivatives[j, SLOPE, k, q] = nodes[q] * (below[q] - above)
+                if k > 0:
+                    derivatives[j, k, k, q] = below[q] + widening
+                if k < top:
+                    derivatives[j, k + 1, k, q] = -above - widening
+                at_least[q], below[q] = above, at_most

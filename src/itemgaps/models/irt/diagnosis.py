@@ -22,11 +22,12 @@ _PERSONS_PER_PATTERN = 10
 def check_identified(problem: Problem) -> None:
     """Refuse populations that the design and the scores cannot place, whatever the items are."""
     places, data = problem.parameters.places, problem.data
+    difficulties = problem.parameters.difficulties(problem.start.top_scores)
     for group, place in enumerate(places.log_sds):
         if place != FIXED and len(problem.members[group]) == 1 == np.sum(places.log_sds == place):
             raise EstimationError(too_few_persons(1, _of_group(problem, group)))
     if problem.anchored and FIXED not in places.means:
-        anchors = (places.items[:, 1] == FIXED) & (problem.start.top_scores > 0)
+        anchors = (difficulties == FIXED) & (problem.start.top_scores > 0)
         items, scores = np.nonzero(problem.tally * anchors[:, None])
         if np.all(scores == 0) or np.all(scores == problem.start.top_scores[items]):
             raise EstimationError(
@@ -46,7 +47,8 @@ def _unlinked(problem: Problem, data: Dataset) -> list[str]:
     used = data.observed & (problem.start.top_scores > 0)[data.item]
     used &= problem.weights[data.person] > 0
     depends = np.zeros((len(problem.members), problem.parameters.size + 1), dtype=bool)
-    depends[problem.groups.codes[data.person[used]], places.items[data.item[used], 1]] = True
+    difficulties = problem.parameters.difficulties(problem.start.top_scores)
+    depends[problem.groups.codes[data.person[used]], difficulties[data.item[used]]] = True
     depends[np.arange(len(depends)), places.means] = True
     linked = depends[:, FIXED]
     for _ in range(len(depends)):

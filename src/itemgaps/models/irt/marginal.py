@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
-from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves
+from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.likelihood import expectation
 from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters, add_blocks
@@ -19,7 +19,7 @@ from itemgaps.models.predictors import Predictors
 
 @dataclass(frozen=True)
 class Priors:
-    """The mean and SD of the log of the slope, and of the logit of the lower asymptote."""
+    """The mean and SD of the log of the slope's size, and of the logit of the lower asymptote."""
 
     slope: tuple[float, float] | None = None
     guessing: tuple[float, float] | None = None
@@ -34,8 +34,9 @@ class Priors:
         if self.slope:
             mean, sd = self.slope
             slope = np.where(counted[:, SLOPE], values[:, SLOPE], 1.0)
-            z = (np.log(slope) - mean) / sd
-            density[:, SLOPE] = -0.5 * z**2 - np.log(slope)
+            log_slope = np.log(np.abs(slope))
+            z = (log_slope - mean) / sd
+            density[:, SLOPE] = -0.5 * z**2 - log_slope
             gradient[:, SLOPE] = -(z / sd + 1) / slope
             information[:, SLOPE] = (sd * slope) ** -2
         if self.guessing:
@@ -77,7 +78,8 @@ class Problem:
     @cached_property
     def anchored(self) -> bool:
         """Whether items with fixed difficulties set the origin of the scale."""
-        return not self.parameters.free_items[self.start.top_scores > 0, 1].all()
+        top_scores = self.start.top_scores
+        return FIXED in self.parameters.difficulties(top_scores)[top_scores > 0]
 
     def mean_products(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """X' diag(v) X, in which the groups' means and then the effects have these `rows`."""
@@ -98,9 +100,14 @@ class Problem:
         return own, np.linalg.inv(self.mean_products(self.weights, rows))
 
     def allows(self, vector: np.ndarray) -> bool:
-        """False where the slopes' prior has no density."""
-        places = self.parameters.places.items[:, SLOPE]
-        return not self.priors.slope or bool(np.all(vector[places[places != FIXED]] > 0))
+        """False where a graded item's intercepts are out of order, or a slope has crossed the 0
+        at which its prior has no density."""
+        if not (self.priors.slope or self.start.graded.any()):
+            return True
+        curves = replace(self.start, values=self.parameters.values(vector).items)
+        signs = (curves.values * self.start.values)[self.parameters.free_items[:, SLOPE], SLOPE]
+        ordered = np.all((curves.widths > EMPTY) | (self.start.widths <= EMPTY))
+        return bool(ordered and (not self.priors.slope or np.all(signs > 0)))
 
     def prior_at(self, values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         return self.priors.at(values, self.parameters.first_at_place)
@@ -242,7 +249,7 @@ class Point:
             return []
         slopes, n_scores = values.items[:, SLOPE], self.curves.n_scores
         origin, unit = np.zeros((2, len(self.vector) + 1))
-        origin[places.items[:, 1:n_scores]] = slopes[:, None] * np.arange(1, n_scores)
+        origin[places.items[:, 1:n_scores]] = self.curves.shifts
         origin[places.means] = -1.0
         found = [(origin[:FIXED], (places.means == FIXED) @ (problem.sizes / self.sd**2))]
         if scaled := (places.log_sds == FIXED) @ problem.sizes:

@@ -69,6 +69,10 @@ class ParameterMap:
     def free_items(self) -> np.ndarray:
         return self.places.items != FIXED
 
+    def difficulties(self, top_scores: np.ndarray) -> np.ndarray:
+        """The place of each item's last intercept, which is FIXED only in an anchor."""
+        return self.places.items[np.arange(len(top_scores)), np.maximum(top_scores, 1)]
+
     @cached_property
     def first_at_place(self) -> np.ndarray:
         """True for one item parameter at each place, so that a shared one's prior counts once."""

@@ -53,7 +53,7 @@ def set_up(
         models = anchors.models
         top_scores = np.where(anchors.top_scores > 0, anchors.top_scores, top_scores)
     _check_models_suit(names, top_scores, models)
-    curves, free = starting_curves(names, tally, models, anchors)
+    curves, free = starting_curves(data, tally, models, anchors)
     pulled_in = capped(covariates or {})
     predictors = _predictors({**(covariates or {}), **pulled_in}, groups, weights)
     mean, variance = (anchors.mean, anchors.variance) if anchors else (0.0, 1.0)
@@ -121,7 +121,9 @@ def _matched(
     if not seen[anchors.top_scores > 0].any():
         raise InputError(f"No anchor item is among the answered items {some(names.tolist())}.")
     models = np.where(anchors.c > 0, "3pl", models)
-    models = np.where((anchors.top_scores > 1) & ~np.isin(models, PARTIAL_CREDIT), "gpcm", models)
+    credit = np.where(np.isin(models, ("pcm", "gpcm")), models, "gpcm")
+    stepped = np.where(anchors.models == "graded", "graded", credit)
+    models = np.where(anchors.top_scores > 1, stepped, models)
     b = np.full((len(names), seen.shape[1] - 1), np.nan)
     b[:, : anchors.b.shape[1]] = anchors.b
     return replace(anchors, model=models, b=b)
@@ -132,5 +134,5 @@ def _check_models_suit(names: np.ndarray, top_scores: np.ndarray, models: np.nda
     if unsuited.any():
         raise InputError(
             f"The {models[unsuited][0]} model is for scores 0 and 1, but there are higher scores "
-            f"({some(names[unsuited].tolist())}). Use the pcm or gpcm model."
+            f"({some(names[unsuited].tolist())}). Use the pcm or gpcm model, or for ratings graded."
         )

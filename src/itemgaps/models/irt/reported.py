@@ -71,7 +71,7 @@ def standard_errors(point: Point, covariance: np.ndarray) -> Reported:
     units = point.problem.predictors.to_original[1:, 1:]
     return Reported(
         a=_root(items[:, SLOPE, SLOPE]),
-        b=_root(b),
+        b=_root(b * (places.items[:, 1 : point.curves.n_scores] != FIXED)),
         c=_root(items[:, GUESSING, GUESSING] * (c * (1 - c)) ** 2),
         means=_root(means),
         effects=_root(np.sum(units @ effects * units, axis=1)),
@@ -92,13 +92,14 @@ def _shifts(point: Point) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _threshold_jacobian(point: Point) -> np.ndarray:
-    """The derivatives (item, step, parameter) of b_k = (intercept_k-1 - intercept_k) / slope."""
+    """The derivatives (item, step, parameter) of b_k = (intercept_k-1 - intercept_k) / slope,
+    or in the graded model of -intercept_k / slope."""
     a, b, _ = point.curves.traditional()
     steps = np.arange(b.shape[1])
     jacobian = np.zeros((*b.shape, point.curves.values.shape[1]))
     jacobian[:, :, SLOPE] = -b
     jacobian[:, steps, steps + 1] = -1.0
-    jacobian[:, steps[1:], steps[1:]] = 1.0
+    jacobian[:, steps[1:], steps[1:]] = ~point.curves.graded[:, None]
     return jacobian / a[:, None, None]
 
 

@@ -1,29 +1,43 @@
 """Where each item model's parameters start, and which of them are free."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
-from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves
+from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves, logit
+
+# The intercept above a graded item's lowest categories, where nobody used them. It stands for the
+# infinite one, and can be written to a file.
+_SURE = 40.0
+_POWER_STEPS = 8
 
 
 def starting_curves(
-    names: np.ndarray, tally: np.ndarray, models: np.ndarray, anchors: ItemParameters | None
+    data: Dataset, tally: np.ndarray, models: np.ndarray, anchors: ItemParameters | None
 ) -> tuple[Curves, np.ndarray]:
     """Starting values from the counts (item, score), and which of them are free.
 
     An item on which everyone has the same score is left out. So is a highest category that nobody
-    reached, whose threshold is infinite.
+    reached, whose threshold is infinite. A graded item may lack other categories too.
     """
     seen = tally > 0
     highest_seen = np.max(seen * np.arange(seen.shape[1]), axis=1)
     anchored = anchors.top_scores > 0 if anchors else np.zeros(len(seen), dtype=bool)
     estimated = (seen.sum(axis=1) > 1) & ~anchored
-    _check_no_holes(names, seen, estimated & (seen.sum(axis=1) <= highest_seen))
-    guessed, own_slope = models == "3pl", ~np.isin(models, UNIT_SLOPE)
-    columns = [own_slope, seen[:, 1:], guessed] if guessed.any() else [own_slope, seen[:, 1:]]
+    guessed, graded, own_slope = models == "3pl", models == "graded", ~np.isin(models, UNIT_SLOPE)
+    _check_no_holes(data.item_names, seen, estimated & ~graded & (seen.sum(axis=1) <= highest_seen))
+    passed = np.cumsum(seen, axis=1)[:, :-1]
+    steps = (passed > 0) & (passed < seen.sum(axis=1, keepdims=True))
+    columns = [own_slope, steps, guessed] if guessed.any() else [own_slope, steps]
     free = np.column_stack(columns) & estimated[:, None]
-    curves = Curves(_from_proportions(tally, guessed), highest_seen * estimated, guessed)
+    values = _from_proportions(tally, guessed)
+    if (own := graded & estimated).any():
+        values[own, SLOPE] = 1.3 * _directions(data, tally, estimated)[own]
+        values[own, 1 : seen.shape[1]] = _cumulative_logits(tally[own])
+    curves = Curves(values, highest_seen * estimated, guessed, graded)
     if anchors:
         return _on_scale_of(anchors, curves, own_slope), free
     if estimated.sum() < (fewest := 3 if own_slope.any() else 2):
@@ -48,14 +62,40 @@ def _from_proportions(tally: np.ndarray, guessed: np.ndarray) -> np.ndarray:
     return values
 
 
+def _cumulative_logits(tally: np.ndarray) -> np.ndarray:
+    """A graded item's intercepts. Those around a category that nobody used are equal."""
+    below = np.cumsum(tally, axis=1)
+    shares = below[:, :-1] / below[:, -1:]
+    return np.where(shares > 0, -1.3 * logit(shares.clip(1e-12, 1 - 1e-12)), _SURE)
+
+
+def _directions(data: Dataset, tally: np.ndarray, estimated: np.ndarray) -> np.ndarray:
+    """The sign of each item's loading on the first principal component of its scale, which runs
+    the way of most of its items."""
+    scale = data.scale.codes.astype(np.intp) if data.scale else np.zeros(data.n_items, np.intp)
+    shares = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1e-12)
+    deviations = np.arange(tally.shape[1]) - (shares @ np.arange(tally.shape[1]))[:, None]
+    sds = np.sqrt(np.sum(shares * deviations**2, axis=1, keepdims=True))
+    standard = deviations * estimated[:, None] / np.maximum(sds, 1e-6)
+    used = data.select(data.observed)
+    item = used.item.astype(np.intp)
+    z, cell = standard[item, used.score], used.person * (scale.max() + 1) + scale[item]
+    loadings = np.linspace(1.0, 0.5, data.n_items)
+    for _ in range(_POWER_STEPS):
+        totals = np.bincount(cell, z * loadings.take(item))
+        loadings = np.bincount(item, z * totals.take(cell), data.n_items) / data.n_persons
+    majority = np.bincount(scale, np.sign(loadings))[scale]
+    return np.where(loadings * (majority + 0.5) < 0, -1.0, 1.0)
+
+
 def _on_scale_of(anchors: ItemParameters, curves: Curves, own_slope: np.ndarray) -> Curves:
     """The curves moved to the anchors' population, with the anchors' own in their places."""
-    values, steps = curves.values.copy(), np.arange(1, curves.n_scores)
-    values[own_slope, SLOPE] /= np.sqrt(anchors.variance)
-    values[:, steps] -= anchors.mean * np.outer(values[:, SLOPE], steps)
+    moved = replace(curves, values=curves.values.copy())
+    moved.values[own_slope, SLOPE] /= np.sqrt(anchors.variance)
+    moved.values[:, 1 : curves.n_scores] -= anchors.mean * moved.shifts
     fixed = Curves.of(anchors)
-    values = np.where(fixed.top_scores[:, None] > 0, fixed.values, values)
-    return Curves(values, curves.top_scores + fixed.top_scores, curves.guessed)
+    values = np.where(fixed.top_scores[:, None] > 0, fixed.values, moved.values)
+    return replace(curves, values=values, top_scores=curves.top_scores + fixed.top_scores)
 
 
 def _check_no_holes(names: np.ndarray, seen: np.ndarray, holed: np.ndarray) -> None:
@@ -63,5 +103,5 @@ def _check_no_holes(names: np.ndarray, seen: np.ndarray, holed: np.ndarray) -> N
         raise EstimationError(
             f"Item {names[item]} has scores up to {np.flatnonzero(seen[item]).max()}, but nobody "
             f"scored {np.argmin(seen[item])}, so a threshold has no estimate. Recode its scores "
-            "as 0, 1, 2, ... without a hole."
+            "as 0, 1, 2, ... without a hole, or use the graded model."
         )

@@ -19,7 +19,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import InputError, unknown
-from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves, logit
+from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves, intercepts, logit
 from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters
 from itemgaps.wording import some
 
@@ -81,7 +81,7 @@ def split_freed(data: Dataset, groups: Factor, ties: Sequence[Tie]) -> tuple[Dat
         item=version[groups.codes[data.person], data.item],
         items={data.item_id: Factor(np.arange(len(names)), tuple(names))},
         categories=data.top_scores[originals].astype(int) + 1,
-        scale=None,
+        scale=data.scale and data.scale[originals],
     )
     return split, originals
 
@@ -101,6 +101,10 @@ class Tying:
         self.values = start.like(start.flat())
         self.labels = start.like(np.arange(len(start.flat())))
         self.labels.items[~free_items] = FIXED
+        for step in range(2, curves.n_scores):  # a category that nobody used has no width
+            empty = curves.graded & free_items[:, step]
+            empty &= curves.values[:, step - 1] - curves.values[:, step] <= EMPTY
+            self.labels.items[empty, step] = self.labels.items[empty, step - 1]
 
     def apply(self, ties: Sequence[Tie]) -> ParameterMap:
         """The parameters with these ties, and with an origin and a unit."""
@@ -108,11 +112,12 @@ class Tying:
         # What a tie of `b` means depends on the slopes.
         for tie in sorted(restrictions, key=lambda tie: tie.parameter == "b"):
             self._restrict(tie)
-        held = self.labels.items[self.curves.top_scores > 0] == FIXED
+        rows = np.flatnonzero(self.curves.top_scores)
+        held = self.labels.items == FIXED
         first = self.names["group"][:1]
-        if not held[:, 1].any() and FIXED not in self.labels.means:
+        if not held[rows, self.curves.top_scores[rows]].any() and FIXED not in self.labels.means:
             self._restrict(Fixed("mean", 0.0, first))
-        if not held[:, SLOPE].any() and FIXED not in self.labels.log_sds:
+        if not held[rows, SLOPE].any() and FIXED not in self.labels.log_sds:
             self._restrict(Fixed("variance", 1.0, first))
         places = np.unique(np.append(self.labels.flat(), FIXED), return_inverse=True)[1][:-1] - 1
         return ParameterMap(self.values, self.values.like(places))
@@ -175,8 +180,9 @@ class Tying:
             return
         if np.any(labels != FIXED):
             raise InputError(f"{tie} needs items whose a is fixed too.")
-        for row, slope in zip(rows[:, None], slopes, strict=True):
-            for step, intercept in enumerate(-slope * np.cumsum(thresholds), 1):
+        known = intercepts(slopes, thresholds.reshape(1, -1), self.curves.graded[rows])
+        for row, own in zip(rows[:, None], known, strict=True):
+            for step, intercept in enumerate(own, 1):
                 self._join(tie, step, row, intercept)
 
     def _join(

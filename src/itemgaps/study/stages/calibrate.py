@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from itemgaps.data.dataset import Factor
 from itemgaps.data.items import ItemParameters
 from itemgaps.study.records import Record
 from itemgaps.study.stages.ampute import amputed_records
@@ -25,8 +26,11 @@ def calibrate(batch: Batch, calibration: Call) -> None:
 
 def _items_record(items: ItemParameters) -> Record:
     """Each field as an array."""
-    names = (field.name for field in dataclasses.fields(items))
-    return Record({}, {name: np.asarray(getattr(items, name)) for name in names})
+    parts = {field.name: getattr(items, field.name) for field in dataclasses.fields(items)}
+    if named := parts.pop("named_scales"):
+        parts |= {"scale": named.scale.codes, "scales": items.scales}
+        parts |= {"means": items.means, "covariance": items.covariance}
+    return Record({}, {name: np.asarray(part) for name, part in parts.items()})
 
 
 def to_items(record: Record) -> ItemParameters:
@@ -34,4 +38,8 @@ def to_items(record: Record) -> ItemParameters:
     fields: dict[str, Any] = {
         name: array if array.ndim else array.item() for name, array in record.arrays.items()
     }
-    return ItemParameters(**fields)
+    if "scales" not in fields:
+        return ItemParameters(**fields)
+    scale = Factor(fields.pop("scale"), tuple(fields.pop("scales").tolist()))
+    population = fields.pop("means"), fields.pop("covariance")
+    return ItemParameters(**fields).with_scales(scale, *population)
