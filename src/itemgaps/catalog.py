@@ -7,14 +7,15 @@ class Method(NamedTuple):
     """A method's module in `methods/`, and what it can do.
 
     It `does` one of three things: selects scores to analyse, fills the gaps in them, or conditions
-    plausible values on the background. With `partial_credit` it takes scores above 1, and with
-    `covariates` it learns from the variables of the formula.
+    plausible values on the background. With `partial_credit` it takes scores above 1, with
+    `covariates` it learns from the variables of the formula, and it `shifts` by an odds ratio.
     """
 
     module: str
     does: Literal["selects", "fills", "conditions"]
     partial_credit: bool = False
     covariates: bool = False
+    shifts: bool = False
 
 
 METHODS = {
@@ -28,9 +29,9 @@ METHODS = {
     "two_way": Method("means", "fills"),
     "corrected_item_mean": Method("means", "fills"),
     "ratio": Method("means", "fills"),
-    "regression": Method("regression", "fills", covariates=True),
+    "regression": Method("regression", "fills", covariates=True, shifts=True),
     "chained_equations": Method("chained", "fills", covariates=True),
-    "multilevel": Method("multilevel", "fills", covariates=True),
+    "multilevel": Method("multilevel", "fills", covariates=True, shifts=True),
     "dummy_coding": Method("conditioning", "conditions", partial_credit=True),
     "joint_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "background_deletion": Method("conditioning", "conditions", partial_credit=True),

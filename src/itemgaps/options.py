@@ -86,8 +86,34 @@ def _keyword(entry: Field) -> inspect.Parameter:
     return inspect.Parameter(entry.name, kind, default=entry.default, annotation=entry.type)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Shifting:
+    """How much less often an omitted answer would have been right than the model expects."""
+
+    odds_ratio: float | None = declared(
+        "R", "Draw omitted answers with their odds of being right divided by R. 1 is ignorable."
+    )
+    shift_not_reached: bool = declared(
+        "", "Divide the odds of not-reached responses too.", default=False
+    )
+
+    def __post_init__(self) -> None:
+        if self.odds_ratio is None:
+            if self.shift_not_reached:
+                raise InputError(f"{option('shift_not_reached')} needs {option('odds_ratio')}.")
+        elif not 0 < self.odds_ratio < math.inf:
+            raise InputError(
+                f"{option('odds_ratio')} is {self.odds_ratio}, but must be positive and finite. At "
+                "1 omissions are ignorable, and at 1e9 all of them are wrong."
+            )
+
+    @property
+    def shifts(self) -> bool:
+        return self.odds_ratio not in (None, 1)
+
+
 @dataclass(frozen=True)
-class Imputing:
+class Imputing(Shifting):
     """How a method for gaps in the scores is run."""
 
     imputations: int = declared("M", "The number of imputations.", default=5, also="m")
@@ -97,6 +123,7 @@ class Imputing:
     seed: int = declared("SEED", "The seed of the random draws.", default=0)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not 1 <= self.imputations <= MOST_DRAWS:
             raise InputError(f"Ask for 1 to {MOST_DRAWS:,} imputations, not {self.imputations}.")
         if self.seed < 0:

@@ -115,10 +115,8 @@ def test_full_credit_is_each_items_own(shape):
     assert "no right answer in Q2" in str(read(frame, scores="1=0,2=1").reading)
 
 
-@pytest.mark.parametrize(
-    "scale", [[1, 2, 3, 4], [1, 2, 3, 4, 5, 6], [-2, -1, 0, 1, 2], [0, 0.5, 1]]
-)
-def test_a_rating_scale_is_listed_as_it_is(scale):
+@pytest.mark.parametrize("scale", [[-1, 0, 1], [0, 0.5, 1], list(range(1, 13))])
+def test_an_unusual_scale_is_listed_as_it_is(scale):
     frame = pd.DataFrame({"Q1": scale[::-1], "Q2": scale[::-1]})
     [listing] = [hint for hint in hints(frame, partial_credit=True) if "scores" in hint]
     ranks = [[k, k] for k in reversed(range(len(scale)))]

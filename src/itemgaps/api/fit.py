@@ -24,8 +24,14 @@ from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
-from itemgaps.options import Imputing, takes
-from itemgaps.own_data.methods import completed_sets, method_name
+from itemgaps.options import Imputing, Shifting, takes
+from itemgaps.own_data.methods import (
+    completed_sets,
+    method_name,
+    share_wrong,
+    shift_note,
+    shifting_method,
+)
 from itemgaps.own_data.scores import converged_fit, fit_scored_wrong
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, some
@@ -56,15 +62,17 @@ def fit(
     """
     if se not in get_args(StandardErrors):
         raise unknown("kind of standard error", se, get_args(StandardErrors))
-    method = method_name(method)
+    method, imputing = shifting_method(method_name(method), imputing)
     loaded, parsed = load_for_formula(data, formula, layout)
     outputs = Outputs([effects], loaded.inputs)
     model = Model(parsed)
     dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
-    fits = []
+    fits, sets = [], []
     for analysed in completed_sets(dataset, model, method, imputing, progress):
         fits.append(converged_fit(model, analysed, se))
-    result = FitResult(parsed, method, se, tuple(fits), loaded, analysed)
+        sets += [analysed] * imputing.shifts
+    wrong = share_wrong(dataset, sets) if sets else None
+    result = FitResult(parsed, method, se, tuple(fits), loaded, analysed, imputing, wrong)
     if effects:
         outputs.write([result.effects()])
     return result
@@ -80,6 +88,8 @@ class FitResult(Result):
     fits: tuple[MixedFit, ...]
     _loaded: Loaded
     _analysed: Dataset
+    _shifting: Shifting
+    omitted_wrong: float | None
     converged = True
 
     @property
@@ -144,7 +154,9 @@ class FitResult(Result):
         if isinstance(found, str):
             return found
         fitted, data = found
-        return replace(self, method="score_wrong", fits=(fitted,), _analysed=data)
+        return replace(
+            self, method="score_wrong", fits=(fitted,), _analysed=data, _shifting=Shifting()
+        )
 
     @property
     def left_out(self) -> dict[str, int]:
@@ -169,6 +181,8 @@ class FitResult(Result):
             "formula": self.formula.text,
             "method": self.method,
             "imputations": len(self.fits),
+            "odds_ratio": self._shifting.odds_ratio,
+            "omitted_wrong": self.omitted_wrong,
             "se_kind": self.se_kind,
             "n_levels": {group: np.count_nonzero(self._sizes(group)) for group in self.variances},
             "aliased": self.fits[0].aliased,
@@ -203,6 +217,8 @@ class FitResult(Result):
         )
 
     def _notes(self) -> Iterator[str]:
+        if self._shifting.shifts:
+            yield shift_note(self._shifting, self.omitted_wrong)
         if lacking := self.left_out:
             total = np.count_nonzero(self._analysed.observed) - self.n_obs
             each = ", ".join(f"{name} {count:,}" for name, count in lacking.items())

@@ -24,8 +24,14 @@ from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.models.model import Model
-from itemgaps.options import Imputing, takes
-from itemgaps.own_data.methods import check_scores, completed_sets, method_name
+from itemgaps.options import Imputing, Shifting, takes
+from itemgaps.own_data.methods import (
+    check_scores,
+    completed_sets,
+    method_name,
+    share_wrong,
+    shift_note,
+)
 from itemgaps.own_data.scores import imputation_model
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
@@ -62,12 +68,14 @@ def impute(
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
         dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
+    if loaded.stray:
+        raise InputError(loaded.stray)
     check_scores(dataset, method)
     source = Completer(loaded).like
     if out:  # refuse a bad path before the work
         Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
     sets = completed_sets(dataset, model, method, imputing, progress)
-    result = Imputations(method, formula, tuple(background), tuple(sets), loaded)
+    result = Imputations(method, formula, tuple(background), tuple(sets), loaded, imputing)
     if out:
         outputs = Outputs.numbered(out, len(result), source, loaded.inputs)
         outputs.write(result, like=source)
@@ -84,6 +92,7 @@ class Imputations(Result):
     background: tuple[str, ...]
     datasets: tuple[Dataset, ...]
     _loaded: Loaded
+    _shifting: Shifting
     paths: tuple[Path, ...] = ()
 
     @property
@@ -159,6 +168,8 @@ class Imputations(Result):
         yield "\n".join(self._notes())
 
     def _notes(self) -> Iterator[str]:
+        if self._shifting.odds_ratio:
+            yield shift_note(self._shifting, share_wrong(self._loaded.with_gaps(), self.datasets))
         if self.background:
             yield (
                 f"Imputed from persons, items and {some(self.background, 15)}. The effects of "

@@ -89,7 +89,8 @@ class Dataset:
     covariates that belong to neither a person nor an item.
 
     `person_id` and `item_id` name the tables' ids, by default their first columns. `categories`
-    has each item's number of scores where that is known, and `scale` what each item measures where
+    has each item's number of scores where that is known, `lowest` what the file writes for each
+    item's score 0 where there are ratings such as 1 to 6, and `scale` what each item measures where
     there is more than one ability. `not_asked` marks, for a person column, the persons to whom it
     does not apply or was not put: their values are missing, and are never drawn.
 
@@ -107,6 +108,7 @@ class Dataset:
     item_id: str = ""
     sampling: SamplingDesign = SIMPLE_RANDOM
     categories: np.ndarray | None = None
+    lowest: np.ndarray | None = None
     scale: Factor | None = None
     not_asked: Mapping[str, np.ndarray] = field(default_factory=dict)
 
@@ -158,6 +160,11 @@ class Dataset:
         above = np.flatnonzero(self.score > 1)
         np.maximum.at(top, self.item[above], self.score[above])
         return top
+
+    @property
+    def lowest_values(self) -> np.ndarray:
+        """What turns each item's scores into the file's own values, when added to them."""
+        return np.zeros(self.n_items, dtype=np.int8) if self.lowest is None else self.lowest
 
     @property
     def observed(self) -> np.ndarray:

@@ -92,6 +92,7 @@ def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Datase
         person_id=roles.person_id,
         item_id=roles.item_id,
         categories=scores.categories,
+        lowest=scores.lowest,
     )
     return data, rows
 

@@ -9,7 +9,7 @@ import pandas as pd
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files.cells import canonical, first_rows, text_of
+from itemgaps.files.cells import canonical, first_rows, is_number, text_of
 from itemgaps.files.codes import KINDS
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.labels import gap_of_label
@@ -131,9 +131,8 @@ class Completer:
         new = (after >= 0) if self.rescored else (before < 0) & (after >= 0)
         if not new.any():
             return column
-        spelled = [
-            self._spelling(score, column, rows, before) for score in range(after[new].max() + 1)
-        ]
+        values, place = np.unique((after + self._lowest[responses])[new], return_inverse=True)
+        spelled = [self._spelling(value, column, responses) for value in values.tolist()]
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = column.astype(object)
         if self.rescored:
@@ -144,24 +143,38 @@ class Completer:
             column, spelled = column.astype("str"), list(map(str, spelled))
         cells = pd.concat([column, pd.Series(spelled, dtype=column.dtype)], ignore_index=True)
         origin = np.arange(len(column))
-        origin[rows[new]] = len(column) + after[new].astype(np.intp)
+        origin[rows[new]] = len(column) + place
         return cells.take(origin).set_axis(column.index)
 
-    def _spelling(
-        self, score: int, column: pd.Series, rows: np.ndarray, scores: np.ndarray
-    ) -> object:
-        """How this column writes a score, or else how another does."""
+    @cached_property
+    def _lowest(self) -> np.ndarray:
+        return self.data.lowest_values[self.data.item]
+
+    def _spelling(self, value: int, column: pd.Series, responses: np.ndarray) -> object:
+        """How this column writes a score or rating, or else how another does."""
         if self.rescored:
-            return score
-        if len(examples := rows[scores == score]):
-            return column.iloc[examples[0]]
-        if len(elsewhere := np.flatnonzero(self.data.score == score)):
+            return value
+        if len(examples := self._holding(value, responses)):
+            return column.iloc[self.rows[examples[0]]]
+        numeric = column.dtype.kind in "iufb"
+        if len(elsewhere := self._holding(value, np.arange(len(self.rows)))):
             name = self.roles.score_column or self.roles.item_names[self.data.item[elsewhere[0]]]
             cell = self.frame[name].iloc[self.rows[elsewhere[0]]]
-            if column.dtype.kind not in "iufb" or not isinstance(cell, str):
+            if not (numeric and isinstance(cell, str)):
                 return cell
-        if any(
-            canonical(str(column.iloc[rows[k]])) != str(scores[k]) for k in scores.argsort()[-1:]
-        ):
+        example = responses[self.data.score[responses].argmax()]
+        cell = column.iloc[self.rows[example]]
+        if canonical(str(cell)) != str(self.data.score[example] + self._lowest[example]):
+            return self._declared(value, numeric)
+        return str(value) if isinstance(cell, str) else value
+
+    def _holding(self, value: int, responses: np.ndarray) -> np.ndarray:
+        scores = self.data.score[responses]
+        return responses[(scores >= 0) & (scores + self._lowest[responses] == value)]
+
+    def _declared(self, score: int, numeric: bool) -> object:
+        """A score that nobody has, as the user has listed it."""
+        values = [entry for entry in listed(self.loaded.layout.scores) if "=" not in entry]
+        if score not in range(len(values)) or (numeric and not is_number(values[score])):
             raise InputError(f"No score in the file is {score}, so its spelling is unknown.")
-        return score
+        return pd.to_numeric(canonical(values[score])) if numeric else values[score]

@@ -91,6 +91,7 @@ def load(
         from_answers=scores.from_answers,
         inputs=inputs,
         notes=scores.notes,
+        stray=scores.stray,
     )
 
 
@@ -111,7 +112,7 @@ def _gaps(data: Dataset, roles: Roles, layout: Layout, booklets: list[str]) -> t
 class Loaded:
     """A user's data once read. `rows` gives the table's row for each of `gaps.recorded`.
 
-    `inputs` are the files read, `from_answers` is as in `Scores`, and `notes` go into `reading`.
+    `inputs` are the files read, `notes` go into `reading`, and the rest is as in `Scores`.
     """
 
     roles: Roles
@@ -124,6 +125,7 @@ class Loaded:
     from_answers: bool
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
+    stray: str
 
     @cached_property
     def data(self) -> Dataset:

@@ -14,6 +14,13 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded, text_of
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.guess.labels import credit_of, gap_of_label, options_of_labels, scores_of_labels
+from itemgaps.files.guess.ratings import (
+    MOST_CATEGORIES,
+    Rating,
+    find_ratings,
+    range_notes,
+    stray_value,
+)
 from itemgaps.files.guess.scores import (
     credit_scores,
     evident_options,
@@ -36,13 +43,16 @@ class Scores:
     """The score or gap in each cell: rows x items if wide, and one a row if long.
 
     `categories` are the items' numbers of scores, where labels declare all of them. `from_answers`
-    says that a score cannot be spelled as the file's own values.
+    says that a score cannot be spelled as the file's own values. `lowest` is as in `Dataset`.
+    `stray` asks about a value that may be a slip, such as a single 2 among zeros and ones.
     """
 
     cells: np.ndarray
     categories: np.ndarray | None = None
     from_answers: bool = False
     notes: tuple[str, ...] = ()
+    lowest: np.ndarray | None = None
+    stray: str = ""
 
 
 def read_scores(
@@ -125,6 +135,24 @@ class _Scoring:
         return {item: scores_of_labels(labels) for item, labels in self.labels.items()}
 
     @cached_property
+    def ratings(self) -> dict[str, Rating]:
+        """The items that hold ratings or partial credit, and whose values nothing else explains.
+
+        Beside a key or credit codes, 1 to 4 are options. Declaring 2=2 only confirms a value.
+        """
+        recoded = any(value != str(score) for value, score in self.by_value.items())
+        if self.key or self.layout.full_credit or self.in_order or recoded:
+            return {}
+        if any(map(self._credit_codes, self.answers)):
+            return {}
+        unexplained = {
+            item: answers
+            for item, answers in self.answers.items()
+            if not self.by_labels[item] and not answers.keys() <= self.by_value.keys()
+        }
+        return find_ratings(unexplained, self.labels, self.by_value)
+
+    @cached_property
     def meanings(self) -> dict[str, dict[str, int]]:
         """The score or the kind of gap of each text, by item."""
         self._check_understood()
@@ -162,7 +190,28 @@ class _Scoring:
             )
         options = any(map(options_of_labels, self.labels.values()))
         from_answers = bool(self.key) or decoded or options or self.layout.full_credit
-        return Scores(cells, categories, from_answers, tuple(notes))
+        lowest = None
+        if any(rating.lowest for rating in self.ratings.values()):
+            origins = {item: rating.lowest for item, rating in self.ratings.items()}
+            lowest = np.array([origins.get(item, 0) for item in self.counts], dtype=np.int8)
+            notes += range_notes(self.ratings)
+            if 1 in lowest:
+                notes[-1] += f" If they are the options of questions, use {option('key', 'FILE')}."
+        if stray := self._stray():
+            notes.append(stray)
+        return Scores(cells, categories, from_answers, tuple(notes), lowest, stray)
+
+    def _stray(self) -> str:
+        found = stray_value(self.ratings)
+        if found is None or str(found[1]) in self.by_value:
+            return ""
+        item, value = found
+        times = counted(self.ratings[item].counts[value], "time")
+        return (
+            f"Item {item!r} holds {value} ({times}), so seldom beside its other values that it may "
+            f"be a slip. If it is, correct it, or use {option('omitted', f'{item}={value}')}. If "
+            f"it is a score, use {option('scores', f'{value}={value}')}."
+        )
 
     def _unnamed_gaps(self) -> dict[str, str]:
         """By label, the user-missing codes that occur and whose kind nobody has named."""
@@ -186,6 +235,8 @@ class _Scoring:
             return {value: 0 for value, score in self.by_value.items() if not score} | options
         if self.in_order:
             return self.declared
+        if self.partial_credit and item in self.ratings:
+            return self.ratings[item].scores
         scores = self.by_labels[item] or plain_scores(self.answers[item], self.partial_credit)
         return scores | self.declared
 
@@ -296,9 +347,15 @@ class _Scoring:
         scale = scale_of({other for name in unkeyed for other in self.answers[name]})
         listing = option("scores", ",".join(scale))
         fixes = []
-        binary = [name for name in unkeyed if self._values(name) == {"0", "1"}]
+        others = [name for name in unkeyed if value not in self.answers[name]]
+        binary = [name for name in others if self._values(name) == {"0", "1"}]
         starts_alike = scale[:2] == ["0", "1"] and "0" in self._values(item)
-        if value in scale and binary and not starts_alike:
+        rating = self.ratings.get(item)
+        if rating and value in rating.scores:
+            fixes.append(_partial_credit_fix(full_credit=not rating.lowest))
+        elif rating and value.isdecimal() and 0 < int(value) - rating.lowest < MOST_CATEGORIES:
+            fixes.append(f"If it is on the scale, use {option('scores', f'{value}={value}')}.")
+        elif value in scale and binary and not starts_alike:
             fixes.append(
                 f"{binary[0]} holds 0 and 1, so if these are scores, the items are coded "
                 "differently. Recode each in the file to 0, 1, 2, ..."
@@ -356,9 +413,10 @@ def _declared_scores(layout: Layout) -> tuple[dict[str, int], dict[str, int]]:
     return in_order, by_value
 
 
-def _partial_credit_fix() -> str:
-    return (
-        f"For partial credit or ratings, use calibrate or pv with {option('model', 'pcm')} or "
-        "gpcm. To count only each item's highest score as right, add "
-        f"{option('full_credit', True)}."
+def _partial_credit_fix(full_credit: bool = True) -> str:
+    fix = (
+        f"For partial credit or ratings, use calibrate or pv with {option('model', 'pcm')}, gpcm "
+        "or graded."
     )
+    flag = option("full_credit", True)
+    return fix + f" To count only each item's highest score as right, add {flag}." * full_credit

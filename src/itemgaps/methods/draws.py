@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.errors import EstimationError, InputError
+from itemgaps.options import Shifting
+
+_LEAST_CHANCE = 1e-12  # so that a large enough odds ratio moves any answer
 
 
 def require_answers(data: Dataset) -> None:
@@ -25,6 +28,30 @@ def require_binary(data: Dataset) -> None:
             f"{data.score[highest]}. Use simple_random, which handles partial credit, or recode "
             "the scores."
         )
+
+
+def log_odds_ratios(kinds: np.ndarray, shifting: Shifting) -> np.ndarray:
+    """What is taken from the logit of each gap, whose kind is OMITTED or NOT_REACHED."""
+    shifted = (kinds == OMITTED) | shifting.shift_not_reached
+    return shifted * np.log(shifting.odds_ratio or 1.0)
+
+
+def shifted_scores(
+    chances: np.ndarray, kinds: np.ndarray, shifting: Shifting, uniform: np.ndarray
+) -> np.ndarray:
+    """A score for each gap, from its `chances` (score, gap) and a `uniform` random number.
+
+    The odds of each further point are divided by the odds ratio. With the same random numbers, a
+    larger ratio never gives a higher score.
+    """
+    if shifting.shifts:
+        points = np.arange(len(chances))[:, None]
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.maximum(chances, _LEAST_CHANCE * (points == 0)))
+        logs -= points * log_odds_ratios(kinds, shifting)
+        chances = np.exp(logs - logs.max(axis=0))
+    at_least = chances[::-1].cumsum(axis=0)[::-1]
+    return (uniform * at_least[0] < at_least[1:]).sum(axis=0, dtype=np.int8)
 
 
 def completed(

@@ -9,6 +9,8 @@ import numpy as np
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.formula.matrix import FixedTerms, fixed_terms, grouping_factors
 from itemgaps.formula.parse import Formula
+from itemgaps.methods.draws import log_odds_ratios
+from itemgaps.options import Shifting
 
 # A sparse log has many more gaps than scores, so their design is never held all at once.
 _BLOCK = 1 << 18
@@ -19,8 +21,8 @@ _Block = tuple[np.ndarray, FixedTerms, list[np.ndarray]]
 class LinearPredictor:
     """A formula on complete covariates, coded alike for the observed scores and for the gaps."""
 
-    def __init__(self, data: Dataset, formula: Formula) -> None:
-        self._data, self._formula = data, formula
+    def __init__(self, data: Dataset, formula: Formula, shifting: Shifting) -> None:
+        self._data, self._formula, self._shifting = data, formula, shifting
         self.groups = grouping_factors(formula.groups, data.column)
         examples = [np.zeros(0, dtype=np.intp)]
         for name in formula.fixed_variables:
@@ -65,6 +67,8 @@ class LinearPredictor:
             logit = terms.predict(coefficients)
             for effect, level in zip(effects, levels, strict=True):
                 logit += effect.take(level)
+            if self._shifting.shifts:
+                logit -= log_odds_ratios(score[gaps], self._shifting)
             uniform = 0.5 if rng is None else rng.random(len(gaps))
             score[gaps] = uniform * (1 + np.exp(-np.maximum(logit, -700))) <= 1
         return score

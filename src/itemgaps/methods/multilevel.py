@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset, Factor, Table
+from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
 from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.variables import with_expressions
@@ -16,12 +16,13 @@ from itemgaps.models.mixed.design import prepare
 from itemgaps.models.mixed.fit import fit_mixed
 from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
-from itemgaps.options import Count
+from itemgaps.options import Count, Shifting, takes
 
 # In standard errors. The fit is only where the chains start.
 _TOLERANCE = 0.01
 
 
+@takes(shifting=Shifting)
 def multilevel(
     data: Dataset,
     model: Model,
@@ -29,13 +30,16 @@ def multilevel(
     *,
     imputations: Count = 5,
     sweeps: Count | None = None,
+    not_reached: bool = True,
+    shifting: Shifting,
 ) -> Iterator[Dataset]:
     """Multilevel imputation: draw the mixed model's parameters and effects, then the scores.
 
     Each imputation is a chain of its own, which starts at the fit of the formula and makes `sweeps`
     passes over all parameters: by default 6, and up to 30 where persons have few answers.
     Coefficients have flat priors, and each random effect's SD a half-normal one of scale 1.
-    Without a formula the model has random persons and items.
+    Without a formula the model has random persons and items. With `not_reached: false`, items that
+    were not reached stay gaps.
     """
     require_binary(data)
     if data.observed.all():
@@ -45,13 +49,16 @@ def multilevel(
     formula = model.formula or Formula("", "score", terms=((),), groups=persons_and_items)
     known = _known_levels(with_expressions(data, formula), formula.fixed_variables)
     complete = with_complete_covariates(known, formula.variables)
-    predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
+    predictor, seen = LinearPredictor(complete, formula, shifting), np.flatnonzero(data.observed)
     groups = {name: group[seen] for name, group in predictor.groups.items()}
     design, scores = prepare(predictor.terms(seen), groups), data.score[seen]
     posterior = Posterior(fit_mixed(design, scores, "conditional", _TOLERANCE), scores)
     for _ in range(imputations):
         draw = posterior.draw(rng, sweeps or posterior.enough_sweeps)
-        yield data.with_scores(predictor.scores(draw.coefficients, draw.effects, rng))
+        score = predictor.scores(draw.coefficients, draw.effects, rng)
+        if not not_reached:
+            score[data.score == NOT_REACHED] = NOT_REACHED
+        yield data.with_scores(score)
 
 
 def _known_levels(data: Dataset, names: tuple[str, ...]) -> Dataset:

@@ -12,9 +12,10 @@ from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import background_formula, with_complete_covariates
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
-from itemgaps.options import Count, Positive
+from itemgaps.options import Count, Positive, Shifting, takes
 
 
+@takes(shifting=Shifting)
 def regression(
     data: Dataset,
     model: Model,
@@ -24,6 +25,7 @@ def regression(
     rounded: bool = False,
     interactions: tuple[str, ...] = (),
     ridge: Positive = 0.05,
+    shifting: Shifting,
 ) -> Iterator[Dataset]:
     """Regression imputation: one logistic regression on covariates, item and school indicators.
 
@@ -36,7 +38,7 @@ def regression(
     formula = _imputation_formula(data, model.formula or background_formula(data), interactions)
     computed = with_expressions(data, formula)
     complete = with_complete_covariates(computed, formula.variables, standardise=True)
-    predictor, seen = LinearPredictor(complete, formula), np.flatnonzero(data.observed)
+    predictor, seen = LinearPredictor(complete, formula, shifting), np.flatnonzero(data.observed)
     examples, pattern = predictor.patterns(seen)
     fit = fit_ridge(
         predictor.terms(examples),

@@ -1,7 +1,8 @@
 """The built-in methods, run as a study runs them."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from itemgaps.catalog import BUILT_IN, METHODS
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.model import Model
-from itemgaps.options import Imputing
+from itemgaps.options import Imputing, Shifting
 from itemgaps.result import Progress
 from itemgaps.wording import option
 
@@ -39,11 +40,38 @@ def check_scores(data: Dataset, method: str) -> None:
         )
 
 
+def shifting_method(method: str, imputing: Imputing) -> tuple[str, Imputing]:
+    """The method and its options. Skipping gaps with an odds ratio draws those that it shifts."""
+    if method != "direct_likelihood" or not imputing.shifts:
+        return method, imputing
+    options = {"not_reached": imputing.shift_not_reached, **imputing.settings}
+    return "multilevel", replace(imputing, options=options)
+
+
+def share_wrong(data: Dataset, completed: Iterable[Dataset]) -> float | None:
+    """The share of the omitted answers that got the score 0, if any was omitted."""
+    omitted = data.score == OMITTED
+    if not omitted.any():
+        return None
+    return float(np.mean([np.mean(drawn.score[omitted] == 0) for drawn in completed]))
+
+
+def shift_note(shifting: Shifting, wrong: float | None, ratings: bool = False) -> str:
+    """What the odds ratio means, given the `share_wrong`."""
+    ratio = f"At an odds ratio of {shifting.odds_ratio:g}"
+    shifted = "shifted too" if shifting.shift_not_reached else "not shifted"
+    others = f"Not-reached responses are {shifted}."
+    if wrong is None:
+        return f"No response was omitted. {others}"
+    outcome = "have the lowest rating" if ratings else "be wrong"
+    return f"{ratio}, {wrong:.0%} of the omitted answers would {outcome}. {others}"
+
+
 def completed_sets(
     data: Dataset, model: Model, method: str, imputing: Imputing, progress: Progress | None = None
 ) -> Iterator[Dataset]:
     """The data sets that a method yields. One that draws nothing yields one."""
-    settings = _checked(method, imputing.settings)
+    settings = {**_checked(method, imputing.settings), **_shift_settings(method, imputing)}
     return run_method(method, data, model, imputing.imputations, imputing.seed, settings, progress)
 
 
@@ -65,6 +93,20 @@ def run_method(
         yield completed
         if progress:
             progress(done, settings.get("imputations", 1))
+
+
+def _shift_settings(method: str, imputing: Imputing) -> dict[str, Any]:
+    if misplaced := sorted(imputing.settings.keys() & vars(Shifting()).keys()):
+        raise InputError(f"Give {option(misplaced[0])} by itself, not in {option('options')}.")
+    if not imputing.shifts:
+        return {}
+    if not METHODS[method].shifts:
+        able = ", ".join(name for name in METHODS if METHODS[name].shifts)
+        raise InputError(
+            f"{method} cannot shift the odds of omitted answers, as it has no model of them. "
+            f"{option('odds_ratio')} works with {able}."
+        )
+    return {name: getattr(imputing, name) for name in vars(Shifting())}
 
 
 def _checked(method: str, settings: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -95,6 +95,7 @@ def scale_of(values: Iterable[str]) -> list[str]:
     """The numbers as an evenly spaced scale, less the codes that lie off it; or else nothing."""
     numbers = {float(value): value for value in values if is_number(value)}
     scale = sorted(number for number, value in numbers.items() if not may_be_a_gap(value))
+    scale = sorted(number for number in numbers if scale and scale[0] <= number <= scale[-1])
     while scale and scale[-1] + 1 in numbers:
         scale.append(scale[-1] + 1)
     if scale and all(-number in numbers for number in scale):  # such as -2 to 2
