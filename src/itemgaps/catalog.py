@@ -32,6 +32,7 @@ METHODS = {
     "regression": Method("regression", "fills", covariates=True, shifts=True),
     "chained_equations": Method("chained", "fills", covariates=True),
     "multilevel": Method("multilevel", "fills", covariates=True, shifts=True),
+    "full_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "dummy_coding": Method("conditioning", "conditions", partial_credit=True),
     "joint_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "background_deletion": Method("conditioning", "conditions", partial_credit=True),

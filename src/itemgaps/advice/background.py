@@ -12,14 +12,13 @@ import pandas as pd
 
 from itemgaps.advice.background_shift import Comparison, with_errors
 from itemgaps.advice.options import Replicating
-from itemgaps.data.dataset import Table
+from itemgaps.data.dataset import Table, incomplete
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.coding import as_factor
-from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.options import Calibrating, Conditioning, Names, entries
 from itemgaps.own_data.ability import Measurement
 from itemgaps.report.files import write_file

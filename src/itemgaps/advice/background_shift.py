@@ -14,8 +14,8 @@ from itemgaps.analyse.survey import weighted_means
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import as_factor
-from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import Regression, refit
+from itemgaps.models.population.draws import Conditions, population_draws
 from itemgaps.result import Progress
 
 _DRAWS = 50
@@ -88,9 +88,11 @@ class Comparison:
     def _joint(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each draw's subgroup means and missing rates."""
         missing = {name: is_missing(self.background[name]) for name in self.by}
-        draws = joint_draws(self.regression, self.weights, rng)
+        draws = population_draws(
+            [self.regression], Conditions.alone(self.background), self.weights, rng
+        )
         means, rates = [], []
-        for completed, ability in islice(draws, count):
+        for (ability,), completed in islice(draws, count):
             table = {**self.background, **completed}
             means.append(self._means(table, dict.fromkeys(self.by, ability)))
             rates.append(self._means(table, missing))

@@ -57,6 +57,23 @@ def is_missing(column: Column) -> np.ndarray:
     return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
 
+def incomplete(table: Table) -> list[str]:
+    """The names of the columns with missing values."""
+    return [name for name, column in table.items() if is_missing(column).any()]
+
+
+def plain(column: Column) -> np.ndarray:
+    """A factor's codes, or the numbers."""
+    return column.codes if isinstance(column, Factor) else column
+
+
+def filled(column: Column, rows: np.ndarray, drawn: np.ndarray) -> Column:
+    """A copy of the column with these numbers or codes in `rows`."""
+    values = plain(column).copy()
+    values[rows] = drawn
+    return Factor(values, column.levels) if isinstance(column, Factor) else values
+
+
 def _whole(values: np.ndarray | int) -> np.ndarray:
     """A plain cast would turn every probability, and NaN, into a wrong answer."""
     given = np.asarray(values)

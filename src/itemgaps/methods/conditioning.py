@@ -1,4 +1,4 @@
-"""Plausible values from a latent regression, for background variables with missing values.
+"""Plausible values conditioned on background variables, which may have missing values.
 
 Each method yields `imputations` data sets with a plausible value in the person column `ability`.
 `variables` are the background variables: by default every person column but the id and the
@@ -10,10 +10,12 @@ from itertools import islice
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, Dataset, Table
+from itemgaps.data.dataset import ABILITY, Dataset, Table, incomplete
 from itemgaps.errors import EstimationError
-from itemgaps.models.conditioning.joint import background_draws, joint_draws
 from itemgaps.models.model import Model
+from itemgaps.models.population.draws import Conditions
+from itemgaps.models.population.gaps import Gaps
+from itemgaps.models.population.rates import gap_rates
 from itemgaps.options import Count, GapScoring, takes
 
 Variables = list[str] | None
@@ -43,6 +45,22 @@ def _conditioning_method(draws: Draws) -> Callable[..., Iterator[Dataset]]:
 
 
 @_conditioning_method
+def full_conditioning(
+    data: Dataset, model: Model, rng: np.random.Generator, variables: Variables
+) -> Iterator[Table]:
+    """Plausible values from the population model: all variables, schools, groups' own spreads, the
+    main interactions and the rates of gaps. Missing background values are drawn too.
+
+    Every person column is used. The `variables` are those whose effects are not shrunk.
+    """
+    background = {**data.background(), **gap_rates(data)}
+    named = data.background(variables or []).keys()
+    conditions = Conditions(background, named, not_asked=data.not_asked)
+    for draw in model.plausible_values(data, conditions, rng):
+        yield {**draw.completed, ABILITY: draw.abilities[0]}
+
+
+@_conditioning_method
 def dummy_coding(
     data: Dataset, model: Model, rng: np.random.Generator, variables: Variables
 ) -> Iterator[Table]:
@@ -57,9 +75,9 @@ def joint_conditioning(
     data: Dataset, model: Model, rng: np.random.Generator, variables: Variables
 ) -> Iterator[Table]:
     """Plausible values and the missing background values, drawn together."""
-    start = model.regress(data, variables)
-    for completed, ability in joint_draws(start, data.weights, rng):
-        yield {**completed, ABILITY: ability}
+    conditions = Conditions.alone(data.background(variables), not_asked=data.not_asked)
+    for draw in model.plausible_values(data, conditions, rng):
+        yield {**draw.completed, ABILITY: draw.abilities[0]}
 
 
 @_conditioning_method
@@ -83,6 +101,9 @@ def background_imputation(
 ) -> Iterator[Table]:
     """Impute the background variables from each other, without ability, and then condition."""
     model.regress(data, variables)  # chooses the grid that the draws share
-    for completed in background_draws(data.background(variables), data.weights, rng):
+    background = data.background(variables)
+    gaps = Gaps(background, data.weights, data.not_asked) if incomplete(background) else None
+    while True:
+        completed = gaps.draw(rng) if gaps else {}
         regression = model.regress(data.with_person_columns(completed), variables)
         yield {**completed, ABILITY: regression.draw(rng)}

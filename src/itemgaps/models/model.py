@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from itemgaps.models.conditioning.regression import Regression
     from itemgaps.models.mixed.design import MixedDesign
     from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+    from itemgaps.models.population.draws import Conditions, Draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,23 @@ class Model:
         regression = regress(data, self.items, background, weights)
         self._regressions[:] = [(data, background, regression)]
         return regression
+
+    @cached_property
+    def scales(self) -> list[Model]:
+        """A model for each scale of the items."""
+        if self.items is None or len(self.items.scales) == 1:
+            return [self]
+        return [Model(self.formula, self.items.of_scale(name)) for name in self.items.scales]
+
+    def plausible_values(
+        self, data: Dataset, conditions: Conditions, rng: np.random.Generator
+    ) -> Iterator[Draw]:
+        """Draws of every scale, without end, with the items held fixed."""
+        from itemgaps.models.population.draws import population_draws  # brings numba
+
+        variables = list(conditions.background) if conditions.only else []
+        starts = [scale.regress(data, variables) for scale in self.scales]
+        return population_draws(starts, conditions, data.weights, rng)
 
     def fit(
         self, data: Dataset, se: StandardErrors = "hessian", tolerance: float = 1e-4

@@ -18,6 +18,7 @@ UNDETERMINED_SE = 3.0
 """In SDs of ability. A dummy whose coefficient is less precise has, in effect, no estimate."""
 
 _BLOCK_ROWS = 512
+_ENOUGH_ROWS = 4000  # to tell which variables are close
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,24 @@ def gram(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
         block = matrix[first : first + _BLOCK_ROWS] * roots[first : first + _BLOCK_ROWS]
         total += block.T @ block
     return total
+
+
+def evenly(n_persons: int) -> np.ndarray:
+    """All persons, or enough for `closeness`, from all over the file."""
+    return np.linspace(0, n_persons - 1, min(n_persons, _ENOUGH_ROWS)).astype(int)
+
+
+def closeness(columns: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """For each pair of variables, the largest correlation between a column of each, in size.
+
+    `columns` (column, person) are centred, and each variable has `widths` of them in turn.
+    """
+    lengths = np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    unit = (columns / lengths).astype(np.float32)
+    correlations = np.pad(np.abs(unit @ unit.T), (0, 1))
+    starts = np.cumsum(widths) - widths
+    largest = np.maximum.reduceat(np.maximum.reduceat(correlations, starts), starts, axis=1)
+    return largest * np.outer(widths > 0, widths > 0)
 
 
 def two_valued(matrix: np.ndarray) -> np.ndarray:

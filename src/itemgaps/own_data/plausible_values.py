@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.analyse.latent_regression import as_estimates
-from itemgaps.data.dataset import ABILITY, Column, Dataset, Factor, is_missing
+from itemgaps.data.dataset import ABILITY, Column, Dataset, Factor, incomplete, is_missing
 from itemgaps.inference.wald import pooled_table
-from itemgaps.models.conditioning.incomplete import incomplete
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.methods import run_method

@@ -5,11 +5,10 @@ import pytest
 from irt_data import dataset, random_items, simulate
 from numpy.testing import assert_allclose, assert_array_equal
 
-from itemgaps.data.dataset import Factor, is_missing
+from itemgaps.data.dataset import Factor, is_missing, plain
 from itemgaps.errors import EstimationError
 from itemgaps.methods.conditioning import background_imputation, dummy_coding, joint_conditioning
 from itemgaps.models.conditioning.background import Background
-from itemgaps.models.conditioning.incomplete import plain
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.model import Model
 

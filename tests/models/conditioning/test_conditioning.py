@@ -10,9 +10,9 @@ from scipy.stats import kstest
 from itemgaps.data.dataset import Factor, is_missing, numbered
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.methods import conditioning
-from itemgaps.models.conditioning.joint import joint_draws
 from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.model import Model
+from itemgaps.models.population.draws import Conditions, population_draws
 from itemgaps.models.predictors import Predictors
 
 
@@ -113,8 +113,10 @@ def test_joint_conditioning_follows_the_sampling_weights():
         "x", rng.random(8000) < 0.4
     )
     background = {"x": data.persons["x"]}
-    draws = joint_draws(fit(data, items, background, weights), weights, rng)
-    gaps = [np.polyfit(t["x"].codes, y, 1, w=np.sqrt(weights))[0] for t, y in islice(draws, 10)]
+    draws = population_draws(
+        [fit(data, items, background, weights)], Conditions.alone(background), weights, rng
+    )
+    gaps = [np.polyfit(t["x"].codes, y[0], 1, w=np.sqrt(weights))[0] for y, t in islice(draws, 10)]
     assert np.mean(gaps) == pytest.approx(0.8, abs=0.08)
 
 

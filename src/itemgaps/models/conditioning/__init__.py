@@ -1,1 +1,1 @@
-"""The latent regression, with plausible values and draws of missing background values."""
+"""The latent regression on named variables, and plausible values from it."""

@@ -71,12 +71,17 @@ class Likelihood:
         return replace(self, grid=Grid.between(nodes[0], nodes[-1], count))
 
     def draw(
-        self, prior_means: np.ndarray, prior_sd: float, order: np.ndarray, rng: np.random.Generator
+        self,
+        prior_means: np.ndarray,
+        prior_sds: np.ndarray | float,
+        order: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """One ability a person. `order` lists the persons, those with one prior together."""
-        n, prior_sd = len(self.persons), max(prior_sd, self.grid.spacing / 2)
+        n, nodes = len(self.persons), self.grid.nodes
+        sds = np.maximum(prior_sds, np.full(n, self.grid.spacing / 2))
         noise = rng.random(n), rng.standard_normal(n)
         abilities = np.empty(n)
-        prior = (self.grid.nodes, prior_means, prior_sd)
+        prior = (nodes, prior_means.clip(nodes[0], nodes[-1]), sds)
         draw_abilities(self.values, order, *prior, *noise, abilities)
         return abilities

@@ -1,4 +1,4 @@
-"""The background variables as the latent regression and the joint model take them."""
+"""The background variables as the latent regression takes them."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.formula.aliasing import independent
-from itemgaps.models.conditioning.incomplete import filled, incomplete, plain
-from itemgaps.models.conditioning.redundant import Redundant, deduced, find_redundant
+from itemgaps.models.conditioning.redundant import Redundant, find_redundant
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.predictors import Predictors
 
@@ -45,18 +44,6 @@ class Background:
         aliased = (*predictors.aliased, *(variable.name for variable in reversed(redundant)))
         predictors = replace(predictors, aliased=aliased)
         return cls(given, modelled, redundant, tuple(pulled_in), predictors)
-
-    def completed(self, drawn: Table) -> Table:
-        """The incomplete variables as given, with their gaps filled from the `drawn` model."""
-        if not (self.redundant or self.capped):
-            return drawn
-        table = dict(self.given)
-        for name, column in {**self.modelled, **drawn}.items():
-            gaps = is_missing(table[name])
-            table[name] = filled(table[name], gaps, plain(column)[gaps])
-        for variable in reversed(self.redundant):
-            table[variable.name] = deduced(table, variable.name, variable.sources, self.given)
-        return {name: table[name] for name in incomplete(self.given)}
 
 
 def _may_hide_aliasing(predictors: Predictors, gaps: list[np.ndarray]) -> bool:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Factor, Table, is_missing
+from itemgaps.data.dataset import Column, Factor, Table, filled, is_missing, plain
 from itemgaps.formula.aliasing import independent
 from itemgaps.formula.coding import Dummies
-from itemgaps.models.conditioning.incomplete import filled, plain
+from itemgaps.models.predictors import closeness, evenly
 
 # Sources are sought among the variables that correlate most, with the gaps set to the mean.
 _MOST_SOURCES = 8
@@ -21,6 +21,7 @@ _TRIAL_ROWS = 200
 # On fewer rows, two variables with few values could agree by chance.
 _FEWEST_ROWS = 20
 _ROWS_PER_COLUMN = 3
+_MOST_LEVELS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Redundant:
 def find_redundant(background: Table) -> tuple[list[Redundant], Table]:
     """The redundant variables, the last first, and the others with the gaps that those fill."""
     kept, found = dict(background), []
-    varying = {name: column for name, column in kept.items() if len(_levels(column)) > 1}
+    varying = {name: column for name, column in kept.items() if _may_repeat(column)}
     gappy = {name for name, column in kept.items() if is_missing(column).any()}
     for name, similar in reversed(_most_similar(varying).items()):
         candidates = [other for other in similar if other in kept][:_MOST_SOURCES]
@@ -81,21 +82,25 @@ def _snapped(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values - nearest) < tolerance, nearest, values)
 
 
+def _may_repeat(column: Column) -> bool:
+    levels = len(_levels(column))
+    return levels > 1 and not (isinstance(column, Factor) and levels > _MOST_LEVELS)
+
+
 def _most_similar(table: Table) -> dict[str, list[str]]:
     """For each variable, the others in the order of their correlation with it."""
     if len(table) < 2:
         return {}
-    coded = [_coded(column) for column in table.values()]
-    owner = np.repeat(np.arange(len(table)), [columns.shape[1] for columns in coded])
-    matrix = np.column_stack(coded)
-    matrix = np.nan_to_num(matrix - np.nanmean(matrix, axis=0), copy=False)
-    matrix /= np.linalg.norm(matrix, axis=0)
-    closeness = np.zeros((len(table), len(table)))
-    np.maximum.at(closeness, (owner[:, None], owner), np.abs(matrix.T @ matrix))
+    rows = evenly(len(next(iter(table.values()))))
+    coded = [_coded(column)[rows].T for column in table.values()]
+    columns = np.vstack(coded)
+    means = np.nansum(columns, axis=1) / np.maximum(np.sum(~np.isnan(columns), axis=1), 1)
+    columns = np.nan_to_num(columns - means[:, None], copy=False)
+    close = closeness(columns, np.array(list(map(len, coded))))
     names = list(table)
     return {
-        name: [names[k] for k in np.argsort(-row, kind="stable") if names[k] != name]
-        for name, row in zip(names, closeness, strict=True)
+        name: [names[k] for k in np.argsort(-row, kind="stable").tolist() if names[k] != name]
+        for name, row in zip(names, close, strict=True)
     }
 
 

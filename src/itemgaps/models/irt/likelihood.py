@@ -151,7 +151,7 @@ def draw_abilities(
     order: np.ndarray,
     nodes: np.ndarray,
     prior_means: np.ndarray,
-    prior_sd: float,
+    prior_sds: np.ndarray,
     uniform: np.ndarray,
     normal: np.ndarray,
     out: np.ndarray,
@@ -162,12 +162,13 @@ def draw_abilities(
     The inverse CDF may take the nodes in any order, and takes every fourth one in turn: a lane's
     sum is already at hand, so only a quarter of the nodes are walked.
     """
-    size, prior, prior_mean = len(nodes), np.empty(len(nodes)), np.nan
+    size, prior = len(nodes), np.empty(len(nodes))
+    prior_mean = prior_sd = np.nan
     running = np.empty(size)
     noise_sd = (nodes[1] - nodes[0]) / 2
     for i in order:
-        if prior_means[i] != prior_mean:
-            prior_mean = prior_means[i]
+        if prior_means[i] != prior_mean or prior_sds[i] != prior_sd:
+            prior_mean, prior_sd = prior_means[i], prior_sds[i]
             _normal_prior(nodes, prior_mean, prior_sd, prior)
         whole = first = second = full(0.0, 4)
         for q in range(0, size, 4):

@@ -1,0 +1,100 @@
+"""The regressions that draw one variable's missing values.
+
+`predictors` is (column, row) and starts with a column of ones. The rows to be drawn are `missing`,
+and have the weight 0. Weights sum to the effective sample size.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+_PRIOR_SD = 2.5  # of a logit's coefficient, or of a linear one in residual SDs
+_LINEAR_RIDGE = 1e-3
+_MOST_STEPS, _LONGEST_STEP = 30, 2.0
+_DONORS, _DONOR_SHARE = 10, 0.05  # on either side: the least number, and the share
+
+
+class Linear:
+    """A linear regression whose residuals are those of persons with a like prediction (Schenker
+    and Taylor 1996), which keeps a skewed variable's shape."""
+
+    def draw(
+        self,
+        predictors: np.ndarray,
+        values: np.ndarray,
+        weights: np.ndarray,
+        missing: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        weighted, size, k = predictors * weights, weights.sum(), len(predictors)
+        root = np.linalg.cholesky(weighted @ predictors.T + _LINEAR_RIDGE * np.eye(k))
+        inverse = np.linalg.inv(root)
+        coefficients = inverse @ (weighted @ values) @ inverse
+        seen = np.flatnonzero(weights)
+        fitted = (coefficients @ predictors)[seen]
+        residuals = (values[seen] - fitted) * np.sqrt(size / rng.chisquare(max(size - k, 3.0)))
+        sd = np.sqrt(weights[seen] @ residuals**2 / size)
+        drawn = (coefficients + sd * rng.standard_normal(k) @ inverse) @ predictors[:, missing]
+        order = np.argsort(fitted)
+        width = min(2 * max(_DONORS, int(_DONOR_SHARE * len(seen))), len(seen))
+        first = (np.searchsorted(fitted[order], drawn) - width // 2).clip(0, len(seen) - width)
+        return drawn + residuals[order[first + rng.integers(width, size=len(missing))]]
+
+
+class Multinomial:
+    """A multinomial logit with level 0 as its baseline. It starts from its last mode."""
+
+    def __init__(self, n_levels: int) -> None:
+        self.others = np.arange(1, n_levels)[:, None]
+        self.mode = self.root = np.zeros((0, 0))
+
+    def draw(
+        self,
+        predictors: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        missing: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Codes, under coefficients from the normal approximation to their posterior."""
+        self._maximise(predictors, codes, weights)
+        noise = rng.standard_normal(self.mode.size) @ self.root
+        chances = _chances((self.mode + noise.reshape(self.mode.shape)) @ predictors[:, missing])
+        above = np.cumsum(chances[::-1], axis=0)
+        return np.sum(rng.random(len(missing)) < above, axis=0)
+
+    def _maximise(self, predictors: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
+        """Newton steps, until one is no longer than a draw's. The first takes the old curvature."""
+        chosen, new = codes == self.others, not self.mode.size
+        if new:
+            counts = chosen @ weights + 0.5
+            self.mode = np.zeros((len(chosen), len(predictors)))
+            self.mode[:, 0] = np.log(counts / ((codes == 0) @ weights + 0.5))
+        for done in range(_MOST_STEPS):
+            chances = _chances(self.mode @ predictors)
+            if done or new:
+                information = _information(predictors, chances, weights)
+                self.root = np.linalg.inv(np.linalg.cholesky(information))
+            gradient = ((chosen - chances) * weights) @ predictors.T - self.mode / _PRIOR_SD**2
+            whitened = self.root @ gradient.ravel()
+            step = (whitened @ self.root).reshape(self.mode.shape)
+            excess = np.abs(step).max() / _LONGEST_STEP
+            self.mode += step / max(excess, 1.0)
+            if whitened @ whitened < len(whitened) and excess < 0.5:
+                return
+
+
+def _chances(logits: np.ndarray) -> np.ndarray:
+    """The probabilities of the levels other than the baseline."""
+    odds = np.exp(np.minimum(logits, 50.0))
+    return odds / (1 + odds.sum(axis=0))
+
+
+def _information(predictors: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The sum of w (diag(p) - p p') (x) x x' over the rows, and the prior's precision."""
+    k, scaled = len(predictors), predictors * np.sqrt(weights)
+    products = (chances[:, None] * scaled).reshape(-1, len(weights))
+    information = np.eye(len(products)) / _PRIOR_SD**2 - products @ products.T
+    for a, block in enumerate((products @ scaled.T).reshape(-1, k, k)):
+        information[a * k : (a + 1) * k, a * k : (a + 1) * k] += block
+    return information

@@ -1,0 +1,148 @@
+"""Background variables as the terms of the population model."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Factor, Table, is_missing
+
+LARGE_LEVEL = 100
+"""Levels of this many persons can have a spread, and effects of other variables, of their own."""
+
+MOST_CATEGORIES = 12
+"""A factor with more levels is a set of clusters, such as schools."""
+
+_FARTHEST = 3.0  # in SDs: where a number is cut off in a product
+_CLUSTERS_A_STRATUM = 15
+
+
+class Kind(IntEnum):
+    """Terms of one kind learn from each other how large effects are. Named ones are not shrunk."""
+
+    NAMED = 0
+    MAIN = 1
+    CLUSTER = 2
+    SECONDARY = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Adds `effect[codes] * values` to ability. A factor has no `values`, and a number, which is
+    standardised, has no `codes`. Every code is in use."""
+
+    variables: tuple[str, ...]
+    kind: Kind
+    codes: np.ndarray | None = None
+    values: np.ndarray | None = None
+    marks_gaps: bool = False
+
+    @cached_property
+    def n_levels(self) -> int:
+        return 1 if self.codes is None else int(self.codes.max()) + 1
+
+    @property
+    def has_large_levels(self) -> bool:
+        return self.codes is None or len(self.codes) >= LARGE_LEVEL * self.n_levels
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum of one value a person, in each level."""
+        if self.codes is None:
+            return values.sum(keepdims=True)
+        return np.bincount(self.codes, values, self.n_levels)
+
+    def times(self, other: Term) -> Term:
+        """The interaction. That of a number with itself is its curvature."""
+        codes = other.codes if self.codes is None else self.codes
+        if self.codes is not None and other.codes is not None:
+            codes = compact(self.codes * other.n_levels + other.codes)
+        values = other.values if self.values is None else self.values
+        if self.values is not None and other.values is not None:
+            first, second = (v.clip(-_FARTHEST, _FARTHEST) for v in (self.values, other.values))
+            values = standardised(first * second)
+        variables = (*self.variables, *other.variables)
+        return Term(variables, Kind.SECONDARY, codes, values, self.marks_gaps or other.marks_gaps)
+
+    def outer_levels(self, outer: np.ndarray) -> np.ndarray | None:
+        """The `outer` code of each level, if the levels are many and nested in those."""
+        if self.codes is None or self.n_levels < _CLUSTERS_A_STRATUM * (outer.max() + 1):
+            return None
+        found = np.empty(self.n_levels, dtype=outer.dtype)
+        found[self.codes] = outer
+        return found if np.array_equal(found[self.codes], outer) else None
+
+
+def compact(codes: np.ndarray) -> np.ndarray:
+    """The codes renumbered from 0, in their order, without the unused ones."""
+    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int32) - 1)[codes]
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    """In SDs from the mean, with 0 for a missing value."""
+    seen = values[~np.isnan(values)]
+    if not len(seen) or not np.ptp(seen):
+        return np.zeros(len(values))
+    unit = np.abs(seen).max()  # so that squares neither overflow nor vanish
+    return np.nan_to_num((values / unit - np.mean(seen / unit)) / np.std(seen / unit))
+
+
+def terms_of(
+    background: Table, named: Collection[str], not_asked: Mapping[str, np.ndarray]
+) -> list[Term]:
+    """Each variable's term, and for an incomplete one a factor that marks its gaps."""
+    terms = [
+        term
+        for name, column in background.items()
+        for term in _terms(name, column, not_asked.get(name))
+        if term.n_levels > 1 or (term.values is not None and term.values.any())
+    ]
+    return [
+        replace(term, kind=Kind.NAMED)
+        if term.variables[0] in named and term.kind != Kind.CLUSTER
+        else term
+        for term in terms
+    ]
+
+
+def _terms(name: str, column: Column, not_asked: np.ndarray | None) -> Iterator[Term]:
+    """A gap is a level of its own, and so is a value that was not asked."""
+    gaps = is_missing(column).astype(np.int32)
+    if not_asked is not None:
+        gaps += gaps & not_asked
+    if isinstance(column, Factor):
+        codes = compact(np.where(gaps, len(column.levels) + gaps, column.codes))
+        many = codes.max() - gaps.max() >= MOST_CATEGORIES
+        yield Term((name,), Kind.CLUSTER if many else Kind.MAIN, codes)
+    else:
+        yield Term((name,), Kind.MAIN, values=standardised(column))
+    if gaps.any():
+        yield Term((name,), Kind.SECONDARY, compact(gaps), marks_gaps=True)
+
+
+def strata_of(terms: list[Term], group: str | None, n_persons: int) -> np.ndarray:
+    """The populations that differ most, such as countries: the levels of the `group`, or else of
+    the finest factor that holds the schools. Small levels are merged."""
+    factors = [t for t in terms if t.codes is not None and not t.marks_gaps]
+    clusters = [t for t in factors if t.kind == Kind.CLUSTER]
+    found = [t for t in factors if t.variables == (group,)] or [
+        outer
+        for outer in factors
+        if outer.has_large_levels
+        and any(inner.outer_levels(outer.codes) is not None for inner in clusters)  # type: ignore[arg-type]
+    ]
+    codes = max(found, key=lambda term: term.n_levels).codes if found else None
+    if codes is None:
+        return np.zeros(n_persons, dtype=np.int32)
+    sizes = np.bincount(codes)
+    small = sizes < LARGE_LEVEL
+    merged = len(sizes) if sizes[small].sum() >= LARGE_LEVEL else sizes.argmax()
+    return compact(np.where(small[codes], merged, codes))
+
+
+def kish_factors(term: Term, weights: np.ndarray) -> np.ndarray:
+    """For each level, what makes its weights sum to its effective sample size (Kish 1965)."""
+    return term.sums(weights) / np.maximum(term.sums(weights**2), np.finfo(float).tiny)

@@ -1,0 +1,91 @@
+"""A background variable while its missing values are being drawn."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Factor, filled, is_missing, plain
+from itemgaps.models.population.regressions import Linear, Multinomial
+from itemgaps.models.population.terms import MOST_CATEGORIES, standardised
+
+MOST_DRAWN_LEVELS = 40
+"""The gaps of a factor with more levels, such as a school's id, are not drawn."""
+
+
+class Variable:
+    """`known` has the values: standardised numbers, or else positions in `levels`, which a factor
+    and a number with few values have. `current` has the latest draws too. An unknown value is 0
+    or -1, which `coded` turns into the mean.
+
+    `seen` marks the known values, and `missing` lists the persons for whom one is to be drawn.
+    """
+
+    def __init__(self, name: str, column: Column, not_asked: np.ndarray | None = None) -> None:
+        self.name, self.column, self.seen = name, column, ~is_missing(column)
+        self.levels, codes, counts = np.unique(
+            plain(column)[self.seen], return_inverse=True, return_counts=True
+        )
+        self.is_factor = isinstance(column, Factor)
+        self.discrete = self.is_factor or len(self.levels) <= MOST_CATEGORIES
+        self.is_cluster = self.is_factor and len(self.levels) > MOST_CATEGORIES
+        wanted = ~self.seen if not_asked is None else ~self.seen & ~not_asked
+        too_many = self.is_factor and len(self.levels) > MOST_DRAWN_LEVELS
+        self.missing = np.flatnonzero(wanted & (self.seen.any() and not too_many))
+        if self.discrete:
+            self.known = np.full(len(self.seen), -1)
+            self.known[self.seen] = codes
+        else:
+            self.known = standardised(plain(column))
+        self.current = self.known.copy()
+        self._shares = counts / counts.sum()
+        self._coding: np.ndarray | None = None
+
+    @property
+    def width(self) -> int:
+        return max(len(self.levels) - 1, 0) if self.is_factor else 1
+
+    def coded(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The current values (column, person): a number, or a factor's centred dummies."""
+        if not self.discrete:
+            return self.current[None, rows]
+        if self._coding is None:
+            self._coding = np.pad(self._level_columns(), ((0, 0), (0, 1)))
+        return self._coding.take(self.current[rows], axis=1)
+
+    def _level_columns(self) -> np.ndarray:
+        if self.is_factor:
+            return np.eye(len(self.levels))[1:] - self._shares[1:, None]
+        centred = self.levels - self._shares @ self.levels
+        return centred[None] / (np.sqrt(self._shares @ centred**2) or 1.0)
+
+    def forget(self) -> None:
+        self.current[self.missing] = self.known[self.missing]
+
+    def regression(self) -> Linear | Multinomial:
+        return Multinomial(len(self.levels)) if self.discrete else Linear()
+
+    def completed(self) -> Column:
+        """The column with the draws. A number stays within the range seen, and whole if all are."""
+        drawn = self.current[self.missing]
+        if self.discrete:
+            return filled(self.column, self.missing, self.levels[drawn])
+        seen = self.known[self.seen]
+        values = np.interp(drawn, (seen.min(), seen.max()), self.levels[[0, -1]])
+        whole = np.all(self.levels % 1 == 0)
+        return filled(self.column, self.missing, values.round() if whole else values)
+
+    def constant_within(self, clusters: Variable) -> bool:
+        """Whether it describes the clusters, as a school's size does, on ample evidence."""
+        both = self.seen & clusters.seen
+        codes, values = clusters.known[both], self.known[both]
+        example = np.zeros(len(clusters.levels), dtype=values.dtype)
+        example[codes] = values
+        repeats = len(codes) - np.count_nonzero(np.bincount(codes))
+        return repeats >= len(codes) / 2 > 0 and np.array_equal(example[codes], values)
+
+    def means_of_others(self, clusters: Variable) -> np.ndarray:
+        """For each person, the shrunk means of the columns among the others of the cluster."""
+        codes, own = clusters.known + 1, self.coded() * self.seen
+        others = np.bincount(codes, self.seen)[codes] - self.seen
+        sums = np.array([np.bincount(codes, column)[codes] for column in own])
+        return (sums - own) / (others + 2) * clusters.seen
