@@ -69,6 +69,12 @@ class Effects:
     def of_term(self, k: int) -> np.ndarray:
         return self.values[self.batch.places[k]]
 
+    def part(self, k: int) -> np.ndarray:
+        """What the term `k` adds to each person's ability."""
+        term, effects = self.batch.terms[k], self.of_term(k)
+        by_person = effects if term.codes is None else effects[term.codes]
+        return by_person if term.values is None else by_person * term.values
+
     def redraw(self, residuals: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> None:
         """One Gibbs pass. `weights` include the precisions, and `residuals` is kept up."""
         batch, n_blocks = self.batch, len(self.batch.kinds)

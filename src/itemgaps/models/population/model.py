@@ -17,13 +17,19 @@ import numpy as np
 from itemgaps.data.dataset import Factor, Table
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.population.effects import Batch, Effects
-from itemgaps.models.population.screening import choose_interactions, choose_spreads
-from itemgaps.models.population.terms import Term, kish_factors, strata_of, terms_of
+from itemgaps.models.population.screening import (
+    choose_interactions,
+    choose_spreads,
+    contexts,
+    leading_terms,
+)
+from itemgaps.models.population.terms import Kind, Term, kish_factors, strata_of, terms_of
 
 SCREENED = 20
-"""The update after which the interactions and spreads are in the model."""
+"""The update from which the interactions and spreads are in the model."""
 
 _WATCHED = 12  # the updates before that, whose residuals choose them
+_MOST_CLUSTERINGS = 3
 _MULTIPLIER_SHAPE = 3.0
 _PRIOR_DF, _PRIOR_SHARE = 1.0, 0.3  # of the residual variance, as a share of the scale's
 
@@ -51,7 +57,7 @@ class Population:
     ) -> None:
         named = {*named, *([group] if group else [])}
         terms = terms_of({**background, **capped(background)}, named, not_asked or {})
-        self.rng, self.updates = rng, 0
+        self.rng, self.updates, self._only = rng, 0, only
         self.strata = strata_of([] if only and not group else terms, group, len(weights))
         self.members = _members(self.strata)
         sums = np.bincount(self.strata, weights)
@@ -81,6 +87,9 @@ class Population:
     def update(self, abilities: np.ndarray) -> None:
         """Draw all parameters once, given the abilities."""
         self.updates += 1
+        if self.updates == SCREENED:
+            for scale, own in zip(self.scales, abilities, strict=True):
+                self._extend(scale, own)
         for k, residuals in enumerate(self._residuals(abilities, 0)):
             scale = self.scales[k]
             weights = self.weights * scale.precisions
@@ -89,10 +98,8 @@ class Population:
             scale.redraw_effects(residuals, weights, self.rng)
             self._redraw_slopes(k, abilities, residuals, weights)
             scale.redraw_precisions(residuals, self.weights, self.rng)
-            if SCREENED - _WATCHED < self.updates <= SCREENED:
+            if SCREENED - _WATCHED <= self.updates < SCREENED:
                 scale.watched += np.array([residuals, residuals**2]) / _WATCHED
-            if self.updates == SCREENED:
-                self._extend(scale, abilities[k])
 
     def prior(self, scale: int, abilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each person's mean and SD on a scale, given the background and the other scales."""
@@ -110,13 +117,13 @@ class Population:
         """A variable's main effects (scale, level), with its gaps' last. A constant has none."""
         if name not in self._places:
             return np.zeros((len(self.scales), 0))
-        return np.array([scale.effects[0].of_term(self._places[name]) for scale in self.scales])
+        return np.array([scale.main.of_term(self._places[name]) for scale in self.scales])
 
     def partners_of(self, name: str) -> tuple[list[str], bool]:
         """The variables with which it interacts on the first scale, and whether its levels have
         their own spreads there."""
         scale = self.scales[0]
-        pairs = [t.variables for t in scale.effects[-1].batch.terms if not t.marks_gaps]
+        pairs = [t.variables for t in scale.effects[0].batch.terms if not t.marks_gaps]
         partners = [other for pair in pairs if name in pair for other in pair if other != name]
         spreads = [spread.term for spread in scale.spreads if not spread.term.marks_gaps]
         return partners, any(term.variables == (name,) for term in spreads)
@@ -148,9 +155,10 @@ class Population:
 
     def _extend(self, scale: Scale, abilities: np.ndarray) -> None:
         residuals, squares = scale.watched
-        others = self.main.terms
-        chosen = choose_interactions(self._candidates, others, abilities, residuals)
-        scale.effects.append(Effects(self._batch(chosen), scale.variance))
+        leading = leading_terms(self._candidates, abilities)
+        added = choose_interactions(leading, self.main.terms, residuals)
+        added += [] if self._only else scale.add_contexts(leading)
+        scale.effects.insert(0, Effects(self._batch(added), scale.variance))
         for term in dict.fromkeys([*self._groups, *choose_spreads(self._candidates, squares)]):
             kish = kish_factors(term, self.weights)
             scale.spreads.append(Spread(term, kish, np.ones(term.n_levels)))
@@ -166,16 +174,34 @@ class Spread:
 
 
 class Scale:
-    """One scale's regression. `effects` has the main effects, and later the interactions."""
+    """One scale's regression. Later, `effects` has the chosen terms before the main ones."""
 
     def __init__(self, main: Batch, variance: float, n_persons: int) -> None:
         self.variance = variance
-        self.effects = [Effects(main, variance)]
+        self.main = Effects(main, variance)
+        self.effects = [self.main]
         self.spreads: list[Spread] = []
         self.fitted = np.zeros(n_persons)
         self.precisions = np.full(n_persons, 1 / variance)
         self._precision = 1 / variance
         self.watched = np.zeros((2, n_persons))
+
+    def add_contexts(self, leading: list[Term]) -> list[Term]:
+        """The contexts of the finest clusters, for all person variables together and for each of
+        the leading ones. The clusters' own effects start anew, or they would keep that part."""
+        main, terms = self.main, self.main.batch.terms
+        clusters = [k for k, term in enumerate(terms) if term.kind == Kind.CLUSTER]
+        if not clusters or len(clusters) == len(terms):
+            return []
+        personal = [k for k, term in enumerate(terms) if term.kind != Kind.CLUSTER]
+        parts = [sum(map(main.part, personal), np.zeros(len(self.fitted)))]
+        parts += [main.part(k) for k in personal if terms[k] in leading]
+        added = []
+        for k in clusters[-_MOST_CLUSTERINGS:]:
+            added += contexts(terms[k], parts)
+            self.fitted -= main.part(k)
+            main.values[main.batch.places[k]] = 0.0
+        return added
 
     def redraw_effects(
         self, residuals: np.ndarray, weights: np.ndarray, rng: np.random.Generator

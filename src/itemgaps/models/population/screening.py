@@ -1,4 +1,4 @@
-"""Which interactions and which groups' own spreads the population model takes in.
+"""Which interactions, contexts and groups' own spreads the population model takes in.
 
 Each candidate gets a score test on the residuals of the model without it. The tests are lenient:
 a few needless terms do no harm, since their effects are shrunk.
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from itemgaps.models.population.terms import Kind, Term
+from itemgaps.models.population.terms import Kind, Term, standardised
 
 _BY_CHANCE = 4  # how many of the candidates pass where none matters
 _MOST_INTERACTIONS, _MOST_SPREADS = 60, 8
@@ -27,14 +27,11 @@ def choose_spreads(candidates: Sequence[Term], squares: np.ndarray) -> list[Term
 
 
 def choose_interactions(
-    candidates: Sequence[Term],
-    others: Sequence[Term],
-    abilities: np.ndarray,
-    residuals: np.ndarray,
+    leading: list[Term], others: Sequence[Term], residuals: np.ndarray
 ) -> list[Term]:
-    """Products of a leading one of the `candidates` and one of the `others`."""
+    """Products of one of the `leading` terms and one of the `others`."""
     scores = _scaled(residuals)
-    pairs = list(_pairs(_leading(candidates, _scaled(abilities)), others, len(scores)))
+    pairs = list(_pairs(leading, others, len(scores)))
     alone = {term: _explained(term, scores) for term in {t for pair in pairs for t in pair}}
     tests = []
     for first, second in pairs:
@@ -47,16 +44,26 @@ def choose_interactions(
     return [pairs[k][0].times(pairs[k][1]) for k in _passing(tests, _MOST_INTERACTIONS)]
 
 
-def _leading(terms: Sequence[Term], abilities: np.ndarray) -> list[Term]:
+def leading_terms(terms: Sequence[Term], abilities: np.ndarray) -> list[Term]:
     """The strongest terms, and the first factors: named ones, and those that a file starts with.
 
     A country or a sex can matter in an interaction alone.
     """
-    usable = [term for term in terms if term.has_large_levels]
+    usable, abilities = [term for term in terms if term.has_large_levels], _scaled(abilities)
     by_strength = sorted(usable, key=lambda term: term.n_levels - _explained(term, abilities))
     factors = [term for term in usable if term.codes is not None]
     first = sorted(factors, key=lambda term: (term.kind != Kind.NAMED, term.marks_gaps))
     return list(dict.fromkeys([*first[:_FIRST], *by_strength[:_STRONGEST]]))
+
+
+def contexts(clusters: Term, parts: Sequence[np.ndarray]) -> Iterator[Term]:
+    """The clusters' means of what other variables predict (Mundlak 1978). Without them, a school's
+    effect would be taken as unrelated to its intake."""
+    sizes = clusters.sums(np.ones(len(parts[0])))
+    for part in parts:
+        means = (clusters.sums(part) / sizes)[clusters.codes]
+        if 1e-6 * part.var() < means.var() < 0.99 * part.var():
+            yield Term(clusters.variables, Kind.MAIN, values=standardised(means))
 
 
 def _pairs(
