@@ -53,7 +53,12 @@ def test_totals_ids_and_the_sampling_design_inform_no_imputation(schools):
         income=np.where(rng.random(3000) < 0.1, -99, rng.normal(size=3000)),
         rare=np.arange(3000) == total.argmax(),
     )
-    assert itemgaps.impute(frame, imputations=1).background == ("school", "female", "rare")
+    assert itemgaps.impute(frame, imputations=1).background == (
+        "school",
+        "female",
+        "income",
+        "rare",
+    )
 
 
 def test_a_school_that_is_part_of_the_id_informs_the_imputations(schools):

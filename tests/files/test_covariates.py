@@ -95,14 +95,6 @@ def test_measurements_are_hardly_ever_doubted():
     assert np.mean([bool(piles_of_codes(1.0 * values, [])) for values in columns]) < 0.01
 
 
-def test_an_unnamed_column_with_codes_is_left_out_and_named():
-    frame = wide(200, omitted=0.1).assign(books=[1, 2, 3, 9] * 50)
-    imputed = itemgaps.impute(frame, omitted=9, imputations=1)
-    assert "ses" in imputed.background and "books" not in imputed.background
-    assert "Left out of the background: books." in imputed.reading.notes
-    assert "books" in itemgaps.impute(frame, omitted="9,books=9", imputations=1).background
-
-
 @pytest.mark.parametrize("dtype", ["str", object, "category"])
 def test_labels_in_two_unicode_forms_are_one_category(dtype):
     places = pd.Series(["Z\u00fcrich", "Zu\u0308rich", "Bern", "Bern"] * (N // 4), dtype=dtype)

@@ -32,7 +32,7 @@ from itemgaps.own_data.methods import (
     share_wrong,
     shift_note,
 )
-from itemgaps.own_data.scores import imputation_model
+from itemgaps.own_data.scores import imputation_model, strongest
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
@@ -64,6 +64,7 @@ def impute(
         informed = method == "multilevel"
         loaded = load(data, layout, partial_credit=True, every_column=informed)
         loaded, background = default_background(loaded) if informed else (loaded, {})
+        background = strongest(loaded.data, background)
         dataset, model = imputation_model(loaded.with_gaps(), background)
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)

@@ -61,6 +61,10 @@ class Layout:
     )
     person_table: Any = declared("FILE", "More columns for each person, matched by id.")
     item_table: Any = declared("FILE", "More columns for each item, matched by id.")
+    leave_out: Names = declared(
+        "COLUMNS", "Columns to keep out of the background that draws are made with.", several=True
+    )
+    use: Names = declared("COLUMNS", "Columns to put in it, whatever they look like.", several=True)
     sheet: str | None = declared("NAME", "The sheet of a workbook, or the table of an R file.")
     decimal: str | None = declared("MARK", "The decimal mark, where 1,234 could be read two ways.")
     encoding: str = declared("NAME", "The encoding of a text file.", default="utf-8")

@@ -9,6 +9,7 @@ from itemgaps.data.dataset import OMITTED, Column, Factor
 from itemgaps.errors import InputError
 from itemgaps.files.cells import (
     EMPTY,
+    NOT_ADMINISTERED,
     composed,
     is_number,
     ordered,
@@ -29,12 +30,19 @@ _FEWEST_NUMBERS = 2
 class Covariate:
     """A column, with the kind of gap in each row (0 where there is a value).
 
-    `doubt` is the question to ask before it is used, if some of its values may be codes.
+    `doubt` is the question to ask before it is used, if some of its values may be codes: the
+    `suspects`.
     """
 
     values: Column
     gaps: np.ndarray
     doubt: str = ""
+    suspects: tuple[float, ...] = ()
+
+    @property
+    def not_asked(self) -> np.ndarray:
+        """True where a code or a label says that the question does not apply or was not put."""
+        return self.gaps == NOT_ADMINISTERED
 
     def __getitem__(self, rows: np.ndarray) -> "Covariate":
         return Covariate(self.values[rows], self.gaps[rows])
@@ -118,7 +126,7 @@ def checked(covariate: Covariate, name: str, codes: GapCodes, *, strict: bool = 
     )
     if strict:
         raise InputError(doubt)
-    return replace(covariate, doubt=doubt)
+    return replace(covariate, doubt=doubt, suspects=tuple(piles))
 
 
 def read_numbers(source: Source, name: str, codes: GapCodes) -> np.ndarray:

@@ -22,6 +22,7 @@ from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
 from itemgaps.files.guess.designs import are_booklets
 from itemgaps.files.guess.labels import labels_mark_omissions
+from itemgaps.files.guess.not_asked import not_asked
 from itemgaps.files.guess.roles import NOTHING_EXPECTED, Expected, never_groups
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
@@ -75,9 +76,12 @@ def load(
     ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
     tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
     tables.read(needs.columns, {*labels, *booklets}, strict=True)
+    named = {name: c for name, c in tables.covariates.items() if name in tables.columns["person"]}
+    unasked = not_asked(named, roles, joined.get("person"), booklets)
     tables.read(available if every_column else (), (), strict=False)
 
     recorded, rows = recorded_cells(roles, scores, tables)
+    recorded = replace(recorded, not_asked=unasked)
     gaps, layout = _gaps(recorded, roles, layout, booklets)
     inputs = tuple(table.path for table in (*sources, key_table) if table and table.path)
     return Loaded(

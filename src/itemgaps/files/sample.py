@@ -17,6 +17,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
 from itemgaps.files.guess.background import default_background
+from itemgaps.files.guess.categories import is_cluster
 from itemgaps.files.guess.roles import Expected
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.load import Loaded, load
@@ -120,7 +121,8 @@ def read_sample(
     )
     chosen: Table = {}
     if choose:
-        loaded, chosen = default_background(loaded, columns, clusters=False)
+        loaded, chosen = default_background(loaded, columns)
+        chosen = {name: column for name, column in chosen.items() if not is_cluster(column)}
     scores = _scored(loaded, measuring.wrong)
     if varying := [name for name in loaded.covariates if name not in scores.persons]:
         raise InputError(f"{some(varying)} must have one value for each person, but has several.")

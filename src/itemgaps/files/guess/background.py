@@ -1,89 +1,122 @@
-"""The columns that inform imputations and plausible values where the user has named none.
+"""The columns that inform imputations and plausible values without being named.
 
-Draws made without a variable understate its effect, so leaving all out is no safe default.
+Draws made without a variable understate its effect, so every usable column is taken.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.files.guess.names import ANY_ID, OF_DESIGN, SCHOOL
-from itemgaps.files.guess.roles import about_items
+from itemgaps.data.dataset import Factor, Table, is_missing, plain
+from itemgaps.data.layout import select_columns
+from itemgaps.errors import InputError
+from itemgaps.files.covariates import Covariate
+from itemgaps.files.guess.categories import as_modelled, nested, without_codes
+from itemgaps.files.guess.derived import FROM_SCORES, Evidence, derived_columns
+from itemgaps.files.guess.names import GROUP, YEAR
+from itemgaps.files.guess.not_asked import not_asked
+from itemgaps.files.guess.unusable import OF_SAMPLING, unusable_columns
 from itemgaps.files.load import Loaded
-from itemgaps.formula.coding import as_factor
-from itemgaps.wording import some
-
-MOST_CATEGORIES = 12
-_MOST_VARIABLES, _PERSONS_A_VARIABLE = 15, 20
-_PERSONS_A_LEVEL = 3
-_WORTH_A_CLUSTER = 0.005  # the R squared below which its many levels only cost time
-# A column that explains more of the persons' scores may be their total, or a grade based on it.
-_DERIVED_NUMBER, _DERIVED_CATEGORY = 0.4, 0.55
+from itemgaps.wording import counted, option, some
 
 
-def default_background(
-    loaded: Loaded, taken: Collection[str] = (), clusters: bool = True
-) -> tuple[Loaded, Table]:
-    """The persons' variables most related to their scores, and the reading with those alone.
+def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loaded, Table]:
+    """The usable person columns but those `taken`, and the file with a reading that tells of them.
 
-    `loaded` has every column. `clusters` allows factors with many levels, such as schools.
+    `loaded` has every column. Groups and few values are Factors, and other columns numbers.
     """
-    data = loaded.data
-    answers, total = data.count_scores(), data.sum_scores()
-    taken = {*taken, *about_items(loaded.roles.source, loaded.roles.item_columns)}
-    usable, strength, doubtful = {}, {}, []
-    for name in loaded.covariates.keys() & data.persons.keys():
-        if name in taken or OF_DESIGN.fullmatch(name):
-            continue
-        column = _as_modelled(name, data.persons[name])
-        if column is None or (is_cluster(column) and not clusters):
-            continue
-        if loaded.covariates[name].doubt:
-            doubtful.append(name)
-            continue
-        rows = (answers > 0) & ~is_missing(column)
-        outcomes = total[rows], total[rows] / answers[rows]
-        strength[name] = max(_explained(column[rows], outcome) for outcome in outcomes)
-        limit = _DERIVED_CATEGORY if isinstance(column, Factor) else _DERIVED_NUMBER
-        derived = strength[name] > limit and not SCHOOL.fullmatch(name)
-        if not derived and (strength[name] >= _WORTH_A_CLUSTER or not is_cluster(column)):
-            usable[name] = column
-    most = min(_MOST_VARIABLES, data.n_persons // _PERSONS_A_VARIABLE)
-    best = sorted(usable, key=lambda name: (-strength[name], name))[:most]
-    read = {name: c for name, c in loaded.covariates.items() if name in (*best, *doubtful)}
-    notes = [f"Left out of the background: {some(sorted(doubtful))}."] if doubtful else []
-    background = {name: usable[name] for name in read if name in best}
-    return replace(loaded, covariates=read, notes=(*loaded.notes, *notes)), background
+    forced, reasons = _said(loaded, taken)
+    free = [n for n in _varying(loaded) if n not in taken and n not in reasons]
+    read = {name: without_codes(loaded.covariates[name]) for name in free}
+    columns = {name: covariate.values for name, covariate in read.items()}
+    evidence = Evidence.of(loaded)
+    guessed = _guessed(loaded, columns, evidence)
+    reasons |= {name: reason for name, reason in guessed.items() if name not in forced}
+    usable = {name: column for name, column in columns.items() if name not in reasons}
+    background = nested(as_modelled(usable, evidence.estimate), loaded.data.persons)
+    reasons |= {name: reason for name, reason in _repeats(background) if name not in forced}
+    background = {name: column for name, column in background.items() if name not in reasons}
+    named = {name: c for name, c in loaded.covariates.items() if name in taken}
+    used = {name: read[name] for name in background}
+    return _with_covariates(loaded, named, used, reasons), background
 
 
-def is_cluster(column: Column) -> bool:
-    return isinstance(column, Factor) and len(column.levels) > MOST_CATEGORIES
+def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, str]]:
+    """The columns that the user wants in, and those that the user wants out with that reason."""
+    available = list(loaded.covariates)
+    forced = select_columns(loaded.layout.use, available)
+    unwanted = select_columns(loaded.layout.leave_out, [*available, *loaded.roles.source.names])
+    if both := [name for name in unwanted if name in forced or name in taken]:
+        raise InputError(f"{some(both)} cannot be used and also be in {option('leave_out')}.")
+    if varying := [name for name in forced if name not in loaded.data.persons]:
+        raise InputError(f"{some(varying)} must have one value for each person, but has several.")
+    return forced, dict.fromkeys(unwanted, "you asked")
 
 
-def _as_modelled(name: str, column: Column) -> Column | None:
-    """Categories or a measurement. A constant or an id is neither."""
-    factor, known = as_factor(column), ~is_missing(column)
-    if len(factor.levels) < 2 or not known.any():
-        return None
-    named_group = SCHOOL.fullmatch(name) or ANY_ID.fullmatch(name)
-    if isinstance(column, Factor) or named_group or len(factor.levels) <= MOST_CATEGORIES:
-        return factor if known.sum() >= _PERSONS_A_LEVEL * len(factor.levels) else None
-    values = column[known]
-    counts_rows = np.all(np.diff(values) == 1)
-    return None if counts_rows or np.isinf(values).any() else column
+def _varying(loaded: Loaded) -> Iterator[str]:
+    """The person columns that hold more than one value."""
+    persons = loaded.data.persons
+    for name in filter(persons.__contains__, loaded.covariates):
+        values = plain(persons[name])[~is_missing(persons[name])]
+        if len(values) and (values != values[0]).any():
+            yield name
 
 
-def _explained(column: Column, outcome: np.ndarray) -> float:
-    """The adjusted R squared of the outcome on the column."""
-    n = len(outcome)
-    if n < 2 or not np.ptp(outcome):
-        return 0.0
-    if isinstance(column, Factor):
-        codes = np.unique(column.codes, return_inverse=True)[1]
-        fitted, terms = (np.bincount(codes, outcome) / np.bincount(codes))[codes], codes.max()
-        share = fitted.var() / outcome.var()
-    else:
-        share, terms = np.corrcoef(column, outcome)[0, 1] ** 2 if np.ptp(column) else 0.0, 1
-    return float(1 - (1 - share) * (n - 1) / max(n - 1 - terms, 1))
+def _guessed(loaded: Loaded, columns: Table, evidence: Evidence) -> dict[str, str]:
+    """The columns that are no background, each with the reason."""
+    reasons = unusable_columns(loaded, columns)
+    for name in columns.keys() & loaded.booklets - reasons.keys():
+        # A school year may decide the booklet. One that was handed out in turn says nothing.
+        of_persons = GROUP.fullmatch(name) or YEAR.fullmatch(name)
+        if not (of_persons or evidence.differs_by(columns[name])):
+            reasons[name] = OF_SAMPLING
+    rest = {name: column for name, column in columns.items() if name not in reasons}
+    derived = derived_columns(rest, evidence, loaded.roles.source.titles)
+    return reasons | dict.fromkeys(derived, FROM_SCORES)
+
+
+def _repeats(background: Table) -> Iterator[tuple[str, str]]:
+    """The complete factors that divide the persons as an earlier one does: a name and its code."""
+    seen: dict[bytes, str] = {}
+    for name, column in background.items():
+        if isinstance(column, Factor) and not is_missing(column).any():
+            groups = pd.factorize(column.codes)[0].astype(np.int32).tobytes()
+            if (first := seen.setdefault(groups, name)) != name:
+                yield name, f"the same groups as {first}"
+
+
+def _with_covariates(
+    loaded: Loaded,
+    named: Mapping[str, Covariate],
+    used: Mapping[str, Covariate],
+    reasons: Mapping[str, str],
+) -> Loaded:
+    """The file with only these covariates in its reading, and notes on the others."""
+    recorded = loaded.gaps.recorded
+    unasked = not_asked(used, loaded.roles, loaded.joined.get("person"), loaded.booklets)
+    recorded = replace(recorded, not_asked={**recorded.not_asked, **unasked})
+    return replace(
+        loaded,
+        gaps=replace(loaded.gaps, recorded=recorded),
+        covariates={**named, **used},
+        notes=(*loaded.notes, *_notes(reasons, used)),
+    )
+
+
+def _notes(reasons: Mapping[str, str], used: Mapping[str, Covariate]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for name, reason in reasons.items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        count = f" ({counted(len(names), 'column')})" if len(names) > 8 else ""
+        yield f"Left out of the background, as {reason}: {some(names)}{count}."
+    if FROM_SCORES in by_reason:
+        yield f"If one of those was measured apart from this test, name it in {option('use')}."
+    if doubtful := [name for name, covariate in used.items() if covariate.doubt]:
+        yield (
+            f"Values of {some(doubtful)} may be codes. They were taken as gaps among numbers, and "
+            "as levels of their own among categories."
+        )

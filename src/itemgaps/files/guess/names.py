@@ -24,7 +24,11 @@ SCHOOL = re.compile(rf"{_id_of('sch(ool)?').pattern}|{CLASS.pattern}|{COUNTRY.pa
 _REGION = _id_of(
     *("nation", "land", "state", "region", "province", "canton", "county", "district", "site")
 )
+_UNIT = _id_of("teach(er)?", "strat(um|a)?", "cluster", "psu", "cent(re|er)", "campus", "postcode")
+GROUP = re.compile("|".join(p.pattern for p in (SCHOOL, _REGION, _UNIT)), re.IGNORECASE)
+YEAR = _id_of("grade", "(school)?[_. ]?year", "age", "cohort")
 BOOKLET = _id_of("book(let)?", "form", "version")
+ASKED_APART = re.compile(rf"{COUNTRY.pattern}|(.*[_. ]|q|quest\w*)?{BOOKLET.pattern}", re.I)
 WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
 OF_DESIGN = re.compile(
     rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE

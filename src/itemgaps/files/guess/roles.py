@@ -362,8 +362,13 @@ def never_groups(source: Source, items: Collection[str]) -> set[str]:
 
 def about_items(source: Source, items: Collection[str]) -> set[str]:
     """The columns that say nothing of a person: other items, and the items' times or flags."""
+    return {*kin_of(items, source.names), *marked_as_items(source, items)}
+
+
+def marked_as_items(source: Source, items: Collection[str]) -> set[str]:
+    """The columns whose names mention an item, or whose labels are those of items or flags."""
     own = set(items)
     mentions = [name for name in source.names if not own.isdisjoint(re.split(r"[_. ]", name))]
     scored = [name for name, labels in source.labels.items() if scores_of_labels(labels)]
     flags = [name for name, title in source.titles.items() if NONRESPONSE.search(title)]
-    return {*kin_of(items, source.names), *mentions, *scored, *flags}
+    return {*mentions, *scored, *flags}

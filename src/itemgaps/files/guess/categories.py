@@ -1,0 +1,175 @@
+"""Which background columns are categories, and in which larger units their ids restart."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.dataset import OMITTED, Column, Factor, Table
+from itemgaps.files.cells import NOT_ADMINISTERED, combine, count_pairs, is_number
+from itemgaps.files.covariates import Covariate
+from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.labels import gap_of_label
+from itemgaps.files.guess.names import ANY_ID, CLASS, GROUP, MOST_VALUES, outer_units
+from itemgaps.files.guess.roles import restart_scope
+from itemgaps.formula.coding import as_factor
+
+PERSONS_A_LEVEL = 3
+
+
+def is_cluster(column: Column) -> bool:
+    """Whether a column has many levels, as schools do."""
+    return isinstance(column, Factor) and len(column.levels) > MOST_VALUES
+
+
+def are_whole(values: np.ndarray) -> bool:
+    return bool((values == np.round(values)).all())
+
+
+def without_codes(covariate: Covariate) -> Covariate:
+    """A measurement with gaps for its words, infinite values and suspected codes.
+
+    Among a few categories a suspected code stays a level, which is right whatever it means.
+    """
+    column = covariate.values
+    if isinstance(column, Factor):
+        return _worded_gaps(covariate, column) if is_cluster(column) else covariate
+    stray = np.isinf(column)
+    if covariate.suspects and not _has_few_values(as_factor(column)):
+        stray |= np.isin(column, covariate.suspects)
+    gaps = np.where(stray, np.int8(OMITTED), covariate.gaps)
+    return replace(covariate, values=np.where(stray, np.nan, column), gaps=gaps)
+
+
+def _worded_gaps(covariate: Covariate, column: Factor) -> Covariate:
+    """Numbers among which a few words, such as "absent", stand for gaps."""
+    words = [text for text in column.levels if not is_number(text)]
+    if not words or 4 * len(words) > len(column.levels):
+        return covariate
+    numbers = [float(t.replace(",", ".")) if is_number(t) else np.nan for t in column.levels]
+    kinds = [
+        0 if is_number(text) else NOT_ADMINISTERED if _is_not_asked(text) else OMITTED
+        for text in column.levels
+    ]
+    codes = np.maximum(column.codes, -1)
+    gaps = np.where(codes < 0, covariate.gaps, np.array(kinds, dtype=np.int8)[codes])
+    return Covariate(np.append(numbers, np.nan)[codes], gaps)
+
+
+def _is_not_asked(text: str) -> bool:
+    return gap_of_label(text) == NOT_ADMINISTERED
+
+
+def as_modelled(columns: Table, estimate: np.ndarray) -> Table:
+    """The columns, with numbers that stand for groups as Factors. `estimate` is of ability."""
+    typed = {name: _by_name_or_count(name, column) for name, column in columns.items()}
+    clusters = [column for column in typed.values() if is_cluster(column)]
+    return {name: _by_data(column, clusters, estimate) for name, column in typed.items()}
+
+
+def _by_name_or_count(name: str, column: Column) -> Column:
+    if isinstance(column, Factor):
+        return column
+    values = column[~np.isnan(column)]
+    named = (GROUP.fullmatch(name) or ANY_ID.fullmatch(name)) and are_whole(values)
+    if not named and len(np.unique(values[:200])) > MOST_VALUES:
+        return column
+    factor = as_factor(column)
+    return factor if named or _has_few_values(factor) else column
+
+
+def _has_few_values(factor: Factor) -> bool:
+    persons = np.count_nonzero(factor.codes >= 0)
+    return len(factor.levels) <= min(MOST_VALUES, persons // PERSONS_A_LEVEL)
+
+
+def _by_data(column: Column, clusters: list[Column], estimate: np.ndarray) -> Column:
+    """Whole numbers are codes if ability jumps from one to the next, or if the file comes in
+    blocks of them and ability follows no trend. A number for each known school describes it."""
+    if isinstance(column, Factor) or not are_whole(values := column[~np.isnan(column)]):
+        return column
+    if PERSONS_A_LEVEL * len(np.unique(values)) > len(values):
+        return column
+    factor = as_factor(column)
+    if any(_holds(factor, as_factor(cluster)) for cluster in clusters):
+        return column
+    trend, jumps = trend_and_jumps(factor, estimate)
+    return factor if jumps or (_in_blocks(factor) and not trend) else column
+
+
+def _holds(outer: Factor, inner: Factor) -> bool:
+    """Whether each level of `inner` lies within one of `outer`."""
+    known = (outer.codes >= 0) & (inner.codes >= 0)
+    return count_pairs(outer[known], inner[known]) == len(np.unique(inner.codes[known]))
+
+
+def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
+    """Whether F tests show the levels' means to follow a cubic in their order, and to leave it."""
+    known = (factor.codes >= 0) & ~np.isnan(outcome)
+    codes = np.unique(factor.codes[known], return_inverse=True)[1]
+    values, sizes = outcome[known], np.bincount(codes)
+    if not 1 < len(sizes) < len(values):
+        return False, False
+    means = np.bincount(codes, values) / sizes
+    degree, place = min(3, len(sizes) - 1), (sizes.cumsum() - sizes / 2) / len(values)
+    cubic = np.polyval(np.polyfit(place, means, degree, w=np.sqrt(sizes)), place)
+    error = np.sum((values - means[codes]) ** 2), len(values) - len(sizes)
+    trend = sizes @ (cubic - values.mean()) ** 2, degree
+    jumps = sizes @ (means - cubic) ** 2, len(sizes) - 1 - degree
+    return _significant(*trend, *error), _significant(*jumps, *error)
+
+
+def _significant(squares: float, df: int, error: float, error_df: int) -> bool:
+    """The F test at .001, by Paulson's (1942) normal approximation."""
+    if not df or not error:
+        return False
+    root, own, errors = np.cbrt(squares / df * error_df / error), 2 / (9 * df), 2 / (9 * error_df)
+    return bool((1 - errors) * root - (1 - own) > 3.09 * np.sqrt(errors * root**2 + own))
+
+
+def _runs(factor: Factor) -> int:
+    return 1 + int(np.count_nonzero(np.diff(factor.codes[factor.codes >= 0])))
+
+
+def _in_blocks(factor: Factor) -> bool:
+    """Whether equal values stand together in the file, and not because one is the usual."""
+    sizes = np.bincount(factor.codes[factor.codes >= 0])
+    by_chance = sizes.sum() - sizes @ sizes / sizes.sum()
+    return bool(2 * _runs(factor) <= by_chance)
+
+
+def nested(background: Table, persons: Table) -> Table:
+    """The background, with ids that restart in each country or school crossed with that column."""
+    factors = {name: column for name, column in background.items() if isinstance(column, Factor)}
+    blocks = {name: factor for name, factor in factors.items() if _in_blocks(factor)}
+    crossed = {}
+    for name, factor in factors.items():
+        many = is_cluster(factor) and (
+            name in blocks or ANY_ID.fullmatch(name) or _is_coded(factor)
+        )
+        # A social `class` has a few levels, which are mixed in each school.
+        named = GROUP.fullmatch(name) and (name in blocks or not CLASS.fullmatch(name))
+        if many or named:
+            outer = _named_scope(name, factor, persons) or _scope_by_order(name, blocks)
+            crossed[name] = combine([*outer, factor])
+    return {**background, **crossed}
+
+
+def _is_coded(factor: Factor) -> bool:
+    return all(text[-1].isdigit() for text in factor.levels)
+
+
+def _named_scope(name: str, factor: Factor, persons: Table) -> list[Factor]:
+    """The columns named like countries, regions or schools in each of which the ids restart."""
+    units = {unit: as_factor(persons[unit]) for unit in outer_units(name, persons)}
+    codes = {n: np.where(f.codes < 0, np.nan, f.codes) for n, f in {**units, name: factor}.items()}
+    return [units[unit] for unit in restart_scope(Source(pd.DataFrame(codes)), [name])]
+
+
+def _scope_by_order(name: str, blocks: dict[str, Factor]) -> list[Factor]:
+    """The column with the fewest levels within which each id is a single block of rows."""
+    if name not in blocks or (runs := _runs(blocks[name])) < 1.5 * len(blocks[name].levels):
+        return []
+    outer = [f for f in blocks.values() if _runs(f) == len(f.levels) and 2 * len(f.levels) <= runs]
+    fitting = [f for f in outer if count_pairs(f, blocks[name]) >= runs]
+    return sorted(fitting, key=lambda factor: len(factor.levels))[:1]
