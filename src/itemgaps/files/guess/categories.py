@@ -144,9 +144,7 @@ def nested(background: Table, persons: Table) -> Table:
     blocks = {name: factor for name, factor in factors.items() if _in_blocks(factor)}
     crossed = {}
     for name, factor in factors.items():
-        many = is_cluster(factor) and (
-            name in blocks or ANY_ID.fullmatch(name) or _is_coded(factor)
-        )
+        many = is_cluster(factor) and (name in blocks or _is_coded(factor))
         # A social `class` has a few levels, which are mixed in each school.
         named = GROUP.fullmatch(name) and (name in blocks or not CLASS.fullmatch(name))
         if many or named:

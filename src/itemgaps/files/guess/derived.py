@@ -46,7 +46,7 @@ _EXACT = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class _Scoring:
-    """One way to score the test: each person's number, and the share of its variance that is true."""
+    """One way to score the test: each person's number, and its reliability if known."""
 
     values: np.ndarray
     reliability: float
@@ -147,9 +147,8 @@ def _mean_residual(data: Dataset) -> _Scoring:
 
 def derived_columns(columns: Table, evidence: Evidence, titles: Mapping[str, str]) -> list[str]:
     """The columns that their names or the data show to be computed from the scores."""
-    found = {
-        n for n in columns if _ESTIMATE.fullmatch(n) or _ESTIMATE_TITLE.search(titles.get(n, ""))
-    }
+    found = set(filter(_ESTIMATE.fullmatch, columns))
+    found |= {name for name in columns if _ESTIMATE_TITLE.search(titles.get(name, ""))}
     sample = {n: c[evidence.rows] for n, c in columns.items() if not GROUP.fullmatch(n)}
 
     def undecided() -> Table:
@@ -194,17 +193,15 @@ def _pairs(column: Column, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _follows_a_score(name: str, column: Column, scorings: list[_Scoring]) -> bool:
-    """Whether a column is a function of a total, or closer to one than an outside variable can be."""
+    """Whether a column is a function of a total, or too close to one for an outside variable."""
     sizes = np.unique(_numbers(column, None)[~is_missing(column)], return_counts=True)[1]
     unusual = sizes.sum() - sizes.max(initial=0)  # the persons outside the commonest level
     levels = len(sizes) if isinstance(column, Factor) else 2
     for scoring in scorings:
         values, scores = _pairs(column, scoring.values)
         spreads = (values @ values) * (scores @ scores)
-        if (
-            spreads < _EXACT
-            or (share := (values @ scores) ** 2 / spreads) < unusual / len(values) / 4
-        ):
+        share = (values @ scores) ** 2 / spreads if spreads else 0.0
+        if 4 * share * len(values) <= unusual:
             continue
         if _is_a_step_function(name, values, scores):
             return True
@@ -222,7 +219,7 @@ def _follows_a_score(name: str, column: Column, scorings: list[_Scoring]) -> boo
 
 
 def _exceeds(share: float, ceiling: float, df: int) -> bool:
-    """Whether a squared correlation is too near its `ceiling` for an outside variable (Fisher's z)."""
+    """Whether an R squared is too near its `ceiling` for an outside variable, by Fisher's z."""
     if df < 2 or share <= _INSIDE**2 * ceiling:
         return False
     found, outside = math.sqrt(min(share, 1 - _EXACT**1.5)), _OUTSIDE * math.sqrt(ceiling)
@@ -248,11 +245,8 @@ def _is_cut_from(name: str, column: Column, results: Mapping[str, np.ndarray]) -
     for result in results.values():
         values, scores = _pairs(column, result)
         related = (values @ scores) ** 2 > 0.05 * (values @ values) * (scores @ scores)
-        if (
-            related
-            and len(np.unique(scores)) > MOST_VALUES
-            and _is_a_step_function(name, values, scores)
-        ):
+        finer = related and len(np.unique(scores)) > MOST_VALUES
+        if finer and _is_a_step_function(name, values, scores):
             return True
     return False
 
