@@ -6,6 +6,7 @@ MOST_BYTES = 2_000_000_000
 MOST_CELLS = 300_000_000
 MOST_COLUMNS = 30_000
 MOST_PAIRS = 100_000_000
+MOST_SCALES = 10
 
 
 def check_size(count: int, limit: int, what: str, fix: str) -> None:

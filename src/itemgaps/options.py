@@ -32,6 +32,8 @@ Names = str | Sequence[str] | None
 """Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
 
 ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm", "graded"]
+MIXED = "mixed"
+"""As in TIMSS: the 3PL for multiple choice, and the 2PL or the GPCM for the other items."""
 
 MOST_DRAWS = 1000
 
@@ -149,12 +151,14 @@ class Imputing(Shifting):
 class Calibrating:
     """How items are calibrated."""
 
-    model: ItemModel | None = declared("MODEL", "rasch, 2pl (default), 3pl, pcm, gpcm or graded.")
+    model: ItemModel | None = declared(
+        "MODEL", "rasch, 2pl (default), 3pl, pcm, gpcm, graded, or mixed: 3pl for multiple choice."
+    )
     priors: bool | None = declared("", "Priors on a and c. By default only 3pl has them.")
 
     def __post_init__(self) -> None:
-        if self.item_model not in get_args(ItemModel):
-            raise unknown("model", self.model, get_args(ItemModel))
+        if self.item_model not in (models := (*get_args(ItemModel), MIXED)):
+            raise unknown("model", self.model, models)
 
     @property
     def item_model(self) -> str:
@@ -188,16 +192,25 @@ class Measuring(Weighting):
     categorical: Names = declared(
         "COLUMNS", "Variables to regress on whose numbers stand for groups.", several=True
     )
-    wrong: str = declared(
-        "GAPS", "The gaps to score 0 and not skip: none, omitted or all.", default="none"
+    group: str | None = declared(
+        "COLUMN", "Groups with a mean and variance of their own. The first is the reference."
     )
+    wrong: str | None = declared(
+        "GAPS", "The gaps to score 0 and not skip: none (the default), omitted or all."
+    )
+    propensity: bool | None = declared("", "Model the propensity to answer, as one more scale.")
     scaling: float | None = declared(
         "D", "The constant in the given items' logit D a (theta - b): 1.7 in TIMSS."
     )
 
     def __post_init__(self) -> None:
-        if self.wrong not in (choices := ("none", "omitted", "all")):
+        if (self.wrong or "none") not in (choices := ("none", "omitted", "all")):
             raise unknown(f"value of {option('wrong')}", self.wrong, choices)
+        if self.propensity and self.wrong in ("omitted", "all"):
+            raise InputError(
+                f"{option('propensity', True)} models the omissions, and "
+                f"{option('wrong', self.wrong)} scores them. Give one of the two."
+            )
         if self.scaling is not None and not 0 < self.scaling < math.inf:
             raise InputError(f"{option('scaling')} is {self.scaling}, but must be positive.")
 

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from itemgaps.errors import InputError, unknown
-from itemgaps.options import Names, declared
+from itemgaps.limits import MOST_SCALES, check_size
+from itemgaps.options import Names, declared, entries
 from itemgaps.wording import option
 
 Codes = str | float | Sequence[str | float] | Mapping[str, Any] | None
@@ -30,6 +31,12 @@ class Layout:
     )
     items: Names = declared(
         "COLUMNS", "Wide file: the item columns, such as Q1,Q2 or Q1:Q20 or 'M0*'.", several=True
+    )
+    scales: Mapping[str, Names] | Names = declared(
+        "NAME=COLUMNS",
+        "The items of one scale, such as math='M*'. Repeat it for each.",
+        several=True,
+        also="scale",
     )
     item: str | None = declared("COLUMN", "Long file: the item id.")
     score: str | None = declared("COLUMN", "Long file: the score or answer.")
@@ -79,6 +86,29 @@ class Layout:
             raise InputError(
                 f"Give either {option('items')} for a wide file or {option('item')} for a long one."
             )
+        fix = "Merge some, or analyse them in turn."
+        check_size(len(self.scale_columns), MOST_SCALES, "scales", fix)
+
+    @property
+    def scale_heading(self) -> str | None:
+        """The item table's column of scales, if `scales` is just its name."""
+        given = [] if isinstance(self.scales, Mapping) else entries(self.scales)
+        return given[0] if len(given) == 1 and "=" not in given[0] else None
+
+    @property
+    def scale_columns(self) -> dict[str, list[str]]:
+        """The names, patterns and ranges of each scale's items."""
+        if isinstance(self.scales, Mapping):
+            pairs = [(str(name), entries(own)) for name, own in self.scales.items()]
+        else:
+            given = [] if self.scale_heading else entries(self.scales)
+            pairs = [(name, [own]) for name, _, own in (text.partition("=") for text in given)]
+        scales: dict[str, list[str]] = {}
+        for name, columns in pairs:
+            if not (name.strip() and listed(columns)):
+                raise InputError(f"Each of {option('scales')} needs both parts: NAME=COLUMNS.")
+            scales.setdefault(name.strip(), []).extend(columns)
+        return scales
 
 
 def listed(value: Any) -> list[str]:

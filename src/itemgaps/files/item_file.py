@@ -12,6 +12,7 @@ from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import read_cells
 from itemgaps.files.guess.item_headings import ItemTable, item_table
+from itemgaps.files.item_record import Record, with_recorded_scales
 from itemgaps.wording import counted, option, some
 
 # Of an item, per SD of ability. It gives a starting variance where the table has none.
@@ -20,7 +21,8 @@ _ROUNDING = 0.02  # of a mean of printed numbers
 _FEWEST_TO_TELL = 5  # items, from whose values a classical statistic is told from a parameter
 _BLOCKS = ("block", "blocks", "cluster")
 _MODEL_COLUMNS = ("model", "type", "itemtype", "item type")
-_OTHER_MODELS = re.compile(r"graded|grm|nominal|nrm|probit|ogive|sequential", re.IGNORECASE)
+_OTHER_MODELS = re.compile(r"nominal|nrm|probit|ogive|sequential|grsm", re.IGNORECASE)
+_GRADED = re.compile(r"graded|grm", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +30,14 @@ class ItemFile:
     """Given items. `note` tells the user which model was read, and `blocks` has each item's.
 
     `is_published` says that the headings are those of a report, which may leave out a constant.
+    `record` is there for items that itemgaps calibrated.
     """
 
     parameters: ItemParameters
     note: str
     blocks: list[str] | None = None
     is_published: bool = False
+    record: Record | None = None
 
 
 def parameter_columns(
@@ -63,19 +67,25 @@ def read_items(given: Any, scaling: float | None = None) -> ItemFile:
     if isinstance(calibrated := getattr(given, "parameters", None), ItemParameters):
         if scaling not in (None, 1):
             raise InputError(f"Calibrated items have no constant. Leave out {option('scaling')}.")
-        return ItemFile(calibrated, f"The given items are {calibrated.model_name}.")
+        note = f"The given items are {calibrated.model_name}."
+        return ItemFile(calibrated, note, record=given.record)
     table = item_table(read_cells(given))
     _check_scaling(table, scaling)
+    record = Record.of(table)
     _check_model(table)
     slopes = table.numbers("a") if _has_slopes(table) else np.ones(len(table.names))
     b = _from_intercepts(table, slopes) if _has_intercepts(table) else _thresholds(table)
     a, c = (scaling or 1.0) * slopes, table.numbers("c", 0.0)
     _check(table, a, b, c)
-    models = _models(table, b, c)
+    graded = _graded(table, a, b, c)
+    models = _models(table, b, c, graded)
     a = np.where(np.isnan(a), 1.0, a)  # of the items without an estimate
-    items = ItemParameters(_fitting_model(b, c), table.names, a, b, c, *_population(table, a, b))
+    model = _fitting_model(b, c, graded)
+    items = ItemParameters(model, table.names, a, b, c, *_population(table, a, b))
+    if record:
+        items = with_recorded_scales(items, table)
     blocks = next((table.others[name].cells for name in _BLOCKS if name in table.others), None)
-    return ItemFile(items, _note(table, models, scaling), blocks, _is_published(table))
+    return ItemFile(items, _note(table, models, scaling), blocks, _is_published(table), record)
 
 
 def _check_scaling(table: ItemTable, scaling: float | None) -> None:
@@ -103,10 +113,11 @@ def _has_intercepts(table: ItemTable) -> bool:
 
 def _check_model(table: ItemTable) -> None:
     """Refuse the tables of models that itemgaps does not have, and of classical statistics."""
-    columns = [table.others[name] for name in _MODEL_COLUMNS if name in table.others]
-    named = [cell for column in columns for cell in column.cells]
+    named = [cell for words in _MODEL_COLUMNS for cell in table.texts(words)]
     if other := next(filter(_OTHER_MODELS.search, named), None):
-        raise InputError(f"{table.title} has {other!r} items. Only 1PL to 3PL and GPCM are read.")
+        raise InputError(
+            f"{table.title} has {other!r} items. Only 1PL to 3PL, GPCM and graded items are read."
+        )
     _refuse(table, table.numbers("u", 1.0) != 1, "have an upper asymptote below 1")
     further_slopes = np.nan_to_num(table.series("a", start=2))
     _refuse(table, further_slopes.any(axis=1), "have slopes on several dimensions")
@@ -208,11 +219,23 @@ def _check(table: ItemTable, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Non
     _refuse(table, (c > 0) & (steps > 1), "have both a c and several thresholds")
 
 
-def _fitting_model(b: np.ndarray, c: np.ndarray) -> str | np.ndarray:
+def _graded(table: ItemTable, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """Whether each item is named as graded, which its numbers could not show."""
+    rows = zip(*map(table.texts, _MODEL_COLUMNS), strict=True)
+    graded = np.array([any(map(_GRADED.search, row)) for row in rows])
+    disordered = np.any(a[:, None] * np.diff(b, axis=1) <= 0, axis=1)
+    _refuse(table, graded & disordered, "are of the graded model, but their b are out of order")
+    _refuse(table, graded & (c > 0), "are of the graded model, but have a c")
+    return graded
+
+
+def _fitting_model(b: np.ndarray, c: np.ndarray, graded: np.ndarray) -> str | np.ndarray:
     """The model that holds all the items, or each item's own where no one model does."""
     has_steps = ~np.isnan(b[:, 1:]).all(axis=1)
-    if c.any() and has_steps.any():
-        return np.select([c > 0, has_steps], ["3pl", "gpcm"], "2pl")
+    if graded.all():
+        return "graded"
+    if graded.any() or (c.any() and has_steps.any()):
+        return np.select([graded, c > 0, has_steps], ["graded", "3pl", "gpcm"], "2pl")
     return "3pl" if c.any() else "gpcm" if b.shape[1] > 1 else "2pl"
 
 
@@ -226,12 +249,13 @@ def _population(table: ItemTable, a: np.ndarray, b: np.ndarray) -> tuple[float, 
     return float(mean), float(variance)
 
 
-def _models(table: ItemTable, b: np.ndarray, c: np.ndarray) -> Counter[str]:
+def _models(table: ItemTable, b: np.ndarray, c: np.ndarray, graded: np.ndarray) -> Counter[str]:
     """How many of the items with an estimate are of each model."""
     steps = np.sum(~np.isnan(b), axis=1)
     unit_slopes = (table.numbers("a", 1.0) == 1).all()
     plain, credit = ("Rasch", "PCM") if unit_slopes else ("2PL", "GPCM")
-    return Counter(np.select([c > 0, steps > 1], ["3PL", credit], plain)[steps > 0].tolist())
+    models = np.select([graded, c > 0, steps > 1], ["graded", "3PL", credit], plain)
+    return Counter(models[steps > 0].tolist())
 
 
 def _note(table: ItemTable, models: Counter[str], scaling: float | None) -> str:

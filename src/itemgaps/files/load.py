@@ -10,24 +10,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import NOT_REACHED, Dataset
+from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor
+from itemgaps.data.items import PARTIAL_CREDIT
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.assemble import OWN_IDS, Tables, recorded_cells
-from itemgaps.files.cells import crossed, first_rows, group_codes
+from itemgaps.files.cells import EMPTY, crossed, first_rows, group_codes
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
 from itemgaps.files.guess.designs import are_booklets
-from itemgaps.files.guess.labels import labels_mark_omissions
+from itemgaps.files.guess.labels import credited_by_labels, labels_mark_omissions
 from itemgaps.files.guess.not_asked import not_asked
 from itemgaps.files.guess.roles import NOTHING_EXPECTED, Expected, never_groups
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Needs, Roles, find_roles
+from itemgaps.files.scales import named_scales, scale_factor, scale_fault, tabled_scales
 from itemgaps.files.scores import read_scores
-from itemgaps.files.side_tables import Joined, join, read_key, read_side_table
+from itemgaps.files.side_tables import Joined, item_cells, join, read_key, read_side_table
 from itemgaps.options import Names
 from itemgaps.wording import counted, option, some
 
@@ -40,6 +42,7 @@ def load(
     *,
     columns: Names = (),
     partial_credit: bool = False,
+    declared_credit: bool = False,
     every_column: bool = False,
     labels: Collection[str] = (),
     response: str | None = None,
@@ -50,6 +53,7 @@ def load(
 
     `labels` are read as categories. `response` and `groups` come from a formula, and with
     `expected` help to tell the roles of the columns. With `every_column`, the unused are read too.
+    With `declared_credit`, `partial_credit` also holds if the labels or the item table declare it.
     """
     source = read_table(data, layout)
     key, key_table = read_key(layout)
@@ -60,6 +64,10 @@ def load(
 
     booklets = select_columns(layout.booklet, available)
     used = select_columns(columns, [*available, *(OWN_IDS if response else ())])
+    if tabled := tabled_scales(layout, items, layout.item or "item"):
+        expected = expected._replace(listed=tabled)
+    if declared_credit and items and _has_credit_models(items, layout):
+        partial_credit, expected = True, expected._replace(partial_credit=True)
     needs = Needs([*used, *booklets], response, groups, expected)
     roles = find_roles(source, layout, needs, key)
     for table in sources:
@@ -72,7 +80,8 @@ def load(
         joined["item"] = join(items, [roles.item_id], roles.item_names, "item")
 
     codes = GapCodes.declared(layout, available)
-    scores = read_scores(roles, codes, layout, key, partial_credit)
+    credited = _credited(roles, key) if declared_credit else []
+    scores = read_scores(roles, codes, layout, key, partial_credit or bool(credited))
     ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
     tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
     tables.read(needs.columns, {*labels, *booklets}, strict=True)
@@ -81,7 +90,8 @@ def load(
     tables.read(available if every_column else (), (), strict=False)
 
     recorded, rows = recorded_cells(roles, scores, tables)
-    recorded = replace(recorded, not_asked=unasked)
+    scale, scale_doubt = _scales(roles, layout, items)
+    recorded = replace(recorded, scale=scale, not_asked=unasked)
     gaps, layout = _gaps(recorded, roles, layout, booklets)
     inputs = tuple(table.path for table in (*sources, key_table) if table and table.path)
     return Loaded(
@@ -96,7 +106,35 @@ def load(
         inputs=inputs,
         notes=scores.notes,
         stray=scores.stray,
+        keyed=frozenset(key),
+        credited=credited,
+        scale_doubt=scale_doubt,
     )
+
+
+def _has_credit_models(item_table: Source, layout: Layout) -> bool:
+    models = item_cells(item_table, layout.item or "item", "model").values()
+    return any(model.lower() in PARTIAL_CREDIT for model in models)
+
+
+def _credited(roles: Roles, key: Collection[str]) -> list[str]:
+    """The items with partial credit by their labels. In a long file all have the same labels."""
+    found = credited_by_labels(roles.source, roles.item_columns or [str(roles.score_column)])
+    items = roles.item_names if found and not roles.wide else found
+    return [name for name in items if name not in key]
+
+
+def _scales(roles: Roles, layout: Layout, item_table: Source | None) -> tuple[Factor | None, str]:
+    """The items' scales, or else why the item table's column gives none."""
+    names = roles.source.names if roles.wide else roles.item_names
+    scale_of = named_scales(layout, names) or tabled_scales(layout, item_table, roles.item_id)
+    fault = scale_fault(scale_of, roles.item_names)
+    if fault and layout.scales:
+        raise InputError(fault)
+    scale = None if fault else scale_factor(scale_of, roles.item_names)
+    if scale and (void := [name for name in layout.scale_columns if name not in scale.levels]):
+        raise InputError(f"None of the columns of the scale {some(void)} is among the items.")
+    return scale, fault
 
 
 def _gaps(data: Dataset, roles: Roles, layout: Layout, booklets: list[str]) -> tuple[Gaps, Layout]:
@@ -116,7 +154,9 @@ def _gaps(data: Dataset, roles: Roles, layout: Layout, booklets: list[str]) -> t
 class Loaded:
     """A user's data once read. `rows` gives the table's row for each of `gaps.recorded`.
 
-    `inputs` are the files read, `notes` go into `reading`, and the rest is as in `Scores`.
+    `inputs` are the files read, and `notes` go into `reading`. The `keyed` items were scored by a
+    key, and the labels of the `credited` declare partial credit. If the item table's scales are of
+    no use, `scale_doubt` is the error for a command that needs them. The rest is as in `Scores`.
     """
 
     roles: Roles
@@ -130,6 +170,9 @@ class Loaded:
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
     stray: str
+    keyed: Collection[str]
+    credited: Sequence[str]
+    scale_doubt: str
 
     @cached_property
     def data(self) -> Dataset:
@@ -153,6 +196,21 @@ class Loaded:
         if self.layout.trailing_not_reached:
             data = data.with_scores(with_tails_not_reached(data))
         return data, places
+
+    @cached_property
+    def as_recorded(self) -> Loaded:
+        """The reading in which a long file's absent pairs are no gaps, unless the user says so."""
+        said = self.layout.empty or self.layout.trailing_not_reached
+        if said or self.roles.wide or not self.gaps.absent_omitted:
+            return self
+        if np.any(self.gaps.recorded.score == EMPTY) and self.undeclared_design:
+            return self
+        return replace(self, gaps=replace(self.gaps, absent_omitted=False))
+
+    def of_items(self, heading: str) -> dict[str, str]:
+        """By item, the filled cells of the item table's column, if there is one."""
+        table = self.joined.get("item")
+        return item_cells(table.source, self.roles.item_id, heading) if table else {}
 
     def person_frame(self) -> pd.DataFrame:
         """A row for each person, with the file's own id and background columns."""
@@ -257,6 +315,9 @@ class Loaded:
             return self._design_question()
         if self.layout.empty == "not-administered":
             return f"{cells} were taken as not administered."
+        if self.roles.item_column and self.roles.person_columns and not self.gaps.absent_omitted:
+            instead = option("empty", "omitted")
+            return f"Absent pairs were not taken as omitted; if they were, say {instead}."
         if self.booklets:
             return f"{cells} were taken as omitted if the person's booklet has the item."
         if self._by_item["empty"].any():
@@ -269,6 +330,11 @@ class Loaded:
         yield from (*roles.source.notes, *self.notes)
         for reason, names in roles.set_aside.items():
             yield f"Not items, as {reason}: {counted(len(names), 'column')} ({some(names, 4)})."
+        if data.scale:
+            sizes = [counted(n, "item") for n in np.bincount(data.scale.codes)]
+            yield f"Scales: {', '.join(map('{} ({})'.format, data.scale.levels, sizes))}."
+        if self.scale_doubt:
+            yield f"The item table's scales were not used. {self.scale_doubt}"
         yield from (note for table in self.joined.values() for note in table.notes)
         doubtful = {name: c.doubt for name, c in self.covariates.items() if c.doubt}
         yield from list(doubtful.values())[:_MOST_DOUBTS_SHOWN]

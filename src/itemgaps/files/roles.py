@@ -28,6 +28,7 @@ from itemgaps.files.guess.roles import (
     wide_items,
     wide_person,
 )
+from itemgaps.files.scales import named_scales
 from itemgaps.wording import counted, option, some
 
 
@@ -161,7 +162,8 @@ def _refuse_stacked(source: Source) -> None:
 
 
 def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) -> Roles:
-    items = select_columns(layout.items, source.names)
+    scaled = named_scales(layout, source.names)
+    items = select_columns(layout.items, source.names) or [n for n in source.names if n in scaled]
     keyed = [] if items else sorted(select_columns(list(key), source.names), key=source.names.index)
     person = select_columns(layout.person, source.names)
     if not person:
@@ -177,7 +179,7 @@ def _wide(source: Source, layout: Layout, needs: Needs, key: Mapping[str, str]) 
         items = keyed_items(source, keyed, taken)
     items = items or _guessed_items(source, taken, needs)
     # Only a pattern or a range can take in a column by accident.
-    exact = {*listed(layout.items), *key}
+    exact = {*listed([layout.items, *layout.scale_columns.values()]), *key}
     set_aside = {
         reason: left
         for reason, names in not_items(source, items).items()
@@ -192,6 +194,8 @@ def _guessed_items(source: Source, taken: set[str], needs: Needs) -> list[str]:
     try:
         return wide_items(source, taken, needs.items)
     except InputError as error:
+        if known := [n for n in source.names if n in needs.items.listed and n not in taken]:
+            return known
         if needs.response in (None, "score", *source.names):
             raise
         raise InputError(f"{unknown('column', needs.response, source.names)} {error}") from None
@@ -216,7 +220,17 @@ def _long(source: Source, layout: Layout, needs: Needs) -> Roles:
     source.column(score)
     roles = Roles(source, person, item_column=item, score_column=score)
     nameless = (roles.person.codes < 0) | (roles.item.codes < 0)
-    return roles.without(nameless, "without a person or item id")
+    return _on_scales(roles.without(nameless, "without a person or item id"), layout)
+
+
+def _on_scales(roles: Roles, layout: Layout) -> Roles:
+    """Named scales choose among a long file's items, as they do among a wide file's columns."""
+    scaled = named_scales(layout, roles.item_names)
+    others = [name for name in roles.item_names if scaled and name not in scaled]
+    if not others:
+        return roles
+    rows = np.isin(roles.item_names, others)[roles.item.codes]
+    return roles.without(rows, f"of items on no scale ({some(others)})")
 
 
 def _nested_by_formula(roles: Roles, needs: Needs) -> Roles:

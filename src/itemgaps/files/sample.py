@@ -3,53 +3,103 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Dataset, Table, is_missing
+from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
+from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
+from itemgaps.files.answering import GapCounts, with_answering
 from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
+from itemgaps.files.given import expected_items, given_for, treatment_note, with_given_scales
 from itemgaps.files.guess.background import default_background
 from itemgaps.files.guess.categories import is_cluster
-from itemgaps.files.guess.roles import Expected
 from itemgaps.files.item_file import ItemFile
+from itemgaps.files.item_models import asks_for_partial_credit
+from itemgaps.files.item_record import Treatment
 from itemgaps.files.load import Loaded, load
 from itemgaps.formula.coding import as_factor
 from itemgaps.limits import check_size
-from itemgaps.options import Measuring, Names, Sampling, entries
-from itemgaps.wording import counted, some
+from itemgaps.options import Calibrating, Measuring, Names, Sampling, entries
+from itemgaps.wording import counted, option, some
 
 # Items times the square of the number of scores, to which memory is proportional.
 _MOST_CURVES = 1_000_000
-_SCORED_WRONG = {
-    "none": "Gaps in the scores are skipped.",
-    "omitted": "Omitted responses are scored wrong; not-reached ones are skipped.",
-    "all": "Omitted and not-reached responses are scored wrong.",
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`everyone` has the scores as they are analysed. Those `kept` are the persons of `data`."""
+    """`everyone` has the file's scores and typed columns. Those `kept` are the persons of `data`.
+
+    `given` are the known items, which the sample is scored with or anchored on.
+    """
 
     loaded: Loaded
     measuring: Measuring
     everyone: Dataset
     variables: list[str]
     kept: np.ndarray
+    given: ItemFile | None = None
+
+    @property
+    def treatment(self) -> Treatment:
+        """How gaps are treated: as the user says, or else as they were for the given items."""
+        wrong, propensity = self.measuring.wrong, self.measuring.propensity
+        recorded = self.given.record.treatment if self.given and self.given.record else Treatment()
+        if wrong is None and not propensity:
+            return Treatment(recorded.wrong, recorded.propensity and propensity is None)
+        return Treatment(wrong or "none", bool(propensity))
+
+    def treated(self, wrong: str = "none", propensity: bool = False) -> Sample:
+        """The same sample with another treatment of its gaps."""
+        return replace(self, measuring=replace(self.measuring, wrong=wrong, propensity=propensity))
 
     @cached_property
     def data(self) -> Dataset:
-        """The persons of the analysis, with their weights."""
-        kept = self.everyone.select_persons(self.kept)
+        """The persons of the analysis with their weights, and the scores as they are modelled."""
+        wrong, propensity = self.treatment
+        if propensity:
+            return with_answering(self._of_persons_kept(self.loaded.as_recorded.with_gaps()))
+        if wrong != "none":
+            return self.with_gaps.scored_wrong(not_reached=wrong == "all")
+        return self._of_persons_kept(self.everyone)
+
+    @property
+    def with_gaps(self) -> Dataset:
+        """The persons of `data` with every gap that could be scored wrong, and none of them so."""
+        return self._of_persons_kept(self.loaded.with_gaps())
+
+    def _of_persons_kept(self, scores: Dataset) -> Dataset:
+        arrays = {name: getattr(scores, name) for name in ("person", "item", "score", "responses")}
+        kept = replace(self.everyone, **arrays).select_persons(self.kept)
         return sampled(kept, Sampling(self.measuring.weights))
+
+    @cached_property
+    def gap_counts(self) -> GapCounts:
+        """The omitted and not-reached responses of the persons of `data`, however treated."""
+        return GapCounts.of(self.loaded, self.kept)
+
+    @cached_property
+    def groups(self) -> Factor | None:
+        """The group of each person of `data`, which in `pv` may be missing."""
+        if not self.measuring.group:
+            return None
+        column = as_factor(self.data.persons[self.measuring.group])
+        used = np.unique(column.codes[column.codes >= 0])
+        codes = np.where(column.codes < 0, -1, np.searchsorted(used, column.codes))
+        return Factor(codes, tuple(column.levels[k] for k in used))
+
+    @cached_property
+    def known_items(self) -> ItemParameters | None:
+        """The given items that are in `data`, in its order and on its scales."""
+        return self.given and given_for(self.given, self.data)
 
     @property
     def background(self) -> Table:
@@ -72,18 +122,26 @@ class Sample:
         }
         return pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns")
 
+    def count_scores(self) -> np.ndarray:
+        """Everyone's number of scores, with the gaps that are scored wrong."""
+        counts, wrong = self.everyone.count_scores(), self.treatment.wrong
+        if wrong == "none":
+            return counts
+        gaps = self.loaded.counts("person")
+        return counts + gaps["omitted"] + gaps["not_reached"] * (wrong == "all")
+
     def notes(self) -> Iterator[str]:
         """What a reader of any result should know about the sample."""
         weights = self.measuring.weights
         weighted = f" Persons are weighted by {weights}." if weights else ""
-        yield _SCORED_WRONG[self.measuring.wrong] + weighted
-        if silent := np.count_nonzero(self.data.count_scores() == 0):
+        yield treatment_note(self.treatment, self.given) + weighted
+        if silent := np.count_nonzero(self.count_scores()[self.kept] == 0):
             yield f"With no score, the ability of {counted(silent, 'person')} is only predicted."
         weighed = has_weight(self.everyone, weights)
         if not weighed.all():
             yield f"Left out: {counted(np.sum(~weighed), 'person')} whose {weights} is empty."
         if (incomplete := weighed & ~self.kept).any():
-            columns = self.everyone.background(self.variables)
+            columns = self.everyone.background(entries(self.variables, self.measuring.group))
             names = [name for name, column in columns.items() if is_missing(column).any()]
             yield (
                 f"Left out: {counted(incomplete.sum(), 'person')} with a missing value of "
@@ -97,53 +155,61 @@ def read_sample(
     measuring: Measuring,
     variables: Names,
     *,
-    partial_credit: bool,
+    calibrating: Calibrating,
     complete: bool = False,
     choose: bool = False,
     given: ItemFile | None = None,
+    anchored: bool = False,
 ) -> Sample:
     """Read the file. The background is the `variables`, then the categorical ones.
 
     With `choose`, it is taken from the file's columns instead. With `complete`, persons who lack
-    one of its values are left out. The `given` parameters help to tell which columns are items.
+    one of its values or their group are left out. The `given` parameters help to tell which
+    columns are items; they are all the items, unless the sample is only `anchored` on them.
     """
-    wanted = entries(variables, measuring.categorical)
-    columns = entries(wanted, measuring.weights)
-    labels = listed(measuring.categorical)
+    wanted, group = entries(variables, measuring.categorical), entries(measuring.group)
+    columns = entries(wanted, group, measuring.weights)
+    partial_credit = asks_for_partial_credit(calibrating, given)
     loaded = load(
         data,
         layout,
         columns=columns,
-        labels=labels,
+        labels=[*listed(measuring.categorical), *group],
         partial_credit=partial_credit,
+        declared_credit=True,
         every_column=choose,
-        expected=Expected(set(given.parameters.names.tolist()) if given else (), partial_credit),
+        expected=expected_items(given, partial_credit, anchored),
     )
+    if loaded.stray and not partial_credit:
+        raise InputError(loaded.stray)
     chosen: Table = {}
     if choose:
         loaded, chosen = default_background(loaded, columns)
         chosen = {name: column for name, column in chosen.items() if not is_cluster(column)}
-    scores = _scored(loaded, measuring.wrong)
-    if varying := [name for name in loaded.covariates if name not in scores.persons]:
-        raise InputError(f"{some(varying)} must have one value for each person, but has several.")
+    scores = with_given_scales(loaded.data, given, anchored)
+    _check(loaded, scores, measuring)
     names = list(chosen) or select_columns(wanted, scores.persons)
     categorical = select_columns(entries(measuring.categorical), scores.persons)
     factors = {name: as_factor(scores.persons[name]) for name in categorical}
     everyone = scores.with_person_columns({**chosen, **factors})
     kept = has_weight(everyone, measuring.weights)
     if complete:
-        kept &= everyone.complete_persons(names)
+        kept &= everyone.complete_persons([*names, *group])
     if not kept.any():
         raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
-    return Sample(loaded, measuring, everyone, names, kept)
+    sample = Sample(loaded, measuring, everyone, names, kept, given)
+    return replace(sample, loaded=loaded.as_recorded) if sample.treatment.propensity else sample
 
 
-def _scored(loaded: Loaded, wrong: str) -> Dataset:
-    if wrong == "none":
-        data = loaded.data
-    else:
-        data = loaded.with_gaps().scored_wrong(not_reached=wrong == "all")
-    top = max(int(data.score.max()), 1)
-    most = _MOST_CURVES // (top + 1) ** 2
-    check_size(data.n_items, most, f"items with scores up to {top}", "Use fewer, or merge scores.")
-    return data
+def _check(loaded: Loaded, scores: Dataset, measuring: Measuring) -> None:
+    if loaded.scale_doubt:
+        raise InputError(loaded.scale_doubt)
+    if varying := [name for name in loaded.covariates if name not in scores.persons]:
+        raise InputError(f"{some(varying)} must have one value for each person, but has several.")
+    if (group := measuring.group) and group not in scores.persons:
+        raise InputError(f"{option('group')} takes the name of one column, and {group!r} is none.")
+    if group and is_missing(scores.persons[group]).all():
+        raise InputError(f"The group {group!r} is empty for every person.")
+    top = max(int(scores.score.max()), 1)
+    most, what = _MOST_CURVES // (top + 1) ** 2, f"items with scores up to {top}"
+    check_size(scores.n_items, most, what, "Use fewer, or merge scores.")

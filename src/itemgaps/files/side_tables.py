@@ -8,7 +8,7 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files.cells import combine, text_of
+from itemgaps.files.cells import canonical, combine, text_of
 from itemgaps.files.formats.read import Data, Source, read_table
 from itemgaps.files.guess.names import ITEM, KEY, named
 from itemgaps.wording import counted, option, some
@@ -30,8 +30,8 @@ def read_side_table(data: Data | None, layout: Layout) -> Source | None:
 
 def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str) -> Joined:
     """Match a table to the persons or items by their ids."""
-    if noun == "item" and not set(id_columns) <= set(table.names):
-        id_columns = (named(ITEM, table.names) or table.names)[:1]
+    if noun == "item":
+        id_columns = [_item_id(table, id_columns[0])]
     if not id_columns:
         raise InputError(f"A person table needs an id in both tables. Give {option('person')}.")
     table.check_used(id_columns)
@@ -52,6 +52,22 @@ def join(table: Source, id_columns: Sequence[str], ids: Sequence[str], noun: str
     if spare := len(own) - len(ids) + len(lacking):
         notes.append(f"Left out {counted(spare, 'row')} of the {noun} table: no responses.")
     return Joined(table, [name for name in table.names if name not in id_columns], rows, notes)
+
+
+def _item_id(table: Source, preferred: str) -> str:
+    return preferred if preferred in table.names else (named(ITEM, table.names) or table.names)[0]
+
+
+def item_cells(table: Source, item_id: str, heading: str) -> dict[str, str]:
+    """By item, the filled cells of an item table's column, if it has one of that name."""
+    item_id = _item_id(table, item_id)
+    found = [n for n in table.names if n.casefold() == heading.casefold() and n != item_id]
+    if not found:
+        return {}
+    ids, cells = table.cells(item_id), table.cells(heading if heading in found else found[0])
+    rows = np.flatnonzero((ids.codes >= 0) & (cells.codes >= 0)).tolist()
+    texts = {ids.levels[ids.codes[row]]: cells.levels[cells.codes[row]] for row in rows}
+    return {item: text for item, text in texts.items() if canonical(text)}
 
 
 def read_key(layout: Layout) -> tuple[Mapping[str, str], Source | None]:

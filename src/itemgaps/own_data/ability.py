@@ -6,25 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
+from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
+from itemgaps.files.given import check_all_given, given_for
 from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
-from itemgaps.models.irt.calibration import calibrate
 from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning
+from itemgaps.own_data.calibration import calibrated, item_notes
 from itemgaps.wording import option, some
-
-
-def item_notes(items: ItemParameters) -> Iterator[str]:
-    if reversed_items := items.names[items.a < 0].tolist():
-        yield f"Able persons do worse on {some(reversed_items)}: check the scoring key."
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +45,12 @@ class Measurement:
                 "them, not both."
             )
         given = given_items(conditioning.parameters, conditioning.scaling)
-        partial = calibrating.item_model in PARTIAL_CREDIT
-        if given:
-            partial = given.parameters.b.shape[1] > 1
         sample = read_sample(
             data,
             layout,
             conditioning,
             conditioning.background,
-            partial_credit=partial,
+            calibrating=calibrating,
             choose=choose,
             given=given,
         )
@@ -68,15 +59,9 @@ class Measurement:
     @cached_property
     def items(self) -> ItemParameters:
         if self.given is None:
-            model, priors = self.calibrating.item_model, self.calibrating.priors
-            return calibrate(self.sample.data, model, priors).items
-        names = self.sample.data.item_names
-        if absent := names[~np.isin(names, self.given.parameters.names)].tolist():
-            raise InputError(
-                f"The item parameters have no row for {some(absent)}. Add them, or name the item "
-                f"columns to use with {option('items')}."
-            )
-        return self.given.parameters.for_names(names)
+            return calibrated(self.sample, self.calibrating).items
+        check_all_given(self.given, self.sample.data)
+        return given_for(self.given, self.sample.data)
 
     @cached_property
     def model(self) -> Model:
@@ -90,7 +75,7 @@ class Measurement:
     def notes(self) -> Iterator[str]:
         items = self.items
         if self.given is None:
-            yield f"The items were calibrated on this file ({items.model}), and then held fixed."
+            yield f"The items were calibrated on this file ({items.model_name}), then held fixed."
         else:
             yield self.given.note
         yield from self.sample.notes()

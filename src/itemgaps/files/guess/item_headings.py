@@ -140,6 +140,10 @@ class ItemTable:
         numbers = column.numbers() if column else np.full(len(self.names), np.nan)
         return np.where(np.isnan(numbers), default, numbers)
 
+    def texts(self, words: str) -> list[str]:
+        """The cells of one of the other columns, which are empty if there is none."""
+        return self.others[words].cells if words in self.others else [""] * len(self.names)
+
     def series(self, letter: str, start: int = 1) -> np.ndarray:
         """Items by steps: the columns such as b1, b2, ..., up to the last that there is."""
         found = (re.fullmatch(rf"{letter}(\d+)", symbol) for symbol in self.parameters)

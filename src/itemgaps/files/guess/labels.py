@@ -101,6 +101,12 @@ def not_items(source: Source, names: list[str]) -> dict[str, list[str]]:
     }
 
 
+def credited_by_labels(source: Source, items: Iterable[str]) -> list[str]:
+    """The items whose labels declare a score above 1."""
+    scores = {name: scores_of_labels(source.labels.get(name, {})) for name in items}
+    return [name for name, own in scores.items() if max(own.values(), default=0) > 1]
+
+
 def labels_mark_omissions(source: Source, items: Iterable[str]) -> bool:
     """Whether every item has a code for omitted, so that booklets' empty cells are none."""
     return all(OMITTED in map(gap_of_label, source.labels.get(n, {}).values()) for n in items)

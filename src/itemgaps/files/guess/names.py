@@ -34,6 +34,7 @@ OF_DESIGN = re.compile(
     rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
 )
 ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
+MULTIPLE_CHOICE = re.compile(r"mcq?|(multiple[ _-]?)?choice|selected[ _-]?response", re.IGNORECASE)
 KEY = re.compile(r"key|answer|correct", re.IGNORECASE)
 SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
 IMPUTATION = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)  # mice, Stata, SAS and SPSS

@@ -152,10 +152,11 @@ def _share_of_scores(source: Source, name: str) -> float:
 
 class Expected(NamedTuple):
     """What a command knows of the items: the `names` that have parameters, and whether the user
-    chose a model for `partial_credit`."""
+    chose a model for `partial_credit`. `listed` are all the items, where the file does not tell."""
 
     names: Collection[str] = ()
     partial_credit: bool = False
+    listed: Collection[str] = ()
 
 
 NOTHING_EXPECTED = Expected()

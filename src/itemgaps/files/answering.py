@@ -1,0 +1,89 @@
+"""Whether persons answer: their gaps by kind, and the scale of the propensity to answer."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Factor
+from itemgaps.errors import InputError
+from itemgaps.files.load import Loaded
+from itemgaps.limits import MOST_SCALES
+from itemgaps.wording import option, some
+
+ANSWERING, SUFFIX = "answering", "_answered"
+
+
+class GapCounts(NamedTuple):
+    """Each person's number of responses of each kind."""
+
+    observed: np.ndarray
+    omitted: np.ndarray
+    not_reached: np.ndarray
+
+    @classmethod
+    def of(cls, loaded: Loaded, kept: np.ndarray) -> GapCounts:
+        """Of the persons `kept`, without the pairs that a long file merely lacks."""
+        counts = loaded.as_recorded.counts("person")
+        return cls(*(counts[kind][kept] for kind in cls._fields))
+
+    @property
+    def omitted_rate(self) -> np.ndarray:
+        """Among the items that a person reached; NaN where there are none."""
+        return _share(self.omitted, self.observed + self.omitted)
+
+    @property
+    def not_reached_rate(self) -> np.ndarray:
+        """Among the items that a person was given; NaN where there are none."""
+        return _share(self.not_reached, self.observed + self.omitted + self.not_reached)
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def with_answering(data: Dataset) -> Dataset:
+    """The data with one more item for each: 1 where it was answered, and 0 where it was omitted.
+
+    These form the scale `answering` (Holman and Glas, 2005). An item that was not reached has no
+    such response. The file's own items keep their places, at the start of the item table.
+    """
+    names = data.item_names.tolist()
+    indicators = [name + SUFFIX for name in names]
+    scale = data.scale or Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+    _check_room(data, scale, indicators)
+    reached = np.flatnonzero(data.score != NOT_REACHED)
+    person = np.append(data.person, data.person[reached])
+    item = np.append(data.item, data.item[reached] + np.int32(data.n_items))
+    score = np.append(data.score, data.observed[reached].astype(np.int8))
+    order = np.argsort(person, kind="stable")
+    added = np.full(data.n_items, len(scale.levels))
+    return replace(
+        data,
+        person=person[order],
+        item=item[order],
+        score=score[order],
+        items={data.item_id: Factor(np.arange(2 * len(names)), (*names, *indicators))},
+        responses={},
+        categories=np.append(data.top_scores.astype(int) + 1, np.full(data.n_items, 2)),
+        lowest=np.append(data.lowest_values, np.zeros(data.n_items, dtype=np.int8)),
+        scale=Factor(np.append(scale.codes, added), (*scale.levels, ANSWERING)),
+    )
+
+
+def _check_room(data: Dataset, scale: Factor, indicators: list[str]) -> None:
+    propensity = option("propensity", True)
+    if not np.any(data.score == OMITTED):
+        raise InputError(
+            f"{propensity} models the omitted responses, and there are none. Declare their code "
+            f"with {option('omitted')}. If empty cells, or pairs that a long file lacks, were "
+            f"omitted, say {option('empty', 'omitted')}."
+        )
+    if ANSWERING in scale.levels:
+        raise InputError(f"{propensity} adds the scale {ANSWERING}. Give yours another name.")
+    if len(scale.levels) >= MOST_SCALES:
+        raise InputError(f"{propensity} adds a scale, and the limit is {MOST_SCALES} in all.")
+    if taken := np.intersect1d(indicators, data.item_names).tolist():
+        raise InputError(f"{propensity} adds the items {some(taken)}. Leave out those of the file.")

@@ -1,0 +1,116 @@
+"""Known items beside a user's file: which columns they are, their scales, and their gaps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from itemgaps.data.dataset import ABILITY, Dataset, Factor
+from itemgaps.data.items import ItemParameters
+from itemgaps.errors import InputError
+from itemgaps.files.answering import ANSWERING
+from itemgaps.files.guess.roles import Expected
+from itemgaps.files.item_file import ItemFile
+from itemgaps.files.item_record import Treatment
+from itemgaps.files.scales import scale_factor
+from itemgaps.wording import option, some
+
+_IN_WORDS = {
+    Treatment(): "Gaps in the scores are skipped",
+    Treatment("omitted"): "Omitted responses are scored wrong; not-reached ones are skipped",
+    Treatment("all"): "Omitted and not-reached responses are scored wrong",
+    Treatment(propensity=True): (
+        f"Omitted responses are modelled by the scale {ANSWERING}, and not-reached ones by their "
+        "number"
+    ),
+}
+
+
+def treatment_note(treatment: Treatment, given: ItemFile | None) -> str:
+    """How gaps are treated, and how that compares with the calibration of the given items."""
+    words = _IN_WORDS[treatment]
+    recorded = given.record.treatment if given and given.record else None
+    if recorded is None or recorded == treatment == Treatment():
+        return f"{words}."
+    if recorded == treatment:
+        return f"{words}, as they were when the given items were calibrated."
+    return (
+        f"{words}, as you asked. The given items were calibrated otherwise "
+        f"({_IN_WORDS[recorded].lower()}), so abilities do not compare with that calibration's."
+    )
+
+
+def expected_items(given: ItemFile | None, partial_credit: bool, anchored: bool) -> Expected:
+    """What the given items tell of a file's columns."""
+    names = set(given.parameters.names.tolist()) if given else set()
+    return Expected(names, partial_credit, listed=() if anchored else names)
+
+
+def _scale_of(given: ItemFile | None) -> dict[str, str]:
+    """The scale of each given item, in the order of the scales, if there are several."""
+    if given is None:
+        return {}
+    items = given.parameters
+    scales = [name for name in items.scales if name != ANSWERING]
+    pairs = [(item, name) for name in scales for item in items.names[items.scale == name].tolist()]
+    return dict(pairs) if len(scales) > 1 else {}
+
+
+def with_given_scales(data: Dataset, given: ItemFile | None, anchored: bool) -> Dataset:
+    """The data on the scales of the given items, with which any that the user names must agree."""
+    scale_of, names = _scale_of(given), data.item_names.tolist()
+    known = [name for name in names if name in scale_of]
+    if not known:
+        return data
+    if data.scale is not None:
+        named = dict(zip(names, np.take(data.scale.levels, data.scale.codes).tolist(), strict=True))
+        _check_not_merged({name: (named[name], scale_of[name]) for name in known})
+        return data
+    if len(known) == len(names):
+        return replace(data, scale=scale_factor(scale_of, names))
+    if anchored and len({scale_of[name] for name in known}) > 1:
+        raise InputError(
+            f"The anchors are on several scales. Name each item's with {option('scales')}."
+        )
+    return data
+
+
+def _check_not_merged(scales: dict[str, tuple[str, str]]) -> None:
+    """Scales may be renamed or split, but those that were calibrated apart have no common unit."""
+    first: dict[str, str] = {}
+    for item, (named, given) in scales.items():
+        if first.setdefault(named, given) != given:
+            raise InputError(
+                f"{item} is put on the scale {named}, whose given items are of both {first[named]} "
+                f"and {given}. Name the scales as they were calibrated."
+            )
+
+
+def given_for(given: ItemFile, data: Dataset) -> ItemParameters:
+    """The given items in the order of the data and on its scales. Others have no estimate."""
+    items = given.parameters.for_names(data.item_names)
+    scale = data.scale or Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+    known = np.isin(items.names, given.parameters.names)
+    firsts = [np.argmax(known & (scale.codes == k)) for k in range(len(scale.levels))]
+    own = [items.scales.index(name) for name in items.scale[firsts].tolist()]
+    covariance = items.covariance[np.ix_(own, own)]
+    # The parts of a scale that is split would correlate at 1, which is no place to start from.
+    split = np.equal.outer(own, own) & ~np.eye(len(own), dtype=bool)
+    return items.with_scales(scale, items.means[own], np.where(split, 0.8, 1) * covariance)
+
+
+def check_all_given(given: ItemFile, data: Dataset) -> None:
+    """Refuse data with items that have no row among the given ones."""
+    names = data.item_names
+    absent = ~np.isin(names, given.parameters.names)
+    if not absent.any():
+        return
+    scale = data.scale
+    if scale and scale.levels[-1] == ANSWERING and ANSWERING not in given.parameters.scales:
+        raise InputError(
+            f"The given items were calibrated without {option('propensity', True)}. Calibrate "
+            f"them with it, or leave out {option('parameters')}."
+        )
+    raise InputError(
+        f"The item parameters have no row for {some(names[absent].tolist())}. Add them, or name "
+        f"the item columns to use with {option('items')}."
+    )
