@@ -18,6 +18,7 @@ from itemgaps.models.population.terms import Kind, Term, kish_factors
 _VARIANCES = np.append(0.0, np.geomspace(2e-4, 4.0, 30))
 _CLASS = np.append(0, np.repeat(np.arange(1, 6), 6))
 _CLASS_PRIOR = np.array([1.0, 0.5, 0.5, 0.5, 0.5, 0.1])
+_DOUBT = 200  # adds to the prior of no effect where there are many variables and few persons
 _NAMED_PRIOR = np.where(np.arange(31) == np.abs(_VARIANCES - 1).argmin(), 0.0, -1e30)
 
 
@@ -65,6 +66,9 @@ class Effects:
         self.batch, self.variances = batch, variance * _VARIANCES
         self.values = np.zeros(len(batch.kish))
         self.counts = np.zeros((len(Kind), len(_CLASS_PRIOR)))
+        self.prior = np.tile(_CLASS_PRIOR, (len(Kind), 1))
+        terms_a_person = np.bincount(batch.kinds, minlength=len(Kind)) / batch.codes.shape[1]
+        self.prior[:, 0] += _DOUBT * terms_a_person**2
 
     def of_term(self, k: int) -> np.ndarray:
         return self.values[self.batch.places[k]]
@@ -80,7 +84,7 @@ class Effects:
         batch, n_blocks = self.batch, len(self.batch.kinds)
         if not n_blocks:
             return
-        shares = np.maximum(rng.gamma(_CLASS_PRIOR + self.counts), 1e-300)
+        shares = np.maximum(rng.gamma(self.prior + self.counts), 1e-300)
         log_priors = np.log(shares / np.bincount(_CLASS))[:, _CLASS]
         log_priors[Kind.NAMED] = _NAMED_PRIOR
         chosen = np.empty(n_blocks, dtype=np.int64)
