@@ -22,6 +22,8 @@ class Tables:
 
     def __init__(self, roles: Roles, joined: Mapping[str, Joined], codes: GapCodes) -> None:
         self.roles, self.joined, self.codes = roles, joined, codes
+        joined_names = [name for table in joined.values() for name in table.names]
+        self.available = list(dict.fromkeys([*roles.source.names, *joined_names]))
         self.covariates: dict[str, Covariate] = {}
         self.ids = {"person": _ids(roles.person.levels), "item": _ids(roles.item_names)}
         self.columns: dict[str, dict[str, Column]] = {
@@ -36,22 +38,26 @@ class Tables:
         """Add columns, as `covariates.read_column` reads them."""
         roles = self.roles
         done = {*roles.item_columns, roles.score_column, roles.person_id, roles.item_id}
-        own = set(roles.source.names)
         for name in dict.fromkeys(names):
             if name in done or name in self.covariates:
                 continue
-            side = next((k for k, table in self.joined.items() if name in table.names), "")
-            if name not in own and not side:
+            if name in OWN_IDS and name not in self.available:
                 self.columns[name][name] = self.ids[name]
                 continue
-            source = roles.source if name in own else self.joined[side].source
-            column = read_column(source, name, self.codes, label=name in labels, strict=strict)
-            if name in own:
-                level, column = self._placed(column)
-            else:
-                level, column = side, column.padded(self.joined[side].rows)
-            self.covariates[name] = checked(column, name, self.codes, strict=strict)
-            self.columns[level][name] = column.values
+            level, column = self.covariate(name, label=name in labels, strict=strict)
+            self.covariates[name], self.columns[level][name] = column, column.values
+
+    def covariate(self, name: str, *, label: bool, strict: bool) -> tuple[str, Covariate]:
+        """A column of any table, and whether it is of the person, the item or the response."""
+        own = name in self.roles.source.frame
+        level = "" if own else next(k for k, table in self.joined.items() if name in table.names)
+        source = self.roles.source if own else self.joined[level].source
+        column = read_column(source, name, self.codes, label=label, strict=strict)
+        if own:
+            level, column = self._placed(column)
+        else:
+            column = column.padded(self.joined[level].rows)
+        return level, checked(column, name, self.codes, strict=strict)
 
     def _placed(self, covariate: Covariate) -> tuple[str, Covariate]:
         """A column belongs to the persons or the items if each of them has one value."""

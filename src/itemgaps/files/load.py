@@ -102,6 +102,7 @@ def load(
         booklets=booklets,
         covariates=tables.covariates,
         joined=joined,
+        tables=tables,
         from_answers=scores.from_answers,
         inputs=inputs,
         notes=scores.notes,
@@ -166,6 +167,7 @@ class Loaded:
     booklets: list[str]
     covariates: Mapping[str, Covariate]
     joined: Mapping[str, Joined]
+    tables: Tables
     from_answers: bool
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
@@ -212,6 +214,20 @@ class Loaded:
         table = self.joined.get("item")
         return item_cells(table.source, self.roles.item_id, heading) if table else {}
 
+    def person_covariates(self) -> Iterator[tuple[str, Covariate]]:
+        """The person columns by which a test could be handed out, also those not read so far."""
+        roles, tables = self.roles, self.tables
+        skipped = {roles.person_id, roles.item_column, roles.score_column, *roles.item_columns}
+        skipped |= never_groups(roles.source, roles.item_columns) - self.covariates.keys()
+        for name in (name for name in tables.available if name not in skipped):
+            if name in tables.covariates:
+                if name in tables.columns["person"]:
+                    yield name, tables.covariates[name]
+                continue
+            level, covariate = tables.covariate(name, label=False, strict=False)
+            if level == "person":
+                yield name, covariate
+
     def person_frame(self) -> pd.DataFrame:
         """A row for each person, with the file's own id and background columns."""
         roles = self.roles
@@ -225,6 +241,13 @@ class Loaded:
             more = more.reset_index(drop=True).reindex(table.rows).reset_index(drop=True)
             frame = pd.concat([frame, more], axis=1)
         return frame
+
+    @property
+    def has_design(self) -> bool:
+        """Whether some items were given to some of the persons only."""
+        by_item = self._by_item
+        partly = (by_item["not_administered"] > 0) & (by_item["observed"] > 0)
+        return bool(partly.any()) or self.undeclared_design
 
     @property
     def undeclared_design(self) -> bool:

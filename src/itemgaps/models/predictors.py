@@ -44,20 +44,20 @@ class Predictors:
         order, row, examples = _distinct(background, len(weights))
         share = np.bincount(row, weights) / weights.sum()
         _check_size(background, len(weights))
-        coded = [(INTERCEPT, np.ones(len(share)))]
+        columns = [(INTERCEPT, np.ones(len(share)))]
         for name, column in background.items():
-            coded += _code(name, column[examples])
-        matrix = np.empty((len(share), len(coded)), order="F")
+            columns += coded(name, column[examples])
+        matrix = np.empty((len(share), len(columns)), order="F")
         matrix[:, 0] = 1.0
-        to_original = np.eye(len(coded))
-        for k, (_, values) in enumerate(coded[1:], 1):
+        to_original = np.eye(len(columns))
+        for k, (_, values) in enumerate(columns[1:], 1):
             centre = share @ values
             scale = float(values.max()) - float(values.min()) or np.inf  # a constant becomes 0
             matrix[:, k] = (values - centre) * (1 / scale)
             to_original[0, k], to_original[k, k] = -centre / scale, 1 / scale
         products = gram(matrix, share)
         kept = independent(products, to_original[0])
-        names = np.array([name for name, _ in coded])
+        names = np.array([name for name, _ in columns])
         return cls(
             tuple(names[kept].tolist()),
             matrix if kept.all() else matrix[:, kept],
@@ -151,7 +151,7 @@ def _distinct(
     return order, row_of_cell[cell], order[last_of_row]
 
 
-def _code(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
+def coded(name: str, column: Column) -> list[tuple[str, np.ndarray]]:
     """The names and values of one variable's columns. The first level in use is the baseline."""
     missing = is_missing(column)
     flag = [(f"{name} (missing)", missing)] if missing.any() else []

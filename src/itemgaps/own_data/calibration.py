@@ -6,12 +6,15 @@ import numpy as np
 
 from itemgaps.data.dataset import Table
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
+from itemgaps.errors import InputError
 from itemgaps.files.item_models import item_models
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration, calibrate
 from itemgaps.models.irt.ties import Tie
+from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
-from itemgaps.wording import some
+from itemgaps.own_data.linking import Linking, linking
+from itemgaps.wording import option, some
 
 NOT_REACHED_TERM = "number not reached"
 
@@ -26,10 +29,18 @@ def calibrated(
 ) -> Calibration:
     """Calibrate the sample's items with its groups and scales, anchored on any given items.
 
-    Persons without a group take no part.
+    The model also has what the design and the gaps call for. It lacks the `covariates` that follow
+    from the answers, or whose groups no item links. Persons without a group take no part.
     """
-    data, groups = sample.data, sample.groups
-    columns = {**(covariates or {}), **_own_covariates(sample)}
+    data, groups, design = sample.data, sample.groups, linking(sample)
+    if sample.measuring.group in design.routes:
+        raise InputError(
+            f"{sample.measuring.group} follows from the answers, as the route through a multistage "
+            f"test does, so its groups would distort the items. Leave out {option('group')}."
+        )
+    unusable = [*design.routes, *design.unlinked(covariates or {})]
+    named = {name: column for name, column in (covariates or {}).items() if name not in unusable}
+    columns = {**named, **_own_covariates(sample, design, named)}
     if groups is not None and not (known := groups.codes >= 0).all():
         data, groups = data.select_persons(known), groups[known]
         columns = {name: column[known] for name, column in columns.items()}
@@ -62,13 +73,21 @@ def _models(sample: Sample, calibrating: Calibrating) -> list[str]:
     return models.tolist()
 
 
-def _own_covariates(sample: Sample) -> Table:
-    """What the design and the gaps add to the model, whether or not the user names it."""
+def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
+    """The variables that decide the booklet, and with the propensity the number not reached.
+
+    They are centred in each group, whose mean thus stays that of all its members, and in each set
+    of linked items, between which the scores show no difference.
+    """
     columns = {}
+    for name, column in design.deciding.items():
+        if name not in named and name != sample.measuring.group:
+            columns |= dict(coded(name, column))
     if sample.treatment.propensity:
         columns[NOT_REACHED_TERM] = sample.gap_counts.not_reached
     weights = sample.data.weights
     cells = sample.groups.codes + 1 if sample.groups else np.zeros(len(weights), dtype=np.intp)
+    cells = design.sets.cells(cells) if design.sets else cells
     centred = {name: _centred(column, cells, weights) for name, column in columns.items()}
     return {name: column for name, column in centred.items() if column.any()}
 

@@ -28,6 +28,7 @@ _UNIT = _id_of("teach(er)?", "strat(um|a)?", "cluster", "psu", "cent(re|er)", "c
 GROUP = re.compile("|".join(p.pattern for p in (SCHOOL, _REGION, _UNIT)), re.IGNORECASE)
 YEAR = _id_of("grade", "(school)?[_. ]?year", "age", "cohort")
 BOOKLET = _id_of("book(let)?", "form", "version")
+ROUTE = re.compile(r"(.*[_. ])?(route|routing|path|testlet)[_. ]?(id|\d)?", re.IGNORECASE)
 ASKED_APART = re.compile(rf"{COUNTRY.pattern}|(.*[_. ]|q|quest\w*)?{BOOKLET.pattern}", re.I)
 WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
 OF_DESIGN = re.compile(

@@ -1,0 +1,105 @@
+"""How a column of the persons goes with the items that they were given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Dataset, Factor
+from itemgaps.files.guess.categories import are_whole
+from itemgaps.files.guess.names import MOST_VALUES
+from itemgaps.formula.coding import as_factor
+
+MOST_LEVELS = 100
+FEWEST_PERSONS = 20
+_BINS = 5
+_RARER = 5
+"""A level decides an item that it is given this many times as seldom, or as often, as the rest."""
+_LEAST_SHARE = 0.1
+
+
+def categories_of(column: Column) -> Factor | None:
+    """The column's groups, unless it is a measurement."""
+    if isinstance(column, Factor):
+        return column
+    values = column[np.isfinite(column)]
+    most = min(MOST_LEVELS, len(values) // FEWEST_PERSONS) if are_whole(values) else 0
+    return as_factor(column) if len(np.unique(values)) <= max(most, MOST_VALUES) else None
+
+
+def levels_of(column: Column) -> np.ndarray:
+    """Each person's group, or fifth of a measurement; -1 where it is missing."""
+    if (factor := categories_of(column)) is not None:
+        return np.maximum(factor.codes, -1)
+    values = np.asarray(column)
+    cuts = np.quantile(values[np.isfinite(values)], np.arange(1, _BINS) / _BINS)
+    return np.where(np.isfinite(values), np.searchsorted(cuts, values), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """`given` (level, item) counts the responses in `data`, whose persons have these `levels`."""
+
+    data: Dataset
+    levels: np.ndarray
+    given: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset, levels: np.ndarray) -> Exposure | None:
+        """Of the levels that are large enough, if there are two. Level -1 is none."""
+        large = np.bincount(levels + 1) >= FEWEST_PERSONS
+        large[0] = False
+        if not 2 <= (count := large.sum()) <= MOST_LEVELS:
+            return None
+        kept = large[levels + 1]
+        data, levels = data.select_persons(kept), (np.cumsum(large) - 1)[levels[kept] + 1]
+        cells = levels[data.person] * data.n_items + data.item
+        given = np.bincount(cells, minlength=count * data.n_items).reshape(count, -1)
+        return cls(data, levels, given)
+
+    def _rates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """How often each level is given each item, how often the others are, and if it decides."""
+        sizes = np.bincount(self.levels)[:, None]
+        own = self.given / sizes
+        rest = (self.given.sum(axis=0) - self.given) / (sizes.sum() - sizes)
+        high, low = np.maximum(own, rest), np.minimum(own, rest)
+        smaller = np.minimum(sizes, sizes.sum() - sizes)
+        return own, rest, (_RARER * low < high) & (high * smaller >= FEWEST_PERSONS)
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether a good part of some level's test is its own, or is the others' alone."""
+        own, rest, decided = self._rates()
+        apart = np.sum(np.abs(own - rest) * decided, axis=1)
+        return bool(np.any(apart > _LEAST_SHARE * np.sum(own + rest, axis=1)))
+
+    def with_shared_items(self) -> tuple[Exposure, np.ndarray]:
+        """All levels with the items that none decides; or else the two that share the most."""
+        own, _, decided = self._rates()
+        shared = ~decided.any(axis=0) & own.all(axis=0)
+        if shared.any() or len(own) == 2:
+            return self, shared
+        overlap = np.triu(np.sqrt(own) @ np.sqrt(own).T, 1)
+        pair = np.unravel_index(overlap.argmax(), overlap.shape)
+        two = Exposure.of(self.data, np.where(np.isin(self.levels, pair), self.levels, -1))
+        return two.with_shared_items() if two else (self, shared)
+
+    def told_by_scores(self, items: np.ndarray) -> float:
+        """What a person's total on these items adds to the log-likelihood of the person's level,
+        less one for each parameter that this takes."""
+        data = self.data.select(items[self.data.item])
+        score, size = data.score.clip(min=0), data.n_persons
+        means = np.bincount(data.item, score) / np.bincount(data.item).clip(1)
+        totals = np.floor(np.bincount(data.person, score - means[data.item], size) + 1e-6)
+        lengths = np.bincount(data.person, minlength=size)
+        return _fit(self.levels, lengths + 1j * totals) - _fit(self.levels, lengths)
+
+
+def _fit(levels: np.ndarray, predictor: np.ndarray) -> float:
+    """The levels' log-likelihood with shares for each value of the predictor, less those shares."""
+    rows, width = np.unique(predictor, return_inverse=True)[1], levels.max() + 1
+    counts = np.bincount(rows * width + levels, minlength=(rows.max() + 1) * width)
+    shares = counts / np.repeat(np.bincount(rows), width)
+    seen = counts > 0
+    return float(counts[seen] @ np.log(shares[seen]) - seen.sum() + rows.max() + 1)

@@ -1,0 +1,72 @@
+"""The sets of items whose difficulties can be compared, because persons or anchors connect them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.files.cells import crossed
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedSets:
+    """`items` numbers each item's set, or is -1 for one that says nothing of ability.
+
+    `persons` has an array for each scale that falls apart: each person's set on it, or -1.
+    """
+
+    items: np.ndarray
+    persons: list[np.ndarray]
+
+    @classmethod
+    def of(cls, data: Dataset, known: np.ndarray) -> LinkedSets:
+        """Items with the same number above 0 in `known` are linked by their given parameters."""
+        data = data.select(data.observed)
+        data = data.select((_varies(data) | (known > 0))[data.item])
+        scale = data.scale.codes if data.scale else np.zeros(data.n_items, dtype=np.intp)
+        anchors = np.flatnonzero(known)
+        holders = np.append(data.person, data.n_persons + known[anchors])
+        held = np.append(data.item, anchors)
+        sets = _components(holders * (scale.max() + 1) + scale[held], held, data.n_items)
+        persons = []
+        for k in range(scale.max() + 1):
+            own = scale[data.item] == k
+            persons.append(np.full(data.n_persons, -1))
+            persons[-1][data.person[own]] = sets[data.item[own]]
+        return cls(sets, [own for own in persons if len(np.unique(own[own >= 0])) > 1])
+
+    def cells(self, within: np.ndarray) -> np.ndarray:
+        """The persons' cells `within`, divided by their sets."""
+        return reduce(crossed, self.persons, within)
+
+    def apart(self, groups: Factor) -> list[list[str]]:
+        """The groups in sets between which no item links, or nothing if all are linked."""
+        for sets in self.persons:
+            both = (sets >= 0) & (groups.codes >= 0)
+            joined = _components(sets[both], groups.codes[both], len(groups.levels))
+            if joined.max() > 0:
+                levels = np.array(groups.levels)
+                return [levels[joined == k].tolist() for k in range(joined.max() + 1)]
+        return []
+
+
+def _varies(data: Dataset) -> np.ndarray:
+    """Whether each item has two different scores."""
+    one = np.zeros(data.n_items, dtype=data.score.dtype)
+    one[data.item] = data.score
+    return np.bincount(data.item, data.score != one[data.item], data.n_items) > 0
+
+
+def _components(holders: np.ndarray, held: np.ndarray, count: int) -> np.ndarray:
+    """Number the `count` things so that those with a common holder agree; -1 if nobody holds it."""
+    from scipy.sparse import coo_array, csgraph  # only designs with booklets come here
+
+    one_held = np.zeros(holders.max(initial=0) + 1, dtype=held.dtype)
+    one_held[holders] = held
+    edges = np.ones(len(held), dtype=bool), (held, one_held[holders])
+    labels = csgraph.connected_components(coo_array(edges, (count, count)), directed=False)[1]
+    used = np.bincount(held, minlength=count) > 0
+    return np.where(used, np.searchsorted(np.unique(labels[used]), labels), -1)

@@ -1,0 +1,210 @@
+"""Who was given which items: the variables that decide that, and the groups that no item links.
+
+A calibration takes all who were given an item for a sample of one population. Where the school
+year decides the booklet they are not, and the difference between the years would pass into the
+items (Eggen and Verhelst, 2011). So the year belongs in the model. The route through a multistage
+test does not: it follows from answers that the likelihood already holds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from itemgaps.data.dataset import Column, Dataset, Factor, Table
+from itemgaps.data.layout import select_columns
+from itemgaps.errors import EstimationError
+from itemgaps.files.cells import crossed
+from itemgaps.files.guess.categories import without_codes
+from itemgaps.files.guess.derived import Evidence, derived_columns
+from itemgaps.files.guess.exposure import FEWEST_PERSONS, Exposure, categories_of, levels_of
+from itemgaps.files.guess.names import BOOKLET, COUNTRY, ROUTE, YEAR
+from itemgaps.files.guess.unusable import unusable_columns
+from itemgaps.files.linked_sets import LinkedSets
+from itemgaps.files.sample import Sample
+from itemgaps.models.irt.calibration import calibrate
+from itemgaps.wording import option, some
+
+_MOST_PERSONS = 20_000
+_BEYOND_CHANCE = 5.0  # of a log-likelihood less its parameters
+_MISFIT = 1.1  # what the Rasch model may miss of a variable's link with the scores
+
+
+@dataclass(frozen=True, eq=False)
+class Linking:
+    """The variables `deciding` the booklet, for the persons of the sample's data.
+
+    The `routes` follow from the answers. `sets` is there if the items fall apart, and `parting`
+    then has the file's variable that tells best whose items are whose, if there is one.
+    """
+
+    deciding: Table = field(default_factory=dict)
+    routes: tuple[str, ...] = ()
+    sets: LinkedSets | None = None
+    parting: Table = field(default_factory=dict)
+
+    def unlinked(self, variables: Table) -> dict[str, list[list[str]]]:
+        """Those of the `variables` between whose groups no item links, with the groups' sets."""
+        if self.sets is None:
+            return {}
+        factors = {name: categories_of(column) for name, column in variables.items()}
+        found = {name: self.sets.apart(groups) for name, groups in factors.items() if groups}
+        return {name: sets for name, sets in found.items() if sets}
+
+    def notes(self, variables: Table) -> Iterator[str]:
+        """What was done about the design, for an analysis of these `variables`."""
+        if self.deciding:
+            yield f"The booklet depends on {some(list(self.deciding))}, so the model has that too."
+        if self.routes:
+            yield (
+                f"Not in the model: {some(self.routes)}, which follows from the answers, as the "
+                f"route through a multistage test does. If it does not, name it in {option('use')}."
+            )
+        unlinked = self.unlinked({**self.parting, **variables})
+        for name in sorted(unlinked, key=lambda name: sum(map(len, unlinked[name])))[:1]:
+            first, *others = (some(levels, 4) for levels in unlinked[name])
+            yield (
+                f"No item links {name} {first} with {name} {some(others, 4)}, so a difference in "
+                "ability cannot be told from one in the items' difficulty. None is reported for "
+                f"{some(list(unlinked))}. Do not compare their scores: that needs common items, "
+                "or items with known parameters."
+            )
+        if self.sets and not unlinked:
+            yield (
+                "The items fall into sets that no person connects. Those who took each set are "
+                "taken to be equally able, which holds only if the sets were handed out at random."
+            )
+
+
+_FOUND: WeakKeyDictionary[Sample, Linking] = WeakKeyDictionary()
+
+
+def linking(sample: Sample) -> Linking:
+    """What the sample's design means for its analysis."""
+    if sample not in _FOUND:
+        _FOUND[sample] = _find(sample) if sample.loaded.has_design else Linking()
+    return _FOUND[sample]
+
+
+def _find(sample: Sample) -> Linking:
+    data = sample.everyone.select_persons(sample.kept)
+    sets = LinkedSets.of(data, _known_sets(sample))
+    thinned = np.random.default_rng(0).permutation(data.n_persons) < _MOST_PERSONS
+    screened = replace(data, persons={"": thinned}, responses={}, scale=None, not_asked={})
+    screened = screened.select_persons(thinned)
+    candidates = _usable(sample, dict(_suspects(sample, screened, thinned)))
+    deciding, routes = {}, []
+    cells = sets.cells(np.zeros(data.n_persons, dtype=np.intp))[thinned]
+    for name, column in candidates.items():
+        levels = levels_of(column)[thinned]
+        role = _role(screened, levels, cells)
+        if role == "route" and name not in _said(sample, "use"):
+            routes.append(name)
+        elif role and _belongs(sample, name, role):
+            deciding[name], cells = categories_of(column) or column, crossed(cells, levels)
+    found = Linking(deciding, tuple(routes), sets if sets.persons else None)
+    parting = list(found.unlinked(candidates))[:1]
+    return replace(found, parting={name: candidates[name] for name in parting})
+
+
+def _known_sets(sample: Sample) -> np.ndarray:
+    """For each of the file's items, 0 unless it is given, and else its set in that calibration."""
+    names = sample.everyone.item_names
+    if sample.given is None:
+        return np.zeros(len(names), dtype=np.intp)
+    recorded = sample.given.record.linked_sets if sample.given.record else {}
+    known = sample.given.parameters.for_names(names).top_scores > 0
+    return known * np.array([recorded.get(name, 1) for name in names.tolist()])
+
+
+def _suspects(sample: Sample, data: Dataset, thinned: np.ndarray) -> Iterator[tuple[str, Column]]:
+    """The columns that go with the items given. The booklet does so as a matter of course."""
+    columns = sample.everyone.persons
+    for name, covariate in sample.loaded.person_covariates():
+        if name == sample.measuring.weights or (_is_booklet(name) and not _is_named(sample, name)):
+            continue
+        column = columns[name] if _is_named(sample, name) else without_codes(covariate).values
+        exposure = Exposure.of(data, levels_of(column[sample.kept])[thinned])
+        if exposure and exposure.is_decided:
+            yield name, column
+
+
+def _is_booklet(name: str) -> bool:
+    return bool(BOOKLET.fullmatch(name) or ROUTE.fullmatch(name))
+
+
+def _said(sample: Sample, name: Literal["use", "leave_out"]) -> list[str]:
+    return select_columns(getattr(sample.loaded.layout, name), sample.loaded.tables.available)
+
+
+def _is_named(sample: Sample, name: str) -> bool:
+    return name in sample.variables or name == sample.measuring.group
+
+
+def _usable(sample: Sample, suspects: Table) -> Table:
+    """The background variables among them: the group first, and then the coarsest."""
+    loaded, names = sample.loaded, list(suspects)
+    forced, left_out = _said(sample, "use"), _said(sample, "leave_out")
+    if unnamed := {n: suspects[n] for n in names if not (_is_named(sample, n) or n in forced)}:
+        left_out += unusable_columns(loaded, unnamed)
+        left_out += derived_columns(unnamed, Evidence.of(loaded), loaded.roles.source.titles)
+
+    def rank(name: str) -> tuple[bool, float]:
+        groups = categories_of(suspects[name])
+        return name != sample.measuring.group, len(groups.levels) if groups else np.inf
+
+    return {n: suspects[n][sample.kept] for n in sorted(names, key=rank) if n not in left_out}
+
+
+def _belongs(sample: Sample, name: str, role: str) -> bool:
+    """Whether the model needs a variable that decides the booklet and is no route.
+
+    One whose groups show no difference may be a random booklet under another name.
+    """
+    expected = _is_named(sample, name) or YEAR.fullmatch(name) or COUNTRY.fullmatch(name)
+    return not _is_booklet(name) and (role != "random" or bool(expected))
+
+
+def _role(
+    data: Dataset, levels: np.ndarray, cells: np.ndarray
+) -> Literal["route", "background", "random"] | None:
+    """What a variable is, judged in the largest of the `cells` in which it decides the booklet.
+
+    Two accounts of the levels and scores compete. Either the levels differ in ability, which the
+    scores then show; or all are of one population, and the total on the shared items sets the
+    level. Each account's gain in log-likelihood is over levels that are independent of the scores.
+    """
+    sizes = np.bincount(cells)
+    for cell in np.argsort(-sizes)[: np.count_nonzero(sizes >= 2 * FEWEST_PERSONS)]:
+        exposure = Exposure.of(data, np.where(cells == cell, levels, -1))
+        if exposure and exposure.is_decided:
+            exposure, shared = exposure.with_shared_items()
+            exposure = replace(exposure, data=_dichotomised(exposure.data))
+            by_ability = _told_by_ability(exposure)
+            if exposure.told_by_scores(shared) > _MISFIT * max(by_ability, 0) + _BEYOND_CHANCE:
+                return "route"
+            return "background" if by_ability > _BEYOND_CHANCE else "random"
+    return None
+
+
+def _dichotomised(data: Dataset) -> Dataset:
+    """Each score as above its item's mean or not."""
+    scores = data.select(data.observed)
+    counts = np.bincount(scores.item, minlength=data.n_items)
+    means = np.bincount(scores.item, scores.score, data.n_items) / counts.clip(1)
+    score = np.where(data.observed, data.score > means[data.item], data.score)
+    return replace(data, score=score.astype(np.int8), categories=None)
+
+
+def _told_by_ability(exposure: Exposure) -> float:
+    """What a mean and a variance for each level add to the Rasch model's fit, by the AIC / 2."""
+    groups = Factor(exposure.levels, tuple(map(str, range(len(exposure.given)))))
+    try:
+        apart = calibrate(exposure.data, "rasch", groups=groups)
+        return (calibrate(exposure.data, "rasch").aic - apart.aic) / 2
+    except EstimationError:
+        return 0.0
