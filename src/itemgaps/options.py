@@ -220,7 +220,10 @@ class Conditioning(Measuring):
     """What plausible values are drawn from."""
 
     background: Names = declared(
-        "COLUMNS", "The variables to regress ability on.", several=True, also="covariates"
+        "COLUMNS", "The variables whose regression is printed.", several=True, also="covariates"
+    )
+    only: bool = declared(
+        "", "Condition on the named variables alone, and not on all usable ones.", default=False
     )
     parameters: Any = declared("FILE", "Known item parameters, in place of a calibration.")
 

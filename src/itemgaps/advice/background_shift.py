@@ -89,7 +89,7 @@ class Comparison:
         """Each draw's subgroup means and missing rates."""
         missing = {name: is_missing(self.background[name]) for name in self.by}
         draws = population_draws(
-            [self.regression], Conditions.alone(self.background), self.weights, rng
+            [[self.regression]] * count, Conditions.alone(self.background), self.weights, rng
         )
         means, rates = [], []
         for (ability,), completed in islice(draws, count):

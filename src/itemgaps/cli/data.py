@@ -8,7 +8,7 @@ from typer import Argument, Option
 import itemgaps
 from itemgaps.cli.shared import data_command
 from itemgaps.data.layout import Layout
-from itemgaps.options import Calibrating, Conditioning, Imputing, Measuring, Sampling
+from itemgaps.options import Calibrating, Conditioning, Imputing, Measuring, Sampling, Shifting
 
 DataFile = Annotated[
     Path,
@@ -157,7 +157,7 @@ def calibrate(
     """
 
 
-@data_command(Conditioning, Calibrating, Layout, progress="Drawing")
+@data_command(Conditioning, Shifting, Calibrating, Layout, progress="Drawing")
 def pv(
     data: DataFile,
     method: Annotated[
@@ -165,13 +165,16 @@ def pv(
     ] = "joint",
     draws: Annotated[int, Option("--draws", "-m", help="The number of plausible values.")] = 5,
     prefix: Annotated[str, Option(metavar="TEXT", help="The start of their names.")] = "PV",
+    metric: Annotated[
+        str | None, Option(metavar="MEAN,SD", help="A reporting scale, such as 500,100.")
+    ] = None,
     seed: Seed = 0,
     out: Annotated[Path | None, _file("Write the persons with their plausible values.")] = None,
 ) -> None:
-    """Draw plausible values from a latent regression.
+    """Draw plausible values, conditioned on everything usable in the file.
 
-    Missing background values are drawn together with ability, and written beside the plausible
-    values, where `itemgaps summarise` finds them. For example:
+    That is all variables, the schools and the rates of gaps. Missing background values are drawn
+    too, and written beside the plausible values, where `itemgaps summarise` finds them:
 
         itemgaps pv example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
             --background female,books,ses --weights weight --out pv.csv

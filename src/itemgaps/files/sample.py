@@ -20,7 +20,6 @@ from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
 from itemgaps.files.given import expected_items, given_for, treatment_note, with_given_scales
 from itemgaps.files.guess.background import default_background
-from itemgaps.files.guess.categories import is_cluster
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.item_models import asks_for_partial_credit
 from itemgaps.files.item_record import Treatment
@@ -38,7 +37,8 @@ _MOST_CURVES = 1_000_000
 class Sample:
     """`everyone` has the file's scores and typed columns. Those `kept` are the persons of `data`.
 
-    `given` are the known items, which the sample is scored with or anchored on.
+    `given` are the known items, which the sample is scored with or anchored on. The `variables`
+    were named, and the `others` are the rest of the usable columns, where those were asked for.
     """
 
     loaded: Loaded
@@ -47,6 +47,7 @@ class Sample:
     variables: list[str]
     kept: np.ndarray
     given: ItemFile | None = None
+    others: tuple[str, ...] = ()
 
     @property
     def treatment(self) -> Treatment:
@@ -130,11 +131,11 @@ class Sample:
         gaps = self.loaded.counts("person")
         return counts + gaps["omitted"] + gaps["not_reached"] * (wrong == "all")
 
-    def notes(self) -> Iterator[str]:
-        """What a reader of any result should know about the sample."""
+    def notes(self, treatment: str = "") -> Iterator[str]:
+        """What a reader of any result should know. `treatment` replaces the line on the gaps."""
         weights = self.measuring.weights
         weighted = f" Persons are weighted by {weights}." if weights else ""
-        yield treatment_note(self.treatment, self.given) + weighted
+        yield (treatment or treatment_note(self.treatment, self.given)) + weighted
         if silent := np.count_nonzero(self.count_scores()[self.kept] == 0):
             yield f"With no score, the ability of {counted(silent, 'person')} is only predicted."
         weighed = has_weight(self.everyone, weights)
@@ -163,7 +164,7 @@ def read_sample(
 ) -> Sample:
     """Read the file. The background is the `variables`, then the categorical ones.
 
-    With `choose`, it is taken from the file's columns instead. With `complete`, persons who lack
+    With `choose`, the other usable columns are read too. With `complete`, persons who lack
     one of its values or their group are left out. The `given` parameters help to tell which
     columns are items; they are all the items, unless the sample is only `anchored` on them.
     """
@@ -185,10 +186,9 @@ def read_sample(
     chosen: Table = {}
     if choose:
         loaded, chosen = default_background(loaded, columns)
-        chosen = {name: column for name, column in chosen.items() if not is_cluster(column)}
     scores = with_given_scales(loaded.data, given, anchored)
     _check(loaded, scores, measuring)
-    names = list(chosen) or select_columns(wanted, scores.persons)
+    names = select_columns(wanted, scores.persons)
     categorical = select_columns(entries(measuring.categorical), scores.persons)
     factors = {name: as_factor(scores.persons[name]) for name in categorical}
     everyone = scores.with_person_columns({**chosen, **factors})
@@ -197,7 +197,7 @@ def read_sample(
         kept &= everyone.complete_persons([*names, *group])
     if not kept.any():
         raise InputError("No person has all the covariates. Use fewer, or use `itemgaps pv`.")
-    sample = Sample(loaded, measuring, everyone, names, kept, given)
+    sample = Sample(loaded, measuring, everyone, names, kept, given, tuple(chosen))
     return replace(sample, loaded=loaded.as_recorded) if sample.treatment.propensity else sample
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, Dataset, Table, incomplete
+from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Table, incomplete
 from itemgaps.errors import EstimationError
 from itemgaps.models.model import Model
 from itemgaps.models.population.draws import Conditions
@@ -53,7 +53,9 @@ def full_conditioning(
 
     Every person column is used. The `variables` are those whose effects are not shrunk.
     """
-    background = {**data.background(), **gap_rates(data)}
+    gaps = (data.person[data.score == kind] for kind in (OMITTED, NOT_REACHED))
+    counts = (np.bincount(persons, minlength=data.n_persons) for persons in gaps)
+    background = {**data.background(), **gap_rates(data.count_scores(), *counts)}
     named = data.background(variables or []).keys()
     conditions = Conditions(background, named, not_asked=data.not_asked)
     for draw in model.plausible_values(data, conditions, rng):

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,11 +65,13 @@ class Model:
         if self.items is None:
             raise InputError("Conditioning needs calibrated items: add model.calibration.")
         background, weights = data.background(variables), data.weights
-        for first, columns, regression in self._regressions:
-            if first.score is data.score and first.sampling is data.sampling:
+        known = self._regressions
+        if known and known[0][0].score is data.score and known[0][0].sampling is data.sampling:
+            for _, columns, regression in known:
                 if _same_columns(columns, background):
                     return regression
-                return refit(regression, background, weights)
+            known[1:] = [(data, background, refit(known[0][2], background, weights))]
+            return known[1][2]
         regression = regress(data, self.items, background, weights)
         self._regressions[:] = [(data, background, regression)]
         return regression
@@ -86,9 +89,13 @@ class Model:
         """Draws of every scale, without end, with the items held fixed."""
         from itemgaps.models.population.draws import population_draws  # brings numba
 
-        variables = list(conditions.background) if conditions.only else []
-        starts = [scale.regress(data, variables) for scale in self.scales]
+        starts = repeat(self.starts(data, conditions))
         return population_draws(starts, conditions, data.weights, rng)
+
+    def starts(self, data: Dataset, conditions: Conditions) -> list[Regression]:
+        """Each scale's latent regression, from which `population_draws` sets out."""
+        variables = list(conditions.background) if conditions.only else []
+        return [scale.regress(data, variables) for scale in self.scales]
 
     def fit(
         self, data: Dataset, se: StandardErrors = "hessian", tolerance: float = 1e-4

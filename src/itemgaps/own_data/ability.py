@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
@@ -14,20 +15,24 @@ from itemgaps.files.given import check_all_given, given_for
 from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
-from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.model import Model
-from itemgaps.options import Calibrating, Conditioning
+from itemgaps.options import Calibrating, Conditioning, entries
 from itemgaps.own_data.calibration import calibrated, item_notes
 from itemgaps.wording import option, some
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """A sample with its items, which are `given` or else calibrated without the background."""
+    """A sample with its items, which are `given` or else calibrated here.
+
+    With `only`, plausible values rest on the named variables alone. `scores` replace the sample's.
+    """
 
     sample: Sample
     calibrating: Calibrating
     given: ItemFile | None
+    only: bool
+    scores: Dataset | None = None
 
     @classmethod
     def read(
@@ -36,30 +41,44 @@ class Measurement:
         layout: Layout,
         calibrating: Calibrating,
         conditioning: Conditioning,
-        choose: bool = False,
     ) -> Measurement:
-        """Read the file and the items. With `choose`, the background is taken from the file."""
+        """Read the file and the items. Unless `only`, the sample has every usable column."""
         if calibrating.model and conditioning.parameters is not None:
             raise InputError(
                 f"Give {option('parameters')} to use known items or {option('model')} to estimate "
                 "them, not both."
             )
         given = given_items(conditioning.parameters, conditioning.scaling)
+        named = conditioning.background, conditioning.categorical
+        only = conditioning.only or (named[0] is not None and not any(entries(*named)))
         sample = read_sample(
             data,
             layout,
             conditioning,
             conditioning.background,
             calibrating=calibrating,
-            choose=choose,
+            choose=not only,
             given=given,
         )
-        return cls(sample, calibrating, given)
+        return cls(sample, calibrating, given, only)
+
+    def treated(self, wrong: str = "none", propensity: bool = False) -> Measurement:
+        """The same file with another treatment of its gaps."""
+        return replace(self, sample=self.sample.treated(wrong, propensity))
+
+    @property
+    def data(self) -> Dataset:
+        return self.scores or self.sample.data
+
+    @property
+    def regressors(self) -> list[str]:
+        """The named variables."""
+        return self.sample.variables
 
     @cached_property
     def items(self) -> ItemParameters:
         if self.given is None:
-            return calibrated(self.sample, self.calibrating).items
+            return calibrated(self.sample, self.calibrating, scores=self.scores).items
         check_all_given(self.given, self.sample.data)
         return given_for(self.given, self.sample.data)
 
@@ -69,22 +88,16 @@ class Measurement:
 
     @property
     def regression(self) -> Regression:
-        """The regression on the background, with dummies for its missing values."""
-        return self.model.regress(self.sample.data, self.sample.variables)
+        """The first scale's regression on the named variables, with dummies for their gaps."""
+        return self.model.scales[0].regress(self.data, self.regressors)
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, treatment: str = "") -> Iterator[str]:
         items = self.items
         if self.given is None:
             yield f"The items were calibrated on this file ({items.model_name}), then held fixed."
         else:
             yield self.given.note
-        yield from self.sample.notes()
+        yield from self.sample.notes(treatment)
         yield from item_notes(items)
         if unused := items.names[items.top_scores == 0].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."
-        yield from outlier_notes(self.regression.background.capped)
-        if shrunk := self.regression.shrunk_names:
-            yield (
-                f"The scores set no bound on the effect of {some(shrunk)}, which has a weak "
-                "prior: one of its groups has all answers right, all wrong, or none."
-            )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from itemgaps.data.dataset import Table
+from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.item_models import item_models
@@ -26,13 +26,15 @@ def calibrated(
     covariates: Table | None = None,
     ties: Sequence[Tie] = (),
     se: bool = False,
+    scores: Dataset | None = None,
 ) -> Calibration:
     """Calibrate the sample's items with its groups and scales, anchored on any given items.
 
     The model also has what the design and the gaps call for. It lacks the `covariates` that follow
     from the answers, or whose groups no item links. Persons without a group take no part.
+    `scores` stand in for `sample.data`.
     """
-    data, groups, design = sample.data, sample.groups, linking(sample)
+    data, groups, design = scores or sample.data, sample.groups, linking(sample)
     if sample.measuring.group in design.routes:
         raise InputError(
             f"{sample.measuring.group} follows from the answers, as the route through a multistage "

@@ -1,113 +1,158 @@
-"""Plausible values for a user's sample, and the regression that goes with them."""
+"""Plausible values for a user's sample."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from itemgaps.analyse.latent_regression import as_estimates
-from itemgaps.data.dataset import ABILITY, Column, Dataset, Factor, incomplete, is_missing
-from itemgaps.inference.wald import pooled_table
-from itemgaps.models.conditioning.regression import Regression
+from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Table
+from itemgaps.errors import InputError
+from itemgaps.methods.draws import shifted_scores
+from itemgaps.models.irt.curves import Curves
+from itemgaps.models.population.draws import Conditions, Draw, population_draws
+from itemgaps.models.population.rates import gap_rates
+from itemgaps.options import Shifting
 from itemgaps.own_data.ability import Measurement
-from itemgaps.own_data.methods import run_method
+from itemgaps.own_data.methods import share_wrong
 from itemgaps.result import Progress
-from itemgaps.wording import option, some
+from itemgaps.wording import option
 
-METHODS = {"joint": "joint_conditioning", "dummy": "dummy_coding"}
+METHODS = ("joint", "dummy")
+_UNSHIFTED = Shifting()
+_NODES = 513  # from the lowest to the highest drawn ability, for the chances of omitted answers
 
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """The data sets of a conditioning method, in which it has drawn the variables `completed`."""
+    """The `draws` under these `conditions`. Each rests on one of the `measurements`, which differ
+    where an odds ratio drew the omitted answers. `wrong` is then the share of those that are 0."""
 
-    measurement: Measurement
-    sets: list[Dataset]
-    completed: list[str]
+    measurements: list[Measurement]
+    conditions: Conditions
+    draws: list[Draw]
+    wrong: float | None = None
 
-    @cached_property
-    def _fits(self) -> list[Regression]:
-        """The regression on each completed background, or the one on the dummy codes."""
-        if not self.completed:
-            return [self.measurement.regression]
-        model, variables = self.measurement.model, self.measurement.sample.variables
-        return [model.regress(data, variables) for data in self.sets]
+    @property
+    def scales(self) -> tuple[str, ...]:
+        return self.measurements[0].items.scales
 
-    def regression(self) -> pd.DataFrame:
-        """The pooled coefficients, and last the residual variance."""
-        table = pooled_table([as_estimates(fit) for fit in self._fits])
-        # A variance's estimate is too skewed for a Wald test.
-        table.loc[len(table) - 1, table.columns.intersection(["z", "t", "p"])] = np.nan
-        return table
+    @property
+    def completed(self) -> list[str]:
+        """The variables whose gaps were drawn."""
+        return list(self.draws[0].completed)
 
-    def frame(self, prefix: str) -> pd.DataFrame:
-        """The file's persons with the plausible values, and the draws of each variable."""
-        sample = self.measurement.sample
-        numbered = {f"{prefix}{m}": data for m, data in enumerate(self.sets, 1)}
-        columns: dict[str, Any] = {label: data.persons[ABILITY] for label, data in numbered.items()}
-        persons = sample.loaded.person_frame()[sample.kept] if self.completed else {}
-        for name in self.completed:
-            for label, data in numbered.items():
-                cells = _cells(data.persons[name], sample.data.persons[name], persons[name])
-                columns[f"{name}_{label}"] = cells
-        remedy = f"Choose another {option('prefix')} for the plausible values."
-        return sample.with_columns(columns, remedy)
+    def sets(self, scale: int = 0) -> list[Dataset]:
+        """For each draw, the data with their completed variables and this scale as `ability`."""
+        return [
+            one.data.with_person_columns({**draw.completed, ABILITY: draw.abilities[scale]})
+            for one, draw in zip(self.measurements, self.draws, strict=True)
+        ]
 
-    def missing(self) -> pd.DataFrame:
-        """The number and share of each incomplete variable's missing values."""
-        sample = self.measurement.sample
-        names = incomplete(sample.background)
-        counts = np.array([is_missing(sample.data.persons[n]).sum() for n in names], dtype=int)
-        rates = counts / sample.data.n_persons
-        return pd.DataFrame({"variable": names, "missing": counts, "rate": rates})
+    def metric(self, mean: float, sd: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each scale's intercept and slope that give it this weighted mean and SD.
 
-    def notes(self, prefix: str, chosen: bool) -> Iterator[str]:
-        sample = self.measurement.sample
-        yield from self.measurement.notes()
-        if aliased := self._fits[0].predictors.aliased:
-            yield f"Dropped, as other variables determine them: {some(aliased)}."
-        if self.completed:
-            yield (
-                "Missing background values were drawn together with ability "
-                f"({self.completed[0]}_{prefix}1, ...), which assumes that they are missing at "
-                "random. Form subgroups from those columns."
-            )
-        elif incomplete(sample.background):
-            yield (
-                "Missing background values were dummy coded, which can shift subgroup means. "
-                f"`itemgaps advise` with {option('by')} shows by how much."
-            )
-        background, categorical = option("background"), option("categorical")
-        if not sample.variables:
-            yield f"Without {background} variables, every group difference comes out too small."
-        elif chosen:
-            yield (
-                f"Conditioned on {some(sample.variables, 15)}. The effects of other variables, and "
-                f"of schools, come out too small: {background} and {categorical} set the model."
-            )
+        All draws share them, so that their means differ as much as they did.
+        """
+        values = np.array([draw.abilities for draw in self.draws])
+        weights = self.measurements[0].data.weights
+        means = np.average(values, axis=2, weights=weights, keepdims=True)
+        sds = np.sqrt(np.average((values - means) ** 2, axis=2, weights=weights))
+        slopes = sd / sds.mean(axis=0)
+        return mean - slopes * means.mean(axis=0)[:, 0], slopes
+
+    def rescaled(self, intercepts: np.ndarray, slopes: np.ndarray) -> Drawn:
+        """The same draws on another `metric`."""
+        moved = (intercepts[:, None] + slopes[:, None] * draw.abilities for draw in self.draws)
+        draws = [Draw(own, draw.completed) for own, draw in zip(moved, self.draws, strict=True)]
+        return replace(self, draws=draws)
 
 
 def draw_plausible_values(
-    measurement: Measurement, method: str, draws: int, seed: int, progress: Progress | None
+    measurement: Measurement,
+    method: str,
+    draws: int,
+    seed: int,
+    progress: Progress | None = None,
+    shifting: Shifting = _UNSHIFTED,
 ) -> Drawn:
-    """Run one of `METHODS` on the sample."""
-    data, variables = measurement.sample.data, measurement.sample.variables
-    settings = {"variables": variables}
-    sets = list(
-        run_method(METHODS[method], data, measurement.model, draws, seed, settings, progress)
-    )
-    completed = [name for name in variables if sets[0].persons[name] is not data.persons[name]]
-    return Drawn(measurement, sets, completed)
+    """Draw under one of the `METHODS`. An odds ratio of 1 skips omissions, and nothing more."""
+    if shifting.odds_ratio is not None:
+        measurement = _skipping(measurement)
+    _ = measurement.regression  # if the named variables have no regression, say so at once
+    conditions = _conditions(measurement, shifting, complete=method == "joint")
+    rng, measurements, wrong = np.random.default_rng(seed), [measurement] * draws, None
+    if shifting.shifts:
+        completed = _completed(measurement, replace(conditions, complete=False), shifting, rng)
+        measurements = [replace(measurement, scores=data) for data in islice(completed, draws)]
+        wrong = share_wrong(measurement.sample.with_gaps, (one.data for one in measurements))
+    starts = (one.model.starts(one.data, conditions) for one in measurements)
+    found = []
+    for draw in population_draws(starts, conditions, measurement.data.weights, rng):
+        found.append(draw)
+        if progress:
+            progress(len(found), draws)
+    return Drawn(measurements, conditions, found, wrong)
 
 
-def _cells(completed: Column, observed: Column, cells: pd.Series) -> Any:
-    """A completed variable, in which a drawn level is spelled as the file spells it."""
-    if isinstance(completed, Factor) and isinstance(observed, Factor):
-        levels, examples = np.unique(observed.codes, return_index=True)
-        return cells.array.take(examples[np.searchsorted(levels, completed.codes)])
-    values = np.asarray(completed)
-    whole = np.all(values % 1 == 0) and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if whole else values
+def _skipping(measurement: Measurement) -> Measurement:
+    measuring = measurement.sample.measuring
+    if measuring.propensity or measuring.wrong not in (None, "none"):
+        other = option("propensity" if measuring.propensity else "wrong")
+        raise InputError(f"{option('odds_ratio')} and {other} both treat omissions. Give one.")
+    plain = measurement.sample.treatment == measurement.sample.treated().treatment
+    return measurement if plain else measurement.treated()
+
+
+def _conditions(measurement: Measurement, shifting: Shifting, complete: bool) -> Conditions:
+    sample, data = measurement.sample, measurement.data
+    group = sample.measuring.group
+    named = [*([group] if group else []), *measurement.regressors]
+    background = dict(data.background([*named, *sample.others]))
+    if not measurement.only:
+        background |= _rates(measurement, shifting)
+    return Conditions(background, named, group, data.not_asked, measurement.only, complete)
+
+
+def _rates(measurement: Measurement, shifting: Shifting) -> Table:
+    """The rates of the kinds of gap for which the user has chosen no treatment."""
+    observed, omitted, not_reached = measurement.sample.gap_counts
+    wrong, propensity = measurement.sample.treatment
+    if wrong == "all" or shifting.shift_not_reached:
+        return {}
+    if wrong == "omitted" or propensity or shifting.odds_ratio is not None:
+        observed, omitted = observed + omitted, np.zeros_like(omitted)
+    return gap_rates(observed, omitted, not_reached)
+
+
+def _completed(
+    measurement: Measurement, conditions: Conditions, shifting: Shifting, rng: np.random.Generator
+) -> Iterator[Dataset]:
+    """Without end: the scores with the omitted answers drawn, less often right than expected."""
+    data = measurement.sample.with_gaps
+    items = measurement.items.for_names(data.item_names)
+    kinds = [OMITTED, NOT_REACHED] if shifting.shift_not_reached else [OMITTED]
+    gaps = np.flatnonzero(np.isin(data.score, kinds))
+    item, curves = data.item[gaps], Curves.of(items)
+    scale = np.array([items.scales.index(name) for name in items.scale])[item]
+    for draw in measurement.model.plausible_values(measurement.data, conditions, rng):
+        ability = draw.abilities[scale, data.person[gaps]]
+        nodes, step = np.linspace(draw.abilities.min(), draw.abilities.max(), _NODES, retstep=True)
+        nearest = np.rint((ability - nodes[0]) / step).astype(int)
+        chances = _chances(curves, nodes, data)[item, :, nearest].T
+        score = data.score.copy()
+        score[gaps] = shifted_scores(chances, score[gaps], shifting, rng.random(len(gaps)))
+        yield data.with_scores(score)
+
+
+def _chances(curves: Curves, nodes: np.ndarray, data: Dataset) -> np.ndarray:
+    """Each score's chance (item, score, node). An item without an estimate has the scores seen."""
+    chances = curves.at(nodes)[0]
+    for item in np.flatnonzero(curves.top_scores == 0):
+        seen = data.score[data.observed & (data.item == item)].clip(max=curves.n_scores - 1)
+        counts = np.bincount(seen, minlength=curves.n_scores)
+        counts[0] += not len(seen)
+        chances[item] = counts[:, None]
+    return chances

@@ -114,7 +114,7 @@ def test_joint_conditioning_follows_the_sampling_weights():
     )
     background = {"x": data.persons["x"]}
     draws = population_draws(
-        [fit(data, items, background, weights)], Conditions.alone(background), weights, rng
+        [[fit(data, items, background, weights)]] * 10, Conditions.alone(background), weights, rng
     )
     gaps = [np.polyfit(t["x"].codes, y[0], 1, w=np.sqrt(weights))[0] for y, t in islice(draws, 10)]
     assert np.mean(gaps) == pytest.approx(0.8, abs=0.08)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,54 +45,64 @@ class Conditions:
 
 
 def population_draws(
-    starts: Sequence[Regression],
+    starts: Iterable[Sequence[Regression]],
     conditions: Conditions,
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> Iterator[Draw]:
-    """Draws without end. `starts` has each scale's latent regression: under `conditions.only` on
-    their background, and otherwise on any variables."""
-    background, gaps = conditions.background, None
-    if conditions.complete and incomplete(background):
-        gaps = Gaps(background, weights, conditions.not_asked)
-    while conditions.only and len(starts) == 1 and not (gaps or conditions.group):
-        yield Draw(starts[0].draw(rng)[None], {})
-    population = Population(
-        gaps.modelled if gaps else background,
-        weights,
-        len(starts),
-        rng,
-        variances=[start.likelihood.sd**2 for start in starts],
-        named=conditions.named,
-        group=conditions.group,
-        not_asked=conditions.not_asked,
-        only=conditions.only,
-    )
-    for abilities in _Chain(starts, population).run():
-        yield Draw(abilities, gaps.draw(rng, (abilities, population)) if gaps else {})
+    """A draw for each of the `starts`, which hold the scores as each scale's latent regression:
+    under `conditions.only` on their background, and otherwise on any variables."""
+    gaps, chain = None, None
+    if conditions.complete and incomplete(conditions.background):
+        gaps = Gaps(conditions.background, weights, conditions.not_asked)
+    for start in starts:
+        if conditions.only and len(start) == 1 and not (gaps or conditions.group):
+            yield Draw(start[0].draw(rng)[None], {})
+            continue
+        if chain is None:
+            modelled = replace(conditions, background=gaps.modelled) if gaps else conditions
+            chain = _Chain(start, modelled, weights, rng)
+        abilities = chain.next(start)
+        yield Draw(abilities, gaps.draw(rng, (abilities, chain.population)) if gaps else {})
 
 
 class _Chain:
     """Gibbs sampling: the population given the abilities, then each scale given the rest."""
 
-    def __init__(self, starts: Sequence[Regression], population: Population) -> None:
-        self.population, self.likelihoods = population, [start.likelihood for start in starts]
-        self.abilities = np.array([start.draw(population.rng) for start in starts])
-        self.everyone = np.arange(self.abilities.shape[1])
-        self.informations = [_information(start) for start in starts]
-        self.sds = [np.ones(1) for _ in starts]
-
-    def run(self) -> Iterator[np.ndarray]:
-        """The abilities after a burn-in, and then whenever the chain has forgotten the last."""
-        sweeps = 0
-        while sweeps < SCREENED or sweeps < SCREENED + self._sweeps_apart():
+    def __init__(
+        self,
+        start: Sequence[Regression],
+        conditions: Conditions,
+        weights: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self.population = Population(
+            conditions.background,
+            weights,
+            len(start),
+            rng,
+            variances=[scale.likelihood.sd**2 for scale in start],
+            named=conditions.named,
+            group=conditions.group,
+            not_asked=conditions.not_asked,
+            only=conditions.only,
+        )
+        self.start, self.likelihoods = list(start), [scale.likelihood for scale in start]
+        self.abilities = np.array([scale.draw(rng) for scale in start])
+        self.everyone = np.arange(len(weights))
+        self.informations = [_information(scale) for scale in start]
+        self.sds = [np.ones(1) for _ in start]
+        while (done := self.population.updates) < SCREENED or done < SCREENED + self._apart():
             self._sweep()
-            sweeps += 1
-        apart = self._sweeps_apart()
-        while True:
-            for _ in range(apart):
-                self._sweep()
-            yield self.abilities.copy()
+        self.apart = self._apart()
+
+    def next(self, start: Sequence[Regression]) -> np.ndarray:
+        """The abilities given these scores, once the chain has forgotten the last ones."""
+        if list(start) != self.start:
+            self.start, self.likelihoods = list(start), [scale.likelihood for scale in start]
+        for _ in range(self.apart):
+            self._sweep()
+        return self.abilities.copy()
 
     def _sweep(self) -> None:
         self.population.update(self.abilities)
@@ -102,9 +112,9 @@ class _Chain:
             self.likelihoods[k] = likelihood = likelihood.resolving(sds.min())
             self.abilities[k] = likelihood.draw(means, sds, self.everyone, self.population.rng)
 
-    def _sweeps_apart(self) -> int:
-        """A sweep forgets at the rate of the largest fraction of missing information (Schafer 1997,
-        section 4.3). That is the residual variance's: one less the squared reliability."""
+    def _apart(self) -> int:
+        """The sweeps between two draws. One forgets at the rate of the largest fraction of missing
+        information (Schafer 1997, section 4.3): a variance's, 1 - reliability^2."""
         ratios = [sds**2 * own for sds, own in zip(self.sds, self.informations, strict=True)]
         known = min(np.mean((ratio / (1 + ratio)) ** 2) for ratio in ratios)
         forgetting = -math.log1p(-min(max(known, 1e-3), 0.99))

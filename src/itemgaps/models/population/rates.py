@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Table
+from itemgaps.data.dataset import Table
 
-RATES = {OMITTED: "rate of omitted responses", NOT_REACHED: "rate of not-reached responses"}
+_OMITTED, _NOT_REACHED = "the rate of omitted responses", "the rate of not-reached responses"
+RATES = (_OMITTED, _NOT_REACHED)
 
 
-def gap_rates(data: Dataset, kinds: tuple[int, ...] = tuple(RATES)) -> Table:
-    """The rate of each of these `kinds` that varies, and what its logit adds to it (after Rose, von
-    Davier and Xu 2010). A rate of 0 has the same logit in every booklet, so it reveals none."""
-    given = np.bincount(data.person, minlength=data.n_persons)
-    half_a_gap = 0.5 / max(np.median(given), 1)
-    columns = {}
-    for kind in kinds:
-        counts = np.bincount(data.person[data.score == kind], minlength=data.n_persons)
-        rate = counts / np.maximum(given, 1)
-        if not np.ptp(rate):
-            continue
-        columns[RATES[kind]] = rate
-        logit = np.log((rate + half_a_gap) / (1 - rate + half_a_gap))
-        bend = logit - np.polyval(np.polyfit(rate, logit, 1), rate)
-        if bend.std() > 1e-6:
-            columns[f"logit of the {RATES[kind]}"] = bend
-    return columns
+def gap_rates(observed: np.ndarray, omitted: np.ndarray, not_reached: np.ndarray) -> Table:
+    """The predictors, from each person's counts (after Rose, von Davier and Xu 2010)."""
+    reached = observed + omitted
+    return {
+        **_with_logit(_OMITTED, omitted, reached),
+        **_with_logit(_NOT_REACHED, not_reached, reached + not_reached),
+    }
+
+
+def _with_logit(name: str, part: np.ndarray, whole: np.ndarray) -> Table:
+    """A rate that varies, and what its logit adds to it.
+
+    A rate of 0 has the same logit in booklets of any length, so that it does not reveal them.
+    """
+    rate, half_a_gap = part / np.maximum(whole, 1), 0.5 / max(np.median(whole), 1)
+    if not np.ptp(rate):
+        return {}
+    logit = np.log((rate + half_a_gap) / (1 - rate + half_a_gap))
+    bend = logit - np.polyval(np.polyfit(rate, logit, 1), rate)
+    return {name: rate, f"the logit of {name}": bend} if bend.std() > 1e-6 else {name: rate}

@@ -47,7 +47,9 @@ class Term:
 
     @property
     def has_large_levels(self) -> bool:
-        return self.codes is None or len(self.codes) >= LARGE_LEVEL * self.n_levels
+        """A number counts as two levels."""
+        persons = self.values if self.codes is None else self.codes
+        return np.size(persons) >= LARGE_LEVEL * max(self.n_levels, 2)  # type: ignore[arg-type]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of one value a person, in each level."""

@@ -1,0 +1,221 @@
+"""What `pv` returns: the file with its plausible values, a regression, and what it rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemgaps.data.dataset import Column, Factor, incomplete, is_missing
+from itemgaps.errors import InputError
+from itemgaps.files.read_as import Reading
+from itemgaps.models.population.rates import RATES
+from itemgaps.options import Shifting
+from itemgaps.own_data.methods import shift_note
+from itemgaps.own_data.named_regression import NamedRegression
+from itemgaps.own_data.plausible_values import Drawn
+from itemgaps.result import Block, Result
+from itemgaps.wording import counted, option, some
+
+_MOST_INCOMPLETE_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PlausibleValues(Result):
+    """`frame` has the file's persons with `PV1`, ... (`NAME_PV1`, ... for several scales), and for
+    each incomplete variable X that was drawn, `X_PV1`, .... `tidy()` is the latent regression.
+
+    `conditioned_on` names the predictors of the draws. `metric` has each scale's intercept and
+    slope, which turned logits into the reported values.
+    """
+
+    frame: pd.DataFrame
+    method: str
+    names: list[str]
+    regression: pd.DataFrame
+    correlations: pd.DataFrame
+    conditioned_on: list[str]
+    metric: dict[str, dict[str, float]]
+    missing: pd.DataFrame
+    notes: list[str]
+    reading: Reading
+    path: str | Path | None
+
+    def tidy(self) -> pd.DataFrame:
+        """The coefficients, and last the residual variance. Several scales follow each other."""
+        return self.regression.copy()
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {"": self.regression}
+        if "scale" in self.regression:
+            by_scale = self.regression.groupby("scale", sort=False)
+            tables = {str(name): table.drop(columns="scale") for name, table in by_scale}
+        numbers = {name: _numbers(table) for name, table in tables.items()}
+        several = {"scales": numbers, "correlations": self.correlations} if len(numbers) > 1 else {}
+        return {
+            "method": self.method,
+            **next(iter(numbers.values())),
+            **several,
+            "converged": True,
+            "n_persons": len(self.frame),
+            "plausible_values": self.names,
+            "conditioned_on": self.conditioned_on,
+            "metric": self.metric or None,
+            "missing": self.missing,
+            "file": self.path and str(self.path),
+            "notes": self.notes,
+            "reading": self.reading.to_dict(),
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        where = f"in .frame; {option('out', 'pv.csv')} writes them"
+        if self.path:
+            where = f"written to {self.path}"
+        yield (
+            f"{counted(len(self.names), 'plausible value')} ({some(self.names, 5)}) for "
+            f"{counted(len(self.frame), 'person')}, {where}."
+        )
+        yield str(self.reading)
+        yield self.regression
+        yield self.correlations
+        if len(self.missing) <= _MOST_INCOMPLETE_SHOWN:
+            yield self.missing
+        else:
+            yield f"Of {len(self.missing):,} incomplete variables, these lack the most values:"
+            yield self.missing.nlargest(_MOST_INCOMPLETE_SHOWN, "missing")
+        yield "\n".join(self.notes)
+
+
+def _numbers(regression: pd.DataFrame) -> dict[str, Any]:
+    coefficients, variance = regression.iloc[:-1], regression.iloc[-1]
+    return {
+        "coefficients": coefficients.set_index("term").to_dict("index"),
+        "variance": variance["estimate"],
+        "variance_se": variance["se"],
+    }
+
+
+def result_of(
+    drawn: Drawn,
+    method: str,
+    prefix: str,
+    metric: tuple[float, float] | None,
+    shifting: Shifting,
+    path: str | Path | None,
+) -> PlausibleValues:
+    """The draws on the `metric`, a mean and an SD, with all that is said of them."""
+    scales, measurement = drawn.scales, drawn.measurements[0]
+    moved = drawn.metric(*metric) if metric else (np.zeros(len(scales)), np.ones(len(scales)))
+    regression = NamedRegression(drawn)
+    columns = _ability_columns(drawn.rescaled(*moved), prefix)
+    treatment = shift_note(shifting, drawn.wrong) if shifting.shifts else ""
+    notes = [*measurement.notes(treatment), *regression.notes(), *_model_notes(drawn, prefix)]
+    lines = list(zip(scales, *moved, strict=True)) if metric else []
+    notes += [
+        f"The reported {name} is {a:.3f} + {b:.3f} times the items' scale." for name, a, b in lines
+    ]
+    return PlausibleValues(
+        frame=_frame(drawn, columns, prefix),
+        method=method,
+        names=list(columns),
+        regression=regression.table(*moved),
+        correlations=_correlations(drawn),
+        conditioned_on=_predictors(drawn),
+        metric={name: {"intercept": a, "slope": b} for name, a, b in lines},
+        missing=_missing(drawn),
+        notes=notes,
+        reading=measurement.sample.loaded.reading,
+        path=path,
+    )
+
+
+def _ability_columns(drawn: Drawn, prefix: str) -> dict[str, Any]:
+    stems = [f"{name}_{prefix}" for name in drawn.scales] if len(drawn.scales) > 1 else [prefix]
+    return {
+        f"{stem}{m}": draw.abilities[k]
+        for k, stem in enumerate(stems)
+        for m, draw in enumerate(drawn.draws, 1)
+    }
+
+
+def _frame(drawn: Drawn, abilities: dict[str, Any], prefix: str) -> pd.DataFrame:
+    """The file's persons with the plausible values, and the draws of each variable."""
+    sample, columns = drawn.measurements[0].sample, dict(abilities)
+    persons = sample.loaded.person_frame()[sample.kept] if drawn.completed else pd.DataFrame()
+    for name in filter(persons.__contains__, drawn.completed):
+        if f"{name}_{prefix}1" in abilities:
+            raise InputError(f"A scale and a column are both called {name!r}. Rename the scale.")
+        observed = drawn.conditions.background[name]
+        for m, draw in enumerate(drawn.draws, 1):
+            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, persons[name])
+    remedy = f"Choose another {option('prefix')} for the plausible values."
+    return sample.with_columns(columns, remedy)
+
+
+def _cells(completed: Column, observed: Column, cells: pd.Series) -> Any:
+    """A completed variable, in which a drawn level is spelled as the file spells it."""
+    gaps = is_missing(completed)
+    if isinstance(completed, Factor) and isinstance(observed, Factor):
+        levels, examples = np.unique(observed.codes, return_index=True)
+        values = pd.Series(cells.array.take(examples[np.searchsorted(levels, completed.codes)]))
+    else:
+        values = pd.Series(completed)
+    known = values[~gaps]
+    if values.dtype.kind in "fi" and (known % 1 == 0).all() and known.abs().max() < 2**53:
+        values = values.mask(gaps).astype("Int64" if gaps.any() else np.int64)
+    return values.mask(gaps).array
+
+
+def _missing(drawn: Drawn) -> pd.DataFrame:
+    """The number and share of each incomplete variable's missing values."""
+    background = drawn.conditions.background
+    names = incomplete(background)
+    counts = np.array([is_missing(background[name]).sum() for name in names], dtype=int)
+    rates = counts / drawn.draws[0].abilities.shape[1]
+    return pd.DataFrame({"variable": names, "missing": counts, "rate": rates})
+
+
+def _correlations(drawn: Drawn) -> pd.DataFrame:
+    """The weighted correlation of each pair of scales, averaged over the draws."""
+    weights, names = drawn.measurements[0].data.weights, np.array(drawn.scales)
+    spreads = np.array([np.atleast_2d(np.cov(d.abilities, aweights=weights)) for d in drawn.draws])
+    sds = np.sqrt(np.einsum("mkk->mk", spreads))
+    first, second = np.triu_indices(len(names), 1)
+    values = np.mean(spreads[:, first, second] / sds[:, first] / sds[:, second], axis=0)
+    return pd.DataFrame({"scale": names[first], "with": names[second], "correlation": values})
+
+
+def _predictors(drawn: Drawn) -> list[str]:
+    """The variables and the rates of gaps, without those rates' logits."""
+    persons = drawn.measurements[0].data.persons
+    return [name for name in drawn.conditions.background if name in persons or name in RATES]
+
+
+def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:
+    conditions, predictors = drawn.conditions, _predictors(drawn)
+    count = f" ({counted(len(predictors), 'predictor')})" if len(predictors) > 15 else ""
+    if not conditions.only:
+        held = f"{some(predictors, 15)}{count}" if predictors else "nothing: no column is usable"
+        yield f"The plausible values are conditioned on {held}."
+    elif predictors:
+        yield (
+            f"The plausible values are conditioned on {some(predictors, 15)} alone, so the effects "
+            "of other variables, and of schools, come out too small."
+        )
+    else:
+        yield "Without a background, every group difference comes out too small."
+    if drawn.completed:
+        yield (
+            f"Missing background values were drawn too ({drawn.completed[0]}_{prefix}1, ...), "
+            "which assumes that they are missing at random, given ability and the other variables. "
+            "`itemgaps summarise` forms subgroups from those columns."
+        )
+    elif not conditions.complete and incomplete(conditions.background):
+        yield (
+            "Missing background values were dummy coded, which can shift subgroup means. "
+            f"`itemgaps advise` with {option('by')} shows by how much."
+        )
