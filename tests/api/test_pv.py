@@ -33,7 +33,7 @@ def test_the_weighted_regression_agrees_with_tam(frame, from_r):
 
 
 def test_the_plausible_values_give_back_the_regression(frame):
-    result = pv(frame, draws=100)
+    result = pv(frame, draws=100, only=True)
     x, values = frame.assign(one=1)[["one", "girl", "ses"]], result.frame.filter(regex="^PV")
     coefficients, squares, *_ = np.linalg.lstsq(x, values)
     found = [*coefficients.mean(axis=1), squares.mean() / 900]
@@ -41,7 +41,7 @@ def test_the_plausible_values_give_back_the_regression(frame):
 
 
 def test_drawn_background_values_are_written_beside_the_files_own(gappy, command, tmp_path):
-    gappy.to_csv(tmp_path / "data.csv", index=False)
+    gappy.drop(columns="girl").to_csv(tmp_path / "data.csv", index=False)
     options = ["--items", "Q*", "--background", "sex,books,ses", "--out", tmp_path / "pv.csv"]
     assert command("pv", tmp_path / "data.csv", *options).exit_code == 0
     written = pd.read_csv(tmp_path / "pv.csv", dtype={"id": str})
@@ -106,7 +106,7 @@ def test_a_mistake_is_named(change, options, message, frame):
 def test_user_missing_codes_do_not_come_out_as_values(tmp_path):
     data = wide().assign(books=np.resize([1.0, 2.0, 3.0, 4.0], 80))
     pyreadstat.write_sav(data, tmp_path / "test.sav", missing_ranges={"books": [4]})
-    itemgaps.pv(tmp_path / "test.sav", "ses", model="rasch", out=tmp_path / "pv.csv")
+    itemgaps.pv(tmp_path / "test.sav", "ses", model="rasch", only=True, out=tmp_path / "pv.csv")
     means = itemgaps.summarise(tmp_path / "pv.csv", by="books").means
     assert means["level"].tolist() == ["all", "1", "2", "3", "(missing)"]
 

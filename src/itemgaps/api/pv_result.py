@@ -191,8 +191,8 @@ def _correlations(drawn: Drawn) -> pd.DataFrame:
 
 def _predictors(drawn: Drawn) -> list[str]:
     """The variables and the rates of gaps, without those rates' logits."""
-    persons = drawn.measurements[0].data.persons
-    return [name for name in drawn.conditions.background if name in persons or name in RATES]
+    variables = drawn.measurements[0].background
+    return [name for name in drawn.conditions.background if name in variables or name in RATES]
 
 
 def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:

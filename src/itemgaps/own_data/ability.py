@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
@@ -18,6 +18,7 @@ from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning, entries
 from itemgaps.own_data.calibration import calibrated, item_notes
+from itemgaps.own_data.linking import linking
 from itemgaps.wording import option, some
 
 
@@ -70,10 +71,21 @@ class Measurement:
     def data(self) -> Dataset:
         return self.scores or self.sample.data
 
-    @property
+    @cached_property
     def regressors(self) -> list[str]:
-        """The named variables."""
-        return self.sample.variables
+        """The named variables, but for those whose effect the design cannot show."""
+        design = linking(self.sample)
+        unusable = {*design.routes, *design.unlinked(self.sample.background)}
+        return [name for name in self.sample.variables if name not in unusable]
+
+    @property
+    def background(self) -> Table:
+        """The variables that plausible values are conditioned on: the named ones first."""
+        sample, design = self.sample, linking(self.sample)
+        named = self.data.background([*entries(sample.measuring.group), *self.regressors])
+        others = {**design.deciding, **self.data.background(sample.variables + [*sample.others])}
+        kept = {name: column for name, column in others.items() if name not in design.routes}
+        return named if self.only else {**named, **kept}
 
     @cached_property
     def items(self) -> ItemParameters:
@@ -98,6 +110,8 @@ class Measurement:
         else:
             yield self.given.note
         yield from self.sample.notes(treatment)
+        named = self.data.background(entries(self.sample.measuring.group, self.sample.variables))
+        yield from linking(self.sample).notes(named)
         yield from item_notes(items)
         if unused := items.names[items.top_scores == 0].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."

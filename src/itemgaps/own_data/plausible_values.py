@@ -14,7 +14,7 @@ from itemgaps.methods.draws import shifted_scores
 from itemgaps.models.irt.curves import Curves
 from itemgaps.models.population.draws import Conditions, Draw, population_draws
 from itemgaps.models.population.rates import gap_rates
-from itemgaps.options import Shifting
+from itemgaps.options import Shifting, entries
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.methods import share_wrong
 from itemgaps.result import Progress
@@ -107,13 +107,11 @@ def _skipping(measurement: Measurement) -> Measurement:
 
 
 def _conditions(measurement: Measurement, shifting: Shifting, complete: bool) -> Conditions:
-    sample, data = measurement.sample, measurement.data
-    group = sample.measuring.group
-    named = [*([group] if group else []), *measurement.regressors]
-    background = dict(data.background([*named, *sample.others]))
+    background, group = measurement.background, measurement.sample.measuring.group
+    named, not_asked = entries(group, measurement.regressors), measurement.data.not_asked
     if not measurement.only:
-        background |= _rates(measurement, shifting)
-    return Conditions(background, named, group, data.not_asked, measurement.only, complete)
+        background = {**background, **_rates(measurement, shifting)}
+    return Conditions(background, named, group, not_asked, measurement.only, complete)
 
 
 def _rates(measurement: Measurement, shifting: Shifting) -> Table:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from itemgaps.data.dataset import Table, incomplete
+from itemgaps.data.dataset import Table, incomplete, is_missing
+from itemgaps.errors import InputError
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.irt.diagnosis import LEAST_SD
 from itemgaps.models.population.gaps import Gaps
@@ -54,6 +55,9 @@ def population_draws(
     under `conditions.only` on their background, and otherwise on any variables."""
     gaps, chain = None, None
     if conditions.complete and incomplete(conditions.background):
+        for name in conditions.named:
+            if is_missing(conditions.background[name]).all():
+                raise InputError(f"{name!r} is missing for everyone. Leave it out.")
         gaps = Gaps(conditions.background, weights, conditions.not_asked)
     for start in starts:
         if conditions.only and len(start) == 1 and not (gaps or conditions.group):
