@@ -1,11 +1,12 @@
 """Users' names, counts and options in messages."""
 
+import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, SupportsInt
+from typing import Any, Literal, SupportsInt
 
 Interface = Literal["python", "command line", "study file"]
 
@@ -52,6 +53,26 @@ def option(name: str, value: str | float | bool | None = None) -> str:
     if interface == "python":
         return f"{name}={value!r}"
     return f"`{name}: {str(value).lower() if isinstance(value, bool) else value}`"
+
+
+def command(name: str, data: object, options: Mapping[str, Any]) -> str:
+    """A whole data command as the user would type it. A list stands for a repeated flag."""
+    if _INTERFACE.get() == "python":
+        keywords = [f"{key}={_literal(value, key)}" for key, value in options.items()]
+        return f"itemgaps.{name}({', '.join([_literal(data, 'data'), *keywords])})"
+    flags = [
+        option(key, entry)
+        for key, value in options.items()
+        for entry in (value if isinstance(value, list) else [value])
+    ]
+    return " ".join(["itemgaps", name, shlex.quote(str(data)), *flags])
+
+
+def _literal(value: object, variable: str) -> str:
+    """The value in Python. One that cannot be typed, such as a frame, is left to a variable."""
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    return repr(value) if isinstance(value, str | int | float | list | tuple | dict) else variable
 
 
 def _flag(name: str, value: str | float | bool | None) -> str:

@@ -1,6 +1,8 @@
 """Advice on item scores."""
 
 import hashlib
+import html
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,17 +10,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from analyst import run_json
 from report_tools import files_in
 
 import itemgaps
+from itemgaps.advice import judging, rounds
 from itemgaps.advice import scores as advise_scores
+from itemgaps.advice.findings import Findings
 from itemgaps.advice.sensitivity import crossing
+from itemgaps.advice.study import DIRECT
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.ampute.own_gaps import own_gaps
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import read_design
 from itemgaps.generate.multilevel import multilevel
+from itemgaps.report.outcome import Outcome
 from itemgaps.report.verdict import Verdict
+from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 
 FORMULA = "score ~ gender + type + (1|person) + (1|school) + (1|item)"
@@ -33,9 +41,22 @@ def long_file(rate, **size):
     return pd.DataFrame({**ids, **covariates, "score": np.where(data.observed, data.score, np.nan)})
 
 
+@pytest.fixture(scope="module", autouse=True)
+def less_work():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(advise_scores, "_IMPUTATIONS", (10, 10))
+        patch.setattr(judging, "_FOLLOW_UP", 400)
+        yield
+
+
 @pytest.fixture(scope="module")
 def small():
     return long_file(0.3, persons=60, schools=10, items=12)
+
+
+@pytest.fixture(scope="module")
+def quick(small, tmp_path_factory):
+    return itemgaps.advise(small, FORMULA, out=tmp_path_factory.mktemp("advice"), **QUICK)
 
 
 @pytest.fixture(scope="module")
@@ -58,20 +79,74 @@ def test_kadengyes_design_finds_the_others_unsafe_for_the_person_variance(kadeng
     assert kadengye.findings.grid()["var_person"][method] is Verdict.FAILS
 
 
-def test_omitting_wrong_answers_inflates_the_intercept_by_the_selection_odds(kadengye):
-    """At half missing, an odds ratio of 3 shifts each logit by about log(3) / 2."""
-    rows = kadengye.tidy().query("method == 'direct_likelihood' and parameter == 'intercept'")
-    shift = rows.query("quantity == 'bias'").set_index("odds_ratio")["difference"]
-    assert shift["3"] == pytest.approx(np.log(3) / 2, abs=0.05)
-    assert (
-        1
-        < kadengye.findings.tipping_points.set_index("parameter")["biased_from"]["intercept"]
-        < 1.5
+def test_the_estimates_at_an_odds_ratio_are_those_of_fit(small, quick):
+    shifted = quick.sensitivity
+    for ratio in 1, 10:
+        theirs = itemgaps.fit(small, FORMULA, odds_ratio=ratio, imputations=shifted.imputations)
+        ours = shifted.estimates.query("odds_ratio == @ratio and kind == 'coefficient'")
+        numbers = ["estimate", "se"]
+        assert ours[numbers].to_numpy() == pytest.approx(theirs.tidy()[numbers].to_numpy())
+    assert f"{theirs.omitted_wrong:.0%} at 10" in shifted.meaning
+    assert shifted.meaning in quick.page.read_text()
+
+
+def test_the_true_odds_ratio_recovers_the_complete_data(tmp_path):
+    whole = long_file(0, persons=300, schools=10, items=12)
+    odds = np.where(whole["score"] == 0, 1, 1 / 10) * np.where(whole["gender"], 1.5, 0.1)
+    omitted = np.random.default_rng(2).random(len(whole)) < odds / (1 + odds)
+    with_gaps = whole.assign(score=whole["score"].mask(omitted))
+    shifted = itemgaps.advise(with_gaps, FORMULA, out=tmp_path, **QUICK).sensitivity
+    complete = itemgaps.fit(whole, FORMULA).tidy().set_index("term").loc["gender"]
+    errors = shifted.wide().loc["gender"] - complete["estimate"]
+    assert abs(errors[10]) < complete["se"] < errors[1] / 3
+    assert shifted.tipping_points.set_index("parameter")["biased_from"]["gender"] < 1.5
+
+
+def test_the_advice_opens_with_a_command_that_gives_its_estimates(small, tmp_path):
+    small.fillna(-9).to_csv(path := tmp_path / "my scores.csv", index=False)
+    options = "--omitted", "-9", "--methods", "two_way", "--replications", 10, "--cores", 1
+    advice = run_json("advise", path, "--formula", FORMULA, "--out", tmp_path, *options)
+    use = advice["recommendation"]
+    fitted = run_json(*shlex.split(use["command"])[1:])
+    own = pd.DataFrame(advice["estimates"]).set_index("method").loc[use["method"]]
+    assert own["estimate"][:3].tolist() == pytest.approx(
+        [term["estimate"] for term in fitted["fixed"].values()]
     )
+    opening = html.unescape((tmp_path / "advice.html").read_text()).partition("<section")[0]
+    assert f"<h1>Use {use['method']}</h1>" in opening
+    assert use["command"] in opening
+
+
+def test_the_follow_up_decides_what_was_open(tmp_path):
+    few_gaps = long_file(0.05, persons=60, schools=10, items=12)
+    formula = "score ~ type + (1|person)"
+    first = itemgaps.advise(few_gaps, formula, out=tmp_path, **QUICK | {"methods": DIRECT})
+    assert str(first).startswith(f"Use {DIRECT}.")
+    assert first.findings.overall == {DIRECT: Verdict.UNDECIDED}
+    second = eval(first.follow_up, {"itemgaps": itemgaps, "data": few_gaps})
+    assert second.findings.overall == {DIRECT: Verdict.HOLDS}
+    assert second.follow_up is None
+    assert first.page.exists()
+    assert second.page != first.page
+
+
+def test_replications_go_to_the_open_verdicts_whatever_the_cores(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "FIRST_ROUND", (20, 20))
+    monkeypatch.setattr(rounds, "_FURTHER_SECONDS", 0.2)
+    one, two = (
+        itemgaps.advise(small, FORMULA, out=tmp_path, methods="score_wrong", cores=cores)
+        for cores in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one.tidy(), two.tidy())
+    spent = one.tidy().groupby("method")["replications"].max()
+    assert spent.to_dict() == {DIRECT: 80, "score_wrong": 20}
+    study = load_study(one.study)
+    at_once = Findings(Outcome(study, simulate(study)), one.findings.family)
+    pd.testing.assert_frame_equal(at_once.judged, one.findings.judged)
 
 
 def test_the_real_estimates_are_those_of_fit(kadengye):
-    ours = kadengye.findings.estimates.query("method == 'multilevel'")[["estimate", "se"]][:3]
+    ours = kadengye.trial.estimates.query("method == 'multilevel'")[["estimate", "se"]][:3]
     theirs = itemgaps.fit(long_file(0.5), FORMULA, method="multilevel").tidy()[["estimate", "se"]]
     assert ours.to_numpy() == pytest.approx(theirs.to_numpy())
 
@@ -99,12 +174,12 @@ def test_gaps_by_design_stay_and_the_others_keep_their_place_or_number(small, tm
     assert data.score[tilted.gaps].mean() < data.score.mean() - 0.15
 
 
-def test_the_same_seed_gives_the_same_page_on_any_cores(small, tmp_path):
-    def page(folder, **options):
-        advice = itemgaps.advise(small, FORMULA, out=tmp_path / folder, **QUICK | options)
+def test_the_same_seed_gives_the_same_page(small, tmp_path):
+    def page(**options):
+        advice = itemgaps.advise(small, FORMULA, out=tmp_path, **QUICK | options)
         return hashlib.sha256(advice.page.read_bytes()).hexdigest()
 
-    assert page("a") == page("b", cores=2) == page("a") != page("c", seed=1)
+    assert page() == page() != page(seed=1)
 
 
 def test_run_repeats_the_study_with_the_same_numbers(small, tmp_path):
@@ -123,12 +198,6 @@ def test_run_repeats_the_study_with_the_same_numbers(small, tmp_path):
     assert theirs.to_numpy() == pytest.approx(ours.to_numpy(), rel=1e-3, abs=1e-9)
 
 
-def test_the_default_says_what_it_chose(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(advise_scores, "_SECONDS", 0)
-    advice = itemgaps.advise(small, FORMULA, out=tmp_path, methods="two_way", cores=1)
-    assert "Chose 20 replications" in str(advice)
-
-
 def test_a_level_that_looks_like_markup_stays_text(small, tmp_path):
     hostile = small.assign(type=small["type"].map({0: "a", 1: "b<script>$x$"}))
     page = itemgaps.advise(hostile, FORMULA, out=tmp_path, **QUICK).page.read_text()
@@ -136,10 +205,9 @@ def test_a_level_that_looks_like_markup_stays_text(small, tmp_path):
     assert "typeb&lt;script&gt;$x$" in page
 
 
-@pytest.mark.parametrize("limit", ["_RESPONSES_A_CORE", "_MOST_SECONDS"])
-def test_a_file_too_large_leaves_a_study_for_a_cluster(limit, small, tmp_path, monkeypatch):
+def test_a_file_too_large_leaves_a_study_for_a_cluster(small, tmp_path, monkeypatch):
     (tmp_path / "advice.html").write_text("of an earlier run")
-    monkeypatch.setattr(advise_scores, limit, 0)
+    monkeypatch.setattr(judging, "MOST_RESPONSES", 0)
     with pytest.raises(InputError, match=r"`replications`.*itemgaps run"):
         itemgaps.advise(small, FORMULA, out=tmp_path, cores=1, methods="two_way")
     assert load_study(tmp_path / "study.yaml").replications == 100
@@ -186,17 +254,17 @@ def test_expressions_give_the_advice_of_the_columns_that_they_compute(small, tmp
         "score ~ square + old + gender",
     )
     written, computed = (
-        itemgaps.advise(given, formula + groups, out=tmp_path / str(k), **QUICK).findings
+        itemgaps.advise(given, formula + groups, out=tmp_path / str(k), **QUICK).trial
         for k, formula in enumerate(formulas)
     )
     numbers = ["estimate", "se"]
     assert written.estimates[numbers].to_numpy() == pytest.approx(
         computed.estimates[numbers].to_numpy(), nan_ok=True
     )
-    truths = [found.outcome.measure("truth")["value"].to_numpy() for found in (written, computed)]
+    truths = [t.findings.outcome.measure("truth")["value"].to_numpy() for t in (written, computed)]
     assert truths[0] == pytest.approx(truths[1])
-    assert set(written.judged["parameter"]) == set(written.estimates["parameter"])
-    assert set(written.judged["replications"]) == {10}
+    assert set(written.findings.judged["parameter"]) == set(written.estimates["parameter"])
+    assert set(written.findings.judged["replications"]) == {10}
 
 
 @pytest.mark.parametrize("term", ["person", "as.factor(person)", "I(person == 'person-3')"])

@@ -1,47 +1,50 @@
-"""What `advise` found on item scores, in numbers and in sentences."""
+"""What a study on the user's own design found about the methods, in numbers and in sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from itemgaps.advice import sensitivity
-from itemgaps.advice.study import DIRECT, FACTOR, IGNORABLE
+from itemgaps.advice.recommendation import Recommendation
+from itemgaps.advice.study import FACTOR, REFERENCE
 from itemgaps.report.judge import half_width, harms
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.report.text import fixed, listed
+from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict, every
 
 WORDS = {Verdict.HOLDS: "safe", Verdict.UNDECIDED: "not yet decidable", Verdict.FAILS: "unsafe"}
 CAVEAT = (
-    "The data cannot tell whether the gaps are ignorable: that takes knowledge of why the answers "
-    "are missing. All of this advice also assumes that the fitted model is right."
+    "This assumes that the gaps are ignorable: that they have nothing to do with the answers that "
+    "they hide. The data cannot tell whether they are. It also assumes that the model is right."
 )
+TERMS = (
+    "Each simulated copy of your file is one replication. A method's bias is how far it moves an "
+    "estimate, on average, from that of the same copy without gaps. Its coverage is how often its "
+    "95% intervals hold the true value. It is safe where both are shown to stay within a small "
+    "margin, unsafe where one is shown not to, and otherwise not yet decidable."
+)
+COVERAGE = "coverage"
 _FEWEST_FOR_AN_INTERVAL = 2
-_MOST_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The `outcome` of the simulation, and the real file's `estimates`: method, parameter,
-    estimate, se, lower and upper. `unusable` gives the reason why a method has none."""
+    """The `outcome` of the simulation. The biases of parameters of one `family` share a verdict."""
 
     outcome: Outcome
-    estimates: pd.DataFrame
-    unusable: Mapping[str, str]
+    family: Callable[[str, str], str]
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        """A row for each odds ratio, method, parameter and `quantity` (bias or coverage).
+        """A row for each method, parameter and `quantity` (bias or coverage).
 
         `difference` is from complete data, with the Monte Carlo interval from `lower` to `upper`.
         """
         rows = harms(self.outcome, _FEWEST_FOR_AN_INTERVAL, method=self.methods)
         rows = rows.reset_index(drop=True)
         return rows[[FACTOR, "method", "parameter", "kind"]].assign(
-            quantity=rows["measure"].map({"shift": "bias", "coverage_shift": "coverage"}),
+            quantity=rows["measure"].map({"shift": "bias", "coverage_shift": COVERAGE}),
             difference=rows["value"],
             mcse=rows["mcse"],
             lower=rows["value"] - half_width(rows),
@@ -51,73 +54,70 @@ class Findings:
 
     @property
     def methods(self) -> list[str]:
-        return list(self.estimates["method"].unique())
+        """In order of preference."""
+        return [method for method in self.outcome.methods if method != REFERENCE]
 
     @property
-    def odds_ratios(self) -> list[str]:
-        return list(self.judged[FACTOR].unique())
+    def biases(self) -> pd.DataFrame:
+        return where(self.judged, quantity="bias")
 
-    def at(self, odds_ratio: str = IGNORABLE) -> pd.DataFrame:
-        return where(self.judged, **{FACTOR: odds_ratio})
+    def replications(self, method: str) -> int:
+        return self.outcome.methods[method].replications
 
-    @cached_property
-    def corrected(self) -> pd.DataFrame:
-        return sensitivity.corrected(self.judged, self.estimates, DIRECT)
-
-    @cached_property
-    def tipping_points(self) -> pd.DataFrame:
-        return sensitivity.tipping_points(self.corrected)
-
-    def grid(self, odds_ratio: str = IGNORABLE) -> pd.DataFrame:
-        """Each method's verdict on the coefficients' bias and coverage, and on each variance."""
-        rows = self.at(odds_ratio)
-        heading = rows["quantity"].mask(rows["kind"] == "variance", rows["parameter"])
+    def grid(self) -> pd.DataFrame:
+        """Each method's verdict on the bias of each family, and on coverage."""
+        rows = self.judged
+        families = pd.Series(map(self.family, rows["parameter"], rows["kind"]), rows.index)
+        heading = families.mask(rows["quantity"] == COVERAGE, COVERAGE)
         verdicts = rows.groupby(["method", heading], sort=False)["verdict"].agg(every)
-        grid = verdicts.unstack(sort=False).reindex(self.methods)
+        columns = [*families.unique(), COVERAGE]
+        grid = verdicts.unstack().reindex(index=self.methods, columns=columns)
         return grid.where(grid.notna(), Verdict.UNDECIDED).rename_axis(columns=None)
 
-    def verdict(self) -> list[str]:
-        return [*self._if_ignorable(), *self._if_not_ignorable()]
+    @cached_property
+    def overall(self) -> dict[str, Verdict]:
+        return {str(method): every(verdicts) for method, verdicts in self.grid().iterrows()}
 
-    def _if_ignorable(self) -> Iterator[str]:
-        grid = self.grid()
-        overall = grid.agg(every, axis=1)
-        safe, open_, unsafe = (overall.index[overall == verdict] for verdict in WORDS)
-        sentences = []
-        if len(safe):
-            sentences.append(f"these methods are safe for every quantity: {listed(safe)}.")
-        if len(open_):
-            undecided = grid == Verdict.UNDECIDED
-            pending = [f"{m} ({listed(grid.columns[undecided.loc[m]])})" for m in open_]
-            sentences.append(
-                "these methods are safe but for what is in brackets, which is not yet decidable: "
-                f"{listed(pending)}."
+    def judged_as(self, verdict: Verdict) -> list[str]:
+        return [method for method, own in self.overall.items() if own is verdict]
+
+    @cached_property
+    def best(self) -> str:
+        """The first safe method, or else the first that is not unsafe, or the least harmful."""
+        for verdict in Verdict.HOLDS, Verdict.UNDECIDED:
+            analysed = [m for m in self.judged_as(verdict) if m in set(self.judged["method"])]
+            if analysed:
+                return analysed[0]
+        rows = self.judged
+        harm = rows["difference"].abs().mask(rows["quantity"] == COVERAGE, -rows["difference"])
+        return str((harm / rows["margin"]).groupby(rows["method"]).max().idxmin())
+
+    def recommendation(self, command: str) -> Recommendation:
+        """The `best` method, which the `command` runs."""
+        does = self.outcome.methods[self.best].step.summary.split(": ", 1)[-1]
+        return Recommendation(self.best, does[0].upper() + does[1:], self._why(), command)
+
+    def _why(self) -> str:
+        copies = (
+            f"in {self.replications(self.best):,} simulated copies of your file, with gaps where "
+            "yours are,"
+        )
+        complete = "those of the same copies without gaps"
+        if self.overall[self.best] is Verdict.HOLDS:
+            return f"{copies} its estimates and intervals were as good as {complete}."
+        if self.overall[self.best] is Verdict.UNDECIDED:
+            return (
+                f"{copies} its estimates and intervals could not be shown to be worse than "
+                f"{complete}. No method was shown to be as good; a longer run can tell."
             )
-        if len(unsafe):
-            sentences.append(f"these methods are unsafe for some quantity: {listed(unsafe)}.")
-        yield f"If the gaps are ignorable, {sentences[0]}"
-        yield from (text[0].upper() + text[1:] for text in sentences[1:])
+        return f"{copies} every method gave worse results than {complete}, and this one least so."
 
-    def _if_not_ignorable(self) -> Iterator[str]:
-        points, strongest = self.tipping_points, self.odds_ratios[-1]
-        lead = "If answers that would be wrong are omitted more often,"
-        if biased := _from(points, "biased_from"):
-            yield f"{lead} {DIRECT} is biased beyond its margin for {biased}."
-        else:
-            yield f"{lead} no bias of {DIRECT} was shown up to an odds ratio of {strongest}."
-        if changing := _from(points, "changes_from"):
-            yield f"Whether the 95% interval holds zero then changes for {changing}."
-        else:
-            yield f"No coefficient's conclusion changes up to an odds ratio of {strongest}."
-
-
-def _from(points: pd.DataFrame, column: str) -> str:
-    """The parameters that tip, the most fragile first."""
-    tipping = points[np.isfinite(points[column])].sort_values(column, kind="stable")
-    named: list[str] = []
-    for name, ratio in tipping[["parameter", column]].to_numpy()[:_MOST_NAMED]:
-        what = "about" if named else "an odds ratio of about"
-        named.append(f"{name} (from {what} {fixed(ratio, 1)})")
-    if len(tipping) > _MOST_NAMED:
-        named.append(f"{len(tipping) - _MOST_NAMED} more")
-    return listed(named) if named else ""
+    def verdict(self) -> Iterator[str]:
+        if safe := self.judged_as(Verdict.HOLDS):
+            yield f"Safe for every quantity: {listed(safe)}."
+        if undecided := self.judged_as(Verdict.UNDECIDED):
+            is_open = self.grid() == Verdict.UNDECIDED
+            pending = [f"{m} ({listed(is_open.columns[is_open.loc[m]])})" for m in undecided]
+            yield f"Not yet decidable, for what is in brackets: {listed(pending)}."
+        if unsafe := self.judged_as(Verdict.FAILS):
+            yield f"Unsafe for some quantity: {listed(unsafe)}."

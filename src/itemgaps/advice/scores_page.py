@@ -1,179 +1,156 @@
-"""The page of advice on item scores. It holds nothing about any one person."""
+"""The page of advice on the methods for scores. It holds nothing about any one person."""
 
 import math
 
-import pandas as pd
-
 from itemgaps.advice.charts import bias_chart, sensitivity_chart
-from itemgaps.advice.findings import CAVEAT, WORDS, Findings
-from itemgaps.advice.study import FACTOR, IGNORABLE, STUDY
-from itemgaps.report.document import Block, Entries, Entry, Notice, Section
-from itemgaps.report.judge import MARGINS
-from itemgaps.report.outcome import where
+from itemgaps.advice.findings import CAVEAT, COVERAGE, TERMS, WORDS, Findings
+from itemgaps.advice.judging import ScoreAdvice, Trial
+from itemgaps.advice.sensitivity import Sensitivity
+from itemgaps.advice.study import STUDY
+from itemgaps.report.document import Block, Command, Entries, Entry, Notice, Section
+from itemgaps.report.judge import COVERAGE_LOSS, LEAST_VARIANCE_MARGIN, SD_SHARE, VARIANCE_SHARE
 from itemgaps.report.page import to_html
 from itemgaps.report.table import ERRORS_NOTE, Cell, Number, Row, Table
 from itemgaps.report.text import fixed
-from itemgaps.report.verdict import Badge, Verdict
-from itemgaps.wording import counted, option, speaking
+from itemgaps.report.verdict import Badge
+from itemgaps.wording import option, speaking
 
 _BADGES = {verdict: Badge(verdict, word.capitalize()) for verdict, word in WORDS.items()}
 
 
-def scores_page(findings: Findings, about: str) -> str:
-    """`about` describes the file and the model."""
-    unusable = [f"{name} gives no result here: {why}" for name, why in findings.unusable.items()]
-    blocks: list[Block] = [
-        about,
-        *findings.verdict(),
-        Notice(CAVEAT),
-        _ignorable(findings),
-        Section("estimates", "Your estimates", [_estimates(findings), *unusable]),
-        _not_ignorable(findings),
-        _how(findings),
-    ]
-    return to_html(Section("advice", "Which method is safe for these data?", blocks))
+def scores_page(advice: ScoreAdvice, about: str, simulation: str) -> str:
+    """`about` describes the file and the model, and `simulation` how its copies were made."""
+    use = advice.recommendation
+    blocks: list[Block] = [*use.blocks(), Notice(CAVEAT), about, _verdicts(advice)]
+    if advice.sensitivity:
+        blocks.append(_not_ignorable(advice.sensitivity))
+    blocks += [_estimates(advice.trial), _how(advice.findings, simulation)]
+    return to_html(Section("advice", use.title, blocks))
 
 
-def _ignorable(findings: Findings) -> Section:
-    lead = (
-        "Gaps are ignorable when they have nothing to do with the answers that they hide. Here the "
-        "simulated data have gaps in exactly the places where your file has them, whatever the "
-        "persons' simulated abilities."
-    )
-    grid = _grid(findings, IGNORABLE, "Verdicts under ignorable gaps")
+def _verdicts(advice: ScoreAdvice) -> Section:
+    findings = advice.findings
+    steps = findings.outcome.methods
+    methods = Entries([Entry(method, steps[method].step.summary) for method in findings.methods])
+    described = Section("methods", "What each method does", [methods], folded=True)
+    blocks: list[Block] = [TERMS, described, *findings.verdict(), _grid(findings)]
+    if advice.follow_up:
+        blocks += ["To decide more, run:", Command(advice.follow_up)]
     numbers = Section("numbers", "Every difference and margin", [_numbers(findings)], folded=True)
-    blocks: list[Block] = [lead, grid, bias_chart(findings), numbers]
-    return Section("ignorable", "If gaps are ignorable", blocks)
+    blocks += [_margins(findings), bias_chart(findings), numbers]
+    return Section("ignorable", "The methods compared", blocks)
 
 
-def _heading(column: str) -> tuple[str, str]:
-    """That of a column of `Findings.grid`."""
-    if column in ("bias", "coverage"):
-        return "All coefficients", column.capitalize()
-    return "Bias of a variance", column.removeprefix("var_")
+def _margins(findings: Findings) -> str:
+    of_variances = (
+        f" For a variance (var_), it is {VARIANCE_SHARE:.0%} of its value, and at least "
+        f"{LEAST_VARIANCE_MARGIN}."
+    )
+    return (
+        f"The margin of bias is {SD_SHARE:.0%} of the estimate's standard deviation from copy to "
+        f"copy.{of_variances if 'variance' in set(findings.judged['kind']) else ''} Coverage may "
+        f"fall by {100 * COVERAGE_LOSS:.0f} points. A simulated difference is itself uncertain, by "
+        "its Monte Carlo error. So its whole 95% Monte Carlo interval must lie inside the margin "
+        "to be safe, and outside to be unsafe."
+    )
 
 
-def _grid(findings: Findings, odds_ratio: str, caption: str) -> Table:
-    grid = findings.grid(odds_ratio)
-    rows = [Row([str(name)], [_BADGES[v] for v in verdicts]) for name, verdicts in grid.iterrows()]
-    return Table(f"verdicts_{odds_ratio}", caption, ["Method"], list(map(_heading, grid)), rows)
+def _grid(findings: Findings) -> Table:
+    grid, rows = findings.grid(), []
+    for method, overall in findings.overall.items():
+        badges: list[Cell] = [_BADGES[verdict] for verdict in (overall, *grid.loc[method])]
+        rows.append(Row([_spaced(method)], [*badges, Number(findings.replications(method), 0)]))
+    parts = [("", "Coverage") if name == COVERAGE else ("Bias of", name) for name in grid]
+    columns = [("", "Verdict"), *parts, ("", "Replications")]
+    note = "A method gets no more replications once its verdict is decided."
+    return Table("verdicts", "Verdicts under ignorable gaps", ["Method"], columns, rows, note)
+
+
+def _spaced(method: str) -> str:
+    """A name that can break, to leave room for the verdict on a narrow screen."""
+    return method.replace("_", " ")
 
 
 def _numbers(findings: Findings) -> Table:
     rows = []
-    for row in findings.at().itertuples():
+    for row in findings.judged.itertuples():
         numbers = Number(row.difference, 3, row.mcse), Number(row.margin)
         cells: list[Cell] = [*numbers, _BADGES[row.verdict]]
         rows.append(Row([row.parameter, row.quantity], cells, row.method))
-    caption = "Differences from complete data under ignorable gaps"
+    caption = "Differences from the copies without gaps"
     columns = ["Difference", "Margin", "Verdict"]
     return Table("numbers", caption, ["Parameter", "Quantity"], columns, rows, ERRORS_NOTE)
 
 
-def _by_parameter(frame: pd.DataFrame, across: str, order: list[str], value: str) -> pd.DataFrame:
-    wide = frame.pivot(index="parameter", columns=across, values=value)
-    return wide.reindex(index=frame["parameter"].unique(), columns=order).dropna(how="all")
-
-
-def _estimates(findings: Findings) -> Table:
-    rows = []
+def _estimates(trial: Trial) -> Section:
+    rows, methods, found = [], trial.findings.methods, trial.estimates
     for value, group in ("estimate", "Estimate"), ("se", "Standard error"):
-        wide = _by_parameter(findings.estimates, "method", findings.methods, value)
+        wide = found.pivot(index="parameter", columns="method", values=value)
+        wide = wide.reindex(index=found["parameter"].unique(), columns=methods).dropna(how="all")
         rows += [Row([name], list(map(Number, values)), group) for name, values in wide.iterrows()]
-    columns = [method.replace("_", " ") for method in findings.methods]
-    note = "These are fits to your real answers. Imputations are pooled by Rubin's rules."
-    return Table("estimates", "Your file under each method", ["Parameter"], columns, rows, note)
-
-
-def _not_ignorable(findings: Findings) -> Section:
-    lead = (
-        "People often skip what they cannot do. Here the simulated data have as many gaps as your "
-        "file, and each person and item keeps its own tendency to gaps. At an odds ratio of 3, the "
-        "odds of skipping are three times as high where the answer would be wrong."
+    note = (
+        "These are from your real answers. A method that fills the gaps at random does so five "
+        "times, and the five results are combined by Rubin's rules."
     )
-    stronger = findings.odds_ratios[1:]
-    grids = [_grid(findings, ratio, f"Verdicts at an odds ratio of {ratio}") for ratio in stronger]
-    blocks: list[Block] = [
-        lead,
-        _tipping(findings),
-        sensitivity_chart(findings),
-        _first_unsafe(findings),
-        Section("verdicts", "All verdicts at each odds ratio", grids, folded=True),
-    ]
+    columns = list(map(_spaced, methods))
+    table = Table("estimates", "Your file under each method", ["Parameter"], columns, rows, note)
+    unusable = [f"{name} gives no result here: {why}" for name, why in trial.unusable.items()]
+    return Section("estimates", "Your estimates", [table, *unusable])
+
+
+def _not_ignorable(sensitivity: Sensitivity) -> Section:
+    lead = f"People often omit what they cannot do. {sensitivity.meaning}"
+    blocks: list[Block] = [lead, *sensitivity.verdict(), _tipping(sensitivity)]
+    blocks.append(sensitivity_chart(sensitivity))
     return Section("not-ignorable", "If gaps are not ignorable", blocks)
 
 
-def _tipping(findings: Findings) -> Table:
-    ratios = findings.odds_ratios
+def _tipping(sensitivity: Sensitivity) -> Table:
+    ratios, estimates = sensitivity.odds_ratios, sensitivity.wide()
 
     def ratio(value: float) -> Cell:
         if math.isnan(value):
             return None
-        return f"not shown up to {ratios[-1]}" if math.isinf(value) else f"about {fixed(value, 1)}"
+        return f"not up to {ratios[-1]:g}" if math.isinf(value) else f"about {fixed(value, 1)}"
 
-    estimates = _by_parameter(findings.corrected, FACTOR, ratios, "estimate")
     rows = [
         Row([name], [*map(Number, estimates.loc[name]), ratio(biased), conclusion, ratio(changes)])
-        for name, biased, conclusion, changes in findings.tipping_points.to_numpy()
+        for name, biased, conclusion, changes in sensitivity.tipping_points.to_numpy()
     ]
     columns = [
-        *(("Estimate, corrected for an odds ratio of", r) for r in ratios),
-        ("Bias", "Passes its margin at"),
+        *(("Estimate at an odds ratio of", f"{ratio:g}") for ratio in ratios),
+        ("Shift", "Passes the margin at"),
         ("Conclusion", "If ignorable"),
         ("Conclusion", "Changes at"),
     ]
     note = (
-        "The conclusion is the side of zero on which the 95% interval lies. Odds ratios are "
-        "interpolated, and the correction is first order: take both as a guide."
+        f"These are fits to your real answers, as itemgaps fit makes them with "
+        f"{option('odds_ratio')} and {option('imputations', sensitivity.imputations)}. The "
+        "conclusion is the side of zero on which the 95% interval lies. The ratios at which "
+        "something changes are interpolated."
     )
-    caption = "How much omission direct likelihood bears"
-    return Table("tipping", caption, ["Parameter"], columns, rows, note)
+    return Table("tipping", "Your estimates at each odds ratio", ["Parameter"], columns, rows, note)
 
 
-def _first_unsafe(findings: Findings) -> Table:
-    grids = {ratio: findings.grid(ratio) for ratio in findings.odds_ratios}
-
-    def cell(method: str, quantity: str) -> Cell:
-        unsafe = [r for r, grid in grids.items() if grid[quantity][method] is Verdict.FAILS]
-        return "all" if len(unsafe) == len(grids) else ", ".join(unsafe) or "none"
-
-    quantities = findings.grid().columns
-    rows = [Row([m], [cell(m, quantity) for quantity in quantities]) for m in findings.methods]
-    note = f"Those tried were {', '.join(grids)}; 1 stands for your file's own gaps."
-    caption = "The odds ratios at which each method is unsafe"
-    return Table("unsafe", caption, ["Method"], list(map(_heading, quantities)), rows, note)
-
-
-def _how(findings: Findings) -> Section:
-    study, steps = findings.outcome.study, findings.outcome.methods
-    simulation = (
-        "Your direct-likelihood estimates were taken as the truth. With your own persons, groups, "
-        f"items and covariates, {counted(study.replications, 'complete data set')} were drawn "
-        f"from them (seed {study.seed}). Each was analysed whole, and again with gaps under "
-        "each method."
-    )
-    rule = (
-        f"{MARGINS} It is safe where the 95% Monte Carlo interval of its paired difference from "
-        "complete data lies inside the margin, and unsafe where it lies wholly outside, allowing "
-        "for the SD's own Monte Carlo error. Simulated intervals take the variances as known."
+def _how(findings: Findings, simulation: str) -> Section:
+    copies = (
+        f"{simulation} It was analysed whole, and again under each method with gaps in exactly the "
+        f"places where your file has them (seed {findings.outcome.study.seed})."
     )
     with speaking("command line"):
-        run = f"itemgaps run {STUDY} {option('out', 'more')} {option('replications', 2000)}"
+        run = f"itemgaps run {STUDY} {option('out', 'report')}"
         cluster = option("profile", "slurm")
     again = (
-        f"More replications decide more. In this page's folder, “{run}” runs the same study to a "
-        f"full report, with {cluster} on a cluster. Unlike this page, the design file beside it "
-        "holds each person's covariates."
+        f"In this page's folder, “{run}” runs the same study to a full report, with {cluster} on a "
+        "cluster. Unlike this page, the design file beside it has a row for each response."
     )
-    methods = Entries([Entry(method, steps[method].step.summary) for method in findings.methods])
-    blocks: list[Block] = [simulation, rule, *_failures(findings), again, methods]
-    return Section("how", "How this was found", blocks)
+    return Section("how", "How this was found", [copies, *_failures(findings), again])
 
 
 def _failures(findings: Findings) -> list[str]:
-    analysed = where(findings.judged, quantity="bias").groupby("method")["replications"].min()
-    short = analysed.reindex(findings.methods, fill_value=0)
+    analysed = findings.biases.groupby("method")["replications"].min()
     return [
         f"{method} gave estimates in as few as {count} replications, and is judged on those."
-        for method, count in short[short < findings.outcome.study.replications].items()
+        for method, count in analysed.reindex(findings.methods, fill_value=0).items()
+        if count < findings.replications(str(method))
     ]

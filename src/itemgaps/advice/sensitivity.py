@@ -1,21 +1,83 @@
-"""How the file's estimates would move if the gaps were not ignorable."""
+"""The file's estimates if omitted answers would be wrong more often than the model expects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.advice.study import FACTOR, IGNORABLE
-from itemgaps.report.judge import harmless
-from itemgaps.report.outcome import where
-from itemgaps.report.verdict import Verdict
+from itemgaps.advice.study import FACTOR
+from itemgaps.report.text import fixed, listed
+
+_MOST_NAMED = 4
 
 
-def corrected(judged: pd.DataFrame, estimates: pd.DataFrame, method: str) -> pd.DataFrame:
-    """The method's real estimates less its bias at each odds ratio, with the real 95% interval."""
-    bias = where(judged, method=method, quantity="bias")
-    rows = bias.merge(where(estimates, method=method), on="parameter", suffixes=("_bias", ""))
-    shift = rows["difference"].mask(rows[FACTOR] == IGNORABLE, 0.0)
-    moved = {name: rows[name] - shift for name in ("estimate", "lower", "upper")}
-    return rows[["parameter", "kind", FACTOR, "margin", "verdict"]].assign(shift=shift, **moved)
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """`estimates` has a row for each odds ratio, from 1 up, and parameter: kind, estimate, se,
+    lower, upper, and the `shift` from the ratio 1. `margins` are the parameters' margins of bias.
+    """
+
+    estimates: pd.DataFrame
+    imputations: int
+    meaning: str
+    margins: Mapping[str, float]
+
+    @property
+    def odds_ratios(self) -> list[float]:
+        return self.estimates[FACTOR].unique().tolist()
+
+    def wide(self) -> pd.DataFrame:
+        """The estimates, with a row for each parameter and a column for each ratio."""
+        table = self.estimates.pivot(index="parameter", columns=FACTOR, values="estimate")
+        return table.reindex(self.estimates["parameter"].unique())
+
+    @cached_property
+    def tipping_points(self) -> pd.DataFrame:
+        """For each parameter, the odds ratio at which its shift leaves the margin. A coefficient
+        also has its conclusion under ignorable gaps, and the ratio that changes it."""
+        points = []
+        for name, rows in self.estimates.groupby("parameter", sort=False):
+            room = self.margins.get(str(name), np.nan) - rows["shift"].abs()
+            points.append((name, crossing(rows[FACTOR], room), *_conclusion(rows)))
+        columns = ["parameter", "biased_from", "conclusion", "changes_from"]
+        return pd.DataFrame(points, columns=columns)
+
+    def verdict(self) -> Iterator[str]:
+        up_to = f"up to an odds ratio of {self.odds_ratios[-1]:g}"
+        if changing := self._tipping("changes_from"):
+            yield f"Whether the 95% interval holds zero changes for {changing}."
+        else:
+            yield f"Whether the 95% interval holds zero changes for no coefficient, {up_to}."
+        if biased := self._tipping("biased_from"):
+            yield f"Skipping the gaps is then biased beyond the margin for {biased}."
+        else:
+            yield f"No estimate moves beyond its margin {up_to}."
+
+    def _tipping(self, column: str) -> str:
+        """The parameters that tip, the most fragile first."""
+        points = self.tipping_points
+        tipping = points[np.isfinite(points[column])].sort_values(column, kind="stable")
+        named: list[str] = []
+        for name, ratio in tipping[["parameter", column]].to_numpy()[:_MOST_NAMED]:
+            what = "about" if named else "an odds ratio of about"
+            named.append(f"{name} (from {what} {fixed(ratio, 1)})")
+        if len(tipping) > _MOST_NAMED:
+            named.append(f"{len(tipping) - _MOST_NAMED} more")
+        return listed(named) if named else ""
+
+
+def _conclusion(rows: pd.DataFrame) -> tuple[str, float]:
+    """The side of zero on which a coefficient's first interval lies, and where that ends."""
+    lower, upper = rows["lower"], rows["upper"]
+    if rows["kind"].iloc[0] != "coefficient":
+        return "", np.nan
+    if lower.iloc[0] > 0:
+        return "positive", crossing(rows[FACTOR], lower)
+    if upper.iloc[0] < 0:
+        return "negative", crossing(rows[FACTOR], -upper)
+    return "no clear sign", crossing(rows[FACTOR], np.minimum(upper, -lower))
 
 
 def crossing(odds_ratios: pd.Series, room: pd.Series) -> float:
@@ -26,25 +88,3 @@ def crossing(odds_ratios: pd.Series, room: pd.Series) -> float:
     first = int(np.argmax(left <= 0))
     around = [first, max(first - 1, 0)]
     return float(np.exp(np.interp(0, left[around], strength[around])))
-
-
-def tipping_points(moved: pd.DataFrame) -> pd.DataFrame:
-    """For each parameter of `corrected`: the odds ratio at which its bias leaves the margin, if
-    that was shown, and for a coefficient its real conclusion and the ratio that changes it."""
-    points = []
-    for parameter, rows in moved.groupby("parameter", sort=False):
-        lower, upper = rows["lower"], rows["upper"]
-        if lower.iloc[0] > 0:
-            conclusion, room = "positive", lower
-        elif upper.iloc[0] < 0:
-            conclusion, room = "negative", -upper
-        else:
-            conclusion, room = "no clear sign", np.minimum(upper, -lower)
-        biased_from = np.inf
-        if harmless(rows) is Verdict.FAILS:
-            biased_from = crossing(rows[FACTOR], rows["margin"] - rows["shift"].abs())
-        if rows["kind"].iloc[0] == "coefficient":
-            points.append((parameter, biased_from, conclusion, crossing(rows[FACTOR], room)))
-        else:
-            points.append((parameter, biased_from, "", np.nan))
-    return pd.DataFrame(points, columns=["parameter", "biased_from", "conclusion", "changes_from"])

@@ -16,62 +16,68 @@ from itemgaps.wording import option
 STUDY, DESIGN, PAGE = "study.yaml", "advice_design.parquet", "advice.html"
 REFERENCE, DIRECT = "complete_data", "direct_likelihood"
 FACTOR, IGNORABLE = "odds_ratio", "1"
-ODDS_RATIOS = (1.5, 3, 10)
 _RESPONSES_A_JOB = 2_000_000
+_OVERHEAD = 3000  # a replication's, in responses
 
 
 @dataclass(frozen=True)
 class AdviceStudy:
-    """The fitted `values` of a formula as the population, on the design in `folder`."""
+    """A study on the design in `folder`, whose `steps` are its population, model and analysis.
+
+    It is published in `out`. `costs` has each method's rough microseconds a response, from which
+    work is reckoned.
+    """
 
     folder: Path
-    formula: str
-    values: Mapping[str, float]
+    out: Path
+    steps: Mapping[str, object]
     responses: int
+    costs: Mapping[str, float]
     seed: int
 
-    def write(self, methods: Sequence[str], replications: int) -> Path:
-        text = yaml_text(self._content(methods, replications))
+    def seconds(self, method: str) -> float:
+        """The work of one replication."""
+        return self.costs[method] * (self.responses + _OVERHEAD) / 1e6
+
+    def write(self, counts: Mapping[str, int], replications: int | None = None) -> Path:
+        """The study file, with each method's number of replications."""
+        text = yaml_text(self._content(counts, replications or max(counts.values())))
         write_file(self.folder / STUDY, _heading(text) + text)
         return self.folder / STUDY
 
-    def publish(self, out: Path, page: str | None) -> None:
+    def publish(self, page: str | None) -> None:
         """Put the design, the study and its page into `out` as one set.
 
         Without a `page`, that of an earlier run goes, as it does not belong to this study.
         """
         contents = {name: partial(shutil.copyfile, self.folder / name) for name in (DESIGN, STUDY)}
         if page is None:
-            (out / PAGE).unlink(missing_ok=True)
+            (self.out / PAGE).unlink(missing_ok=True)
         else:
             contents[PAGE] = partial(write_file, content=page)
-        Outputs([], others=[out / name for name in contents]).write(contents.values())
+        Outputs([], others=[self.out / name for name in contents]).write(contents.values())
 
-    def _content(self, methods: Sequence[str], replications: int) -> dict[str, object]:
-        values = {name: float(f"{value:.6g}") for name, value in self.values.items()}
-        strengths = {str(ratio): {"amputation.odds_ratio": ratio} for ratio in ODDS_RATIOS}
+    def _content(self, counts: Mapping[str, int], replications: int) -> dict[str, object]:
+        methods = {
+            method: {"use": method} | ({"replications": count} if count < replications else {})
+            for method, count in counts.items()
+        }
         return {
             "title": "Methods for the gaps of one data file",
-            "aims": "Which methods recover the fitted model under the file's own gaps (odds ratio "
-            "1), and where answers that would be wrong are omitted more often?",
+            "aims": "Which methods recover the fitted model under the file's own gaps?",
             "seed": self.seed,
             "replications": replications,
             "batch_size": max(1, min(_RESPONSES_A_JOB // self.responses, 500)),
-            "population": {
-                "use": "own_design",
-                "design": DESIGN,
-                "formula": self.formula,
-                "values": values,
-            },
+            **self.steps,
             "amputation": {"use": "own_gaps", "design": DESIGN},
-            "model": {"formula": self.formula},
-            "analysis": {"use": "mixed_model", "se": "conditional"},
-            "methods": {
-                REFERENCE: {"use": "direct_likelihood", "amputed": False},
-                **{method: {"use": method} for method in methods},
-            },
-            "factors": {FACTOR: {IGNORABLE: {}, **strengths}},
+            "methods": {REFERENCE: {"use": DIRECT, "amputed": False}, **methods},
+            "factors": {FACTOR: {IGNORABLE: {}}},
         }
+
+
+def rounded(values: Mapping[str, float]) -> dict[str, float]:
+    """Estimates for a study file, without the digits that differ between processors."""
+    return {name: float(f"{value:.4g}") for name, value in values.items()}
 
 
 def _heading(text: str) -> str:

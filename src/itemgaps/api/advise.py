@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from itemgaps.advice.background import BackgroundAdvice, advise_background
-from itemgaps.advice.options import Replicating
+from itemgaps.advice.options import Replicating, Request, given
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
-from itemgaps.options import Calibrating, Conditioning, Names, takes
+from itemgaps.options import Calibrating, Conditioning, Names, Shifting, takes
 from itemgaps.result import Progress
 from itemgaps.wording import option
 
 if TYPE_CHECKING:
-    from itemgaps.advice.scores import ScoreAdvice
+    from itemgaps.advice.judging import ScoreAdvice
 
 
-@takes(replicating=Replicating, conditioning=Conditioning, calibrating=Calibrating, layout=Layout)
+@takes(
+    replicating=Replicating,
+    shifting=Shifting,
+    conditioning=Conditioning,
+    calibrating=Calibrating,
+    layout=Layout,
+)
 def advise(
     data: Data,
     formula: str | None = None,
@@ -29,6 +36,7 @@ def advise(
     cores: int | None = None,
     progress: Progress | None = None,
     replicating: Replicating,
+    shifting: Shifting,
     conditioning: Conditioning,
     calibrating: Calibrating,
     layout: Layout,
@@ -48,21 +56,22 @@ def advise(
             "gaps in a background variable."
         )
     folder = None if out is None else Path(out).expanduser()
-    if not formula:
-        _only_with("formula", {"methods": methods, "cores": cores}, {})
+    own = {"formula": formula, "by": by, "out": folder, "methods": methods, "cores": cores}
+    options = {name: value for name, value in own.items() if value is not None}
+    options |= given(layout, calibrating, conditioning, shifting, replicating)
+    request = Request(data, options, replicating, cores, progress)
+    if by:
+        _only_with("formula", options.keys() & {"methods", "cores"})
         groups = layout, calibrating, conditioning, replicating
         return advise_background(data, by, folder, *groups, progress)
-    _only_with("by", vars(conditioning) | vars(calibrating), vars(Conditioning()))
+    _only_with("by", given(conditioning, calibrating))
     if folder is None:
         raise InputError(f"Give {option('out')} a folder for the page and the study file.")
     from itemgaps.advice.scores import advise_scores  # brings the studies and matplotlib
 
-    return advise_scores(data, formula, folder, layout, methods, cores, replicating, progress)
+    return advise_scores(request, formula, folder, methods, shifting, layout)
 
 
-def _only_with(other: str, given: dict[str, object], defaults: dict[str, object]) -> None:
-    """Refuse the first option that has left its default, which is None unless stated."""
-    for name, value in given.items():
-        default = defaults.get(name)
-        if value is not None and (default is None or value != default):
-            raise InputError(f"{option(name)} goes with {option(other)} only.")
+def _only_with(other: str, misplaced: Iterable[str]) -> None:
+    for name in sorted(misplaced):
+        raise InputError(f"{option(name)} goes with {option(other)} only.")

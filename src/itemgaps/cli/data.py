@@ -181,14 +181,14 @@ def pv(
     """
 
 
-@data_command(Conditioning, Calibrating, Layout, progress="Replications")
+@data_command(Shifting, Conditioning, Calibrating, Layout, progress="Replications")
 def advise(
     data: DataFile,
     formula: Annotated[str | None, _formula("For gaps in item scores: the model.")] = None,
     by: Annotated[list[str] | None, _columns("For gaps in background values: subgroups.")] = None,
     out: Annotated[Path | None, _folder("The folder for the page and the study file.")] = None,
     replications: Annotated[
-        int | None, Option(help="By default, as many as take a minute or two.")
+        int | None, Option(help="The most for any method. By default, the size decides.")
     ] = None,
     methods: Annotated[
         str | None, Option(metavar="NAMES", help="The methods to judge, with commas.")

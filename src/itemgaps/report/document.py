@@ -26,6 +26,13 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Command:
+    """A command to copy and run."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Entry:
     """A term with its explanation. `link` is relative to the document's folder."""
 
@@ -88,5 +95,5 @@ class Section:
         return any(isinstance(block, Table) and block.printed() for block in self.blocks)
 
 
-Block = str | Notice | Entries | Scores | Claim | Table | Chart | Section
+Block = str | Notice | Command | Entries | Scores | Claim | Table | Chart | Section
 """A string is a paragraph. All text is plain: nothing in it is read as markup."""

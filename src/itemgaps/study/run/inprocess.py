@@ -52,28 +52,47 @@ class Memory(dict[str, bytes]):
 
 
 def simulate(
-    study: Study, cores: int = 1, progress: Callable[[int, int], None] | None = None
+    study: Study,
+    cores: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    batch_size: int | None = None,
+    kept: Memory | None = None,
 ) -> "StudyResults":
-    """The results that the workflow gives. `progress` gets the replications done and in all."""
+    """The results that the workflow gives. `progress` gets the replications done and in all.
+
+    Runs that share `kept` and a `batch_size` analyse no batch twice.
+    """
     from itemgaps.study.stages.aggregate import tabulate
 
-    size = min(math.ceil(study.replications / (cores * _BATCHES_A_CORE)), _LARGEST_BATCH)
-    plan = Plan(study, batch_size=size)
-    batches: dict[int, list[str]] = {}
-    for task in plan.tasks.values():
-        if task.stage not in UNBATCHED:
-            for first, last in task.batches():
-                batches.setdefault(first, []).append(task.spec(first, last))
-    memory = Memory()
-    for done, files in enumerate(_run_batches(batches.values(), cores), 1):
+    even_size = math.ceil(study.replications / (cores * _BATCHES_A_CORE))
+    plan = Plan(study, batch_size=batch_size or min(even_size, _LARGEST_BATCH))
+    memory = Memory() if kept is None else kept
+    batches = _batches_to_run(plan, memory)
+    for done, files in enumerate(_run_batches(batches, cores), 1):
         memory.update(files)
         if progress:
-            progress(min(done * size, study.replications), study.replications)
+            progress(study.replications * done // len(batches), study.replications)
     for task in plan.tasks.values():
         if task.stage == "pool":
             execute(task.job(1, task.replications), memory)
     job = plan.aggregate.job(1, study.replications)
     return tabulate(Batch(job, memory), **job.arguments)
+
+
+def _batches_to_run(plan: Plan, memory: Memory) -> list[list[str]]:
+    """The jobs of each batch that lacks an analysis. Its data are never kept, so are made anew."""
+    batches: dict[int, list[tuple[Task, int]]] = {}
+    for task in plan.tasks.values():
+        if task.stage not in UNBATCHED:
+            for first, last in task.batches():
+                if f"{task.stem(first, last)}.records" not in memory:
+                    batches.setdefault(first, []).append((task, last))
+    return [
+        [task.spec(first, last) for task, last in jobs]
+        for first, jobs in batches.items()
+        if any(task.stage == "analyse" for task, _ in jobs)
+    ]
 
 
 def _run_batches(batches: Iterable[list[str]], cores: int) -> Iterator[dict[str, bytes]]:
