@@ -83,7 +83,7 @@ class Measurement:
         """The variables that plausible values are conditioned on: the named ones first."""
         sample, design = self.sample, linking(self.sample)
         named = self.data.background([*entries(sample.measuring.group), *self.regressors])
-        others = {**design.deciding, **self.data.background(sample.variables + [*sample.others])}
+        others = {**design.deciding, **self.data.background([*sample.variables, *sample.others])}
         kept = {name: column for name, column in others.items() if name not in design.routes}
         return named if self.only else {**named, **kept}
 
