@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+import itemgaps
+
 STUDENTS = 8000
 OMITTED = 9
 
@@ -145,3 +147,10 @@ CASES = [
     informative_omissions,
     all_at_once,
 ]
+
+
+def default_errors(make, seed, **options):
+    """A case, and the errors of the plausible values that `pv` draws for it."""
+    made = make(np.random.default_rng(seed))
+    values = itemgaps.pv(made.frame, seed=seed, **options).frame.filter(regex=r"^PV\d")
+    return made, made.errors(values.to_numpy().T)
