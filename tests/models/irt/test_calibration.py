@@ -58,7 +58,7 @@ def central_differences(point, quantity):
     """The derivative of an attribute of the point along each free parameter."""
 
     def at(step):
-        return getattr(point.problem.evaluate(point.vector + step, point.grid), quantity)
+        return getattr(point.problem.evaluate(point.vector + step, point.grids), quantity)
 
     return np.array([(at(step) - at(-step)) / 2e-5 for step in 1e-5 * np.eye(len(point.vector))])
 
@@ -81,7 +81,7 @@ def test_the_gradient_equals_the_numerical_one(seed, model, structure):
     scores, truth = sample(seed, model)
     options = {"weights": rng.uniform(0.5, 2, 500), "covariates": {"x": rng.normal(size=500)}}
     best = maximum(scores, truth.model, **options, **STRUCTURES[structure])
-    point = best.problem.evaluate(best.vector + rng.uniform(0, 0.2, len(best.vector)), best.grid)
+    point = best.problem.evaluate(best.vector + rng.uniform(0, 0.2, len(best.vector)), best.grids)
     assert_allclose(point.gradient, central_differences(point, "objective"), atol=1e-5)
 
 
@@ -239,12 +239,6 @@ def test_one_person_is_scored_only_where_the_population_is_fixed():
     posterior = softmax(log_joint(scores, truth, 0.0, 1.0))[0]
     assert_allclose(found.eaps, posterior @ NODES, atol=1e-5)
     assert_allclose(found.eap_sds**2, posterior @ (NODES - found.eaps) ** 2, atol=1e-5)
-
-
-def test_several_scales_are_refused():
-    data = dataset(sample(0, "2pl")[0])
-    with pytest.raises(InputError, match=r"several scales \(maths, science\)"):
-        calibrate(replace(data, scale=Factor(np.arange(8) % 2, ("maths", "science"))), "2pl")
 
 
 def test_an_items_known_categories_decide_which_models_suit_it():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -13,13 +13,13 @@ from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt import reported
-from itemgaps.models.irt.diagnosis import simpler_model
+from itemgaps.models.irt.diagnosis import boundary_notes, simpler_model
 from itemgaps.models.irt.grid import MOST_NODES, Grid
 from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.marginal import Point, Priors, Problem
 from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.parameters import FIXED
-from itemgaps.models.irt.problem import set_up
+from itemgaps.models.irt.problem import set_up, tallies_of
 from itemgaps.models.irt.reported import Reported
 from itemgaps.models.irt.ties import Tie
 from itemgaps.options import Calibrating, GapScoring, Positive, takes
@@ -31,32 +31,54 @@ _TOLERANCE_PER_PERSON = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
-    """The result of `calibrate`.
+class ScaleFit:
+    """What a calibration found on one scale.
 
-    `groups` and `terms` name the populations and the effects in `estimates` and `errors`. Of the
-    covariates, the `aliased` were dropped and the `capped` had outliers. `status` says for each
-    item whether it is "estimated" or an "anchor", or why it has no estimate. `eaps` and
-    `eap_sds` are the persons' posterior means and SDs, and `reliability` is the share of the
-    variance of ability that the EAPs hold.
+    `eaps` and `eap_sds` are the persons' posterior means and SDs, given their answers on all
+    scales, and `reliability` is the share of the scale's variance that the EAPs hold.
     """
 
-    items: ItemParameters
-    status: np.ndarray
-    n_scores: np.ndarray
-    groups: tuple[str, ...]
-    terms: tuple[str, ...]
-    aliased: tuple[str, ...]
-    capped: tuple[str, ...]
     estimates: Reported
     errors: Reported
     fixed_variances: np.ndarray
     eaps: np.ndarray
     eap_sds: np.ndarray
     reliability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(ScaleFit):
+    """The result of `calibrate`: the fit of the first scale, with those of all in `scales`.
+
+    `groups` and `terms` name the populations and the effects in `estimates` and `errors`. Of the
+    covariates, the `aliased` were dropped and the `capped` had outliers. `status` says for each
+    item whether it is "estimated" or an "anchor", or why it has no estimate. `notes` name the
+    correlations that are at their bound.
+    """
+
+    items: ItemParameters
+    scales: dict[str, ScaleFit]
+    status: np.ndarray
+    n_scores: np.ndarray
+    groups: tuple[str, ...]
+    terms: tuple[str, ...]
+    aliased: tuple[str, ...]
+    capped: tuple[str, ...]
+    notes: tuple[str, ...]
     priors: Priors
     n_parameters: int
     iterations: int
+    point: Point = field(repr=False)
+
+    @property
+    def data(self) -> Dataset:
+        """The responses to `items`, among which an item that was freed in a group is one more."""
+        return self.point.problem.data
+
+    @property
+    def membership(self) -> Factor:
+        """Each person's group."""
+        return self.point.problem.groups
 
     @property
     def aic(self) -> float:
@@ -84,9 +106,10 @@ def calibrate(
 ) -> Calibration:
     """Estimate the items together with the population. What does not converge is an error.
 
-    `model` is one for all items, or each item's own. Each of the `groups` has its own mean and
-    variance, and the `covariates` have the same effects in all. `anchors` keep their values, and
-    `ties` restrict or free other parameters. Persons count by `data.weights`.
+    `model` is one for all items, or each item's own, and `data.scale` says what each measures. Each
+    of the `groups` has its own means and covariance, and the `covariates` have the same effects in
+    all. `anchors` keep their values, and `ties` restrict or free other parameters. Persons count by
+    `data.weights`.
     """
     problem = set_up(
         data,
@@ -105,26 +128,26 @@ def calibrate(
             f"few answers, or use {simpler_model(problem)}."
         )
     estimates = reported.estimates(point)
-    errors = (
-        reported.standard_errors(point, covariance(point)) if se else reported.no_errors(estimates)
-    )
+    if se:
+        errors = reported.standard_errors(point, covariance(point))
+    else:
+        errors = [reported.no_errors(own) for own in estimates]
+    scales = [_scale_fit(point, k, own, errors[k]) for k, own in enumerate(estimates)]
     return Calibration(
-        items=_items(point, estimates, converged),
+        **vars(scales[0]),
+        items=_items(point, estimates[0], converged),
+        scales=dict(zip(problem.scale.levels, scales, strict=True)),
         status=_status(problem),
         n_scores=_n_scores(problem),
         groups=problem.groups.levels,
         terms=problem.predictors.names[1:],
         aliased=problem.predictors.aliased,
         capped=problem.capped,
-        estimates=estimates,
-        errors=errors,
-        fixed_variances=problem.parameters.places.log_sds == FIXED,
-        eaps=point.means + reported.origin(point),
-        eap_sds=np.sqrt(point.variances),
-        reliability=_reliability(point),
+        notes=tuple(boundary_notes(point)),
         priors=problem.priors if problem.parameters.free_items.any() else Priors(),
         n_parameters=problem.parameters.size,
         iterations=iterations,
+        point=point,
     )
 
 
@@ -152,37 +175,51 @@ def calibrate_items(
     scored = data.scored_wrong(**gaps.wrong)
     grid = None if nodes is None else Grid.between(-limit, limit, nodes)
     point, _, converged = maximise(set_up(scored, calibrating.item_model, priors), tolerance, grid)
-    return _items(point, reported.estimates(point), converged)
+    return _items(point, reported.estimates(point)[0], converged)
+
+
+def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) -> ScaleFit:
+    weights, abilities = point.problem.weights, point.abilities(scale)
+    mean = np.average(abilities.means, weights=weights)
+    explained = weights @ (abilities.means - mean) ** 2
+    return ScaleFit(
+        estimates=estimates,
+        errors=errors,
+        fixed_variances=point.problem.parameters.places.log_sds[:, scale] == FIXED,
+        eaps=abilities.means + reported.origins(point)[scale],
+        eap_sds=np.sqrt(abilities.variances),
+        reliability=float(explained / (explained + weights @ abilities.variances)),
+    )
 
 
 def _items(point: Point, estimates: Reported, converged: bool) -> ItemParameters:
-    """The items, with the mean and variance of ability over all groups and covariates."""
-    problem = point.problem
-    mean = np.average(point.prior_means, weights=problem.weights)
-    squares = point.sd[problem.groups.codes] ** 2 + (point.prior_means - mean) ** 2
+    """The items, with the scales' means and covariance over all groups and covariates."""
+    problem, prior_means = point.problem, point.integrand.prior_means
+    means = np.average(prior_means, axis=1, weights=problem.weights)
+    centred = prior_means - means[:, None]
+    between = centred * problem.weights @ centred.T / len(problem.weights)
+    within = np.average(estimates.covariances, axis=0, weights=problem.sizes)
     one_model = np.all(problem.models == problem.models[0])
-    return ItemParameters(
+    items = ItemParameters(
         model=str(problem.models[0]) if one_model else problem.models,
         names=problem.data.item_names,
         a=estimates.a,
         b=estimates.b,
         c=estimates.c,
-        mean=float(mean + reported.origin(point)),
-        variance=float(np.average(squares, weights=problem.weights)),
-        loglik=point.loglik,
+        loglik=point.integral.loglik,
         converged=converged,
     )
+    return items.with_scales(problem.scale, means + reported.origins(point), within + between)
 
 
 def _n_scores(problem: Problem) -> np.ndarray:
     """Each item's number of scores, without the weights."""
-    ones = np.ones(len(problem.weights))
-    tally = problem.tally if np.all(problem.weights == 1) else problem.patterns.tally(ones)
-    return tally.sum(axis=1).astype(int)
+    tallies = tallies_of(problem.scales, np.ones(len(problem.weights)), problem.groups)
+    return tallies.sum(axis=(1, 2)).astype(int)
 
 
 def _status(problem: Problem) -> np.ndarray:
-    seen = problem.tally > 0
+    seen = problem.tallies.any(axis=2)
     states = {
         "estimated": problem.parameters.free_items.any(axis=1),
         "anchor": problem.start.top_scores > 0,
@@ -191,10 +228,3 @@ def _status(problem: Problem) -> np.ndarray:
         "all equal": np.isin(problem.models, PARTIAL_CREDIT),
     }
     return np.select(list(states.values()), list(states), "all right")
-
-
-def _reliability(point: Point) -> float:
-    weights = point.problem.weights
-    mean = np.average(point.means, weights=weights)
-    explained = np.average((point.means - mean) ** 2, weights=weights)
-    return float(explained / (explained + np.average(point.variances, weights=weights)))

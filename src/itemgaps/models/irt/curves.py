@@ -16,6 +16,7 @@ EMPTY = 1e-6
 """A category of a graded item whose two intercepts are closer than this was used by nobody."""
 
 _CHANCE_OF_EMPTY = 1e-12
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +75,21 @@ class Curves:
         c[self.guessed] = 1 / (1 + np.exp(-self.values[self.guessed, GUESSING]))
         return a, b, np.where(used, c, np.nan)
 
-    def at(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def at(
+        self, nodes: np.ndarray, rows: np.ndarray | slice = _ALL
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Probabilities and their logs (item, score, node), and the derivatives of the logs
         (item, parameter, score, node). All are 0 for a score that the item does not have."""
-        n_items, n_parameters = self.values.shape
+        values = self.values[rows]
+        n_items, n_parameters = values.shape
         shape = (self.n_scores, len(nodes))
         chances, logs = np.zeros((2, n_items, *shape))
         derivatives = np.zeros((n_items, n_parameters, *shape))
         credit = ~(self.guessed | self.graded)
         forms = (_partial_credit, credit), (_three_parameter, self.guessed), (_graded, self.graded)
         for form, own in forms:
-            if (top_scores := self.top_scores * own).any():
-                form(self.values, top_scores, nodes, chances, logs, derivatives)
+            if (top_scores := (self.top_scores * own)[rows]).any():
+                form(values, top_scores, nodes, chances, logs, derivatives)
         return chances, logs, derivatives
 
 

@@ -1,12 +1,15 @@
 """Why a calibration has no estimate: checks before, during and after the search."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.marginal import Point, Problem
-from itemgaps.models.irt.parameters import FIXED
+from itemgaps.models.irt.normals import LEAST_OWN
+from itemgaps.models.irt.parameters import FIXED, add_blocks
 from itemgaps.models.predictors import UNDETERMINED_SE, two_valued
 from itemgaps.wording import counted, option, some
 
@@ -21,40 +24,79 @@ _PERSONS_PER_PATTERN = 10
 
 def check_identified(problem: Problem) -> None:
     """Refuse populations that the design and the scores cannot place, whatever the items are."""
-    places, data = problem.parameters.places, problem.data
-    difficulties = problem.parameters.difficulties(problem.start.top_scores)
-    for group, place in enumerate(places.log_sds):
-        if place != FIXED and len(problem.members[group]) == 1 == np.sum(places.log_sds == place):
-            raise EstimationError(too_few_persons(1, _of_group(problem, group)))
-    if problem.anchored and FIXED not in places.means:
-        anchors = (difficulties == FIXED) & (problem.start.top_scores > 0)
-        items, scores = np.nonzero(problem.tally * anchors[:, None])
+    for scale in range(len(problem.scales)):
+        _check_answered(problem, scale)
+        _check_placed(problem, scale)
+    _check_paired(problem)
+
+
+def _check_answered(problem: Problem, scale: int) -> None:
+    """A group needs answers on a scale for whichever of its mean and variance are its own."""
+    places, items = problem.parameters.places, problem.scales[scale].items
+    top_scores = problem.start.top_scores[items]
+    seen = (problem.tallies[items] > 0) & (top_scores > 0)[:, None, None]
+    scores = np.arange(seen.shape[1])[:, None]
+    varied = seen[:, 1:].any(axis=(0, 1)) & (seen & (scores < top_scores[:, None, None])).any(
+        (0, 1)
+    )
+    answered = problem.scales[scale].answered & (problem.weights > 0)
+    counts = np.bincount(problem.groups.codes[answered], minlength=len(varied))
+    means, log_sds = places.means[:, scale], places.log_sds[:, scale]
+    for group, count in enumerate(counts):
+        if count == 1 and log_sds[group] != FIXED and np.sum(log_sds == log_sds[group]) == 1:
+            raise EstimationError(too_few_persons(1, _where(problem, scale, group)))
+        known = means[group] == FIXED and problem.anchored[scale]
+        if len(counts) > 1 and not (varied[group] or known) and np.sum(means == means[group]) == 1:
+            raise EstimationError(_unbounded_mean(problem, scale, [problem.groups.levels[group]]))
+
+
+def _check_placed(problem: Problem, scale: int) -> None:
+    own = problem.scale.codes == scale
+    if problem.anchored[scale] and FIXED not in problem.parameters.places.means[:, scale]:
+        items, scores = np.nonzero(problem.tallies.any(axis=2) & (problem.anchors & own)[:, None])
         if np.all(scores == 0) or np.all(scores == problem.start.top_scores[items]):
             raise EstimationError(
-                "The anchors do not place these persons on their scale: all answers to them are "
-                "right, or all wrong. Use more anchors."
+                f"The anchors do not place these persons on {_the_scale(problem, scale)}: all "
+                "answers to them are right, or all wrong. Use more anchors."
             )
-    if len(problem.members) > 1 and (unlinked := _unlinked(problem, data)):
+    if len(problem.members) > 1 and (unlinked := _unlinked(problem, scale)):
         raise EstimationError(
-            f"No item links the group {some(unlinked)} to the scale, so its mean cannot be told "
-            "from the difficulty of its items. Groups need common items or anchors."
+            f"No item links the group {some(unlinked)} to {_the_scale(problem, scale)}, so its "
+            "mean cannot be told from the difficulty of its items. Groups need common items or "
+            "anchors."
         )
 
 
-def _unlinked(problem: Problem, data: Dataset) -> list[str]:
+def _unlinked(problem: Problem, scale: int) -> list[str]:
     """The groups that no chain of shared difficulties or means connects to a fixed one."""
-    places = problem.parameters.places
-    used = data.observed & (problem.start.top_scores > 0)[data.item]
-    used &= problem.weights[data.person] > 0
-    depends = np.zeros((len(problem.members), problem.parameters.size + 1), dtype=bool)
-    difficulties = problem.parameters.difficulties(problem.start.top_scores)
-    depends[problem.groups.codes[data.person[used]], difficulties[data.item[used]]] = True
-    depends[np.arange(len(depends)), places.means] = True
+    means, top_scores = problem.parameters.places.means[:, scale], problem.start.top_scores
+    used = (problem.scale.codes == scale) & (top_scores > 0)
+    items, groups = np.nonzero(problem.tallies.any(axis=1) & used[:, None])
+    depends = np.zeros((len(means), problem.parameters.size + 1), dtype=bool)
+    depends[groups, problem.parameters.difficulties(top_scores)[items]] = True
+    depends[np.arange(len(depends)), means] = True
     linked = depends[:, FIXED]
     for _ in range(len(depends)):
         placed = depends[linked].any(axis=0)
         linked = depends @ placed
     return np.array(problem.groups.levels)[~linked].tolist()
+
+
+def _check_paired(problem: Problem) -> None:
+    """A correlation needs persons with answers on both scales, in a group that has it."""
+    angles, names = problem.parameters.places.angles, problem.scale.levels
+    if not angles.size:
+        return
+    answered = np.array([scale.answered & (problem.weights > 0) for scale in problem.scales])
+    for own, second, first in zip(angles.T, *np.tril_indices(len(names), -1), strict=True):
+        known = np.append(
+            own[np.unique(problem.groups.codes[answered[first] & answered[second]])], FIXED
+        )
+        for group in np.flatnonzero(~np.isin(own, known)):
+            raise EstimationError(
+                f"Nobody{_of_group(problem, group)} has answers on both {names[first]} and "
+                f"{names[second]}, so their correlation has no estimate. Calibrate them separately."
+            )
 
 
 def too_few_persons(count: int, where: str = "") -> str:
@@ -68,16 +110,22 @@ def too_few_persons(count: int, where: str = "") -> str:
 
 def check_bounded(point: Point) -> None:
     """Say why there is no estimate, once a parameter is plainly on its way to a limit."""
-    problem, sds = point.problem, point.sd
-    slopes = np.abs(point.curves.values[:, SLOPE])
+    for scale in range(len(point.grids)):
+        _check_bounded(point, scale)
+
+
+def _check_bounded(point: Point, scale: int) -> None:
+    problem, sds = point.problem, point.normals.sds[:, scale]
+    own = (problem.scale.codes == scale) & (point.curves.top_scores > 0)
+    slopes = np.abs(point.curves.values[:, SLOPE]) * own
     steep = (slopes * sds.min() > _STEEPEST_SLOPE) & problem.parameters.free_items[:, SLOPE]
     if steep.any():
         raise EstimationError(_steep_slope(problem, slopes, steep))
-    slopes = slopes[point.curves.top_scores > 0]
+    slopes = slopes[own]
     if slopes.max() * sds.min() < LEAST_SD:
         group = int(sds.argmin())
-        where = _of_group(problem, group)
-        if (count := len(problem.members[group])) < FEW_PERSONS:
+        where, answered = _where(problem, scale, group), problem.scales[scale].answered
+        if (count := np.count_nonzero(answered[problem.members[group]])) < FEW_PERSONS:
             raise EstimationError(too_few_persons(count, where))
         raise EstimationError(
             f"The variance of ability{where} is estimated as zero: beyond what any covariates "
@@ -85,17 +133,29 @@ def check_bounded(point: Point) -> None:
             "and that the items measure one thing."
         )
     group = int(sds.argmax())
-    estimated = problem.parameters.places.log_sds[group] != FIXED
+    estimated = problem.parameters.places.log_sds[group, scale] != FIXED
     if estimated and slopes.min() * sds[group] > _STEEPEST_SLOPE:
         raise EstimationError(
-            f"The variance of ability{_of_group(problem, group)} grows without limit: the scores "
-            "put persons and items in an almost perfect order. More persons or more varied items "
-            "are needed."
+            f"The variance of ability{_where(problem, scale, group)} grows without limit: the "
+            "scores put persons and items in an almost perfect order. More persons or more varied "
+            "items are needed."
         )
 
 
 def _of_group(problem: Problem, group: int) -> str:
     return f" in the group {problem.groups.levels[group]}" if len(problem.members) > 1 else ""
+
+
+def _on_scale(problem: Problem, scale: int) -> str:
+    return f" on {_the_scale(problem, scale)}" if len(problem.scales) > 1 else ""
+
+
+def _the_scale(problem: Problem, scale: int) -> str:
+    return f"the scale {problem.scales[scale].name}" if len(problem.scales) > 1 else "the scale"
+
+
+def _where(problem: Problem, scale: int, group: int) -> str:
+    return _on_scale(problem, scale) + _of_group(problem, group)
 
 
 def simpler_model(problem: Problem) -> str:
@@ -170,23 +230,73 @@ def _impurity(scores: np.ndarray, target: np.ndarray) -> float:
 
 def check_separation(point: Point) -> None:
     """Refuse a group's mean or a dummy's effect on which the scores set no bound."""
-    problem, places = point.problem, point.problem.parameters.places
-    n_groups = len(places.means)
-    if n_groups == 1 and not len(places.effects):
+    problem, n_groups = point.problem, len(point.problem.members)
+    if n_groups == 1 == len(problem.predictors.names):
         return
-    untied = np.arange(n_groups + len(places.effects))
-    measured = np.maximum(1 - point.variances / point.sd[problem.groups.codes] ** 2, 1e-6)
-    products = problem.mean_products(problem.weights * measured, untied)
-    vague = np.diag(np.linalg.inv(products)) > UNDETERMINED_SE**2
-    dummies = vague[n_groups:] & two_valued(problem.predictors.matrix)[1:]
-    if names := np.array(problem.predictors.names)[1:][dummies].tolist():
-        raise EstimationError(
-            f"The effect of {some(names)} has no estimate: in one of its groups everyone has all "
-            "answers right, or all wrong, or none at all. Merge that group with another, or leave "
-            "the covariate out."
-        )
-    if n_groups > 1 and (names := np.array(problem.groups.levels)[vague[:n_groups]].tolist()):
-        raise EstimationError(
-            f"The mean of the group {some(names)} has no estimate: everyone in it has all answers "
-            "right, or all wrong, or none at all. Merge that group with another."
-        )
+    for scale, measured in enumerate(_measured(point)):
+        products = _mean_products(problem, problem.weights * np.maximum(measured, 1e-6))
+        vague = np.diag(np.linalg.inv(products)) > UNDETERMINED_SE**2
+        dummies = vague[n_groups:] & two_valued(problem.predictors.matrix)[1:]
+        if names := np.array(problem.predictors.names)[1:][dummies].tolist():
+            raise EstimationError(
+                f"The effect of {some(names)}{_on_scale(problem, scale)} has no estimate: in one "
+                "of its groups everyone has all answers right, or all wrong, or none at all. Merge "
+                "that group with another, or leave the covariate out."
+            )
+        if n_groups > 1 and (names := np.array(problem.groups.levels)[vague[:n_groups]].tolist()):
+            raise EstimationError(_unbounded_mean(problem, scale, names))
+
+
+def _unbounded_mean(problem: Problem, scale: int, groups: list[str]) -> str:
+    return (
+        f"The mean of the group {some(groups)}{_on_scale(problem, scale)} has no estimate: "
+        "everyone in it has all answers right, or all wrong, or none at all. Merge that group with "
+        "another."
+    )
+
+
+def _measured(point: Point) -> np.ndarray:
+    """What each person (scale, person) tells of a mean, as a share of what their ability would."""
+    normals, integral = point.normals, point.integral
+    if len(point.grids) == 1:
+        return 1 - integral.variances / normals.sds[point.problem.groups.codes].T ** 2
+    measured = np.empty_like(integral.variances)
+    for batch in point.integrand.batches():
+        precision = normals.precisions[batch.group]
+        curvatures = np.diag(precision) - np.sum(batch.covariances @ precision * precision, axis=1)
+        measured[:, batch.persons] = (curvatures * normals.sds[batch.group] ** 2).T
+    return measured
+
+
+def _mean_products(problem: Problem, values: np.ndarray) -> np.ndarray:
+    """X' diag(v) X, for the groups' means and then the effects."""
+    n_groups, n_effects = len(problem.members), len(problem.predictors.names) - 1
+    products = np.zeros((n_groups + n_effects, n_groups + n_effects))
+    for group in range(n_groups):
+        block = problem.predictors.gram(values * (problem.groups.codes == group))
+        add_blocks(products, np.append(group, n_groups + np.arange(n_effects)), block)
+    return products
+
+
+def boundary_notes(point: Point) -> Iterator[str]:
+    """Name the scales that the answers cannot tell apart."""
+    problem, names = point.problem, np.array(point.problem.scale.levels)
+    for group, correlations in enumerate(point.normals.correlations):
+        roots, vectors = np.linalg.eigh(correlations)
+        flat = vectors[:, roots < 1.5 * LEAST_OWN]
+        if not flat.size or np.all(problem.parameters.places.angles[group] == FIXED):
+            continue
+        where, pairs = _of_group(problem, group), np.abs(np.triu(correlations, 1))
+        for first, second in np.argwhere(pairs > 1 - 1.5 * LEAST_OWN):
+            sign = "minus " * int(correlations[first, second] < 0)
+            yield (
+                f"The correlation of {names[first]} and {names[second]}{where} is estimated as "
+                f"{sign}one, and held at {correlations[first, second]:.3f}: the answers do not "
+                "tell these scales apart. They may be one scale, or have too few answers."
+            )
+        if pairs.max() <= 1 - 1.5 * LEAST_OWN:
+            involved = names[np.sum(flat**2, axis=1) > 0.02].tolist()
+            yield (
+                f"Of the scales {some(involved)}{where}, one has a correlation of one with a "
+                "combination of the others: the answers show fewer abilities than there are scales."
+            )

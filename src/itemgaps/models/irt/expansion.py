@@ -7,19 +7,18 @@ products of the others add up to its posterior covariance.
 
 import numpy as np
 
-from itemgaps.models.irt.likelihood import weigh_nodes
 from itemgaps.models.kernels.jit import inline, kernel, subroutine
 from itemgaps.models.kernels.linalg import add_gram
 from itemgaps.models.kernels.simd import full, load, store
 
 MOST_DEGREES = 12
 _BATCH = 128
-_NEGLIGIBLE_MASS = 1e-6
+_NEGLIGIBLE_MASS = 3e-7
 
 
 @kernel
 def add_products(
-    patterns: tuple,
+    mass: np.ndarray,
     prior: tuple,
     responses: tuple,
     curves: tuple,
@@ -28,18 +27,18 @@ def add_products(
     weights: np.ndarray,
     lowest: int,
     degrees: np.ndarray,
+    sign: float,
     total: np.ndarray,
 ) -> None:
-    """Add the products of `degrees[i]` terms of person i, from degree `lowest` on, to `total`.
+    """Add `sign` times the products of `degrees[i]` terms of person i, from degree `lowest` on.
 
-    Persons with much the same items form a batch, whose products are one matrix product.
+    `mass` has the posteriors of the persons in `order`. Persons with much the same items form a
+    batch, whose products are one matrix product.
     """
-    table, starts, given = patterns
-    nodes, log_weights, prior_means, sd = prior
+    nodes, prior_means, sd = prior
     bounds, item, score, item_places, most_scores = responses
     flat, n_scores = curves
     matrix, row, population_places = population
-    mass, sums = np.empty((_BATCH, len(nodes))), np.empty((_BATCH, 4))
     basis = np.zeros((len(nodes), MOST_DEGREES))
     work = np.zeros((2, len(nodes)))
     listed = np.zeros((most_scores + 3, 2), dtype=np.uint64)
@@ -53,7 +52,6 @@ def add_products(
             order, bounds, item, item_places, len(population_places), slot, places
         )
         persons, order = order[:count], order[count:]
-        weigh_nodes(table, starts, given, persons, nodes, log_weights, prior_means, sd, mass, sums)
         n_terms = 0
         for i in persons:
             n_terms += degrees[i]
@@ -68,7 +66,37 @@ def add_products(
             answers = slice(bounds[i], bounds[i + 1])
             n = _list_scores(item[answers], score[answers], n_scores, item_places, slot, listed)
             _expand_items(basis, start, stop, flat, listed, n, own, fours)
-        _scatter(terms, places, total)
+        _scatter(terms, places, sign, total)
+        mass = mass[count:]
+
+
+@kernel
+def project_scores(
+    bases: np.ndarray,
+    derivatives: np.ndarray,
+    persons: np.ndarray,
+    bounds: np.ndarray,
+    item: np.ndarray,
+    score: np.ndarray,
+    columns: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    """Fill `terms` (person, 3, column) with the sums over the nodes of each person's three `bases`
+    times their scores of the parameters that have one of the `columns` (item, parameter)."""
+    for k, i in enumerate(persons):
+        for r in range(bounds[i], bounds[i + 1]):
+            for parameter, column in enumerate(columns[item[r]]):
+                if score[r] < 0 or column < 0:
+                    continue
+                own = derivatives[item[r], parameter, score[r]]
+                mean = linear = square = 0.0
+                for q in range(len(own)):
+                    mean += bases[k, 0, q] * own[q]
+                    linear += bases[k, 1, q] * own[q]
+                    square += bases[k, 2, q] * own[q]
+                terms[k, 0, column] += mean
+                terms[k, 1, column] += linear
+                terms[k, 2, column] += square
 
 
 @subroutine
@@ -117,9 +145,12 @@ def _polynomials(
     """Column k of `basis` becomes `factor` times the posterior times its orthonormal polynomial of
     degree `lowest` + k (the three-term recurrence). Returns the range of nodes with any mass."""
     start, stop = np.uint64(0), np.uint64(len(nodes))
-    while mass[start] < _NEGLIGIBLE_MASS:
+    negligible = 0.0
+    for q in range(start, stop):
+        negligible += _NEGLIGIBLE_MASS * mass[q]
+    while mass[start] < negligible:
         start += np.uint64(1)
-    while mass[stop - np.uint64(1)] < _NEGLIGIBLE_MASS:
+    while mass[stop - np.uint64(1)] < negligible:
         stop -= np.uint64(1)
     whole = moment = norm = 0.0
     for q in range(start, stop):
@@ -222,12 +253,12 @@ def _expand_items(
 
 
 @subroutine
-def _scatter(terms: np.ndarray, places: np.ndarray, total: np.ndarray) -> None:
+def _scatter(terms: np.ndarray, places: np.ndarray, sign: float, total: np.ndarray) -> None:
     """Add the products of the columns of `terms` to the lower triangle of `total`, in the rows and
     columns `places`. A place of -1 is skipped, and tied parameters share one."""
     width = terms.shape[1]
     products = np.zeros((width, width))
-    add_gram(products, terms, 1.0)
+    add_gram(products, terms, sign)
     for a in range(width):
         for b in range(a + 1):
             row, column = max(places[a], places[b]), min(places[a], places[b])

@@ -102,6 +102,30 @@ def expectation(
     return residuals, squares
 
 
+@kernel
+def add_counts(
+    mass: np.ndarray,
+    starts: np.ndarray,
+    given: np.ndarray,
+    persons: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """Add each row of `mass`, scaled to a sum of its weight, to the counts of the patterns that its
+    person gave. Returns the factors."""
+    shares = np.empty(len(persons))
+    for k in range(len(persons)):
+        whole = 0.0
+        for q in range(mass.shape[1]):
+            whole += mass[k, q]
+        share = shares[k] = weights[k] / whole
+        for r in range(starts[persons[k]], starts[persons[k] + 1]):
+            pattern = given[r]
+            for q in range(mass.shape[1]):
+                counts[pattern, q] += share * mass[k, q]
+    return shares
+
+
 @inline
 def _normal_prior(nodes: np.ndarray, mean: float, sd: float, prior: np.ndarray) -> None:
     """Fill `prior` with a normal density, scaled to a peak of 1."""

@@ -1,19 +1,20 @@
-"""The marginal likelihood of items and populations, with its gradient and the step of EM."""
+"""The marginal likelihood of items and populations, with its gradient."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
-from itemgaps.models.irt.likelihood import expectation
-from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters, add_blocks
-from itemgaps.models.irt.patterns import Patterns
-from itemgaps.models.kernels.simd import aligned_zeros
+from itemgaps.models.irt.integral import Integral, Integrand
+from itemgaps.models.irt.normals import Normals
+from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters
+from itemgaps.models.irt.scales import Scale
 from itemgaps.models.predictors import Predictors
 
 
@@ -50,12 +51,13 @@ class Priors:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What is estimated from what. `tally` has the weighted number of each score (item, score),
-    and `capped` names the covariates whose outliers were pulled in."""
+    """What is estimated from what. `scale` has each item's, `tallies` the weighted number of each
+    score (item, score, group), and `capped` names the covariates whose outliers were pulled in."""
 
     data: Dataset
-    patterns: Patterns
-    tally: np.ndarray
+    scale: Factor
+    scales: tuple[Scale, ...]
+    tallies: np.ndarray
     weights: np.ndarray
     groups: Factor
     predictors: Predictors
@@ -76,28 +78,15 @@ class Problem:
         return np.bincount(self.groups.codes, self.weights)
 
     @cached_property
-    def anchored(self) -> bool:
-        """Whether items with fixed difficulties set the origin of the scale."""
+    def anchors(self) -> np.ndarray:
+        """True for each item whose difficulty is fixed."""
         top_scores = self.start.top_scores
-        return FIXED in self.parameters.difficulties(top_scores)[top_scores > 0]
-
-    def mean_products(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """X' diag(v) X, in which the groups' means and then the effects have these `rows`."""
-        products = np.zeros((rows.max() + 1, rows.max() + 1))
-        means, effects = np.split(rows, [len(self.members)])
-        for group, mean in enumerate(means):
-            block = self.predictors.gram(values * (self.groups.codes == group))
-            add_blocks(products, np.append(mean, effects), block)
-        return products
+        return (self.parameters.difficulties(top_scores) == FIXED) & (top_scores > 0)
 
     @cached_property
-    def mean_covariance(self) -> tuple[np.ndarray, np.ndarray]:
-        """The places of the free means and effects, and the inverse of their X'WX."""
-        places = self.parameters.places
-        shared = np.append(places.means, places.effects)
-        own = np.unique(shared[shared != FIXED])
-        rows = np.where(shared == FIXED, FIXED, np.searchsorted(own, shared))
-        return own, np.linalg.inv(self.mean_products(self.weights, rows))
+    def anchored(self) -> np.ndarray:
+        """True for each scale whose origin such items set."""
+        return np.bincount(self.scale.codes, self.anchors) > 0
 
     def allows(self, vector: np.ndarray) -> bool:
         """False where a graded item's intercepts are out of order, or a slope has crossed the 0
@@ -112,77 +101,65 @@ class Problem:
     def prior_at(self, values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         return self.priors.at(values, self.parameters.first_at_place)
 
-    def evaluate(self, vector: np.ndarray, grid: Grid) -> Point:
-        """One E step. By Fisher's identity, the gradient of the expected complete-data log
-        posterior is here that of the marginal one."""
+    def evaluate(
+        self, vector: np.ndarray, grids: tuple[Grid, ...], *, propagated: bool = False
+    ) -> Point:
+        """One E step, on a grid for each scale. By Fisher's identity, the gradient of the expected
+        complete-data log posterior is here that of the marginal one."""
         values = self.parameters.values(vector)
-        curves = replace(self.start, values=values.items)
-        chances, logs, derivatives = curves.at(grid.nodes)
-        sds = np.exp(values.log_sds)
-        prior_means = values.means.take(self.groups.codes)
-        if len(values.effects):
-            prior_means += self.predictors.predict(np.append(0.0, values.effects))
-        counts, moments, sums = self._expectation(logs, grid, prior_means, sds)
-        logliks, means, variances = moments
-        residuals, squares = sums
-        log_prior, prior_gradient, prior_information = self.prior_at(values.items)
+        curves, normals = replace(self.start, values=values.items), Normals(*values[-2:])
+        at_nodes = [curves.at(g.nodes, s.items) for s, g in zip(self.scales, grids, strict=True)]
+        tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
+        prior = (self.members, self._prior_means(values), normals)
+        integrand = Integrand(self.scales, grids, tables, *prior, propagated)
+        integral = integrand.integrate(self.weights)
+        log_prior, by_items, prior_information = self.prior_at(values.items)
+        information = (prior_information + 1e-6)[:, :, None] * np.eye(by_items.shape[1])
+        for scale, at, counts in zip(self.scales, at_nodes, integral.counts, strict=True):
+            by_items[scale.items] += item_gradient(at[2], counts)
+            information[scale.items] += _item_information(at[0], at[2], counts)
         gradient = Parameters(
-            items=item_gradient(derivatives, counts) + prior_gradient,
-            means=residuals / sds**2,
-            effects=self._effects_gradient(means, prior_means, sds),
-            log_sds=squares / sds**2 - self.sizes,
+            by_items,
+            (normals.precisions @ integral.residuals[:, :, None])[:, :, 0],
+            self._effects_gradient(integrand, integral),
+            *normals.chained(normals.covariance_gradient(integral.products, self.sizes)),
         )
-        expected = chances * counts.sum(axis=1, keepdims=True)
-        loglik = float(self.weights @ logliks)
         return Point(
             problem=self,
             vector=vector,
-            grid=grid,
             values=values,
             curves=curves,
-            sd=sds,
-            loglik=loglik,
-            objective=loglik + log_prior,
+            integrand=integrand,
+            integral=integral,
+            objective=integral.loglik + log_prior,
             gradient=self.parameters.total(gradient),
-            item_information=_item_information(derivatives, expected, prior_information),
-            counts=counts,
-            prior_means=prior_means,
-            means=means,
-            variances=variances,
+            item_information=information,
         )
 
-    def _expectation(
-        self, logs: np.ndarray, grid: Grid, prior_means: np.ndarray, sds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The expected counts, the persons' moments, and the sums of `expectation` by group."""
-        table = self.patterns.spread(logs)
-        starts, given, weights = self.patterns.starts, self.patterns.given, self.weights
-        counts = aligned_zeros(table.shape)
-        moments = np.empty((3, len(self.weights)))
-        sums = np.empty((2, len(sds)))
-        for group, persons in enumerate(self.members):
-            prior = (grid.nodes, grid.log_weights, prior_means, float(sds[group]))
-            sums[:, group] = expectation(
-                table, starts, given, persons, weights, *prior, counts, moments
+    def _prior_means(self, values: Parameters) -> np.ndarray:
+        means = values.means.T.take(self.groups.codes, axis=1)
+        if len(values.effects):
+            means += (values.effects.T @ self.predictors.matrix[:, 1:].T).take(
+                self.predictors.row, 1
             )
-        return self.patterns.collect(counts), moments, sums
+        return means
 
-    def _effects_gradient(
-        self, means: np.ndarray, prior_means: np.ndarray, sds: np.ndarray
-    ) -> np.ndarray:
+    def _effects_gradient(self, integrand: Integrand, integral: Integral) -> np.ndarray:
         if len(self.predictors.names) == 1:
-            return np.zeros(0)
-        precisions = self.weights / (sds**2).take(self.groups.codes)
-        return self.predictors.cross(precisions * (means - prior_means))[1:]
+            return np.zeros((0, len(self.scales)))
+        residuals = self.weights * (integral.means - integrand.prior_means)
+        precisions = integrand.normals.precisions.T
+        pulls = [np.sum(row.take(self.groups.codes, 1) * residuals, axis=0) for row in precisions]
+        return np.column_stack([self.predictors.cross(own)[1:] for own in pulls])
 
 
 def _item_information(
-    derivatives: np.ndarray, expected: np.ndarray, prior: np.ndarray
+    chances: np.ndarray, derivatives: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """Each item's information (item, parameter, parameter) if ability were observed."""
-    flat = derivatives.reshape(*prior.shape, -1)
-    blocks = (flat * expected.reshape(len(flat), 1, -1)) @ flat.transpose(0, 2, 1)
-    return blocks + (prior + 1e-6)[:, :, None] * np.eye(prior.shape[1])
+    expected = chances * counts.sum(axis=1, keepdims=True)
+    flat = derivatives.reshape(*derivatives.shape[:2], -1)
+    return (flat * expected.reshape(len(flat), 1, -1)) @ flat.transpose(0, 2, 1)
 
 
 def item_gradient(derivatives: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -191,71 +168,37 @@ def item_gradient(derivatives: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return (flat @ counts.reshape(len(counts), -1, 1))[:, :, 0]
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """The likelihood at one `vector` of free parameters, with each group's `sd`, each person's
-    posterior mean and variance, and the expected `counts` (item, score, node)."""
+class Abilities(NamedTuple):
+    """On one scale: each person's prior mean, each group's SD, and the posteriors' moments."""
 
-    problem: Problem
-    vector: np.ndarray
-    grid: Grid
-    values: Parameters
-    curves: Curves
-    sd: np.ndarray
-    loglik: float
-    objective: float
-    gradient: np.ndarray
-    item_information: np.ndarray
-    counts: np.ndarray
     prior_means: np.ndarray
+    sd: np.ndarray
     means: np.ndarray
     variances: np.ndarray
 
-    def em_step(self, gradient: np.ndarray) -> np.ndarray:
-        """The step of parameter-expanded EM for a gradient (Liu, Rubin and Wu 1998).
 
-        Plain EM crawls along the origin and unit of the scale, the more so the longer the test.
-        Those two directions get the information of the population alone.
-        """
-        problem, places = self.problem, self.problem.parameters.places
-        padded = np.append(gradient, 0.0)
-        step = np.zeros(len(padded))
-        step[places.items] = self._item_step(padded[places.items])
-        own, covariance = problem.mean_covariance
-        variance = problem.sizes @ self.sd**2 / len(self.means)
-        step[own] = variance * covariance @ gradient[own]
-        sizes = (places.log_sds[:, None] == places.log_sds) @ problem.sizes
-        step[places.log_sds] = padded[places.log_sds] / (2 * sizes)
-        step = step[:FIXED]
-        for direction, information in self._scale_directions():
-            step += direction * (direction @ gradient) / information
-        return step
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The likelihood at one `vector` of free parameters."""
 
-    def _item_step(self, gradient: np.ndarray) -> np.ndarray:
-        """A Newton step for each item. A parameter that items share is taken as uncorrelated with
-        the others, and has the information of all those items."""
-        parameters, k = self.problem.parameters, np.arange(gradient.shape[1])
-        bins = parameters.places.items - FIXED
-        pooled = np.bincount(bins.ravel(), self.item_information[:, k, k].ravel())
-        blocks = self.item_information * parameters.unshared_pairs
-        blocks[:, k, k] = pooled[bins]
-        return np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
+    problem: Problem
+    vector: np.ndarray
+    values: Parameters
+    curves: Curves
+    integrand: Integrand
+    integral: Integral
+    objective: float
+    gradient: np.ndarray
+    item_information: np.ndarray
 
-    def _scale_directions(self) -> list[tuple[np.ndarray, float]]:
-        """How the free parameters move when the populations with a fixed mean are shifted, and
-        when those with a fixed variance are stretched, with the information on each."""
-        problem, values, places = self.problem, self.values, self.problem.parameters.places
-        if problem.anchored:
-            return []
-        slopes, n_scores = values.items[:, SLOPE], self.curves.n_scores
-        origin, unit = np.zeros((2, len(self.vector) + 1))
-        origin[places.items[:, 1:n_scores]] = self.curves.shifts
-        origin[places.means] = -1.0
-        found = [(origin[:FIXED], (places.means == FIXED) @ (problem.sizes / self.sd**2))]
-        if scaled := (places.log_sds == FIXED) @ problem.sizes:
-            unit[places.items[:, SLOPE]] = slopes
-            unit[places.means] = -values.means
-            unit[places.effects] = -values.effects
-            unit[places.log_sds] = -1.0
-            found.append((unit[:FIXED], 2 * scaled))
-        return found
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return self.integrand.grids
+
+    @property
+    def normals(self) -> Normals:
+        return self.integrand.normals
+
+    def abilities(self, scale: int) -> Abilities:
+        prior = self.integrand.prior_means[scale], self.normals.sds[:, scale]
+        return Abilities(*prior, self.integral.means[scale], self.integral.variances[scale])

@@ -1,17 +1,21 @@
-"""Maximisation of the marginal likelihood: L-BFGS on top of EM steps, on a grid that adapts."""
+"""Maximisation of the marginal likelihood: L-BFGS on top of EM steps, on grids that adapt."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from itemgaps.models.irt.diagnosis import check_bounded, check_identified, check_separation
 from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
 from itemgaps.models.irt.marginal import Point, Problem
+from itemgaps.models.irt.step import EmStep
 
 _MOST_ITERATIONS = 1000
 _MEMORY = 30
 _LONGEST_STEP = 1.0
 _ROUGH_UNTIL = 0.01
+# Of a person's log-likelihood, where sites were propagated only to a tolerance.
+_NOISE = 1e-7
 
 History = deque[tuple[np.ndarray, np.ndarray, float]]
 
@@ -26,30 +30,35 @@ def maximise(
     the posteriors show to be wide and fine enough.
     """
     check_identified(problem)
-    start = problem.parameters.start
-    mean, sd = start.means.mean(), np.exp(start.log_sds).max()
-    information = 0.2 * problem.tally.sum() / len(problem.weights) / sd**2
-    grid = ROUGH.guess(mean, sd, information).grid()
-    first = problem.evaluate(problem.parameters.average(start), grid)
+    grids = tuple(_first_grid(problem, k) for k in range(len(problem.scales)))
+    first = problem.evaluate(problem.parameters.average(problem.parameters.start), grids)
     point, iterations, converged = _climb(first, tolerance, final_grid)
     check_separation(point)
     return point, iterations, converged
 
 
+def _first_grid(problem: Problem, scale: int) -> Grid:
+    start = problem.parameters.start
+    mean, sd = start.means[:, scale].mean(), np.exp(start.log_sds[:, scale]).max()
+    answers = problem.tallies[problem.scales[scale].items].sum()
+    return ROUGH.guess(mean, sd, 0.2 * answers / len(problem.weights) / sd**2).grid()
+
+
 def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Point, int, bool]:
     history: History = deque(maxlen=_MEMORY)
-    rough = True
+    rough, em_step = True, EmStep(point.problem)
     for iteration in range(_MOST_ITERATIONS):
         check_bounded(point)
-        direction = _direction(point, history)
+        direction = _direction(point, history, em_step)
         distance = point.gradient @ direction
         nearly_there = rough and distance < max(_ROUGH_UNTIL, tolerance)
         rough &= not nearly_there
-        grid = final_grid if final_grid and not rough else _adequate_grid(point, rough)
-        if grid is not point.grid:
+        fixed = None if rough else final_grid
+        grids = tuple(fixed or _adequate_grid(point, k, rough) for k in range(len(point.grids)))
+        if grids != point.grids:
             ahead = point.vector + direction * nearly_there
             vector = ahead if point.problem.allows(ahead) else point.vector
-            point = point.problem.evaluate(vector, grid)
+            point = point.problem.evaluate(vector, grids)
         elif distance < tolerance:
             return point, iteration, True
         elif better := _line_search(point, direction):
@@ -62,18 +71,33 @@ def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Poi
     return point, iteration, False
 
 
-def _adequate_grid(point: Point, rough: bool) -> Grid:
-    needs = (ROUGH if rough else EXACT).needs(point.grid, point, point.curves.steepness.max())
-    return point.grid if needs.met_by(point.grid) else needs.grid()
+def _adequate_grid(point: Point, scale: int, rough: bool) -> Grid:
+    accuracy, grid = ROUGH if rough else EXACT, point.grids[scale]
+    steepest = point.curves.steepness[point.problem.scales[scale].items].max()
+    needs = accuracy.needs(grid, point.abilities(scale), steepest)
+    if scale == 1 and len(point.grids) == 2:
+        needs = replace(needs, spacing=min(needs.spacing, _spacing_across(point, rough)))
+    return grid if needs.met_by(grid) else needs.grid()
 
 
-def _direction(point: Point, history: History) -> np.ndarray:
+def _spacing_across(point: Point, rough: bool) -> float:
+    """The posterior of two scales that correlate highly is a ridge, which a grid must resolve."""
+    abilities, normals = point.abilities(1), point.normals
+    given_other = np.max(normals.precisions[:, 1, 1] - abilities.sd**-2)
+    narrowest = max(abilities.variances.min(), (point.grids[1].spacing / 3) ** 2)
+    sd = (given_other + 1 / narrowest) ** -0.5
+    return (
+        min(ROUGH.ratio * sd, 1.3 * max(given_other, 1e-9) ** -0.5) if rough else EXACT.ratio * sd
+    )
+
+
+def _direction(point: Point, history: History, em_step: EmStep) -> np.ndarray:
     """The two-loop recursion (Nocedal and Wright 2006, algorithm 7.4)."""
     direction, shares = point.gradient.copy(), []
     for step, change, curvature in reversed(history):
         shares.append(step @ direction / curvature)
         direction -= shares[-1] * change
-    direction = point.em_step(direction)
+    direction = em_step(point, direction)
     for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
         direction += (share - change @ direction / curvature) * step
     return direction
@@ -88,15 +112,24 @@ def _remember(history: History, old: Point, new: Point) -> None:
 
 
 def _line_search(point: Point, direction: np.ndarray) -> Point | None:
-    """The first of ever shorter steps that does not lower the objective beyond its rounding."""
+    """The first of ever shorter steps that does not lower the objective."""
     problem = point.problem
     longest = np.max(np.abs(direction) / np.maximum(1.0, np.abs(point.vector) / 2))
     length = min(1.0, _LONGEST_STEP / longest)
     for _ in range(15):
         vector = point.vector + length * direction
         if problem.allows(vector):
-            trial = problem.evaluate(vector, point.grid)
-            if trial.objective >= point.objective - 1e-13 * abs(point.objective):
+            trial = problem.evaluate(vector, point.grids)
+            if _is_no_worse(trial, point):
                 return trial
         length /= 3
     return None
+
+
+def _is_no_worse(trial: Point, point: Point) -> bool:
+    """Where the objective's noise hides a gain, its slopes tell (Hager and Zhang 2005)."""
+    gain = trial.objective - point.objective
+    if gain >= -1e-13 * abs(point.objective):
+        return True
+    hidden = len(point.grids) > 2 and gain > -_NOISE * len(point.problem.weights)
+    return hidden and (point.gradient + trial.gradient) @ (trial.vector - point.vector) > 0

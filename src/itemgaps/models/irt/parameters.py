@@ -16,14 +16,16 @@ indexes that entry."""
 class Parameters(NamedTuple):
     """One entry for each parameter: its value, its derivative or its place.
 
-    `items` is shaped like `Curves.values`. In group g, ability is normal with the SD
-    `exp(log_sds[g])`, around `means[g]` plus the `effects` of the centred covariates.
+    `items` is shaped like `Curves.values`. In each group the scales are normal, around the `means`
+    (group, scale) plus the `effects` (covariate, scale) of the centred covariates, and with the
+    `log_sds` and `angles` of `Normals`.
     """
 
     items: np.ndarray
     means: np.ndarray
     effects: np.ndarray
     log_sds: np.ndarray
+    angles: np.ndarray
 
     def flat(self) -> np.ndarray:
         return np.concatenate(self, axis=None)
@@ -37,8 +39,9 @@ class Parameters(NamedTuple):
         return Parameters(*parts)
 
     def of_population(self, group: int) -> np.ndarray:
-        """The entries of a group's mean, of the effects, and of the group's log SD."""
-        return np.r_[self.means[group], self.effects, self.log_sds[group]]
+        """The entries of a group's means, of the effects, and of the group's spreads."""
+        parts = self.means[group], self.effects, self.log_sds[group], self.angles[group]
+        return np.concatenate(parts, axis=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +108,6 @@ class ParameterMap:
 
 def add_blocks(matrix: np.ndarray, places: np.ndarray, blocks: np.ndarray) -> None:
     """Add square `blocks` (..., k, k) to the rows and columns `places` (..., k) of `matrix`."""
-    rows, columns = np.broadcast_arrays(places[..., :, None], places[..., None, :])
+    rows, columns = places[..., :, None], places[..., None, :]
     free = (rows != FIXED) & (columns != FIXED)
-    np.add.at(matrix, (rows[free], columns[free]), blocks[free])
+    np.add.at(matrix.reshape(-1), (rows * len(matrix) + columns)[free], blocks[free])

@@ -64,9 +64,13 @@ class Patterns:
 
     def tally(self, weights: np.ndarray) -> np.ndarray:
         """The weighted number of persons with each score (item, score)."""
-        each = np.repeat(weights, np.diff(self.starts))
-        counts = np.bincount(self.given, each, len(self.parts)).astype(float)
-        return self.collect(counts.reshape(-1, 1))[:, :, 0]
+        return self.tallies(weights, np.zeros(len(weights), dtype=np.intp), 1)[:, :, 0]
+
+    def tallies(self, weights: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
+        """The tally of each group (item, score, group)."""
+        counts = np.zeros((len(self.parts), n_groups))
+        _count(self.starts, self.given, group, weights, counts)
+        return self.collect(counts)
 
 
 @kernel
@@ -107,6 +111,19 @@ def _find(
             given[np.uint64(filled - 1)] = pattern
         starts[i + 1] = filled
     return count
+
+
+@kernel
+def _count(
+    starts: np.ndarray,
+    given: np.ndarray,
+    group: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for i in range(len(weights)):
+        for r in range(starts[i], starts[i + 1]):
+            counts[given[r], group[i]] += weights[i]
 
 
 @kernel

@@ -12,7 +12,7 @@ from itemgaps.errors import InputError, unknown
 from itemgaps.models.irt.marginal import Priors, Problem
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.irt.parameters import Parameters
-from itemgaps.models.irt.patterns import Patterns
+from itemgaps.models.irt.scales import Scale, scale_of_items, split
 from itemgaps.models.irt.start import starting_curves
 from itemgaps.models.irt.ties import Tie, Tying, split_freed
 from itemgaps.models.predictors import Predictors
@@ -34,11 +34,6 @@ def set_up(
     ties: Sequence[Tie] = (),
 ) -> Problem:
     """The problem for the arguments of `calibrate`."""
-    if data.scale is not None and len(np.unique(data.scale.codes)) > 1:
-        raise InputError(
-            f"The items measure several scales ({some(data.scale.levels)}), and a calibration has "
-            "one ability. Calibrate each scale's items on their own."
-        )
     weights = data.weights
     groups = _checked_groups(groups, weights)
     models = _checked_models(model, data.n_items)
@@ -46,30 +41,35 @@ def set_up(
     models, names = models[originals], data.item_names
     top_scores = data.top_scores
     n_steps = max(int(top_scores.max()), anchors.b.shape[1] if anchors else 1)
-    patterns = Patterns.of(data, n_steps + 1)
-    tally = patterns.tally(weights)
+    scale = scale_of_items(data)
+    scales = split(data, scale, n_steps + 1)
+    tallies = tallies_of(scales, weights, groups)
+    tally = tallies.sum(axis=2)
     if anchors:
         anchors = _matched(anchors, names, models, tally > 0)
         models = anchors.models
         top_scores = np.where(anchors.top_scores > 0, anchors.top_scores, top_scores)
     _check_models_suit(names, top_scores, models)
-    curves, free = starting_curves(data, tally, models, anchors)
+    means, variances = _starting_population(scales, anchors)
+    curves, free = starting_curves(data, scale, tally, models, anchors, (means, variances))
     pulled_in = capped(covariates or {})
     predictors = _predictors({**(covariates or {}), **pulled_in}, groups, weights)
-    mean, variance = (anchors.mean, anchors.variance) if anchors else (0.0, 1.0)
+    n_groups, n_scales = len(groups.levels), len(scales)
     start = Parameters(
         items=curves.values,
-        means=np.full(len(groups.levels), mean),
-        effects=np.zeros(len(predictors.names) - 1),
-        log_sds=np.full(len(groups.levels), np.log(np.sqrt(variance))),
+        means=np.tile(means, (n_groups, 1)),
+        effects=np.zeros((len(predictors.names) - 1, n_scales)),
+        log_sds=np.tile(np.log(np.sqrt(variances)), (n_groups, 1)),
+        angles=np.zeros((n_groups, n_scales * (n_scales - 1) // 2)),
     )
-    tying = Tying(curves, start, free, {"item": names.tolist(), "group": groups.levels})
+    tying = Tying(curves, start, free, scale, {"item": names.tolist(), "group": groups.levels})
     if not curves.guessed.any():
         priors = replace(priors, guessing=None)
     return Problem(
         data=data,
-        patterns=patterns,
-        tally=tally,
+        scale=scale,
+        scales=scales,
+        tallies=tallies,
         weights=weights,
         groups=groups,
         predictors=predictors,
@@ -79,6 +79,22 @@ def set_up(
         parameters=tying.apply(ties),
         priors=priors,
     )
+
+
+def tallies_of(scales: tuple[Scale, ...], weights: np.ndarray, groups: Factor) -> np.ndarray:
+    """The weighted number of persons with each score (item, score, group)."""
+    parts = [scale.patterns.tallies(weights, groups.codes, len(groups.levels)) for scale in scales]
+    return np.concatenate(parts)[np.argsort(np.concatenate([scale.items for scale in scales]))]
+
+
+def _starting_population(scales: tuple[Scale, ...], anchors: ItemParameters | None) -> np.ndarray:
+    """Each scale's mean and variance: those of its anchors' scale, or else 0 and 1."""
+    population = np.tile([[0.0], [1.0]], len(scales))
+    for k, scale in enumerate(scales):
+        if anchors and len(own := anchors.scale[scale.items][anchors.top_scores[scale.items] > 0]):
+            theirs = anchors.of_scale(own[0])
+            population[:, k] = theirs.mean, theirs.variance
+    return population
 
 
 def _checked_models(model: str | Sequence[str], n_items: int) -> np.ndarray:

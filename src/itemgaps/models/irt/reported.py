@@ -5,11 +5,13 @@ intercept, as in TAM, so the origin then moves to where all covariates are 0.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from itemgaps.models.irt.curves import GUESSING, SLOPE
 from itemgaps.models.irt.marginal import Point
+from itemgaps.models.irt.normals import LEAST_OWN
 from itemgaps.models.irt.parameters import FIXED
 
 
@@ -17,8 +19,10 @@ from itemgaps.models.irt.parameters import FIXED
 class Reported:
     """Estimates, or their standard errors, which are NaN for what was fixed.
 
-    `a`, `b` and `c` are as in `ItemParameters`. `means` and `variances` have a value a group: with
-    covariates, the intercept and the residual variance. `effects` are in the covariates' own units.
+    `a`, `b` and `c` are as in `ItemParameters`. `means`, `effects` and `variances` are those of one
+    scale. The means and variances have a value a group: with covariates, the intercept and the
+    residual variance. The effects are in the covariates' own units. `covariances` and
+    `correlations` (group, scale, scale) are of all scales, and are residual too.
     """
 
     a: np.ndarray
@@ -27,56 +31,93 @@ class Reported:
     means: np.ndarray
     effects: np.ndarray
     variances: np.ndarray
+    covariances: np.ndarray
+    correlations: np.ndarray
 
 
-def origin(point: Point) -> float:
-    """What is added to an ability on the scale of the estimation."""
-    return float(_shifts(point)[0] @ point.values.effects)
+def origins(point: Point) -> np.ndarray:
+    """What is added on each scale to an ability as it was estimated."""
+    return np.sum(_shifts(point)[0] * point.values.effects.T, axis=1)
 
 
-def estimates(point: Point) -> Reported:
+def estimates(point: Point) -> list[Reported]:
+    """The estimates of each scale."""
     a, b, c = point.curves.traditional()
-    effects = point.values.effects
-    return Reported(
-        a=a,
-        b=b + origin(point),
-        c=c,
-        means=point.values.means + _shifts(point)[1] @ effects,
-        effects=point.problem.predictors.to_original[1:, 1:] @ effects,
-        variances=point.sd**2,
-    )
+    b += origins(point)[point.problem.scale.codes, None]
+    normals, units = point.normals, point.problem.predictors.to_original[1:, 1:]
+    return [
+        Reported(
+            a=a,
+            b=b,
+            c=c,
+            means=point.values.means[:, k] + _shifts(point)[1][k] @ effects,
+            effects=units @ effects,
+            variances=normals.sds[:, k] ** 2,
+            covariances=normals.covariances,
+            correlations=normals.correlations,
+        )
+        for k, effects in enumerate(point.values.effects.T)
+    ]
 
 
-def standard_errors(point: Point, covariance: np.ndarray) -> Reported:
+def standard_errors(point: Point, covariance: np.ndarray) -> list[Reported]:
     """The standard errors of `estimates`, given the covariance of `point.vector`."""
-    places = point.problem.parameters.places
-    of_origin, of_means = _shifts(point)
-    c = point.curves.traditional()[2]
-
-    def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        first, second = np.broadcast_arrays(first, second)
-        free = (first != FIXED) & (second != FIXED)
-        found = np.zeros(first.shape)
-        found[free] = covariance[first[free], second[free]]
-        return found
-
-    items = between(places.items[:, :, None], places.items[:, None, :])
-    effects = between(places.effects[:, None], places.effects)
-    jacobian = _threshold_jacobian(point)
-    items_with_origin = between(places.items[:, :, None], places.effects) @ of_origin
-    b = np.einsum("jkp,jpr,jkr->jk", jacobian, items, jacobian)
-    b += 2 * np.einsum("jkp,jp->jk", jacobian, items_with_origin) + of_origin @ effects @ of_origin
-    means = between(places.means, places.means) + of_means @ effects @ of_means
-    means += 2 * between(places.means[:, None], places.effects) @ of_means
+    places, between = point.problem.parameters.places, partial(_between, covariance)
     units = point.problem.predictors.to_original[1:, 1:]
-    return Reported(
-        a=_root(items[:, SLOPE, SLOPE]),
-        b=_root(b * (places.items[:, 1 : point.curves.n_scores] != FIXED)),
-        c=_root(items[:, GUESSING, GUESSING] * (c * (1 - c)) ** 2),
-        means=_root(means),
-        effects=_root(np.sum(units @ effects * units, axis=1)),
-        variances=_root(between(places.log_sds, places.log_sds)) * 2 * point.sd**2,
+    items = _item_errors(point, covariance)
+    covariances, correlations = _covariance_errors(point, covariance)
+    errors = []
+    for k, of_means in enumerate(_shifts(point)[1]):
+        own, slopes = places.means[:, k], places.effects[:, k]
+        effects = between(slopes[:, None], slopes)
+        means = between(own, own) + of_means @ effects @ of_means
+        means += 2 * between(own[:, None], slopes) @ of_means
+        regression = _root(means), _root(np.sum(units @ effects * units, axis=1))
+        errors.append(
+            Reported(*items, *regression, covariances[:, k, k], covariances, correlations)
+        )
+    return errors
+
+
+def _item_errors(point: Point, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    places, between = point.problem.parameters.places, partial(_between, covariance)
+    items = between(places.items[:, :, None], places.items[:, None, :])
+    jacobian, c = _threshold_jacobian(point), point.curves.traditional()[2]
+    b = np.einsum("jkp,jpr,jkr->jk", jacobian, items, jacobian)
+    for k, of_origin in enumerate(_shifts(point)[0]):
+        rows, effects = point.problem.scales[k].items, places.effects[:, k]
+        with_origin = between(places.items[rows, :, None], effects) @ of_origin
+        b[rows] += 2 * np.einsum("jkp,jp->jk", jacobian[rows], with_origin)
+        b[rows] += of_origin @ between(effects[:, None], effects) @ of_origin
+    return (
+        _root(items[:, SLOPE, SLOPE]),
+        _root(b * (places.items[:, 1 : point.curves.n_scores] != FIXED)),
+        _root(items[:, GUESSING, GUESSING] * (c * (1 - c)) ** 2),
     )
+
+
+def _covariance_errors(point: Point, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the covariances and the correlations. A correlation at its bound has none."""
+    places, normals = point.problem.parameters.places, point.normals
+    spreads = np.hstack([places.log_sds, places.angles])
+    by_angles = normals.correlations_by_angles
+    errors = []
+    for own, slopes in (spreads, normals.by_spreads), (places.angles, by_angles):
+        block = _between(covariance, own[:, :, None], own[:, None, :])
+        errors.append(np.sum(np.einsum("gkl,gkde->glde", block, slopes) * slopes, axis=1))
+    inside = np.abs(normals.correlations) < 1 - 1.5 * LEAST_OWN
+    free = places.log_sds != FIXED
+    stretches = free[:, :, None] | free[:, None, :]
+    return _root(errors[0] * (inside | stretches)), _root(errors[1] * inside)
+
+
+def _between(covariance: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The covariances of the parameters at these places."""
+    first, second = np.broadcast_arrays(first, second)
+    free = (first != FIXED) & (second != FIXED)
+    found = np.zeros(first.shape)
+    found[free] = covariance[first[free], second[free]]
+    return found
 
 
 def no_errors(like: Reported) -> Reported:
@@ -85,10 +126,9 @@ def no_errors(like: Reported) -> Reported:
 
 
 def _shifts(point: Point) -> tuple[np.ndarray, np.ndarray]:
-    """The derivatives by the effects of the origin, and of each group's intercept."""
-    at_zero = point.problem.predictors.to_original[0, 1:]
-    none = np.zeros_like(at_zero)
-    return (none, at_zero) if point.problem.anchored else (-at_zero, none)
+    """The derivatives (scale, effect) of the origin, and of each group's intercept."""
+    at_zero, anchored = point.problem.predictors.to_original[0, 1:], point.problem.anchored
+    return np.outer(~anchored, -at_zero), np.outer(anchored, at_zero)
 
 
 def _threshold_jacobian(point: Point) -> np.ndarray:

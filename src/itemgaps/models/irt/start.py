@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves, logit
@@ -16,9 +16,15 @@ _POWER_STEPS = 8
 
 
 def starting_curves(
-    data: Dataset, tally: np.ndarray, models: np.ndarray, anchors: ItemParameters | None
+    data: Dataset,
+    scale: Factor,
+    tally: np.ndarray,
+    models: np.ndarray,
+    anchors: ItemParameters | None,
+    population: tuple[np.ndarray, np.ndarray],
 ) -> tuple[Curves, np.ndarray]:
-    """Starting values from the counts (item, score), and which of them are free.
+    """Starting values from the counts (item, score), and which of them are free. `population` has
+    each scale's mean and variance.
 
     An item on which everyone has the same score is left out. So is a highest category that nobody
     reached, whose threshold is infinite. A graded item may lack other categories too.
@@ -35,17 +41,27 @@ def starting_curves(
     free = np.column_stack(columns) & estimated[:, None]
     values = _from_proportions(tally, guessed)
     if (own := graded & estimated).any():
-        values[own, SLOPE] = 1.3 * _directions(data, tally, estimated)[own]
+        values[own, SLOPE] = 1.3 * _directions(data, scale.codes, tally, anchors)[own]
         values[own, 1 : seen.shape[1]] = _cumulative_logits(tally[own])
     curves = Curves(values, highest_seen * estimated, guessed, graded)
+    for k, name in enumerate(scale.levels):
+        if not anchored[own := scale.codes == k].any():
+            _check_enough(models[own], estimated[own].sum(), name if not own.all() else None)
     if anchors:
-        return _on_scale_of(anchors, curves, own_slope), free
-    if estimated.sum() < (fewest := 3 if own_slope.any() else 2):
+        means, variances = (part[scale.codes] for part in population)
+        return _on_scale_of(anchors, curves, np.where(own_slope, variances, 1.0), means), free
+    return curves, free
+
+
+def _check_enough(models: np.ndarray, count: int, scale: str | None) -> None:
+    """Beside other scales, two items with slopes of their own are enough."""
+    fewest = 2 if scale or np.isin(models, UNIT_SLOPE).all() else 3
+    if count < fewest:
+        holder = f"the scale {scale} has" if scale else "these data have"
         raise EstimationError(
             f"The {' + '.join(np.unique(models))} model needs at least {fewest} items on which "
-            f"scores differ, and these data have {estimated.sum()}."
+            f"scores differ, and {holder} {count}."
         )
-    return curves, free
 
 
 def _from_proportions(tally: np.ndarray, guessed: np.ndarray) -> np.ndarray:
@@ -69,14 +85,15 @@ def _cumulative_logits(tally: np.ndarray) -> np.ndarray:
     return np.where(shares > 0, -1.3 * logit(shares.clip(1e-12, 1 - 1e-12)), _SURE)
 
 
-def _directions(data: Dataset, tally: np.ndarray, estimated: np.ndarray) -> np.ndarray:
+def _directions(
+    data: Dataset, scale: np.ndarray, tally: np.ndarray, anchors: ItemParameters | None
+) -> np.ndarray:
     """The sign of each item's loading on the first principal component of its scale, which runs
-    the way of most of its items."""
-    scale = data.scale.codes.astype(np.intp) if data.scale else np.zeros(data.n_items, np.intp)
+    the way of its anchors, or else of most of its items."""
     shares = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1e-12)
     deviations = np.arange(tally.shape[1]) - (shares @ np.arange(tally.shape[1]))[:, None]
     sds = np.sqrt(np.sum(shares * deviations**2, axis=1, keepdims=True))
-    standard = deviations * estimated[:, None] / np.maximum(sds, 1e-6)
+    standard = np.where(sds > 1e-6, deviations / np.maximum(sds, 1e-6), 0.0)
     used = data.select(data.observed)
     item = used.item.astype(np.intp)
     z, cell = standard[item, used.score], used.person * (scale.max() + 1) + scale[item]
@@ -84,15 +101,18 @@ def _directions(data: Dataset, tally: np.ndarray, estimated: np.ndarray) -> np.n
     for _ in range(_POWER_STEPS):
         totals = np.bincount(cell, z * loadings.take(item))
         loadings = np.bincount(item, z * totals.take(cell), data.n_items) / data.n_persons
-    majority = np.bincount(scale, np.sign(loadings))[scale]
+    votes = 1 + data.n_items * np.nan_to_num(np.sign(anchors.a)) if anchors else 1
+    majority = np.bincount(scale, np.sign(loadings) * votes)[scale]
     return np.where(loadings * (majority + 0.5) < 0, -1.0, 1.0)
 
 
-def _on_scale_of(anchors: ItemParameters, curves: Curves, own_slope: np.ndarray) -> Curves:
+def _on_scale_of(
+    anchors: ItemParameters, curves: Curves, variances: np.ndarray, means: np.ndarray
+) -> Curves:
     """The curves moved to the anchors' population, with the anchors' own in their places."""
     moved = replace(curves, values=curves.values.copy())
-    moved.values[own_slope, SLOPE] /= np.sqrt(anchors.variance)
-    moved.values[:, 1 : curves.n_scores] -= anchors.mean * moved.shifts
+    moved.values[:, SLOPE] /= np.sqrt(variances)
+    moved.values[:, 1 : curves.n_scores] -= means[:, None] * moved.shifts
     fixed = Curves.of(anchors)
     values = np.where(fixed.top_scores[:, None] > 0, fixed.values, moved.values)
     return replace(curves, values=values, top_scores=curves.top_scores + fixed.top_scores)

@@ -4,8 +4,9 @@
     Equal("variance", ["DEU", "FRA"])  one variance for two groups
     Fixed("c", 0.25, ["Q1", "Q2"])     known lower asymptotes
     Freed("Q3", "KOR", ["b"])          a difficulty of its own in one group
+    Equal("correlation")               the same correlations of the scales in all groups
 
-Items are otherwise equal across groups. Where no tie or anchor sets the origin of the scale, the
+Items are otherwise equal across groups. Where no tie or anchor sets the origin of a scale, the
 first group's mean is 0, and where none sets its unit, that group's variance is 1.
 """
 
@@ -20,31 +21,39 @@ import numpy as np
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves, intercepts, logit
+from itemgaps.models.irt.normals import angles_of
 from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters
 from itemgaps.wording import some
 
-Name = Literal["a", "b", "c", "mean", "variance"]
+Name = Literal["a", "b", "c", "mean", "variance", "correlation"]
+_OF_GROUPS = ("mean", "variance", "correlation")
 _BOUNDS = {"a": (0.0, np.inf), "c": (0.0, 1.0), "variance": (0.0, np.inf)}
 
 
 @dataclass(frozen=True)
 class Equal:
-    """One value for these items or groups; by default, for all that have the parameter."""
+    """One value for these items or groups; by default, for all that have the parameter.
+
+    A mean or variance is tied on one `scale`, or else on each.
+    """
 
     parameter: Name
     among: Sequence[str] | None = None
+    scale: str | None = None
 
 
 @dataclass(frozen=True)
 class Fixed:
-    """A known value for these items or groups. For `b`, it is a value for each threshold.
+    """A known value for these items or groups. For `b`, it is a value for each threshold, and
+    for `correlation` one for all pairs of scales, or their matrix.
 
     With both anchors and covariates, a group's `mean` is that at the covariates' overall means.
     """
 
     parameter: Name
-    value: float | Sequence[float]
+    value: float | Sequence[float] | np.ndarray
     among: Sequence[str] | None = None
+    scale: str | None = None
 
 
 @dataclass(frozen=True)
@@ -94,10 +103,11 @@ class Tying:
         curves: Curves,
         start: Parameters,
         free_items: np.ndarray,
+        scale: Factor,
         names: dict[str, Sequence[str]],
     ) -> None:
-        """`names` lists each "item" and each "group"."""
-        self.curves, self.names = curves, names
+        """`scale` has each item's, and `names` lists each "item" and each "group"."""
+        self.curves, self.scale, self.names = curves, scale, names
         self.values = start.like(start.flat())
         self.labels = start.like(np.arange(len(start.flat())))
         self.labels.items[~free_items] = FIXED
@@ -112,15 +122,21 @@ class Tying:
         # What a tie of `b` means depends on the slopes.
         for tie in sorted(restrictions, key=lambda tie: tie.parameter == "b"):
             self._restrict(tie)
-        rows = np.flatnonzero(self.curves.top_scores)
-        held = self.labels.items == FIXED
-        first = self.names["group"][:1]
-        if not held[rows, self.curves.top_scores[rows]].any() and FIXED not in self.labels.means:
-            self._restrict(Fixed("mean", 0.0, first))
-        if not held[rows, SLOPE].any() and FIXED not in self.labels.log_sds:
-            self._restrict(Fixed("variance", 1.0, first))
+        top_scores = self.curves.top_scores
+        self._identify("mean", 0.0, self.labels.items[np.arange(len(top_scores)), top_scores])
+        self._identify("variance", 1.0, self.labels.items[:, SLOPE])
         places = np.unique(np.append(self.labels.flat(), FIXED), return_inverse=True)[1][:-1] - 1
         return ParameterMap(self.values, self.values.like(places))
+
+    def _identify(self, parameter: Name, value: float, labels: np.ndarray) -> None:
+        """Fix the first group's mean or variance on each scale where nothing does its job: a fixed
+        one, or an item parameter with these `labels` that is fixed or an earlier scale's too."""
+        settled = {FIXED}
+        for k, name in enumerate(self.scale.levels):
+            own = set(labels[(self.scale.codes == k) & (self.curves.top_scores > 0)].tolist())
+            if not own & settled and FIXED not in _column(self.labels, parameter, k):
+                self._restrict(Fixed(parameter, value, self.names["group"][:1], name))
+            settled |= own
 
     def _spelled_out(self, tie: Tie) -> Iterator[Equal | Fixed]:
         """A freed item is equal to its original in all other parameters."""
@@ -137,6 +153,9 @@ class Tying:
 
     def _restrict(self, tie: Equal | Fixed) -> None:
         rows = self._members(tie)
+        if tie.parameter == "correlation":
+            self._restrict_correlations(tie, rows)
+            return
         value = _checked_value(tie) if isinstance(tie, Fixed) else None
         if not len(rows):
             return
@@ -145,11 +164,19 @@ class Tying:
             return
         if value is not None and tie.parameter in ("c", "variance"):
             value = logit(value) if tie.parameter == "c" else np.log(value) / 2
-        self._join(tie, tie.parameter, rows, value)
+        scales = self.scale.levels if tie.scale is None else [tie.scale]
+        of_groups = tie.parameter in _OF_GROUPS
+        for k in _rows("scale", scales, self.scale.levels) if of_groups else [0]:
+            self._join(tie, k, rows, value)
+
+    def _restrict_correlations(self, tie: Equal | Fixed, rows: np.ndarray) -> None:
+        angles = _checked_angles(tie, len(self.scale.levels)) if isinstance(tie, Fixed) else None
+        for k in range(self.values.angles.shape[1]):
+            self._join(tie, k, rows, None if angles is None else angles[k])
 
     def _members(self, tie: Equal | Fixed) -> np.ndarray:
         """The rows of a tie's groups, or of those of its items that have an estimate."""
-        kind = "group" if tie.parameter in ("mean", "variance") else "item"
+        kind = "group" if tie.parameter in _OF_GROUPS else "item"
         names = self.names[kind]
         rows = np.arange(len(names)) if tie.among is None else _rows(kind, tie.among, names)
         if kind == "group":
@@ -185,11 +212,9 @@ class Tying:
             for step, intercept in enumerate(own, 1):
                 self._join(tie, step, row, intercept)
 
-    def _join(
-        self, tie: Equal | Fixed, column: str | int, rows: np.ndarray, value: np.ndarray | None
-    ) -> None:
+    def _join(self, tie: Equal | Fixed, k: int, rows: np.ndarray, value: np.ndarray | None) -> None:
         """Give these rows, and all that are already tied to them, one label and one value."""
-        values, labels = _column(self.values, column), _column(self.labels, column)
+        values, labels = (_column(part, tie.parameter, k) for part in (self.values, self.labels))
         own = labels[rows]
         joined = np.isin(labels, own[own != FIXED])
         known = np.append(values[rows[own == FIXED]], [] if value is None else value)
@@ -199,16 +224,27 @@ class Tying:
         labels[joined] = FIXED if len(known) else own.min()
 
 
-def _column(entries: Parameters, column: str | int) -> np.ndarray:
-    """A view of one parameter of all items or groups. A number stands for that step's intercept."""
-    if isinstance(column, int):
-        return entries.items[:, column]
-    return {
-        "a": entries.items[:, SLOPE],
-        "c": entries.items[:, GUESSING],
-        "mean": entries.means,
-        "variance": entries.log_sds,
-    }[column]
+def _column(entries: Parameters, parameter: Name, k: int) -> np.ndarray:
+    """A view of one parameter of all items or groups. `k` is its step, its scale or its angle."""
+    part, column = {
+        "a": (entries.items, SLOPE),
+        "b": (entries.items, k),
+        "c": (entries.items, GUESSING),
+        "mean": (entries.means, k),
+        "variance": (entries.log_sds, k),
+        "correlation": (entries.angles, k),
+    }[parameter]
+    return part[:, column]
+
+
+def _checked_angles(tie: Fixed, n_scales: int) -> np.ndarray:
+    matrix = np.asarray(tie.value, dtype=float)
+    if not matrix.ndim:
+        matrix = np.where(np.eye(n_scales), 1.0, matrix)
+    fits = matrix.shape == (n_scales, n_scales) and np.allclose(matrix, matrix.T)
+    if not (fits and np.allclose(np.diag(matrix), 1) and np.linalg.eigvalsh(matrix)[0] > -1e-6):
+        raise InputError(f"{tie} needs correlations that {n_scales} scales can have.")
+    return angles_of(matrix)
 
 
 def _checked_value(tie: Fixed) -> np.ndarray:

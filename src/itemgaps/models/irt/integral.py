@@ -1,0 +1,131 @@
+"""The E step: each person's likelihood times their prior, integrated over all scales."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from itemgaps.models.irt.grid import Grid
+from itemgaps.models.irt.likelihood import add_counts, expectation, weigh_nodes
+from itemgaps.models.irt.normals import Normals
+from itemgaps.models.irt.plane import over_plane, with_close_priors
+from itemgaps.models.irt.propagation import propagate
+from itemgaps.models.irt.scales import Scale
+from itemgaps.models.kernels.simd import aligned_zeros
+
+_AT_ONCE = 512
+
+
+class Posteriors(NamedTuple):
+    """Of some `persons` of one `group`: each scale's posterior mass (person, node) up to a factor,
+    the marginal log-likelihoods, the posterior means less the prior's (person, scale), and the
+    posterior covariances."""
+
+    group: int
+    persons: np.ndarray
+    masses: list[np.ndarray]
+    logliks: np.ndarray
+    residuals: np.ndarray
+    covariances: np.ndarray
+
+
+class Integral(NamedTuple):
+    """Each scale's expected `counts` (item, score, node), the posterior `means` and `variances`
+    (scale, person), and each group's weighted sums of expected `residuals` and their `products`."""
+
+    loglik: float
+    counts: list[np.ndarray]
+    means: np.ndarray
+    variances: np.ndarray
+    residuals: np.ndarray
+    products: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Integrand:
+    """Each scale's table of log-likelihoods (pattern, node), with the `prior_means` (scale, person)
+    and the groups' `normals`. Two scales are integrated exactly unless they are `propagated`."""
+
+    scales: tuple[Scale, ...]
+    grids: tuple[Grid, ...]
+    tables: list[np.ndarray]
+    members: list[np.ndarray]
+    prior_means: np.ndarray
+    normals: Normals
+    propagated: bool
+
+    def integrate(self, weights: np.ndarray) -> Integral:
+        """The expectations, in which persons count by their `weights`."""
+        counts = [aligned_zeros(table.shape) for table in self.tables]
+        work = self._one_scale if len(self.scales) == 1 else self._several_scales
+        logliks, *moments = work(weights, counts)
+        collected = [s.patterns.collect(own) for s, own in zip(self.scales, counts, strict=True)]
+        return Integral(float(weights @ logliks), collected, *moments)
+
+    def _one_scale(self, weights: np.ndarray, counts: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+        """One kernel takes each person from the answers to the counts."""
+        patterns, grid = self.scales[0].patterns, self.grids[0]
+        responses = (self.tables[0], patterns.starts, patterns.given)
+        moments, sums = np.empty((3, len(weights))), np.empty((2, len(self.members), 1))
+        for group, persons in enumerate(self.members):
+            prior = (grid.nodes, grid.log_weights, self.prior_means[0], self.normals.sds[group, 0])
+            sums[:, group, 0] = expectation(*responses, persons, weights, *prior, *counts, moments)
+        return moments[0], moments[1:2], moments[2:], sums[0], sums[1, :, :, None]
+
+    def _several_scales(
+        self, weights: np.ndarray, counts: list[np.ndarray]
+    ) -> tuple[np.ndarray, ...]:
+        logliks, (means, variances) = np.empty(len(weights)), np.empty((2, *self.prior_means.shape))
+        sums, products = np.zeros_like(self.normals.sds), np.zeros_like(self.normals.covariances)
+        for group, persons, masses, logs, residuals, covariances in self.batches():
+            logliks[persons], own = logs, weights[persons]
+            means[:, persons] = residuals.T
+            variances[:, persons] = np.diagonal(covariances, axis1=1, axis2=2).T
+            sums[group] += own @ residuals
+            products[group] += residuals.T * own @ residuals + (covariances.T @ own)
+            for scale, mass, table in zip(self.scales, masses, counts, strict=True):
+                add_counts(mass, scale.patterns.starts, scale.patterns.given, persons, own, table)
+        return logliks, means + self.prior_means, variances.clip(min=0), sums, products
+
+    def batches(self, members: list[np.ndarray] | None = None) -> Iterator[Posteriors]:
+        """The posteriors of each group's `members`, a few hundred at a time."""
+        for group, everyone in enumerate(members or self.members):
+            sets = [everyone]
+            if self._on_plane(group):
+                means, precision = self.prior_means[:, everyone].T, self.normals.precisions[group]
+                sets = with_close_priors(everyone, self.grids, means, precision)
+            for persons in sets:
+                for first in range(0, len(persons), _AT_ONCE):
+                    yield self._posteriors(group, persons[first : first + _AT_ONCE])
+
+    def _on_plane(self, group: int) -> bool:
+        """A trial step can take a correlation beyond what the grids resolve."""
+        if len(self.scales) != 2 or self.propagated:
+            return False
+        return self.grids[1].resolves(self.normals.precisions[group, 1, 1] ** -0.5)
+
+    def _posteriors(self, group: int, persons: np.ndarray) -> Posteriors:
+        means = self.prior_means[:, persons].T
+        if len(self.scales) == 1:
+            sd = self.normals.sds[group, 0]
+            mass, sums = self._weighed(0, persons, sd)
+            logs = sums[:, 0] + np.log(sums[:, 1] / (sd * np.sqrt(2 * np.pi)))
+            return Posteriors(group, persons, [mass], logs, sums[:, 2:3] - means, sums[:, 3:, None])
+        weighed = [self._weighed(k, persons, np.inf) for k in range(len(self.scales))]
+        join = over_plane if self._on_plane(group) else propagate
+        likelihoods, peaks = [mass for mass, _ in weighed], sum(sums[:, 0] for _, sums in weighed)
+        masses, logs, *moments = join(
+            likelihoods, self.grids, means, self.normals.covariances[group]
+        )
+        return Posteriors(group, persons, masses, logs + peaks, *moments)
+
+    def _weighed(self, k: int, persons: np.ndarray, sd: float) -> tuple[np.ndarray, np.ndarray]:
+        """The results of `weigh_nodes` for one scale. An infinite SD gives the likelihood."""
+        patterns, grid = self.scales[k].patterns, self.grids[k]
+        mass, sums = np.empty((len(persons), len(grid.nodes))), np.empty((len(persons), 4))
+        prior = (grid.nodes, grid.log_weights, self.prior_means[k], sd)
+        weigh_nodes(self.tables[k], patterns.starts, patterns.given, persons, *prior, mass, sums)
+        return mass, sums

@@ -1,0 +1,52 @@
+"""A calibration's posteriors on each scale's grid, from which items are checked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.models.irt.calibration import Calibration
+from itemgaps.models.irt.likelihood import add_counts
+from itemgaps.models.irt.reported import origins
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """One scale, whose `items` are rows of the calibration's. At the `nodes`, `density` (group,
+    node) is the weighted sum of the persons' posteriors, and `counts` (group, item, score, node)
+    that of the persons with each score."""
+
+    name: str
+    items: np.ndarray
+    nodes: np.ndarray
+    density: np.ndarray
+    counts: np.ndarray
+
+
+def posteriors(fit: Calibration) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """Some persons of one group at a time, with their posterior (person, node) on each scale, given
+    their answers on all. The nodes are those of `margins`."""
+    for batch in fit.point.integrand.batches():
+        yield batch.persons, [mass / mass.sum(axis=1, keepdims=True) for mass in batch.masses]
+
+
+def margins(fit: Calibration) -> list[Margin]:
+    """The posteriors' sums on each scale."""
+    point, problem, n_groups = fit.point, fit.point.problem, len(fit.groups)
+    tables = [np.zeros((n_groups, *table.shape)) for table in point.integrand.tables]
+    densities = [np.zeros((n_groups, len(grid.nodes))) for grid in point.grids]
+    for group, persons, masses, *_ in point.integrand.batches():
+        weights = problem.weights[persons]
+        for k, (scale, mass) in enumerate(zip(problem.scales, masses, strict=True)):
+            responses = (scale.patterns.starts, scale.patterns.given, persons)
+            densities[k][group] += add_counts(mass, *responses, weights, tables[k][group]) @ mass
+    return [
+        Margin(
+            name=scale.name,
+            items=scale.items,
+            nodes=point.grids[k].nodes + origins(point)[k],
+            density=densities[k],
+            counts=np.array([scale.patterns.collect(table) for table in tables[k]]),
+        )
+        for k, scale in enumerate(problem.scales)
+    ]

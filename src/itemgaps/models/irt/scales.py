@@ -1,0 +1,72 @@
+"""The scales of a test. Each item is on one, so a person's likelihood has a factor for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from itemgaps.data.dataset import ABILITY, Dataset, Factor, numbered
+from itemgaps.errors import InputError
+from itemgaps.models.irt.patterns import Patterns
+from itemgaps.wording import some
+
+MOST_SCALES = 11
+"""Ten, and the propensity to answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """`items` are rows of the whole test. `data` and `patterns` number them from 0."""
+
+    name: str
+    items: np.ndarray
+    data: Dataset
+    patterns: Patterns
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Where each person's responses start."""
+        persons = np.arange(self.data.n_persons + 1, dtype=np.int32)
+        return np.searchsorted(self.data.person, persons)
+
+    @property
+    def answered(self) -> np.ndarray:
+        """True for each person with a score."""
+        return np.diff(self.patterns.starts) > 0
+
+
+def scale_of_items(data: Dataset) -> Factor:
+    """Each item's scale, among those that have items."""
+    if data.scale is None:
+        return Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+    if stray := data.item_names[data.scale.codes < 0].tolist():
+        raise InputError(f"Every item must be on one of the scales, and {some(stray)} is on none.")
+    used, codes = np.unique(data.scale.codes, return_inverse=True)
+    if len(used) > MOST_SCALES:
+        raise InputError(
+            f"The items are on {len(used)} scales, and a calibration takes ten beside the "
+            "propensity to answer. Merge some, or calibrate them in several sets."
+        )
+    return Factor(codes, tuple(data.scale.levels[k] for k in used))
+
+
+def split(data: Dataset, scale: Factor, n_scores: int) -> tuple[Scale, ...]:
+    """The responses of each scale."""
+    scales = []
+    for k, name in enumerate(scale.levels):
+        own = _of_items(data, scale.codes == k)
+        scales.append(
+            Scale(name, np.flatnonzero(scale.codes == k), own, Patterns.of(own, n_scores))
+        )
+    return tuple(scales)
+
+
+def _of_items(data: Dataset, keep: np.ndarray) -> Dataset:
+    if keep.all():
+        return data
+    own = data.select(keep.take(data.item))
+    rows = np.cumsum(keep, dtype=np.int32) - 1
+    items = {data.item_id: numbered(int(keep.sum()))}
+    return replace(own, item=rows.take(own.item), items=items, categories=None, scale=None)
