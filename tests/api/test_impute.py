@@ -129,8 +129,8 @@ def test_no_input_is_overwritten_and_no_runs_are_mixed(tmp_path):
 def test_the_hint_on_partial_credit_keeps_the_other_items_scores():
     data = wide(omitted=0.1)
     data["Q1"] = data["Q1"].where(data["Q1"] == 9, data["Q1"] + data["Q2"].eq(1))
-    with pytest.raises(InputError, match=r"item Q1 has the score 2.*full_credit=True"):
-        itemgaps.impute(data, items="Q*", omitted=9)
+    with pytest.raises(InputError, match=r"item Q1 has 3 ordered.*item_response.*full_credit=True"):
+        itemgaps.impute(data, items="Q*", omitted=9, method="multilevel")
     done = itemgaps.impute(data, items="Q*", omitted=9, full_credit=True)[0]
     for item, top in ("Q1", 2), ("Q2", 1):
         seen = data[item] != 9
@@ -139,4 +139,4 @@ def test_the_hint_on_partial_credit_keeps_the_other_items_scores():
 
 def test_a_method_that_takes_no_covariates_does_not_suggest_a_formula():
     said = str(itemgaps.impute(wide(omitted=0.1), FORMULA, method="two_way", omitted=9))
-    assert "two_way takes none" in said
+    assert "The formula was not used" in said and "two_way takes none" in said

@@ -163,11 +163,24 @@ def test_a_person_without_answers_gets_ordinary_scores(name, school_data):
     assert np.mean(draws) == pytest.approx(data.score[data.observed].mean(), abs=0.2)
 
 
-@pytest.mark.parametrize("name", sorted({*IMPUTERS} - {"score_wrong", "simple_random"}))
+@pytest.mark.parametrize("name", [n for n in IMPUTERS if not catalog.METHODS[n].partial_credit])
 def test_partial_credit_is_refused(name, school_data):
     score = np.where((school_data.item == 4) & (school_data.score == 1), 2, school_data.score)
     with pytest.raises(InputError, match="item 5 has the score 2"):
         run(name, school_data.with_scores(score))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", [n for n in IMPUTERS if catalog.METHODS[n].partial_credit])
+def test_ordered_scores_stay_within_each_items_range(name, school_data):
+    points = (school_data.item % 3) * (school_data.person % 2 + school_data.score)
+    ordered = school_data.with_scores(school_data.score + points * school_data.observed)
+    scales = Factor(np.arange(ordered.n_items) % 2, ("a", "b"))
+    for data in _without_answers(ordered), replace(_absent(ordered), scale=scales):
+        for completed in run(name, data, imputations=1) if name != "score_wrong" else ():
+            assert completed.observed.all()
+            assert (completed.score == data.score)[data.observed].all()
+            assert (completed.score <= data.top_scores[data.item])[data.item > 0].all()
 
 
 @pytest.mark.parametrize("name", sorted({*IMPUTERS} - {"score_wrong"}))

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from itemgaps import example_data
+from itemgaps import questionnaire
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError, unknown
-from itemgaps.example_data import exam
+from itemgaps.example_data import exam, example_data, questionnaire
 
 _STORED = ("example.csv", "example_items.csv")
 _SIMULATED = {
     "exam": exam.tables,
+    "questionnaire": questionnaire.tables,
 }
 
 
@@ -21,6 +22,7 @@ def example(folder: str | Path | None = None, name: str = "test") -> pd.DataFram
     """The responses of a simulated example. With a `folder`, also write its files there.
 
     - test: 24 scored items, with 9 for omitted and 6 for not reached, and an item table.
+    - questionnaire: 18 ratings from 1 to 5 on three scales, and an item table.
     - exam: raw answers to 20 multiple-choice items, and a key with one mistake.
     """
     files = example_files(name)

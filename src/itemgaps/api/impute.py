@@ -14,6 +14,7 @@ import pandas as pd
 from itemgaps.catalog import METHODS
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.layout import Layout
+from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.completed import Completer
 from itemgaps.files.for_formula import for_model, load_for_formula
@@ -23,65 +24,97 @@ from itemgaps.files.guess.background import default_background
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
+from itemgaps.formula.parse import Formula
+from itemgaps.methods.scales import full_ranges
 from itemgaps.models.model import Model
-from itemgaps.options import Imputing, Shifting, takes
+from itemgaps.options import Imputing, Sampling, Shifting, Weighting, entries, takes
+from itemgaps.own_data.imputation_model import imputation_model
 from itemgaps.own_data.methods import (
     check_scores,
     completed_sets,
+    default_method,
     method_name,
     share_wrong,
     shift_note,
 )
-from itemgaps.own_data.scores import imputation_model, strongest
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
 
-@takes(imputing=Imputing, layout=Layout)
+@takes(imputing=Imputing, weighting=Weighting, layout=Layout)
 def impute(
     data: Data,
     formula: str | None = None,
     *,
-    method: str = "multilevel",
+    method: str | None = None,
     out: str | Path | None = None,
     progress: Progress | None = None,
     imputing: Imputing,
+    weighting: Weighting,
     layout: Layout,
 ) -> Imputations:
     """Fill the omitted and not-reached responses, several times over.
 
-    `formula` is the imputation model, and should hold every variable of the later analysis.
-    Without one, the default method takes the file's background variables and schools.
+    The default method is `multilevel` for scores of 0 and 1, and `item_response` for ratings and
+    partial credit. A method that takes covariates gets the file's background variables and schools,
+    unless a `formula` names the model. That should hold every variable of the later analysis.
+    Name the `weights` if that analysis has them: their logarithm joins the background.
     `out` is a folder for the completed files, or a name such as `done.csv` to be numbered.
 
     >>> itemgaps.impute(itemgaps.example(), omitted=9, not_reached=6).frames
     """
-    method = method_name(method)
-    if METHODS[method].does != "fills":
+    method = method and method_name(method)
+    if method and METHODS[method].does != "fills":
         raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit`.")
-    background: Table = {}
-    if formula is None:
-        informed = method == "multilevel"
-        loaded = load(data, layout, partial_credit=True, every_column=informed)
-        loaded, background = default_background(loaded) if informed else (loaded, {})
-        background = strongest(loaded.data, background)
-        dataset, model = imputation_model(loaded.with_gaps(), background)
-    else:
-        loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
-        dataset, model = for_model(loaded.with_gaps(), parsed), Model(parsed)
-    if loaded.stray:
-        raise InputError(loaded.stray)
+    loaded, parsed, background = _read(data, formula, layout, method, weighting.weights)
+    dataset = loaded.with_gaps()
+    method = method or default_method(dataset)
     check_scores(dataset, method)
     source = Completer(loaded).like
     if out:  # refuse a bad path before the work
         Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
-    sets = completed_sets(dataset, model, method, imputing, progress)
+    if parsed:
+        modelled, model = for_model(dataset, parsed), Model(parsed)
+    else:
+        modelled, model = imputation_model(dataset, background, method, imputing.seed)
+    drawn = completed_sets(modelled, model, method, imputing, progress)
+    sets = (dataset.with_scores(completed.score) for completed in drawn)
     result = Imputations(method, formula, tuple(background), tuple(sets), loaded, imputing)
     if out:
         outputs = Outputs.numbered(out, len(result), source, loaded.inputs)
         outputs.write(result, like=source)
         result = replace(result, paths=outputs.paths)
     return result
+
+
+def _read(
+    data: Data, formula: str | None, layout: Layout, method: str | None, weights: str | None
+) -> tuple[Loaded, Formula | None, Table]:
+    """The file with the formula, or else with the background if the method can use one."""
+    parsed, informed = None, formula is None and (not method or METHODS[method].covariates)
+    if weights and not informed:
+        fix = f"Put log({weights}) in the formula" if formula else f"{method} takes none"
+        raise InputError(f"{option('weights')} adds to the file's background variables. {fix}.")
+    if formula is None:
+        loaded = load(data, layout, columns=weights, partial_credit=True, every_column=informed)
+    else:
+        loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
+    if doubt := loaded.stray or loaded.scale_doubt:
+        raise InputError(doubt)
+    if not informed:
+        return loaded, parsed, {}
+    loaded, background = default_background(loaded, entries(weights))
+    if weights:
+        background = {**background, f"log({weights})": _log_weights(loaded.data, weights)}
+    return loaded, None, background
+
+
+def _log_weights(data: Dataset, name: str) -> np.ndarray:
+    """They are missing for a person whose weight is empty or 0."""
+    logs, weighed = np.full(data.n_persons, np.nan), has_weight(data, name)
+    weights = sampled(data.select_persons(weighed), Sampling(name)).weights
+    logs[weighed] = np.log(np.where(weights > 0, weights, np.nan))
+    return logs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,8 +173,31 @@ class Imputations(Result):
         ):
             table[name] = n = np.bincount(data.item[rows], minlength=data.n_items)
             totals = np.bincount(data.item[rows], scores, minlength=data.n_items)
-            table[f"{name}_mean"] = totals / np.where(n > 0, n, np.nan)
+            table[f"{name}_mean"] = totals / np.where(n > 0, n, np.nan) + data.lowest_values
         return pd.DataFrame(table)
+
+    @property
+    def ranges(self) -> pd.DataFrame:
+        """The lowest and the highest score of each scale's items, in the file's own coding.
+
+        Items that are coded differently within a scale have a row of their own.
+        """
+        data = self._loaded.with_gaps()
+        items = pd.DataFrame(
+            {
+                "scale": np.array(data.scale.levels)[data.scale.codes] if data.scale else "",
+                "lowest": data.lowest_values,
+                "highest": data.lowest_values + full_ranges(data),
+                "items": data.item_names,
+            }
+        )
+        ranges = items.groupby(["scale", "lowest", "highest"], sort=False).agg(list).reset_index()
+        return ranges if data.scale else ranges.drop(columns="scale")
+
+    @property
+    def omitted_wrong(self) -> float | None:
+        """The share of the omitted answers that were given the lowest score."""
+        return share_wrong(self._loaded.with_gaps(), self.datasets)
 
     def to_dict(self) -> dict[str, Any]:
         table = self.tidy()
@@ -150,6 +206,9 @@ class Imputations(Result):
             "formula": self.formula,
             "background": self.background,
             "imputations": len(self),
+            "odds_ratio": self._shifting.odds_ratio,
+            "omitted_wrong": self.omitted_wrong,
+            "ranges": self.ranges,
             "imputed": table["imputed"].sum(),
             "files": list(map(str, self.paths)),
             "items": table,
@@ -165,21 +224,26 @@ class Imputations(Result):
             f"{counted(len(self), 'completed table')}.\n{where}"
         )
         yield str(self.reading)
+        if self._loaded.data.score.max() > 1:
+            yield self.ranges.assign(items=lambda ranges: [some(own, 5) for own in ranges["items"]])
         yield table
         yield "\n".join(self._notes())
 
     def _notes(self) -> Iterator[str]:
         if self._shifting.odds_ratio:
-            yield shift_note(self._shifting, share_wrong(self._loaded.with_gaps(), self.datasets))
+            ratings = self._loaded.data.lowest is not None
+            yield shift_note(self._shifting, self.omitted_wrong, ratings)
         if self.background:
-            yield (
-                f"Imputed from persons, items and {some(self.background, 15)}. The effects of "
-                f"other variables come out too small: {option('formula')} sets the model."
-            )
-        elif self._loaded.roles.other_columns and len(self) > 1:
-            shrinks = "No covariate informed the imputations, which shrinks group differences."
-            if not METHODS[self.method].covariates:
-                yield f"{shrinks} {self.method} takes none; multilevel does."
-            elif self.formula is None:
-                yield f"{shrinks} Put those of your analysis in {option('formula')}."
+            yield f"Imputed from the answers and {some(self.background, 15)}."
+        elif not METHODS[self.method].covariates:
+            yield from self._without_covariates()
         yield from self._completer.notes
+
+    def _without_covariates(self) -> Iterator[str]:
+        if self.formula:
+            yield f"The formula was not used: {self.method} takes no covariates."
+        if self._loaded.roles.other_columns and len(self) > 1:
+            yield (
+                "No covariate informed the imputations, which shrinks group differences. "
+                f"{self.method} takes none; {default_method(self._loaded.data)} does."
+            )

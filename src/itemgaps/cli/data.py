@@ -8,7 +8,15 @@ from typer import Argument, Option
 import itemgaps
 from itemgaps.cli.shared import data_command
 from itemgaps.data.layout import Layout
-from itemgaps.options import Calibrating, Conditioning, Imputing, Measuring, Sampling, Shifting
+from itemgaps.options import (
+    Calibrating,
+    Conditioning,
+    Imputing,
+    Measuring,
+    Sampling,
+    Shifting,
+    Weighting,
+)
 
 DataFile = Annotated[
     Path,
@@ -92,20 +100,24 @@ def fit(
     """
 
 
-@data_command(Imputing, Layout, progress="Imputing")
+@data_command(Imputing, Weighting, Layout, progress="Imputing")
 def impute(
     data: DataFile,
     out: Annotated[Path, _folder("A folder for imputed_1, ..., or a name such as done.csv.")],
     formula: Annotated[str | None, _formula("The imputation model, as in `fit`.")] = None,
-    method: Method = "multilevel",
+    method: Annotated[
+        str | None,
+        Option(metavar="NAME", help="By default multilevel, or item_response for ordered scores."),
+    ] = None,
 ) -> None:
     """Fill the gaps in item scores, and write the completed files.
 
-    They have the input's shape, ids and columns. Put every variable of the later analysis in the
-    formula; without one, the model takes the file's background variables. For example:
+    They have the input's shape, ids, columns and coding. The items may be right and wrong, partial
+    credit or ratings. The model takes the file's background variables, unless a formula names
+    others. For example:
 
-        itemgaps impute example.csv --omitted 9 --not-reached 6 --out imputed \\
-            --formula 'score ~ female + (1|student) + (1|item)'
+        itemgaps impute example.csv --omitted 9 --not-reached 6 --out imputed
+        itemgaps impute questionnaire.csv --items Q1:Q18 --out imputed
     """
 
 

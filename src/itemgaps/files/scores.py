@@ -191,8 +191,13 @@ class _Scoring:
         options = any(map(options_of_labels, self.labels.values()))
         from_answers = bool(self.key) or decoded or options or self.layout.full_credit
         lowest = None
+        if self.partial_credit and (silent := self._unanswered_ranges()) and categories is None:
+            categories = np.array(
+                [silent.get(i, (0, self._top(i) or 1))[1] + 1 for i in self.counts]
+            )
         if any(rating.lowest for rating in self.ratings.values()):
             origins = {item: rating.lowest for item, rating in self.ratings.items()}
+            origins |= {item: span[0] for item, span in self._unanswered_ranges().items()}
             lowest = np.array([origins.get(item, 0) for item in self.counts], dtype=np.int8)
             notes += range_notes(self.ratings)
             if 1 in lowest:
@@ -200,6 +205,12 @@ class _Scoring:
         if stray := self._stray():
             notes.append(stray)
         return Scores(cells, categories, from_answers, tuple(notes), lowest, stray)
+
+    def _unanswered_ranges(self) -> dict[str, tuple[int, int]]:
+        """An item without answers has the lowest value and the top score of most others."""
+        spans = Counter((r.lowest, r.highest - r.lowest) for r in self.ratings.values())
+        usual = [span for span, _ in spans.most_common(1) if span[1] > 1]
+        return {item: span for span in usual for item, given in self.answers.items() if not given}
 
     def _stray(self) -> str:
         found = stray_value(self.ratings)

@@ -8,11 +8,12 @@ from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import Dummies
 from itemgaps.formula.variables import with_expressions
+from itemgaps.methods.draws import shifted_scores
 from itemgaps.methods.means import Means
 from itemgaps.methods.predictors import with_complete_covariates, without_outliers
 from itemgaps.models.logistic.chained import Chain, run_chain
 from itemgaps.models.model import Model
-from itemgaps.options import Count, Positive
+from itemgaps.options import Count, Positive, Shifting, takes
 
 MOST_CELLS = 200_000_000
 MOST_ITEMS = 10_000
@@ -21,6 +22,7 @@ MOST_LEVELS = 50
 _INTERCEPT_RIDGE, _COVARIATE_RIDGE = 0.1, 1.0
 
 
+@takes(shifting=Shifting)
 def chained_equations(
     data: Dataset,
     model: Model,
@@ -30,12 +32,14 @@ def chained_equations(
     iterations: Count = 5,
     predictors: Count = 50,
     ridge: Positive = 25.0,
+    shifting: Shifting,
 ) -> Iterator[Dataset]:
     """Chained equations: impute item by item, from ridge regressions on the other items.
 
     An item's regression holds the person covariates, the person's mean on all other items, and the
     `predictors` items that correlate most with it, whose coefficients have the prior precision
     `ridge`. Each imputation is a chain of its own, which visits every item `iterations` times.
+    Ordered scores get a continuation-ratio model. An odds ratio shifts only the last draws.
     """
     if data.n_persons * data.n_items > MOST_CELLS or data.n_items > MOST_ITEMS:
         raise InputError(
@@ -43,31 +47,43 @@ def chained_equations(
             f"person and an item; here are {data.n_persons:,} by {data.n_items:,}. "
             "Use the multilevel method."
         )
-    means, seen = Means(data), data.observed
+    means, seen, top = Means(data), data.observed, data.top_scores.astype(np.int8)
+    item_mean = means.item * top
     centred = np.zeros((data.n_items, data.n_persons), dtype=np.float32)
-    centred[means.seen_item, means.seen_person] = data.score[seen] - means.item[means.seen_item]
+    centred[means.seen_item, means.seen_person] = data.score[seen] - item_mean[means.seen_item]
     key = 2 * data.item + ~seen  # by item, with each item's gaps last
     order = np.argsort(key, kind="stable")
     bounds = np.concatenate(([0], np.bincount(key, minlength=2 * data.n_items).cumsum()))
     covariates, others = _covariates(data, model), _closest_items(centred, predictors)
-    ridges = _INTERCEPT_RIDGE, _COVARIATE_RIDGE, ridge
+    ridges = _INTERCEPT_RIDGE, _COVARIATE_RIDGE, ridge, _INTERCEPT_RIDGE
     chain = Chain(
         person=data.person[order].astype(np.uint32),
         first=bounds[::2].copy(),
         first_gap=bounds[1::2].copy(),
-        item_mean=means.item,
+        item_mean=item_mean,
+        top=top,
         covariates=covariates,
         rest_scale=_rest_scale(data, means.seen_person, centred),
         predictors=others,
-        ridge=np.repeat(ridges, (1, len(covariates), others.shape[1])),
+        ridge=np.repeat(ridges, (1, len(covariates), others.shape[1], top.max() - 1)),
     )
     by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
+    record = np.zeros((len(order) * shifting.shifts, top.max() + 1))
     for _ in range(imputations):
-        if not run_chain(chain, by_item, centred, modes, iterations, rng):
+        if not run_chain(chain, by_item, centred, modes, iterations, rng, record):
             raise EstimationError("An item's regression did not converge. Raise `ridge`.")
         score = np.empty_like(by_item)
         score[order] = by_item
+        if shifting.shifts:
+            gaps = data.gaps
+            score[gaps] = _shifted(record[np.argsort(order)[gaps]].T, data.score[gaps], shifting)
         yield data.with_scores(score)
+
+
+def _shifted(record: np.ndarray, kinds: np.ndarray, shifting: Shifting) -> np.ndarray:
+    """The chain's last draws, made again with the same random numbers and shifted odds."""
+    chances = -np.diff(record[1:], axis=0, prepend=1.0, append=0.0)
+    return shifted_scores(chances, kinds, shifting, record[0])
 
 
 def _covariates(data: Dataset, model: Model) -> np.ndarray:

@@ -25,8 +25,7 @@ def require_binary(data: Dataset) -> None:
         name = data.item_names[data.item[highest]]
         raise InputError(
             f"This method imputes scores of 0 and 1, but item {name} has the score "
-            f"{data.score[highest]}. Use simple_random, which handles partial credit, or recode "
-            "the scores."
+            f"{data.score[highest]}. Use item_response, or recode the scores."
         )
 
 
@@ -55,14 +54,18 @@ def shifted_scores(
 
 
 def completed(
-    data: Dataset, chance: np.ndarray, rng: np.random.Generator, imputations: int, rounded: bool
+    data: Dataset, expected: np.ndarray, rng: np.random.Generator, imputations: int, rounded: bool
 ) -> Iterator[Dataset]:
-    """Fill each gap by Bernoulli draws from its `chance`, or once by rounding it (half up).
+    """Fill each gap with one of the two scores around its `expected` one, so that this is their
+    mean, or once by rounding it (half up). On a 0/1 item that is a Bernoulli draw.
 
-    A chance outside [0, 1] acts as the nearer end.
+    A value outside the item's range acts as the nearer end.
     """
-    if rounded:
-        yield data.fill(chance >= 0.5 - 1e-12)
-    else:
-        for _ in range(imputations):
-            yield data.fill(rng.random(len(chance)) < chance)
+    below: np.ndarray | None = None
+    if data.score.max() > 1:
+        top = data.top_scores[data.item[data.gaps]]
+        below = np.floor(expected).clip(0, top - 1).astype(np.int8)
+        expected = expected - below
+    for _ in range(1 if rounded else imputations):
+        above = expected >= 0.5 - 1e-12 if rounded else rng.random(len(expected)) < expected
+        yield data.fill(above if below is None else below + above)

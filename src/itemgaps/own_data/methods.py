@@ -28,15 +28,20 @@ def method_name(name: str) -> str:
     return spelled
 
 
+def default_method(data: Dataset) -> str:
+    """The method that fills the gaps where the user names none."""
+    return "item_response" if data.score.max() > 1 else "multilevel"
+
+
 def check_scores(data: Dataset, method: str) -> None:
     """Refuse partial credit where the method takes right and wrong alone."""
     highest = data.score.argmax()
     if data.score[highest] > 1 and not METHODS[method].partial_credit:
         raise InputError(
             f"{method} imputes scores of 0 and 1, but item {data.item_names[data.item[highest]]} "
-            f"has the score {data.score[highest]}. To count only each item's highest score as "
-            f"right, use {option('full_credit', True)}. {option('method', 'simple_random')} keeps "
-            "partial credit, but shrinks the differences between persons."
+            f"has {data.top_scores[data.item[highest]] + 1} ordered scores. "
+            f"{option('method', 'item_response')} keeps them. To count only each item's highest "
+            f"score as right, use {option('full_credit', True)}."
         )
 
 

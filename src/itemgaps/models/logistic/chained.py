@@ -1,4 +1,8 @@
-"""Chained equations: each item's gaps drawn from a ridge regression on the other items."""
+"""Chained equations: each item's gaps drawn from a ridge regression on the other items.
+
+The regression is a continuation-ratio model (Agresti 2002, section 7.4.3): a logistic one of going
+beyond each score that was reached, with common slopes and an intercept for each step.
+"""
 
 from typing import NamedTuple
 
@@ -16,14 +20,15 @@ class Chain(NamedTuple):
     """What stays the same while the equations run.
 
     Item j has the responses from `first[j]` to `first[j + 1]`, of which those from `first_gap[j]`
-    are gaps. Its predictors are the `covariates`, the person's mean on all other items, and the
-    items `predictors[j]`; `ridge` has a value for each.
+    are gaps. Its predictors are the `covariates`, the person's mean on all other items, the
+    items `predictors[j]`, and the steps after the first; `ridge` has a value for each.
     """
 
     person: np.ndarray
     first: np.ndarray
     first_gap: np.ndarray
     item_mean: np.ndarray
+    top: np.ndarray
     covariates: np.ndarray  # covariates by persons
     rest_scale: np.ndarray  # from a person's sum over the other items to a standardised mean
     predictors: np.ndarray
@@ -38,17 +43,21 @@ def run_chain(
     modes: np.ndarray,
     iterations: int,
     rng: np.random.Generator,
+    record: np.ndarray,
 ) -> bool:
     """Redraw the gaps of `score`, starting from the item means (van Buuren 2007).
 
     `centred` (items by persons) follows the scores less their item means, and `modes` (items by
-    predictors) keeps each regression as the start of its next fit. Returns whether all converged.
+    predictors) keeps each regression as the start of its next fit. If `record` has a row for each
+    response, it receives a gap's last uniform number, and its chance of going beyond each score.
+    Returns whether all converged.
     """
     total = np.zeros(centred.shape[1])
     for item in range(len(centred)):
         for person in range(len(total)):
             total[person] += centred[item, person]
     drawn = np.empty(len(chain.ridge))
+    steps = len(chain.covariates) + chain.predictors.shape[1]  # step k has this column plus k
     for iteration in range(iterations + 1):
         for item in range(len(modes)):
             start = chain.first[item]
@@ -56,18 +65,27 @@ def run_chain(
             end = chain.first[item + 1]
             regress = iteration > 0 and start < gap < end
             if regress:
-                rows = _design(chain, item, chain.person[start:gap], centred, total).T.copy()
-                if not _fit_and_draw(rows, score[start:gap], chain.ridge, modes[item], drawn, rng):
+                columns = _design(chain, item, chain.person[start:gap], centred, total)
+                rows, beyond = _by_step(columns, score[start:gap], chain.top[item], steps)
+                if not _fit_and_draw(rows, beyond, chain.ridge, modes[item], drawn, rng):
                     return False
             for block in range(gap, end, _BLOCK):
                 persons = chain.person[block : min(block + _BLOCK, end)]
                 if regress:
                     logit = drawn @ _design(chain, item, persons, centred, total)
-                    chance = 1 / (1 + np.exp(-logit))
                 else:
-                    chance = np.full(len(persons), chain.item_mean[item])
+                    logit = np.zeros(len(persons))
                 for i, person in enumerate(persons):
-                    score[block + i] = rng.random() < chance[i]
+                    uniform, chance, value = rng.random(), 1.0, 0
+                    for k in range(chain.top[item]):
+                        if regress:
+                            chance /= 1 + np.exp(-logit[i] - (drawn[steps + k] if k else 0.0))
+                        else:
+                            chance = min(max(chain.item_mean[item] - k, 0.0), 1.0)
+                        value += uniform < chance
+                        if len(record):
+                            record[block + i, 0], record[block + i, k + 1] = uniform, chance
+                    score[block + i] = value
                     total[person] -= centred[item, person]
                     centred[item, person] = score[block + i] - chain.item_mean[item]
                     total[person] += centred[item, person]
@@ -89,7 +107,30 @@ def _design(
         source, target = centred[other], columns[rest + 1 + k]
         for i in range(len(persons)):
             target[i] = source[persons[i]]
+    for k in range(rest + 1 + chain.predictors.shape[1], len(columns)):
+        columns[k] = 0.0
     return columns
+
+
+@kernel
+def _by_step(
+    columns: np.ndarray, score: np.ndarray, top: int, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each step that a person faced, and whether the score went beyond it."""
+    count = 0
+    for value in score:
+        count += min(value + 1, top)
+    rows, beyond = np.empty((count, len(columns))), np.empty(count, dtype=np.int8)
+    row = 0
+    for i, value in enumerate(score):
+        for k in range(min(value + 1, top)):
+            for column in range(len(columns)):
+                rows[row, column] = columns[column, i]
+            if k:
+                rows[row, steps + k] = 1.0
+            beyond[row] = value > k
+            row += 1
+    return rows, beyond
 
 
 @kernel

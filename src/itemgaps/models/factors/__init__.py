@@ -1,0 +1,1 @@
+"""An item response model with several factors, which need not be named."""

@@ -1,0 +1,153 @@
+"""The model that imputes a user's scores where no formula names one.
+
+A regression bears a limited number of coefficients. The variables that do not fit into it, and the
+interactions, enter together: as what the population model predicts from them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from scipy import special
+
+from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
+from itemgaps.files.guess.categories import is_cluster
+from itemgaps.formula.coding import Dummies
+from itemgaps.formula.parse import Formula, Term
+from itemgaps.methods.predictors import with_complete_covariates
+from itemgaps.models.model import Model
+from itemgaps.models.population.model import SCREENED, Population
+
+T = TypeVar("T")
+
+_MOST_COEFFICIENTS, _PERSONS_A_COEFFICIENT, _MOST_GROUPS = 50, 10, 4
+_FEWEST_ANSWERS = 20  # right, and wrong, for a level's fixed effect
+_BY_CHANCE = 0.05
+_NEGLIGIBLE = 0.002  # a share of the variance of the persons' scores
+_SCALE, _OTHERS = "(scale)", "(other variables)"
+
+
+def imputation_model(
+    data: Dataset, background: Table, method: str, seed: int
+) -> tuple[Dataset, Model]:
+    """The data with the person columns that `method` is to use, and the model that names them."""
+    background, not_asked = _unreserved(background), _unreserved(data.not_asked)
+    data = replace(
+        data, persons={data.person_id: data.persons[data.person_id]}, not_asked=not_asked
+    )
+    if method == "item_response":
+        return data.with_person_columns(background), Model()
+    takes_groups = method != "chained_equations"
+    n_scales = len(data.scale.levels) if data.scale and takes_groups else 1
+    if not background and n_scales == 1:
+        return data, Model()
+    scores = _person_scores(data)
+    fixed, random = _chosen(data, background, scores, n_scales)
+    random = random if takes_groups else {}
+    data = data.with_person_columns({**fixed, **random})
+    if (others := _from_the_others(data, background, scores, seed)) is not None:
+        data, fixed = data.with_person_columns({_OTHERS: others}), {**fixed, _OTHERS: others}
+    terms: list[Term] = [(), *((name,) for name in fixed)]
+    groups: list[Term] = [(data.person_id,), (data.item_id,), *((name,) for name in random)]
+    if data.scale and n_scales > 1:
+        data = replace(data, items={**data.items, _SCALE: data.scale})
+        terms += [(*term, _SCALE) for term in terms]
+        groups += [(*group, _SCALE) for group in groups if group != (data.item_id,)]
+    return data, Model(Formula("", "score", tuple(terms), tuple(groups)))
+
+
+def _unreserved(columns: Mapping[str, T]) -> dict[str, T]:
+    """The columns under names that mean nothing to a method, as `ability` does in a study."""
+    return {repr(name): column for name, column in columns.items()}
+
+
+def _person_scores(data: Dataset) -> np.ndarray:
+    """Each person's mean distance from the items' means, in SDs. It is 0 without answers."""
+    seen = data.select(data.observed)
+    means = np.bincount(seen.item, seen.score) / np.bincount(seen.item).clip(min=1)
+    totals = np.bincount(seen.person, seen.score - means[seen.item], data.n_persons)
+    scores = totals / data.count_scores().clip(min=1)
+    return (scores - scores.mean()) / (scores.std() or 1.0)
+
+
+def _chosen(
+    data: Dataset, background: Table, scores: np.ndarray, n_scales: int
+) -> tuple[Table, Table]:
+    """The fixed and the random effects: all variables, or else the clearest that have room."""
+    room = min(_MOST_COEFFICIENTS, data.n_persons // _PERSONS_A_COEFFICIENT) // n_scales
+    chance = {name: _p_value(column, scores) for name, column in background.items()}
+    right = np.bincount(data.person, data.score > 0, data.n_persons)
+    answers = right, data.count_scores() - right
+    thin = {name for name, column in background.items() if _needs_shrinking(column, answers)}
+    widths = {name: _width(column) for name, column in background.items() if name not in thin}
+    crowded = sum(widths.values()) > room or len(thin) > _MOST_GROUPS
+    fixed, random = {}, {}
+    for name in sorted(background, key=chance.__getitem__):
+        if crowded and chance[name] * len(background) > _BY_CHANCE:
+            break
+        if name in thin and len(random) < _MOST_GROUPS:
+            random[name] = background[name]
+        elif name not in thin and widths[name] <= room:
+            fixed[name], room = background[name], room - widths[name]
+    return fixed, random
+
+
+def _width(column: Column) -> int:
+    return len(column.levels) - 1 if isinstance(column, Factor) else 1
+
+
+def _needs_shrinking(column: Column, answers: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Whether a factor has too many levels, or a level too few right or wrong `answers`."""
+    if not isinstance(column, Factor):
+        return False
+    _, level = np.unique(column.codes.clip(min=-1), return_inverse=True)
+    fewest = min(np.bincount(level, counts).min() for counts in answers)
+    return is_cluster(column) or fewest < _FEWEST_ANSWERS
+
+
+def _p_value(column: Column, scores: np.ndarray) -> float:
+    """Of the F test that the scores do not depend on the column, where it is known."""
+    known = ~is_missing(column)
+    column, scores = column[known], scores[known]
+    if len(scores) < 3 or not np.ptp(scores):
+        return 1.0
+    if isinstance(column, Factor):
+        codes = np.unique(column.codes, return_inverse=True)[1]
+        fitted, df = (np.bincount(codes, scores) / np.bincount(codes))[codes], codes.max()
+        explained = fitted.var() / scores.var()
+    else:
+        explained, df = np.corrcoef(column, scores)[0, 1] ** 2 if np.ptp(column) else 0.0, 1
+    left = len(scores) - 1 - df
+    return float(special.betainc(left / 2, df / 2, max(1 - explained, 0))) if df and left else 1.0
+
+
+def _from_the_others(
+    data: Dataset, background: Table, scores: np.ndarray, seed: int
+) -> np.ndarray | None:
+    """What the whole background predicts beyond the columns of `data`, unless that is nothing.
+
+    It is a draw from the posterior, since the best fit would hold too much of a person's own score.
+    """
+    if not background:
+        return None
+    ones, rng = np.ones(data.n_persons), np.random.default_rng([seed, 1])
+    population = Population(background, ones, 1, rng, not_asked=data.not_asked)
+    for _ in range(2 * SCREENED):
+        population.update(scores[None])
+    rest = population.prior(0, scores[None])[0]
+    columns = with_complete_covariates(data, data.background_names, standardise=True).background()
+    design = np.vstack([ones, *(_dense(c) for c in columns.values() if not is_cluster(c))]).T
+    clusters = [c.codes for c in columns.values() if isinstance(c, Factor) and is_cluster(c)]
+    for codes in clusters:
+        rest, design = _within(codes, rest), np.column_stack([_within(codes, c) for c in design.T])
+    rest = rest - design @ np.linalg.lstsq(design, rest)[0]
+    return rest if rest.var() > _NEGLIGIBLE else None
+
+
+def _dense(column: Column) -> np.ndarray:
+    return Dummies.of(column).dense(column.codes) if isinstance(column, Factor) else column
+
+
+def _within(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return values - (np.bincount(codes, values) / np.bincount(codes).clip(min=1))[codes]
