@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from itemgaps import questionnaire
+from itemgaps import example_data
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError, unknown
-from itemgaps.example_data import exam, example_data, questionnaire
+from itemgaps.example_data import exam, questionnaire
 
 _STORED = ("example.csv", "example_items.csv")
 _SIMULATED = {

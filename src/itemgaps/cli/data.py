@@ -52,6 +52,8 @@ def example(
 
     test: 600 students and 24 items, with 9 for omitted and 6 for not reached.
 
+    questionnaire: 18 ratings from 1 to 5 on three scales, and an item table.
+
     exam: raw answers to 20 multiple-choice items, and a key with one mistake.
 
         itemgaps example
