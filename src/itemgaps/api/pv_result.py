@@ -149,9 +149,9 @@ def _frame(drawn: Drawn, abilities: dict[str, Any], prefix: str) -> pd.DataFrame
     for name in filter(persons.__contains__, drawn.completed):
         if f"{name}_{prefix}1" in abilities:
             raise InputError(f"A scale and a column are both called {name!r}. Rename the scale.")
-        observed = drawn.conditions.background[name]
+        observed, cells = drawn.conditions.background[name], persons[name]
         for m, draw in enumerate(drawn.draws, 1):
-            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, persons[name])
+            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, cells)
     remedy = f"Choose another {option('prefix')} for the plausible values."
     return sample.with_columns(columns, remedy)
 
@@ -160,14 +160,15 @@ def _cells(completed: Column, observed: Column, cells: pd.Series) -> Any:
     """A completed variable, in which a drawn level is spelled as the file spells it."""
     gaps = is_missing(completed)
     if isinstance(completed, Factor) and isinstance(observed, Factor):
-        levels, examples = np.unique(observed.codes, return_index=True)
-        values = pd.Series(cells.array.take(examples[np.searchsorted(levels, completed.codes)]))
-    else:
-        values = pd.Series(completed)
-    known = values[~gaps]
-    if values.dtype.kind in "fi" and (known % 1 == 0).all() and known.abs().max() < 2**53:
-        values = values.mask(gaps).astype("Int64" if gaps.any() else np.int64)
-    return values.mask(gaps).array
+        example = np.zeros(len(observed.levels), dtype=np.intp)
+        example[observed.codes[observed.codes >= 0]] = np.flatnonzero(observed.codes >= 0)
+        rows = np.where(gaps, -1, example[completed.codes.clip(min=0)])
+        return cells.array.take(rows, allow_fill=True)
+    values = np.where(gaps, 0.0, np.asarray(completed))
+    if not np.array_equal(values, values.round()) or np.abs(values).max() >= 2**53:
+        return completed
+    whole = values.astype(np.int64)
+    return pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole
 
 
 def _missing(drawn: Drawn) -> pd.DataFrame:

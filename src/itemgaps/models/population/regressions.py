@@ -26,10 +26,10 @@ class Linear:
         missing: np.ndarray,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        weighted, size, k = predictors * weights, weights.sum(), len(predictors)
-        root = np.linalg.cholesky(weighted @ predictors.T + _LINEAR_RIDGE * np.eye(k))
-        inverse = np.linalg.inv(root)
-        coefficients = inverse @ (weighted @ values) @ inverse
+        size, k, roots = weights.sum(), len(predictors), np.sqrt(weights)
+        scaled = predictors * roots
+        inverse = np.linalg.inv(np.linalg.cholesky(scaled @ scaled.T + _LINEAR_RIDGE * np.eye(k)))
+        coefficients = inverse @ (scaled @ (roots * values)) @ inverse
         seen = np.flatnonzero(weights)
         fitted = (coefficients @ predictors)[seen]
         residuals = (values[seen] - fitted) * np.sqrt(size / rng.chisquare(max(size - k, 3.0)))

@@ -85,11 +85,12 @@ def compact(codes: np.ndarray) -> np.ndarray:
 
 def standardised(values: np.ndarray) -> np.ndarray:
     """In SDs from the mean, with 0 for a missing value."""
-    seen = values[~np.isnan(values)]
-    if not len(seen) or not np.ptp(seen):
-        return np.zeros(len(values))
-    unit = np.abs(seen).max()  # so that squares neither overflow nor vanish
-    return np.nan_to_num((values / unit - np.mean(seen / unit)) / np.std(seen / unit))
+    seen = ~np.isnan(values)
+    centred = np.where(seen, values, 0.0)
+    centred /= np.abs(centred).max() or 1.0  # so that squares neither overflow nor vanish
+    centred -= seen * (centred.sum() / max(count := np.count_nonzero(seen), 1))
+    sd = np.sqrt(centred @ centred / max(count, 1))
+    return centred / sd if sd > 1e-14 else np.zeros(len(values))
 
 
 def terms_of(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, filled, is_missing, plain
@@ -38,7 +40,6 @@ class Variable:
             self.known = standardised(plain(column))
         self.current = self.known.copy()
         self._shares = counts / counts.sum()
-        self._coding: np.ndarray | None = None
 
     @property
     def width(self) -> int:
@@ -48,15 +49,17 @@ class Variable:
         """The current values (column, person): a number, or a factor's centred dummies."""
         if not self.discrete:
             return self.current[None, rows]
-        if self._coding is None:
-            self._coding = np.pad(self._level_columns(), ((0, 0), (0, 1)))
         return self._coding.take(self.current[rows], axis=1)
 
-    def _level_columns(self) -> np.ndarray:
+    @cached_property
+    def _coding(self) -> np.ndarray:
+        """The columns of each level (column, level), and last those of an unknown value."""
         if self.is_factor:
-            return np.eye(len(self.levels))[1:] - self._shares[1:, None]
-        centred = self.levels - self._shares @ self.levels
-        return centred[None] / (np.sqrt(self._shares @ centred**2) or 1.0)
+            columns = np.eye(len(self.levels))[1:] - self._shares[1:, None]
+        else:
+            centred = self.levels - self._shares @ self.levels
+            columns = centred[None] / (np.sqrt(self._shares @ centred**2) or 1.0)
+        return np.pad(columns, ((0, 0), (0, 1)))
 
     def forget(self) -> None:
         self.current[self.missing] = self.known[self.missing]
@@ -65,14 +68,19 @@ class Variable:
         return Multinomial(len(self.levels)) if self.discrete else Linear()
 
     def completed(self) -> Column:
-        """The column with the draws. A number stays within the range seen, and whole if all are."""
+        """The column with the draws. A number keeps to the range and the decimals seen."""
         drawn = self.current[self.missing]
         if self.discrete:
             return filled(self.column, self.missing, self.levels[drawn])
-        seen = self.known[self.seen]
-        values = np.interp(drawn, (seen.min(), seen.max()), self.levels[[0, -1]])
-        whole = np.all(self.levels % 1 == 0)
-        return filled(self.column, self.missing, values.round() if whole else values)
+        values = np.interp(drawn, (self.known.min(), self.known.max()), self.levels[[0, -1]])
+        if self._decimals is not None:
+            values = values.round(self._decimals)
+        return filled(self.column, self.missing, values)
+
+    @cached_property
+    def _decimals(self) -> int | None:
+        exact = (k for k in range(7) if np.array_equal(self.levels, self.levels.round(k)))
+        return next(exact, None)
 
     def constant_within(self, clusters: Variable) -> bool:
         """Whether it describes the clusters, as a school's size does, on ample evidence."""
