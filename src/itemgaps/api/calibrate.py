@@ -34,12 +34,18 @@ def calibrate(
 ) -> CalibrationResult:
     """Estimate item parameters by marginal maximum likelihood, and score the persons.
 
-    `model` is rasch, 2pl (the default), 3pl, pcm or gpcm. `weights` names the column of sampling
-    weights. Ability is regressed on the `covariates` in the same fit; numbers among them that
-    stand for groups go in `categorical`. `anchors` is a table of items whose parameters stay fixed,
-    with the constant `scaling` in their logit, or an earlier result. `priors` turns the priors on
-    or off; only the 3PL has them by default. `wrong` says which gaps are scored 0: none, omitted
-    or all. `out` and `person_scores` are files for the items and for the persons' EAP scores.
+    `model` is rasch, 2pl (the default), 3pl, pcm, gpcm, graded, or mixed for the 3PL on multiple
+    choice alone; a column `model` of the `item_table` gives each item its own. `priors` turns the
+    priors on or off; only the 3PL has them by default. `weights` names the sampling weights.
+
+    Each level of the column `group` gets a mean and a variance. `scales` names the items of
+    correlated scales: {"math": "M*", "science": "S*"}. Ability is regressed on the `covariates`
+    in the same fit; numbers among them that stand for groups go in `categorical`. `anchors` is a
+    table of items whose parameters stay fixed, with the constant `scaling` in their logit, or an
+    earlier result.
+
+    Gaps are skipped, unless `wrong` scores them 0 (omitted, or all) or `propensity` models them.
+    `out` and `person_scores` are files for the items and for the persons' EAP scores.
 
     >>> itemgaps.calibrate(itemgaps.example(), "2pl", items="Q*", omitted=9, not_reached=6)
     """
@@ -58,8 +64,7 @@ def calibrate(
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors])
     fit = calibrated(sample, calibrating, covariates=sample.background, se=se)
     result = CalibrationResult(fit, sample)
-    items = result.tidy().assign(**result.record.columns(fit.items)) if out else None
-    outputs.write([items, result.persons if person_scores else None])
+    outputs.write([result.item_file() if out else None, result.persons if person_scores else None])
     return result
 
 

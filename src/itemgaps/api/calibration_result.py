@@ -10,23 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.api.calibrated_population import CalibratedPopulation
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
+from itemgaps.files.answering import ANSWERING, column_prefixes
 from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
-from itemgaps.formula.matrix import INTERCEPT
-from itemgaps.inference.wald import wald
 from itemgaps.models.irt import calibration
 from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.irt.reported import Reported
-from itemgaps.own_data.calibration import item_notes
+from itemgaps.own_data.calibration import item_notes, record_of
+from itemgaps.own_data.linking import linking
+from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.result import Block, Result
 from itemgaps.wording import counted, some
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CalibrationResult(Result):
-    """Item parameters (`tidy()`), the latent regression (`coefficients`) and EAPs (`persons`)."""
+    """Item parameters (`tidy()`), EAPs (`persons`), and the population: `groups`, `covariance` and
+    the latent regression (`coefficients`). A single number is of the first group and scale."""
 
     _fit: calibration.Calibration
     _sample: Sample
@@ -38,7 +41,11 @@ class CalibrationResult(Result):
     @property
     def record(self) -> Record:
         """How gaps were treated, so that a command that is given these items treats them alike."""
-        return Record(self._sample.treatment)
+        return record_of(self._sample)
+
+    @cached_property
+    def _population(self) -> CalibratedPopulation:
+        return CalibratedPopulation(self._fit, self._sample)
 
     @property
     def parameters(self) -> ItemParameters:
@@ -52,7 +59,7 @@ class CalibrationResult(Result):
     @property
     def variance(self) -> float:
         """The variance of ability, or with covariates its residual variance."""
-        return self._fit.estimates.variances.item()
+        return float(self._fit.estimates.variances[0])
 
     @property
     def reliability(self) -> float:
@@ -62,21 +69,32 @@ class CalibrationResult(Result):
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """The latent regression. It has an intercept only where anchors set the origin."""
-        fit = self._fit
-        estimates = np.append(fit.estimates.means, fit.estimates.effects)
-        errors = np.append(fit.errors.means, fit.errors.effects)
-        table = pd.DataFrame({"term": [INTERCEPT, *fit.terms], **wald(estimates, errors)})
-        return table if self._anchors else table[1:].reset_index(drop=True)
+        return self._population.coefficients()
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """The mean and variance of each group on each scale."""
+        return self._population.distributions()
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """Of the scales, or with covariates of their residuals."""
+        scales = list(self._fit.scales)
+        return pd.DataFrame(self._fit.estimates.covariances[0], scales, scales)
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        """Of each pair of scales in each group, with standard errors."""
+        return self._population.correlations()
 
     @cached_property
     def persons(self) -> pd.DataFrame:
         """The file's persons with their posterior mean `eap` and its SD `eap_se`."""
         fit, sample = self._fit, self._sample
-        scores = {
-            "n_scores": sample.count_scores(),
-            "eap": fit.eaps,
-            "eap_se": fit.eap_sds,
-        }
+        scores = {"n_scores": sample.count_scores()}
+        for name, prefix in column_prefixes(fit.items.scales).items():
+            scale = fit.scales[name]
+            scores |= {f"{prefix}eap": scale.eaps, f"{prefix}eap_se": scale.eap_sds}
         return sample.with_columns(scores, "Rename it in the file.")
 
     def tidy(self) -> pd.DataFrame:
@@ -92,36 +110,40 @@ class CalibrationResult(Result):
             columns |= {name: values, f"se_{name}": spreads[name]}
         return pd.DataFrame(columns | {"status": self._fit.status.tolist(), "model": items.models})
 
+    def item_file(self) -> pd.DataFrame:
+        """`tidy()` with the population and the treatment of gaps, as `out` is written."""
+        columns = self.record.columns(self.parameters) | self._population.group_columns()
+        return pd.concat([self.tidy(), pd.DataFrame(columns)], axis="columns")
+
     def to_dict(self) -> dict[str, Any]:
         fit, items = self._fit, self.parameters
         estimates, errors = self._entries(fit.estimates), self._entries(fit.errors)
+        about = zip(fit.status.tolist(), items.models.tolist(), items.scale.tolist(), strict=True)
         entries = [
-            own | {"se": se, "status": status}
-            for own, se, status in zip(estimates, errors, fit.status.tolist(), strict=True)
+            own | {"se": se, "status": status, "model": model, "scale": scale}
+            for own, se, (status, model, scale) in zip(estimates, errors, about, strict=True)
         ]
         return {
             "model": items.model_name,
             "items": dict(zip(items.names.tolist(), entries, strict=True)),
-            "variance": self.variance,
-            "variance_se": fit.errors.variances.item(),
-            "mean": items.mean,
-            "coefficients": self.coefficients.set_index("term").to_dict("index"),
+            **self._population.to_dict(),
             "loglik": self.loglik,
             "aic": fit.aic,
             "converged": items.converged,
-            "reliability": self.reliability,
             "n_persons": self._sample.data.n_persons,
             "n_persons_left_out": np.count_nonzero(~self._sample.kept),
-            "n_obs": int(fit.n_scores.sum()),
+            "n_obs": int(fit.n_scores[items.scale != ANSWERING].sum()),
+            "gaps": self._sample.treatment._asdict(),
             "notes": list(self._notes()),
             "reading": self._sample.loaded.reading.to_dict(),
         }
 
     def blocks(self) -> Iterator[Block]:
         fit, table = self._fit, self.tidy()
+        names = fit.items.model_name.upper().replace("RASCH", "Rasch").replace("GRADED", "Graded")
+        size = counted(self._sample.everyone.n_items, "item")
         yield (
-            f"{fit.items.model_name.upper().replace('RASCH', 'Rasch')} calibration of "
-            f"{counted(len(table), 'item')} on {counted(self._sample.data.n_persons, 'person')}. "
+            f"{names} calibration of {size} on {counted(self._sample.data.n_persons, 'person')}. "
             "The logit is a (theta - b)."
         )
         yield str(self._sample.loaded.reading)
@@ -130,14 +152,9 @@ class CalibrationResult(Result):
         if table["model"].nunique() == 1:
             table = table.drop(columns="model")
         yield table.dropna(axis="columns", how="all")
-        yield self.coefficients
-        name = "Residual variance" if self._sample.variables else "Variance"
-        error = fit.errors.variances.item()
-        se = "" if np.isnan(error) else f" (SE {error:.3f})"
-        fixed = " (fixed)" if fit.fixed_variances.item() else ""
+        yield from self._population.blocks()
         yield (
-            f"{name} of ability {self.variance:.3f}{se}{fixed}, EAP reliability "
-            f"{self.reliability:.3f}\nLog-likelihood {self.loglik:.3f}, AIC {fit.aic:.1f}; "
+            f"Log-likelihood {self.loglik:.3f}, AIC {fit.aic:.1f}; "
             f"converged in {counted(fit.iterations, 'iteration')}"
         )
         yield "\n".join(self._notes())
@@ -152,10 +169,15 @@ class CalibrationResult(Result):
 
     def _notes(self) -> Iterator[str]:
         fit, items = self._fit, self.parameters
-        yield from self._sample.notes()
-        yield from item_notes(items)
-        if unestimated := items.names[items.top_scores == 0].tolist():
-            yield f"No estimate for {some(unestimated)}: no two persons differ in their scores."
+        sample, unestimated = self._sample, items.top_scores == 0
+        yield from sample.notes()
+        yield from omitting_notes(items, fit.data)
+        yield from linking(sample).notes(sample.background)
+        yield from (*fit.notes, *item_notes(items))
+        if same := items.names[unestimated & (items.scale != ANSWERING)].tolist():
+            yield f"No estimate for {some(same)}: no two persons differ in their scores."
+        if same := items.names[unestimated & (items.scale == ANSWERING)].tolist():
+            yield f"No estimate for {some(same)}: all answered that item, or none did."
         if fit.aliased:
             yield f"Dropped, as the others determine them: {some(fit.aliased)}."
         yield from outlier_notes(fit.capped)

@@ -168,6 +168,8 @@ def calibrate(
 
         itemgaps calibrate example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
             --model 2pl --weights weight --out items.csv
+        itemgaps calibrate timss.sav --scale math='ME*' --scale science='SE*' \\
+            --model mixed --group ITSEX --weights TOTWGT --propensity
     """
 
 

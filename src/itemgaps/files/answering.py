@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -42,6 +43,12 @@ class GapCounts(NamedTuple):
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
+
+
+def column_prefixes(scales: Sequence[str]) -> dict[str, str]:
+    """What each scale's columns of person scores begin with: nothing, for a test's only scale."""
+    lone = len(set(scales) - {ANSWERING}) == 1
+    return {name: "" if lone and name != ANSWERING else f"{name}_" for name in scales}
 
 
 def with_answering(data: Dataset) -> Dataset:

@@ -6,6 +6,7 @@ import numpy as np
 
 from itemgaps.data.dataset import ABILITY, Dataset, Factor
 from itemgaps.data.items import ItemParameters
+from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.guess.roles import Expected
@@ -43,6 +44,37 @@ def expected_items(given: ItemFile | None, partial_credit: bool, anchored: bool)
     """What the given items tell of a file's columns."""
     names = set(given.parameters.names.tolist()) if given else set()
     return Expected(names, partial_credit, listed=() if anchored else names)
+
+
+def with_given_coding(layout: Layout, given: ItemFile) -> Layout:
+    """The layout with the values that the items were calibrated on, if they all start alike.
+
+    A few persons need not use a scale's first value, and then it cannot be told from their file.
+    """
+    origins = set(given.record.lowest.values()) if given.record else set()
+    if len(origins) != 1 or layout.scores is not None or layout.key is not None:
+        return layout
+    lowest, scores = origins.pop(), range(given.parameters.b.shape[1] + 1)
+    return replace(layout, scores=[f"{lowest + score}={score}" for score in scores])
+
+
+def check_coding(data: Dataset, given: ItemFile) -> None:
+    """Refuse ratings that may have been counted from another value than for the given items."""
+    if data.lowest is None:
+        return
+    names, steps = data.item_names, given.parameters.for_names(data.item_names).top_scores
+    recorded = given.record.lowest if given.record else {}
+    if recorded:
+        doubtful = data.lowest != [recorded.get(name, 0) for name in names.tolist()]
+    else:
+        could_be_scores = (data.lowest >= 0) & (data.lowest + data.top_scores <= steps)
+        doubtful = (data.lowest > 0) & could_be_scores[steps > 0].all()
+    if (doubtful := doubtful & (steps > 0)).any():
+        raise InputError(
+            f"The values of {some(names[doubtful].tolist())} seem to start at "
+            f"{data.lowest[doubtful][0]}, and those of the given items may not. List the whole "
+            f"scale, unused values included: {option('scores', 'LOWEST,...,HIGHEST')}."
+        )
 
 
 def _scale_of(given: ItemFile | None) -> dict[str, str]:

@@ -34,10 +34,14 @@ _SPELLED = {
 
 @dataclass(frozen=True)
 class Record:
-    """`linked_sets` numbers the items, if they fall in sets whose difficulties do not compare."""
+    """`linked_sets` numbers the items, if they fall in sets whose difficulties do not compare.
+
+    `lowest` has what the file wrote for each item's score 0, if it held ratings or partial credit.
+    """
 
     treatment: Treatment
     linked_sets: Mapping[str, int] = field(default_factory=dict)
+    lowest: Mapping[str, int] = field(default_factory=dict)
 
     def columns(self, items: ItemParameters) -> dict[str, Any]:
         """The columns that follow the parameters. Each row has the population of its scale."""
@@ -48,8 +52,9 @@ class Record:
             correlations = items.covariance / np.sqrt(np.outer(variances, variances))
             for name, values in zip(items.scales, correlations, strict=True):
                 columns[f"correlation_{name}"] = values[own]
-        if self.linked_sets:
-            columns["linked_set"] = [self.linked_sets.get(name) for name in items.names.tolist()]
+        for heading, values in ("linked_set", self.linked_sets), ("lowest", self.lowest):
+            if values:
+                columns[heading] = [values.get(name, 0) for name in items.names.tolist()]
         omitted, not_reached = _SPELLED[self.treatment]
         return columns | {"omitted": omitted, "not_reached": not_reached, "format_version": VERSION}
 
@@ -64,8 +69,12 @@ class Record:
             )
         if version < VERSION:
             return None
-        numbers = zip(table.names.tolist(), table.numbers("linked set", 0.0).tolist(), strict=True)
-        return cls(_treatment(table), {name: int(number) for name, number in numbers if number})
+        return cls(_treatment(table), _by_item(table, "linked set"), _by_item(table, "lowest"))
+
+
+def _by_item(table: ItemTable, words: str) -> dict[str, int]:
+    numbers = zip(table.names.tolist(), table.numbers(words).tolist(), strict=True)
+    return {name: int(number) for name, number in numbers if np.isfinite(number)}
 
 
 def _treatment(table: ItemTable) -> Treatment:

@@ -18,7 +18,14 @@ from itemgaps.errors import InputError
 from itemgaps.files.answering import GapCounts, with_answering
 from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
-from itemgaps.files.given import expected_items, given_for, treatment_note, with_given_scales
+from itemgaps.files.given import (
+    check_coding,
+    expected_items,
+    given_for,
+    treatment_note,
+    with_given_coding,
+    with_given_scales,
+)
 from itemgaps.files.guess.background import default_background
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.item_models import asks_for_partial_credit
@@ -173,7 +180,7 @@ def read_sample(
     partial_credit = asks_for_partial_credit(calibrating, given)
     loaded = load(
         data,
-        layout,
+        with_given_coding(layout, given) if given and not anchored else layout,
         columns=columns,
         labels=[*listed(measuring.categorical), *group],
         partial_credit=partial_credit,
@@ -183,6 +190,8 @@ def read_sample(
     )
     if loaded.stray and not partial_credit:
         raise InputError(loaded.stray)
+    if given:
+        check_coding(loaded.data, given)
     chosen: Table = {}
     if choose:
         loaded, chosen = default_background(loaded, columns)

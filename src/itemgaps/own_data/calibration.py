@@ -7,7 +7,9 @@ import numpy as np
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import InputError
+from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
+from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration, calibrate
 from itemgaps.models.irt.ties import Tie
@@ -58,9 +60,25 @@ def calibrated(
     )
 
 
+def record_of(sample: Sample) -> Record:
+    """What an item file must say for another sample to be treated like this one."""
+    data, layout, sets = sample.everyone, sample.loaded.layout, linking(sample).sets
+    names = data.item_names.tolist()
+    as_written = data.top_scores.max() > 1 and not (layout.scores or sample.loaded.from_answers)
+    return Record(
+        sample.treatment,
+        dict(zip(names, (sets.items + 1).tolist(), strict=True)) if sets else {},
+        dict(zip(names, data.lowest_values.tolist(), strict=True)) if as_written else {},
+    )
+
+
 def item_notes(items: ItemParameters) -> Iterator[str]:
-    if reversed_items := items.names[items.a < 0].tolist():
-        yield f"Able persons do worse on {some(reversed_items)}: check the scoring key."
+    """Name the items with a negative slope, which in a test point to a wrong key."""
+    backwards = (items.a < 0) & (items.scale != ANSWERING)
+    if wrong := items.names[backwards & (items.models != "graded")].tolist():
+        yield f"Able persons do worse on {some(wrong)}: check the scoring key."
+    if turned := items.names[backwards & (items.models == "graded")].tolist():
+        yield f"Taken as reversed, with a negative slope: {some(turned)}."
 
 
 def _models(sample: Sample, calibrating: Calibrating) -> list[str]:

@@ -1,0 +1,49 @@
+"""How omitting goes with ability, in words, from a model of the propensity to answer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.data.items import ItemParameters
+from itemgaps.files.answering import ANSWERING
+
+_SLIGHT = 0.1  # a correlation
+_NODES = 41
+
+
+def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
+    """A sentence for each scale, if the `items` of the `data` include the scale `answering`."""
+    if ANSWERING not in items.scales:
+        return
+    last, sds = items.scales.index(ANSWERING), np.sqrt(np.diag(items.covariance))
+    correlations = items.covariance[last] / (sds * sds[last])
+    beyond_chance = max(_SLIGHT, 3 / np.sqrt(data.n_persons))
+    for name, correlation in zip(items.scales, correlations.tolist(), strict=True):
+        if name == ANSWERING:
+            continue
+        found = f"the propensity to answer correlates {correlation:.2f} with {name}"
+        if abs(correlation) < beyond_chance:
+            yield f"Omitting has no clear link with {name}: {found}."
+            continue
+        low, high = (_share_omitted(items, data, correlation, z) for z in (-1, 1))
+        yield (
+            f"Persons with {'lower' if correlation > 0 else 'higher'} {name} omit more: {found}. "
+            f"Those one SD below its mean omit {low:.1%} of the items that they reach, and those "
+            f"one SD above it {high:.1%}."
+        )
+
+
+def _share_omitted(items: ItemParameters, data: Dataset, correlation: float, z: float) -> float:
+    """The model's share for persons `z` SDs up on a scale with this correlation."""
+    answering, reached = items.of_scale(ANSWERING), items.scale == ANSWERING
+    nodes, masses = np.polynomial.hermite_e.hermegauss(_NODES)
+    standard = correlation * z + np.sqrt(1 - correlation**2) * nodes
+    propensity = answering.mean + np.sqrt(answering.variance) * standard
+    logits = answering.a[:, None] * (propensity - answering.b[:, :1])
+    chances = (1 - np.tanh(logits / 2)) / 2 @ masses / masses.sum()
+    # An item without an estimate was omitted by all or by none.
+    counts = np.bincount(data.item, minlength=data.n_items)
+    observed = np.bincount(data.item, data.score == 0, data.n_items) / counts.clip(1)
+    chances = np.where(np.isnan(chances), observed, chances)
+    return float(np.average(chances[reached], weights=counts[reached]))
