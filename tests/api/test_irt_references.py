@@ -67,3 +67,104 @@ def test_the_latent_regression_agrees_with_tam(
     found = np.array([entry["estimate"] for entry in ours["coefficients"].values()])
     assert_allclose(found, expected, atol=1e-3)
     assert ours["variance"] == pytest.approx(tam["residual_variance"], abs=1e-3)
+
+
+def reference(folder, name):
+    return json.loads((folder / f"{name}.json").read_text())
+
+
+def assert_items(ours, theirs, within):
+    assert ours["items"].keys() == theirs["item_parameters"].keys()
+    for item, expected in theirs["item_parameters"].items():
+        found = ours["items"][item]
+        b = found.get("thresholds", found.get("b"))
+        if found["a"] < 0:  # the references recode reversed items
+            b = b[::-1]
+        assert abs(found["a"]) == pytest.approx(expected["a"], abs=within), item
+        assert b == pytest.approx(expected["b"], abs=within), item
+
+
+def covariance(ours, scales):
+    return np.array([[ours["covariance"][one][other] for other in scales] for one in scales])
+
+
+GROUPS = {
+    f"pirls4_omit_{kind}_{model}": ["--group", "country", "--omitted", 9, "--wrong", wrong]
+    for kind, wrong in [("missing", "none"), ("wrong", "omitted")]
+    for model in ("rasch", "2pl")
+} | {"pisa06_read_2pl": ["--group", "cnt", "--weights", "wgt"]}
+
+
+@pytest.mark.parametrize("name", GROUPS)
+def test_groups_agree_with_tam(name, reference_data, json_of):
+    tam = reference(reference_data, name)
+    options = ["--items", "R*", "--model", tam["model"], "--no-se", *GROUPS[name]]
+    ours = json_of("calibrate", reference_data / tam["data"], *options)
+    assert (ours["n_obs"], list(ours["groups"])) == (tam["n_obs"], list(tam["groups"]))
+    assert ours["loglik"] == pytest.approx(tam["loglik"], abs=1e-3)
+    assert_items(ours, tam, 1e-3)
+    for level, expected in tam["groups"].items():
+        found = {key: ours["groups"][level][key] for key in expected}
+        assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_propensity_model_agrees_with_direct_maximisation(reference_data, json_of):
+    exact = reference(reference_data, "pirls4_holman_glas")
+    options = ["--items", "R*", "--omitted", 9, "--model", "rasch", "--propensity", "--no-se"]
+    ours = json_of("calibrate", reference_data / exact["data"], *options)
+    assert ours["loglik"] == pytest.approx(exact["loglik"], abs=1e-2)
+    assert_items(ours, exact, 2e-3)
+    assert_allclose(covariance(ours, ["ability", "answering"]), exact["cov"], atol=2e-3)
+    assert any("lower ability omit more" in note and "0.41" in note for note in ours["notes"])
+
+
+@pytest.mark.parametrize(
+    ("name", "items"),
+    [
+        ("bfi_n_graded", ["--items", "N*"]),
+        ("bfi_n_gpcm", ["--items", "N*"]),
+        ("bfi_ne_graded", ["--scale", "Neuroticism=N*", "--scale", "Extraversion=E*"]),
+    ],
+)
+def test_ratings_in_their_own_coding_agree_with_mirt(name, items, reference_data, json_of):
+    mirt = reference(reference_data, name)
+    options = [*items, "--model", mirt["model"], "--no-se"]
+    ours = json_of("calibrate", reference_data / mirt["data"], *options)
+    assert ours["loglik"] == pytest.approx(mirt["loglik"], abs=1e-2)
+    assert_items(ours, mirt, 2e-3)
+    scales = mirt.get("dimensions", ["ability"])
+    assert_allclose(covariance(ours, scales), mirt.get("cov", [[1]]), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "scales"),
+    [
+        ("timss11_aut_rasch3", "timss11_aut_items.csv", ["--scale", "content"]),
+        ("bfi_graded5", "bfi_items.csv", []),
+    ],
+)
+def test_more_than_two_scales_are_close_to_the_exact_fit(
+    name, table, scales, reference_data, json_of
+):
+    """Expectation propagation stands in for the full grid, hence the wider tolerances."""
+    exact = reference(reference_data, name)
+    options = ["--item-table", reference_data / table, *scales, "--model", exact["model"]]
+    ours = json_of("calibrate", reference_data / exact["data"], *options, "--no-se")
+    loglik = exact.get("loglik_finer_grid", exact["loglik"])
+    assert ours["loglik"] == pytest.approx(loglik, abs=0.002 * exact["n_persons"])
+    assert_items(ours, exact, 0.03)
+    found, expected = covariance(ours, exact["dimensions"]), np.array(exact["cov"])
+    assert_allclose(np.diag(found), np.diag(expected), rtol=0.03)
+    correlations = [m / np.sqrt(np.outer(np.diag(m), np.diag(m))) for m in (found, expected)]
+    assert_allclose(*correlations, atol=0.01)
+
+
+def test_a_timss_file_is_calibrated_as_it_is_released(reference_data, json_of):
+    scales = ["--scale", "math=ME*", "--scale", "science=SE*"]
+    file = reference_data / "bsanzlm8.rdata"
+    ours = json_of("calibrate", file, *scales, "--weights", "TOTWGT", "--no-se")
+    listed = pd.read_csv(reference_data / "bsanzlm8_items.csv")["item"]
+    math = {name for name, item in ours["items"].items() if item["scale"] == "math"}
+    assert (ours["model"], math) == ("2pl + gpcm", set(listed))
+    # The official plausible values correlate .857, and the disattenuated scores .90.
+    assert 0.83 < ours["correlation"]["math"]["science"] < 0.92

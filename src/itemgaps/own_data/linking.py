@@ -27,6 +27,7 @@ from itemgaps.files.guess.unusable import unusable_columns
 from itemgaps.files.linked_sets import LinkedSets
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import calibrate
+from itemgaps.options import entries
 from itemgaps.wording import option, some
 
 _MOST_PERSONS = 20_000
@@ -123,11 +124,11 @@ def _known_sets(sample: Sample) -> np.ndarray:
 
 def _suspects(sample: Sample, data: Dataset, thinned: np.ndarray) -> Iterator[tuple[str, Column]]:
     """The columns that go with the items given. The booklet does so as a matter of course."""
-    columns = sample.everyone.persons
+    columns, used = sample.everyone.persons, _used(sample)
     for name, covariate in sample.loaded.person_covariates():
-        if name == sample.measuring.weights or (_is_booklet(name) and not _is_named(sample, name)):
+        if name == sample.measuring.weights or (_is_booklet(name) and name not in used):
             continue
-        column = columns[name] if _is_named(sample, name) else without_codes(covariate).values
+        column = columns[name] if name in used else without_codes(covariate).values
         exposure = Exposure.of(data, levels_of(column[sample.kept])[thinned])
         if exposure and exposure.is_decided:
             yield name, column
@@ -141,6 +142,11 @@ def _said(sample: Sample, name: Literal["use", "leave_out"]) -> list[str]:
     return select_columns(getattr(sample.loaded.layout, name), sample.loaded.tables.available)
 
 
+def _used(sample: Sample) -> set[str]:
+    """The columns that were named, or already found usable."""
+    return {*entries(sample.variables, sample.others, sample.measuring.group)}
+
+
 def _is_named(sample: Sample, name: str) -> bool:
     return name in sample.variables or name == sample.measuring.group
 
@@ -148,8 +154,8 @@ def _is_named(sample: Sample, name: str) -> bool:
 def _usable(sample: Sample, suspects: Table) -> Table:
     """The background variables among them: the group first, and then the coarsest."""
     loaded, names = sample.loaded, list(suspects)
-    forced, left_out = _said(sample, "use"), _said(sample, "leave_out")
-    if unnamed := {n: suspects[n] for n in names if not (_is_named(sample, n) or n in forced)}:
+    sure, left_out = {*_said(sample, "use"), *_used(sample)}, _said(sample, "leave_out")
+    if unnamed := {name: suspects[name] for name in names if name not in sure}:
         left_out += unusable_columns(loaded, unnamed)
         left_out += derived_columns(unnamed, Evidence.of(loaded), loaded.roles.source.titles)
 
