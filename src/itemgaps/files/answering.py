@@ -11,7 +11,6 @@ import numpy as np
 from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Factor
 from itemgaps.errors import InputError
 from itemgaps.files.load import Loaded
-from itemgaps.limits import MOST_SCALES
 from itemgaps.wording import option, some
 
 ANSWERING, SUFFIX = "answering", "_answered"
@@ -90,7 +89,5 @@ def _check_room(data: Dataset, scale: Factor, indicators: list[str]) -> None:
         )
     if ANSWERING in scale.levels:
         raise InputError(f"{propensity} adds the scale {ANSWERING}. Give yours another name.")
-    if len(scale.levels) >= MOST_SCALES:
-        raise InputError(f"{propensity} adds a scale, and the limit is {MOST_SCALES} in all.")
     if taken := np.intersect1d(indicators, data.item_names).tolist():
         raise InputError(f"{propensity} adds the items {some(taken)}. Leave out those of the file.")
