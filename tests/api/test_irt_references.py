@@ -92,7 +92,7 @@ GROUPS = {
     f"pirls4_omit_{kind}_{model}": ["--group", "country", "--omitted", 9, "--wrong", wrong]
     for kind, wrong in [("missing", "none"), ("wrong", "omitted")]
     for model in ("rasch", "2pl")
-} | {"pisa06_read_2pl": ["--group", "cnt", "--weights", "wgt"]}
+} | {"pisa06_read_2pl": ["--group", "cnt", "--weights", "wgt", "--person", "cnt,STIDSTD"]}
 
 
 @pytest.mark.parametrize("name", GROUPS)
@@ -104,8 +104,10 @@ def test_groups_agree_with_tam(name, reference_data, json_of):
     assert ours["loglik"] == pytest.approx(tam["loglik"], abs=1e-3)
     assert_items(ours, tam, 1e-3)
     for level, expected in tam["groups"].items():
-        found = {key: ours["groups"][level][key] for key in expected}
-        assert found == pytest.approx(expected, abs=1e-3)
+        found = ours["groups"][level]
+        assert found["n"] == expected["n"]
+        moments = [found["mean"], np.sqrt(found["variance"])]
+        assert_allclose(moments, [expected["mean"], expected["sd"]], atol=1e-3)
 
 
 def test_the_propensity_model_agrees_with_direct_maximisation(reference_data, json_of):

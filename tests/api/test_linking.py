@@ -7,7 +7,7 @@ from designs import frame_of, multistage, school_years
 from numpy.testing import assert_allclose
 
 import itemgaps
-from itemgaps import InputError
+from itemgaps.errors import EstimationError, InputError
 
 
 def years(**design):
@@ -101,7 +101,7 @@ def test_no_difference_is_reported_between_groups_that_no_item_links(function, n
 
 def test_unlinked_groups_are_refused_and_anchors_link_them():
     frame, theta, b = years(shared=0)
-    with pytest.raises(itemgaps.EstimationError, match="No item links"):
+    with pytest.raises(EstimationError, match="No item links"):
         itemgaps.calibrate(frame, "rasch", group="year")
     anchors = pd.DataFrame({"item": frame.columns[2:], "b": b})[4:12]
     means = itemgaps.calibrate(frame, "rasch", group="year", anchors=anchors).groups["mean"]
