@@ -21,6 +21,7 @@ class Method(NamedTuple):
 METHODS = {
     "direct_likelihood": Method("no_draws", "selects", partial_credit=True),
     "complete_cases": Method("no_draws", "selects", partial_credit=True),
+    "covariate_imputation": Method("covariates", "selects", covariates=True),
     "score_wrong": Method("no_draws", "fills", partial_credit=True),
     "simple_random": Method("hot_deck", "fills", partial_credit=True),
     "adjusted_random": Method("means", "fills", partial_credit=True),

@@ -62,7 +62,7 @@ def test_persons_and_items_without_answers_are_reported():
 def test_missing_covariates_and_ids_are_counted():
     frame = wide()
     frame.loc[:2, "ses"], frame.loc[3, "student"] = np.nan, None
-    result = itemgaps.fit(frame, FORMULA)
+    result = itemgaps.fit(frame, FORMULA, complete_case=True)
     assert_same(result, itemgaps.fit(frame[4:], FORMULA))
     assert "Left out 36 responses with a missing covariate (ses 36)" in str(result)
     assert "Left out 1 row: without a person id" in str(result)

@@ -94,7 +94,7 @@ def test_an_undeclared_code_in_a_covariate_stops_the_run(values, codes):
         itemgaps.fit(frame, FORMULA)
     as_gaps, as_values = (itemgaps.fit(frame, FORMULA, omitted=said) for said in (flag, "ses="))
     assert as_values.n_obs == frame[ITEMS].count().sum()
-    assert as_gaps.n_obs == frame[frame["ses"].isin(values)][ITEMS].count().sum()
+    assert as_gaps.complete_case.n_obs == frame[frame["ses"].isin(values)][ITEMS].count().sum()
 
 
 @pytest.mark.parametrize("values", [[7, 8, 9], [9, 10, 11], [3, 6, 9], [4, 9], [20, 55, 80, 99]])

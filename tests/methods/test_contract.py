@@ -93,7 +93,8 @@ def test_contract(name, assessment):
 
     if "imputations" in inspect.signature(METHODS[name]).parameters:
         draws = run(name, data, model, imputations=3)
-        drawn = [d.persons["ability"] if name in CONDITIONING else d.score for d in draws]
+        column = "ability" if name in CONDITIONING else "bv3"
+        drawn = [d.score if name in IMPUTERS else values(d.persons[column]) for d in draws]
         assert (len(results), len({d.tobytes() for d in drawn})) == (5, 3)
     else:
         assert len(results) == 1

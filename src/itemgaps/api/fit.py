@@ -11,10 +11,11 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Dataset, is_missing
+from itemgaps.catalog import METHODS
+from itemgaps.data.dataset import is_missing
 from itemgaps.data.layout import Layout
-from itemgaps.errors import unknown
-from itemgaps.files.for_formula import for_model, load_for_formula
+from itemgaps.errors import InputError, unknown
+from itemgaps.files.for_formula import load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded
 from itemgaps.files.outputs import Outputs
@@ -23,20 +24,11 @@ from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
-from itemgaps.models.model import Model
-from itemgaps.options import Imputing, Shifting, takes
-from itemgaps.own_data.methods import (
-    completed_sets,
-    method_name,
-    share_wrong,
-    shift_note,
-    shifting_method,
-)
-from itemgaps.own_data.scores import converged_fit, fit_scored_wrong
+from itemgaps.options import Imputing, takes
+from itemgaps.own_data.methods import method_name, shift_note, shifting_method
+from itemgaps.own_data.scores import DIRECT, Fits, Fitting
 from itemgaps.result import Block, Progress, Result
-from itemgaps.wording import counted, some
-
-_DIRECT = "direct_likelihood"
+from itemgaps.wording import counted, option, some
 
 
 @takes(imputing=Imputing, layout=Layout)
@@ -45,7 +37,8 @@ def fit(
     formula: str,
     *,
     se: StandardErrors = "hessian",
-    method: str = _DIRECT,
+    method: str = DIRECT,
+    complete_case: bool = False,
     effects: str | Path | None = None,
     progress: Progress | None = None,
     imputing: Imputing,
@@ -54,8 +47,9 @@ def fit(
     """Fit a logistic mixed model with random intercepts, as lme4's `glmer` does.
 
     Gaps are skipped, unless a `method` (with its `options`) imputes them; the fits are then
-    pooled. `se="conditional"` takes the variances as known. `effects` names a file for the
-    random effects.
+    pooled. So they are where persons lack a covariate, which is drawn together with ability.
+    `complete_case` leaves those persons out, as lme4 does. `se="conditional"` takes the variances
+    as known. `effects` names a file for the random effects.
 
     >>> formula = "score ~ female + (1|student) + (1|item)"
     >>> itemgaps.fit(itemgaps.example(), formula, omitted=9, not_reached=6).tidy()
@@ -65,14 +59,8 @@ def fit(
     method, imputing = shifting_method(method_name(method), imputing)
     loaded, parsed = load_for_formula(data, formula, layout)
     outputs = Outputs([effects], loaded.inputs)
-    model = Model(parsed)
-    dataset = for_model(loaded.data if method == _DIRECT else loaded.with_gaps(), parsed)
-    fits, sets = [], []
-    for analysed in completed_sets(dataset, model, method, imputing, progress):
-        fits.append(converged_fit(model, analysed, se))
-        sets += [analysed] * imputing.shifts
-    wrong = share_wrong(dataset, sets) if sets else None
-    result = FitResult(parsed, method, se, tuple(fits), loaded, analysed, imputing, wrong)
+    fitting = Fitting(parsed, method, imputing, se, complete_case)
+    result = FitResult(fitting, fitting.of_file(loaded, progress), loaded)
     if effects:
         outputs.write([result.effects()])
     return result
@@ -82,15 +70,36 @@ def fit(
 class FitResult(Result):
     """One fit, or the pooled fits of several imputations. It has always converged."""
 
-    formula: Formula
-    method: str
-    se_kind: StandardErrors
-    fits: tuple[MixedFit, ...]
+    _fitting: Fitting
+    _fits: Fits
     _loaded: Loaded
-    _analysed: Dataset
-    _shifting: Shifting
-    omitted_wrong: float | None
     converged = True
+
+    @property
+    def formula(self) -> Formula:
+        return self._fitting.formula
+
+    @property
+    def method(self) -> str:
+        return self._fitting.method
+
+    @property
+    def se_kind(self) -> StandardErrors:
+        return self._fitting.se
+
+    @property
+    def fits(self) -> tuple[MixedFit, ...]:
+        return self._fits.each
+
+    @property
+    def drawn(self) -> dict[str, int]:
+        """For each covariate that was drawn, the number of persons who lacked it."""
+        return dict(self._fits.drawn)
+
+    @property
+    def omitted_wrong(self) -> float | None:
+        """Under an odds ratio, the share of the omitted answers that were drawn wrong."""
+        return self._fits.omitted_wrong
 
     @property
     def reading(self) -> Reading:
@@ -143,25 +152,34 @@ class FitResult(Result):
     @property
     def scored_wrong(self) -> FitResult | None:
         """The same model with the omitted responses scored wrong, fitted on first use."""
-        return self._comparison if isinstance(self._comparison, FitResult) else None
+        return self._scored_wrong if isinstance(self._scored_wrong, FitResult) else None
 
     @cached_property
-    def _comparison(self) -> FitResult | str:
-        """The fit with omissions scored wrong, or why there is none."""
-        if self.method == "score_wrong":
+    def _scored_wrong(self) -> FitResult | str:
+        """That fit, or why there is none."""
+        found = self._fitting.scored_wrong(self._loaded)
+        return found if isinstance(found, str) else FitResult(*found, self._loaded)
+
+    @property
+    def complete_case(self) -> FitResult | None:
+        """Where covariates were drawn, the fit without those who lack one, made on first use."""
+        return self._complete_case if isinstance(self._complete_case, FitResult) else None
+
+    @cached_property
+    def _complete_case(self) -> FitResult | str:
+        """That fit, or why there is none."""
+        if not self.drawn:
             return ""
-        found = fit_scored_wrong(self._loaded, self.formula, self.se_kind)
-        if isinstance(found, str):
-            return found
-        fitted, data = found
-        return replace(
-            self, method="score_wrong", fits=(fitted,), _analysed=data, _shifting=Shifting()
-        )
+        fitting = replace(self._fitting, complete_case=True)
+        try:
+            return FitResult(fitting, fitting.of_file(self._loaded), self._loaded)
+        except InputError as error:
+            return f"The complete cases have no fit. {error}"
 
     @property
     def left_out(self) -> dict[str, int]:
         """The scores left out for lack of each covariate. One score may lack several."""
-        data = self._analysed
+        data = self._fits.analysed
         lacking = {name: is_missing(data.column(name)) for name in self.formula.variables}
         counts = {name: int((rows & data.observed).sum()) for name, rows in lacking.items()}
         return {name: count for name, count in counts.items() if count}
@@ -181,12 +199,14 @@ class FitResult(Result):
             "formula": self.formula.text,
             "method": self.method,
             "imputations": len(self.fits),
-            "odds_ratio": self._shifting.odds_ratio,
+            "odds_ratio": self._fitting.imputing.odds_ratio,
             "omitted_wrong": self.omitted_wrong,
             "se_kind": self.se_kind,
             "n_levels": {group: np.count_nonzero(self._sizes(group)) for group in self.variances},
             "aliased": self.fits[0].aliased,
             "left_out": self.left_out,
+            "drawn": self.drawn,
+            "complete_case": self.complete_case and self.complete_case._numbers(),
             "scored_wrong": self.scored_wrong and self.scored_wrong._numbers(),
             "notes": list(self._notes()),
             "reading": self.reading.to_dict(),
@@ -198,16 +218,26 @@ class FitResult(Result):
         yield str(self.reading)
         yield self.tidy()
         yield self._variance_table()
-        fit_line = f"{counted(self.n_obs, 'response')} used; {self.se_kind} standard errors"
-        if self.loglik is not None:
-            fit_line += f"; log-likelihood {self.loglik:.2f}; AIC {self.aic:.2f}"
-        yield "\n".join([f"{fit_line}.", *self._notes()])
+        used = f"{counted(self.n_obs, 'response')} used; {self.se_kind} standard errors"
+        yield "\n".join([f"{used}{self._likelihood()}.", *self._notes()])
+        if complete := self.complete_case:
+            used = f"{counted(complete.n_obs, 'response')}{complete._likelihood()}"
+            yield from self._beside(complete, f"With the complete cases alone ({used}):")
         if wrong := self.scored_wrong:
-            yield f"With omissions scored wrong ({counted(wrong.n_obs, 'response')}):"
-            table = wrong.tidy()[["term", "estimate", "se"]]
-            before = self.tidy().set_index("term")["estimate"]
-            yield table.assign(change=table["estimate"] - table["term"].map(before))
-            yield wrong._variance_table()
+            used = counted(wrong.n_obs, "response")
+            yield from self._beside(wrong, f"With omissions scored wrong ({used}):")
+
+    def _likelihood(self) -> str:
+        if self.loglik is None:
+            return ""
+        return f"; log-likelihood {self.loglik:.2f}; AIC {self.aic:.2f}"
+
+    def _beside(self, other: FitResult, heading: str) -> Iterator[Block]:
+        yield heading
+        table = other.tidy()[["term", "estimate", "se"]]
+        before = self.tidy().set_index("term")["estimate"]
+        yield table.assign(change=table["estimate"] - table["term"].map(before))
+        yield other._variance_table()
 
     def _variance_table(self) -> pd.DataFrame:
         groups, variances = list(self.variances), np.array(list(self.variances.values()))
@@ -217,21 +247,35 @@ class FitResult(Result):
         )
 
     def _notes(self) -> Iterator[str]:
-        if self._shifting.shifts:
-            yield shift_note(self._shifting, self.omitted_wrong)
-        if lacking := self.left_out:
-            total = np.count_nonzero(self._analysed.observed) - self.n_obs
-            each = ", ".join(f"{name} {count:,}" for name, count in lacking.items())
-            yield f"Left out {counted(total, 'response')} with a missing covariate ({each})."
+        if self._fitting.imputing.shifts:
+            yield shift_note(self._fitting.imputing, self.omitted_wrong)
+        yield from self._covariate_notes()
         if self.method == "complete_cases":
-            data = self._analysed
+            data = self._fits.analysed
             dropped = data.n_persons - len(np.unique(data.person))
             yield f"Left out {counted(dropped, 'person')} with a gap."
-        elif self.method not in (_DIRECT, "score_wrong") and len(self.fits) == 1:
-            yield "One completed table counts imputed scores as observed: the SEs are too small."
+        imputes = METHODS[self.method].does == "fills" and self.method != "score_wrong"
+        if len(self.fits) == 1 and (imputes or self.drawn):
+            yield "One completed table counts imputed values as observed: the SEs are too small."
         if aliased := self.fits[0].aliased:
             yield f"Dropped as aliased, since other columns determine them: {some(aliased)}."
         if zero := [group for group, variance in self.variances.items() if variance == 0]:
             yield f"The variance of {some(zero)} is estimated as zero (a singular fit)."
-        if isinstance(self._comparison, str) and self._comparison:
-            yield self._comparison
+        for comparison in self._complete_case, self._scored_wrong:
+            if isinstance(comparison, str) and comparison:
+                yield comparison
+
+    def _covariate_notes(self) -> Iterator[str]:
+        if self.drawn:
+            each = some([f"{name} of {counted(n, 'person')}" for name, n in self.drawn.items()])
+            yield (
+                f"Missing covariates were drawn together with ability ({each}), which assumes "
+                f"that they are missing at random. {option('complete_case', True)} leaves those "
+                "persons out, as lme4 does."
+            )
+        if lacking := self.left_out:
+            total = np.count_nonzero(self._fits.analysed.observed) - self.n_obs
+            each = ", ".join(f"{name} {count:,}" for name, count in lacking.items())
+            yield f"Left out {counted(total, 'response')} with a missing covariate ({each})."
+            if unasked := [name for name in lacking if name in self._fits.analysed.not_asked]:
+                yield f"Where {some(unasked)} does not apply or was not asked, it is not drawn."

@@ -90,11 +90,15 @@ def fit(
         Option(help="From the full Hessian, or given the variances."),
     ] = "hessian",
     method: Method = "direct_likelihood",
+    complete_case: Annotated[
+        bool, Option("--complete-case", help="Leave out who lacks a covariate, as lme4 does.")
+    ] = False,
     effects: Annotated[Path | None, _file("Write the person and item effects, with SEs.")] = None,
 ) -> None:
     """Fit an explanatory IRT model (a logistic mixed model).
 
-    Gaps are skipped, unless --method imputes them; the fits are then pooled. For a wide file,
+    Gaps are skipped, unless --method imputes them; the fits are then pooled. Persons' missing
+    covariates are drawn, and the complete-case fit is shown too. For a wide file,
     write `score` and `item` in the formula. For example:
 
         itemgaps fit example.csv --omitted 9 --not-reached 6 \\

@@ -1,13 +1,26 @@
 """The mixed model on a user's scores."""
 
-from itemgaps.data.dataset import OMITTED, Dataset
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from itemgaps.data.dataset import OMITTED, Dataset, incomplete
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
 from itemgaps.files.load import Loaded
 from itemgaps.formula.parse import Formula
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
+from itemgaps.options import Imputing
+from itemgaps.own_data.methods import completed_sets, share_wrong
+from itemgaps.result import Progress
 from itemgaps.wording import option
+
+DIRECT = "direct_likelihood"
 
 # Past both of these, gaps are not scored wrong unasked: that fit would dwarf the one asked for.
 _FEW_GAPS, _GAPS_PER_SCORE = 200_000, 2
@@ -23,21 +36,81 @@ def converged_fit(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
     return fitted
 
 
-def fit_scored_wrong(
-    loaded: Loaded, formula: Formula, se: StandardErrors
-) -> tuple[MixedFit, Dataset] | str:
-    """The fit with omissions scored wrong and its data, or else why there is none."""
-    counts = loaded.reading.responses
-    if not counts["omitted"]:
-        return ""
-    if counts["omitted"] > max(_FEW_GAPS, _GAPS_PER_SCORE * counts["observed"]):
-        how = option("method", "score_wrong"), option("options", "not_reached=false")
-        return f"Most pairs are gaps. To see omissions scored wrong, use {' with '.join(how)}."
-    try:
-        data = for_model(loaded.data if loaded.undeclared_design else loaded.with_gaps(), formula)
-        if not ((data.score == OMITTED) & data.complete(formula.variables)).any():
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """The fit of each completed data set, of which `analysed` is the last.
+
+    `drawn` has, for each covariate that was drawn, the number of persons who lacked it. Under an
+    odds ratio, `omitted_wrong` is the share of the omitted answers that were drawn wrong.
+    """
+
+    each: tuple[MixedFit, ...]
+    analysed: Dataset
+    drawn: Mapping[str, int]
+    omitted_wrong: float | None
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How a formula is fitted. With `complete_case`, no covariate is drawn."""
+
+    formula: Formula
+    method: str
+    imputing: Imputing
+    se: StandardErrors
+    complete_case: bool = False
+
+    def of_file(self, loaded: Loaded, progress: Progress | None = None) -> Fits:
+        data = loaded.data if self.method == DIRECT else loaded.with_gaps()
+        return self.of(for_model(data, self.formula), progress)
+
+    def of(self, data: Dataset, progress: Progress | None = None) -> Fits:
+        """Run the method, draw the missing covariates given its scores, and fit each result."""
+        model, fits, shifted = Model(self.formula), [], []
+        drawn = self._to_draw(data)
+        sets = completed_sets(data, model, self.method, self.imputing, None if drawn else progress)
+        for analysed in self._with_covariates(list(sets), progress) if drawn else sets:
+            fits.append(converged_fit(model, analysed, self.se))
+            shifted += [analysed] * self.imputing.shifts
+        return Fits(tuple(fits), analysed, drawn, share_wrong(data, shifted) if shifted else None)
+
+    def _to_draw(self, data: Dataset) -> dict[str, int]:
+        if self.complete_case or self.method == "complete_cases" or not incomplete(data.persons):
+            return {}
+        from itemgaps.methods.covariates import drawn_covariates  # slow to import
+
+        return drawn_covariates(data, self.formula)
+
+    def _with_covariates(self, sets: list[Dataset], progress: Progress | None) -> Iterator[Dataset]:
+        """One draw for each of several completed sets, or all draws for a single one."""
+        from itemgaps.methods.covariates import covariate_draws
+
+        total = self.imputing.imputations
+        rng = np.random.default_rng([self.imputing.seed, 1])
+        chains = (covariate_draws(scores, self.formula, rng) for scores in sets)
+        draws = (data for chain in chains for data in islice(chain, total // len(sets)))
+        for done, data in enumerate(draws, 1):
+            yield data
+            if progress:
+                progress(done, total)
+
+    def scored_wrong(self, loaded: Loaded) -> tuple[Fitting, Fits] | str:
+        """The like fit with omissions scored wrong, or else why there is none."""
+        counts = loaded.reading.responses
+        if not counts["omitted"] or self.method == "score_wrong":
+            return ""
+        if counts["omitted"] > max(_FEW_GAPS, _GAPS_PER_SCORE * counts["observed"]):
+            how = option("method", "score_wrong"), option("options", "not_reached=false")
+            return f"Most pairs are gaps. To see omissions scored wrong, use {' with '.join(how)}."
+        plain = Imputing(self.imputing.imputations, seed=self.imputing.seed)
+        fitting = replace(self, method=DIRECT, imputing=plain)
+        try:
+            data = loaded.data if loaded.undeclared_design else loaded.with_gaps()
+            data = for_model(data, self.formula)
+            fits = fitting.of(data.scored_wrong(not_reached=False))
+        except InputError as error:
+            return f"With omissions scored wrong there is no fit. {error}"
+        if not ((data.score == OMITTED) & fits.analysed.complete(self.formula.variables)).any():
             return "Omissions cannot be scored wrong for comparison: they lack covariates."
-        data = data.scored_wrong(not_reached=False)
-        return converged_fit(Model(formula), data, se), data
-    except InputError as error:
-        return f"With omissions scored wrong there is no fit. {error}"
+        omitted_only = replace(plain, options={"not_reached": False})
+        return replace(fitting, method="score_wrong", imputing=omitted_only), fits

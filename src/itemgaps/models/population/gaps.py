@@ -70,9 +70,9 @@ class Gaps:
             for equation in self.equations:
                 if done < equation.passes:
                     state.redraw(equation, rng, first=False)
-        return self._restored({e.variable.name: e.variable.completed() for e in self.equations})
+        return self.restored({e.variable.name: e.variable.completed() for e in self.equations})
 
-    def _restored(self, drawn: Table) -> Table:
+    def restored(self, drawn: Table) -> Table:
         """The given variables that have changed, with their own outliers and gaps not asked."""
         table = {**self.given, **self.modelled, **drawn}
         for variable in reversed(self.redundant):

@@ -1,0 +1,220 @@
+"""Draws of the persons' missing covariates that agree with the mixed model of the scores.
+
+Each variable's values are proposed from its regression on the others, and accepted by the model's
+own likelihood (Bartlett, Seaman, White and Carpenter 2015). So interactions, expressions and
+effects that differ between items all keep their size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
+from itemgaps.formula.matrix import grouping_factors
+from itemgaps.formula.parse import Formula
+from itemgaps.formula.syntax import names_in
+from itemgaps.formula.variables import with_expressions
+from itemgaps.methods.linear import LinearPredictor
+from itemgaps.models.mixed.posterior.sampler import Posterior
+from itemgaps.models.model import Model
+from itemgaps.models.population.gaps import Gaps
+from itemgaps.models.population.proposals import Proposals
+from itemgaps.models.population.variable import Variable
+from itemgaps.options import Count, Shifting
+
+_TOLERANCE = 0.05  # in standard errors: the fit is only where the posterior's chain starts
+_PROPOSALS = 6
+_LEFT_OF_THE_START, _AUTOCORRELATION = 0.01, 0.15
+_MOST_SWEEPS = 30
+_SCORES = ""  # a name that no column of a formula has
+_INFORMATION = 0.2  # of one response about its logit
+
+
+def covariate_imputation(
+    data: Dataset, model: Model, rng: np.random.Generator, *, imputations: Count = 5
+) -> Iterator[Dataset]:
+    """Draw the persons' missing covariates together with ability, and skip gaps in the scores."""
+    if model.formula and drawn_covariates(data, model.formula):
+        yield from islice(covariate_draws(data, model.formula, rng), imputations)
+    else:
+        yield data
+
+
+def drawn_covariates(data: Dataset, formula: Formula) -> dict[str, int]:
+    """The covariates that would be drawn, each with the number of answering persons who lack it."""
+    columns = _person_columns(data, formula)
+    gappy = [name for name, column in columns.items() if is_missing(column).any()]
+    if not gappy:
+        return {}
+    never, answered = _never_drawn(data, formula), data.count_scores() > 0
+    lacking = {name: Variable(name, columns[name], never.get(name)).missing for name in gappy}
+    return {name: n for name, rows in lacking.items() if (n := int(answered[rows].sum()))}
+
+
+def covariate_draws(data: Dataset, formula: Formula, rng: np.random.Generator) -> Iterator[Dataset]:
+    """Without end: `data` with the formula's person covariates completed, and its expressions.
+
+    Values that were not asked stay missing, and so do the levels of random intercepts.
+    """
+    chain = _Chain(data, formula, rng)
+    sweeps = chain.sweeps_to_leave(_LEFT_OF_THE_START)
+    while True:
+        for _ in range(sweeps):
+            chain.sweep()
+        yield chain.completed(chain.everyone)
+        sweeps = chain.sweeps_to_leave(_AUTOCORRELATION)
+
+
+def _computed(data: Dataset, formula: Formula) -> set[str]:
+    """The expressions whose columns the data hold. Any other is a column of the user's."""
+    present = {*data.persons, *data.items, *data.responses}
+    return {name for name, tree in formula.expressions.items() if present >= set(names_in(tree))}
+
+
+def _person_columns(data: Dataset, formula: Formula) -> Table:
+    """The person columns that the formula reads, but for the id."""
+    names = formula.columns(data.persons.keys() - _computed(data, formula))
+    ids = data.persons[data.person_id]
+    return {name: data.persons[name] for name in names if data.persons.get(name, ids) is not ids}
+
+
+def _never_drawn(data: Dataset, formula: Formula) -> dict[str, np.ndarray]:
+    grouping = formula._replace(terms=()).columns()
+    return {**data.not_asked, **dict.fromkeys(grouping, np.ones(data.n_persons, dtype=bool))}
+
+
+def _with_nested_groups(columns: Table, formula: Formula) -> Table:
+    """The columns, and a factor for each (1|country:school) of them."""
+    terms = [term for term in formula.groups if len(term) > 1 and columns.keys() >= set(term)]
+    whole = [term for term in terms if not any(is_missing(columns[name]).any() for name in term)]
+    return {**columns, **grouping_factors(whole, columns.__getitem__)}
+
+
+def _mean_residuals(data: Dataset) -> np.ndarray:
+    """Each person's mean distance from the items' means."""
+    data = data.select(data.observed)
+    means = np.bincount(data.item, data.score) / np.bincount(data.item).clip(min=1)
+    sums = np.bincount(data.person, data.score - means[data.item], data.n_persons)
+    return sums / data.count_scores().clip(min=1)
+
+
+class _Chain:
+    """Gibbs sampling: the mixed model given the covariates, then each covariate given the rest."""
+
+    def __init__(self, data: Dataset, formula: Formula, rng: np.random.Generator) -> None:
+        self.formula, self.rng = formula, rng
+        columns = _with_nested_groups(_person_columns(data, formula), formula)
+        # The first draws are from a regression on the scores, which later leave it to the model.
+        start = {**columns, _SCORES: _mean_residuals(data)}
+        self.gaps = Gaps(start, np.ones(data.n_persons), _never_drawn(data, formula))
+        self.gaps.draw(rng)
+        self.proposals = [Proposals(self.gaps, k, columns) for k in range(len(self.gaps.equations))]
+        stale = _computed(data, formula)
+        persons, responses = (
+            {name: column for name, column in table.items() if name not in stale}
+            for table in (data.persons, data.responses)
+        )
+        self.everyone = replace(data, persons=persons, responses=responses)
+        usable = data.observed & self.completed(self.everyone).complete(formula.variables)
+        self.used = self.everyone.select(usable)
+
+    def completed(self, data: Dataset) -> Dataset:
+        """`data` with the current draws."""
+        drawn = {p.variable.name: p.variable.completed() for p in self.proposals}
+        return with_expressions(data.with_person_columns(self.gaps.restored(drawn)), self.formula)
+
+    def sweeps_to_leave(self, share: float) -> int:
+        """A sweep keeps the fraction of missing information of what was before (Schafer 1997,
+        section 4.3). That may be twice the rate of gaps, if they lie at one end of ability."""
+        rates = [len(p.variable.missing) / len(p.unit) for p in self.proposals]
+        kept = np.clip(1 - (1 - max(rates, default=0.0)) ** 2, 1e-3, 0.99)
+        return min(int(np.ceil(np.log(share) / np.log(kept))), _MOST_SWEEPS)
+
+    def sweep(self) -> None:
+        if not self.proposals:
+            return
+        state = _State(self.completed(self.used), self.formula, self.rng)
+        for proposals in self.proposals:
+            variable = proposals.variable
+            move = _Move(state, proposals.unit, variable.missing)
+            for values in proposals.draw(_PROPOSALS, self.rng):
+                before = variable.current[variable.missing]
+                variable.current[variable.missing] = values
+                accepted = move.judge(self.completed(self.used), self.rng)
+                variable.current[variable.missing] = np.where(accepted, values, before)
+
+
+class _State:
+    """A draw of the mixed model's parameters and effects, and from it each response's logit."""
+
+    def __init__(self, data: Dataset, formula: Formula, rng: np.random.Generator) -> None:
+        fit = Model(formula).fit(data, "conditional", _TOLERANCE)
+        posterior = Posterior(fit, data.score)
+        self.data, self.draw = data, posterior.draw(rng, posterior.enough_sweeps)
+        self.groups = [fit.design.groups[name] for name in fit.variances]
+        self._fixed_part = formula._replace(groups=())
+        self.fixed = fit.design.terms.predict(self.draw.coefficients)
+        effects = zip(self.draw.effects, self.groups, strict=True)
+        self.logits = self.fixed + sum(effect[group.codes] for effect, group in effects)
+
+    def fixed_in(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
+        """The fixed part of these responses' logits, under other covariates."""
+        terms = LinearPredictor(data, self._fixed_part, Shifting()).terms(rows)
+        if len(terms.names) != len(self.draw.coefficients):  # a rare condition came or went
+            return np.full(len(rows), np.nan)
+        return terms.predict(self.draw.coefficients)
+
+
+class _Move:
+    """Metropolis steps for one variable, each accepted or not in every `unit` by itself.
+
+    The scores pin down a person's ability, and would refuse nearly any new covariate. So the random
+    intercept of the person (or school) takes up the change in the mean logit, as far as its prior
+    is the weaker of the two.
+    """
+
+    def __init__(self, state: _State, unit: np.ndarray, lacking: np.ndarray) -> None:
+        self.state, self.lacking, self.n_units = state, unit[lacking], unit.max() + 1
+        self.rows = np.flatnonzero(np.isin(state.data.person, lacking))
+        of_response = unit[state.data.person]
+        self.unit, self.scores = of_response[self.rows], state.data.score[self.rows]
+        within = [k for k, group in enumerate(state.groups) if _lies_within(group, of_response)]
+        # Without such an intercept, one without variance stands in.
+        self.level, self.effects, self.variance = self.unit, np.zeros(self.n_units), 1e-12
+        if within:
+            k = min(within, key=lambda k: len(state.groups[k].levels))
+            self.level = state.groups[k].codes[self.rows]
+            self.effects, self.variance = state.draw.effects[k], state.draw.variances[k]
+        self.owner = np.zeros(len(self.effects), dtype=np.intp)
+        self.owner[self.level] = self.unit
+        sizes = np.bincount(self.level, minlength=len(self.effects))
+        self.share_of_sum = 1 / (sizes + 1 / (_INFORMATION * self.variance))
+
+    def judge(self, proposed: Dataset, rng: np.random.Generator) -> np.ndarray:
+        """Whether each lacking person keeps the proposed value. The state follows."""
+        state, rows = self.state, self.rows
+        change = state.fixed_in(proposed, rows) - state.fixed[rows]
+        taken_up = np.bincount(self.level, change, len(self.effects)) * self.share_of_sum
+        before = state.logits[rows]
+        after = before + change - taken_up[self.level]
+        likelihood = (
+            self.scores * (after - before) - np.logaddexp(0, after) + np.logaddexp(0, before)
+        )
+        prior = taken_up * (self.effects - taken_up / 2) / self.variance
+        gain = np.bincount(self.unit, likelihood, self.n_units)
+        gain = gain + np.bincount(self.owner, prior, self.n_units)
+        accepted = -rng.standard_exponential(self.n_units) < gain
+        moved = accepted[self.unit]
+        state.logits[rows[moved]] = after[moved]
+        state.fixed[rows[moved]] += change[moved]
+        self.effects -= np.where(accepted[self.owner], taken_up, 0.0)
+        return accepted[self.lacking]
+
+
+def _lies_within(group: Factor, unit: np.ndarray) -> bool:
+    """Whether all responses of each level belong to one unit."""
+    owner = np.zeros(len(group.levels), dtype=unit.dtype)
+    owner[group.codes] = unit
+    return np.array_equal(owner[group.codes], unit)
