@@ -67,6 +67,8 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "analysis": {
         "mixed_model": "itemgaps.analyse.mixed_model:mixed_model",
         "subgroups": "itemgaps.analyse.subgroups:subgroups",
+        "summary": "itemgaps.analyse.summary:summary",
+        "scales": "itemgaps.analyse.summary:scales",
         "linear_regression": "itemgaps.analyse.linear_regression:linear_regression",
         "latent_regression": "itemgaps.analyse.latent_regression:latent_regression",
     },

@@ -10,7 +10,7 @@ import functools
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -31,6 +31,9 @@ Positive = Annotated[float, Gt(0)]
 Names = str | Sequence[str] | None
 """Columns: a list or comma-separated text of names, patterns (`M0*`) and ranges (`Q1:Q20`)."""
 
+Numbers = str | float | Sequence[str | float] | None
+"""A number, or a list or comma-separated text of them."""
+
 ItemModel = Literal["rasch", "2pl", "3pl", "pcm", "gpcm", "graded"]
 MIXED = "mixed"
 """As in TIMSS: the 3PL for multiple choice, and the 2PL or the GPCM for the other items."""
@@ -41,7 +44,7 @@ MOST_DRAWS = 1000
 def entries(*options: Names) -> list[str]:
     """What several options of columns hold, in one list."""
     given = [[names] if isinstance(names, str) else names for names in options if names is not None]
-    return [entry for names in given for entry in names]
+    return [entry for names in given for entry in names if entry != ""]
 
 
 def declared(
@@ -230,11 +233,12 @@ class Conditioning(Measuring):
 
 @dataclass(frozen=True)
 class Sampling(Weighting):
-    """The columns that say how the persons were sampled."""
+    """The columns that say how the persons were sampled. None is unsaid, and "" says: none."""
 
     cluster: Names = declared(
         "COLUMNS", "Sampled schools. Where ids restart: country,school.", several=True
     )
+    strata: Names = declared("COLUMNS", "The strata of the schools or persons.", several=True)
     jk_zone: str | None = declared("COLUMN", "The jackknife zone (TIMSS: JKZONE).")
     jk_rep: str | None = declared("COLUMN", "The half of the zone, 0 or 1 (TIMSS: JKREP).")
     jk_both: bool = declared("", "Two replicates a zone, as in TIMSS since 2015.", default=False)
@@ -245,11 +249,16 @@ class Sampling(Weighting):
     )
 
     def __post_init__(self) -> None:
+        for name in ("cluster", "strata", "replicates"):
+            if (given := getattr(self, name)) is not None and not entries(given):
+                object.__setattr__(self, name, "")
         cluster, zone, half, replicates, fay, factor = map(
             option, ("cluster", "jk_zone", "jk_rep", "replicates", "fay", "replicate_factor")
         )
         if sum(map(bool, (self.cluster, self.jk_zone, self.replicates))) > 1:
             raise InputError(f"Give only one of {cluster}, {zone} and {replicates}.")
+        if self.strata and (self.jk_zone or self.replicates):
+            raise InputError(f"Replicates allow for the strata already: omit {option('strata')}.")
         if bool(self.jk_zone) != bool(self.jk_rep) or (self.jk_both and not self.jk_zone):
             raise InputError(f"The jackknife needs both {zone} and {half}.")
         if (self.fay is not None) + (self.replicate_factor is not None) != bool(self.replicates):
@@ -269,9 +278,51 @@ class Sampling(Weighting):
     @property
     def labels(self) -> list[str]:
         """The columns that hold labels."""
-        return entries(self.cluster, self.jk_zone)
+        return entries(self.cluster, self.strata, self.jk_zone)
 
     @property
     def numbers(self) -> list[str]:
         """The columns that hold numbers."""
         return entries(self.weights, self.jk_rep, self.replicates)
+
+
+@dataclass(frozen=True)
+class Summarising:
+    """What a summary has beside means and SDs."""
+
+    percentiles: Numbers = declared("NUMBERS", "Percentiles, such as 5,50,95.", several=True)
+    benchmarks: Numbers = declared(
+        "NUMBERS", "Give the shares at or above these, such as 400,550.", several=True
+    )
+    pairs: bool = declared("", "Compare every group with every other.", default=False)
+    correlate: Names = declared("COLUMNS", "Correlate the outcome with these.", several=True)
+    icc: Names = declared(
+        "COLUMNS",
+        "The intraclass correlation of these schools: school or country,school.",
+        several=True,
+    )
+    logistic: bool = declared(
+        "", "Make the regression logistic, as for 'I(PV >= 550) ~ ses'.", default=False
+    )
+
+    def __post_init__(self) -> None:
+        if any(not 0 < percent < 100 for percent in self.percents):
+            raise InputError(f"{option('percentiles')} lie between 0 and 100: the median is 50.")
+        _numbers("benchmarks", self.benchmarks)
+
+    @property
+    def percents(self) -> list[float]:
+        return _numbers("percentiles", self.percentiles)
+
+    @property
+    def cuts(self) -> list[float]:
+        return _numbers("benchmarks", self.benchmarks)
+
+
+def _numbers(name: str, given: Numbers) -> list[float]:
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = [text for part in parts if part is not None for text in str(part).split(",") if text]
+    with suppress(ValueError):
+        if all(map(math.isfinite, numbers := list(dict.fromkeys(map(float, texts))))):
+            return numbers
+    raise InputError(f"{option(name)} takes numbers, such as 5,50,95, and not {','.join(texts)}.")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from itemgaps.analyse.survey import weighted_means
+from itemgaps.analyse.survey.groups import weighted_means
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import as_factor

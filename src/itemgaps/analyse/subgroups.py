@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.analyse.survey import GroupMeans, group_means, regression
+from itemgaps.analyse.survey.estimator import Statistics
+from itemgaps.analyse.survey.groups import Groups
+from itemgaps.analyse.survey.regression import linear
 from itemgaps.data.dataset import ABILITY, Dataset, Factor
 from itemgaps.data.estimates import Estimates, Kind
 from itemgaps.data.layout import select_columns
@@ -43,7 +45,9 @@ def subgroups(
         of_design = select_columns([*sampling.labels, *sampling.numbers], data.persons)
         variables = [name for name in data.background_names if name not in of_design]
     data = with_outcome(sampled(data.without_responses(), sampling), ABILITY)
-    rows = list(_groups(["overall"], subgroup_means(data, ABILITY)))
+    everyone = Groups.everyone(data.n_persons, data.sampling)
+    ability = np.asarray(data.persons[ABILITY])
+    rows = list(_groups(["overall"], everyone, *everyone.means_and_sds(ability)))
     for name, column in data.background(variables).items():
         rows += _levels(data, name, column) if isinstance(column, Factor) else [_slope(data, name)]
     names, kinds, estimates, variances, df = zip(*rows, strict=True)
@@ -59,27 +63,22 @@ def with_outcome(data: Dataset, outcome: str) -> Dataset:
     return data.select_persons(known)
 
 
-def subgroup_means(data: Dataset, outcome: str, groups: Factor | None = None) -> GroupMeans:
-    """The outcome of everyone, or in each level of `groups` and last among those without one."""
-    values = np.asarray(data.persons[outcome])
-    if groups is None:
-        return group_means(values, np.zeros(len(values), dtype=np.intp), 1, data.sampling)
-    count = len(groups.levels)
-    group = np.where(groups.codes < 0, np.intp(count), groups.codes)
-    return group_means(values, group, count + 1, data.sampling)
-
-
-def _groups(labels: list[str], found: GroupMeans) -> Iterator[_Row]:
+def _groups(
+    labels: list[str], groups: Groups, means: Statistics, sds: np.ndarray
+) -> Iterator[_Row]:
     for k, label in enumerate(labels):
-        yield _Row(f"n[{label}]", "size", found.n[k])
-        yield _Row(f"mean[{label}]", "mean", *(part[k] for part in found.means))
-        yield _Row(f"sd[{label}]", "sd", found.sd[k])
+        yield _Row(f"n[{label}]", "size", groups.n[k])
+        yield _Row(f"mean[{label}]", "mean", *(part[k] for part in means))
+        yield _Row(f"sd[{label}]", "sd", sds[k])
 
 
 def _levels(data: Dataset, name: str, column: Factor) -> Iterator[_Row]:
-    found, last = subgroup_means(data, ABILITY, column), len(column.levels) - 1
-    yield from _groups([f"{name}={level}" for level in (*column.levels, "missing")], found)
-    yield _Row(f"difference[{name}]", "difference", *(part[last] for part in found.differences(0)))
+    groups, ability = Groups.of(column, data.sampling), np.asarray(data.persons[ABILITY])
+    means, sds = groups.means_and_sds(ability)
+    labels = [f"{name}={level}" for level in (*column.levels, "missing")]
+    yield from _groups(labels, groups, means, sds)
+    ends = groups.differences(ability, np.array([[len(column.levels) - 1], [0]]), means)
+    yield _Row(f"difference[{name}]", "difference", *(part[0] for part in ends))
 
 
 def _slope(data: Dataset, name: str) -> _Row:
@@ -88,5 +87,5 @@ def _slope(data: Dataset, name: str) -> _Row:
     values, ability = np.asarray(data.persons[name]), np.asarray(data.persons[ABILITY])
     if len(values) < 3 or not np.ptp(values):
         return _Row(f"slope[{name}]", "coefficient", np.nan)
-    line = regression(ability, np.column_stack([np.ones(len(values)), values]), data.sampling)
+    line = linear(ability, np.column_stack([np.ones(len(values)), values]), data.sampling)
     return _Row(f"slope[{name}]", "coefficient", *(part[1] for part in line))

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.layout import Layout, listed
-from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
 from itemgaps.files.gap_tables import gap_tables
 from itemgaps.files.load import load
-from itemgaps.files.outputs import Outputs
+from itemgaps.files.outputs import Outputs, check_plot_name
 from itemgaps.files.read_as import Reading
 from itemgaps.options import Names, takes
 from itemgaps.result import Block, Result
@@ -23,7 +22,6 @@ from itemgaps.result import Block, Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PLOT_FORMATS = (".png", ".svg", ".pdf")
 _TABLES = ("items", "persons", "groups", "background")
 _BANDS = {"none": 0, "up to 10%": 0.1, "up to 25%": 0.25, "up to 50%": 0.5, "over 50%": 1 - 1e-9}
 _BAR_WIDTH = 40
@@ -45,8 +43,7 @@ def describe(
 
     >>> itemgaps.describe(itemgaps.example(), by="female", omitted=9, not_reached=6).items
     """
-    if plot and Path(plot).suffix.lower() not in _PLOT_FORMATS:
-        raise InputError(f"The name {plot} must end in one of {', '.join(_PLOT_FORMATS)}.")
+    check_plot_name(plot)
     loaded = load(
         data, layout, columns=by, labels=listed(by), partial_credit=True, every_column=True
     )

@@ -1,58 +1,126 @@
-"""Subgroup means, differences and regressions over plausible values or imputations."""
+"""A report's statistics, pooled over plausible values or imputations."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from itemgaps.analyse.linear_regression import linear_formula
+from itemgaps.analyse.linear_regression import person_formula
+from itemgaps.analyse.tables import Tables
+from itemgaps.api.summary_files import TITLES, SummaryFiles
 from itemgaps.data.layout import Layout
-from itemgaps.files.draws import Request, read_draws, tables_of
-from itemgaps.options import Names, Sampling, takes
-from itemgaps.own_data.summary import analyse_draw, pooled
+from itemgaps.errors import InputError
+from itemgaps.files.draws import readers, tables_of
+from itemgaps.files.summary_request import Request
+from itemgaps.options import Names, Sampling, Summarising, takes
+from itemgaps.own_data.summary import pooled
 from itemgaps.result import Block, Progress, Result
-from itemgaps.wording import some
+from itemgaps.wording import option, some
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STATISTIC = {
+    "means": "mean",
+    "differences": "difference",
+    "regression": "coefficient",
+    "correlations": "correlation",
+}
 
 
-@takes(sampling=Sampling, layout=Layout)
+@takes(summarising=Summarising, sampling=Sampling, layout=Layout)
 def summarise(
     data: Any,
     values: Names = None,
     *,
     by: Names = None,
     formula: str | None = None,
+    reverse: Names = None,
     first_only: bool = False,
+    out: str | Path | None = None,
+    plot: str | Path | None = None,
     progress: Progress | None = None,
+    summarising: Summarising,
     sampling: Sampling,
     layout: Layout,
 ) -> Summary:
-    """Pool the mean of an outcome, its means `by` groups, and a regression `formula`.
+    """Pool an outcome's mean and distribution, overall and `by` groups, and a regression `formula`.
 
-    `data` is a table whose `values` are plausible values (PV1, PV2, ... by default), or the
-    tables of `impute`, whose outcome is each person's mean `score` by default. Standard errors
-    follow `cluster`, TIMSS's `jk_zone` and `jk_rep`, or `replicates` with `fay` as in PISA.
-    `first_only` takes the sampling variance from the first draw alone.
+    `data` is a table whose `values` are plausible values (those of `pv` by default), or the
+    tables of `impute`, whose outcome is each person's mean `score` by default. With `scales` it is
+    each scale's total, for which the items in `reverse` are turned round.
 
-    >>> itemgaps.summarise(plausible_values, by="female", weights="weight", cluster="school")
+    The file's own weights, replicates and schools are used unless others are named: `cluster` and
+    `strata`, TIMSS's `jk_zone` and `jk_rep`, or `replicates` with `fay` as in PISA. "" turns one
+    off. `first_only` takes the sampling variance from the first draw alone. `out` is a folder for
+    the tables as CSV and LaTeX, or one file for all, and `plot` a .png, .svg or .pdf file.
+
+    >>> itemgaps.summarise(plausible_values, by="female", weights="weight", percentiles=[5, 95])
     """
-    request = Request(values, by, linear_formula(formula) if formula else None, sampling)
-    if isinstance(data, Result) and layout == Layout():
-        layout = getattr(data, "layout", layout)  # imputations know their tables' layout
-    tables, outcomes, analysed = tables_of(data), [], []
-    for draw in read_draws(tables, request, layout):
-        outcomes.append(draw.outcome)
-        analysed.append(analyse_draw(draw, request.formula))
+    if summarising.logistic and not formula:
+        raise InputError(f"{option('logistic')} needs a {option('formula', 'I(PV > 0) ~ ses')}.")
+    parsed = person_formula(formula, summarising.logistic) if formula else None
+    request = Request(values, by, parsed, reverse, summarising, sampling)
+    if isinstance(data, Result):  # imputations know their tables' layout
+        layout = _merged(layout, getattr(data, "layout", layout))
+    tables = tables_of(data)
+    files = SummaryFiles(out, plot, [*tables, layout.item_table, layout.person_table, layout.key])
+    analysed: dict[int, list[Tables]] = defaultdict(list)
+    for done, reader in enumerate(readers(tables, request, layout), 1):
+        for place, design in enumerate(reader.designs):
+            analysed[place] += [Tables(draw, parsed, summarising) for draw in reader.draws(design)]
         if progress and len(tables) > 1:
-            progress(len(analysed), len(tables))
-    return Summary(list(dict.fromkeys(outcomes)), len(analysed), *pooled(analysed, first_only))
+            progress(min(done, len(tables)), len(tables))
+    outcome = [name for columns in reader.outcomes.values() for name in columns]
+    result = None
+    for place, design in reversed(list(enumerate(reader.designs))):
+        notes = [*(() if place else reader.notes()), *design.notes]
+        result = _summary(outcome, analysed[place], notes, first_only, summarising, result)
+    assert result
+    files.write(result)
+    return result
+
+
+def _merged(said: Layout, own: Layout) -> Layout:
+    """A result's own layout, but for what the user says."""
+    given = {
+        f.name: value for f in fields(said) if (value := getattr(said, f.name)) is not f.default
+    }
+    return Layout(**vars(own) | given)
+
+
+def _summary(
+    outcome: list[str],
+    draws: list[Tables],
+    notes: list[str],
+    first_only: bool,
+    asked: Summarising,
+    alternative: Summary | None,
+) -> Summary:
+    tables, more = pooled(draws, first_only)
+    if tables["means"]["outcome"].nunique() == 1:
+        for name in tables.keys() - {"correlations"}:
+            tables[name] = tables[name].drop(columns="outcome", errors="ignore")
+    if asked.logistic:
+        tables["regression"]["odds_ratio"] = np.exp(tables["regression"]["estimate"])
+    notes = list(dict.fromkeys([*notes, *more]))
+    return Summary(outcome, len(draws), **tables, notes=notes, alternative=alternative)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Result):
-    """Pooled `means`, `differences` from each variable's first level, and the `regression`."""
+    """The pooled tables, of which those that were not asked for are empty.
+
+    `distribution` has the SDs, percentiles and shares at benchmarks, and `variances` those between
+    and within schools with their intraclass correlation. Where the sampling design is in doubt,
+    `alternative` is the summary under the fuller one.
+    """
 
     outcome: list[str]
     draws: int
@@ -60,24 +128,53 @@ class Summary(Result):
     differences: pd.DataFrame
     regression: pd.DataFrame
     notes: list[str]
+    distribution: pd.DataFrame
+    correlations: pd.DataFrame
+    variances: pd.DataFrame
+    scales: pd.DataFrame
+    alternative: Summary | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that have rows, by name."""
+        return {name: table for name in TITLES if len(table := getattr(self, name))}
+
+    @property
+    def table_note(self) -> str:
+        """What a table that stands alone must say of the outcome and the design."""
+        design = [note for note in self.notes if note.startswith(("Standard errors", "Weights"))]
+        return " ".join([self._heading, *design])
+
+    @property
+    def _heading(self) -> str:
+        over = f", pooled over {self.draws} draws" if self.draws > 1 else ""
+        names = self.means["outcome"].unique().tolist() if "outcome" in self.means else self.outcome
+        return f"Outcome: {some(names, 5)}{over}."
 
     def tidy(self) -> pd.DataFrame:
-        """All three tables, told apart by `statistic`."""
-        tables = {
-            "mean": self.means,
-            "difference": self.differences,
-            "coefficient": self.regression,
-        }
-        stacked = pd.concat({k: t for k, t in tables.items() if len(t)}, names=["statistic"])
-        return stacked.reset_index("statistic").reset_index(drop=True)
+        """All the tables, whose rows are told apart by `statistic`."""
+        parts = [
+            table.assign(statistic=_STATISTIC[name]) if name in _STATISTIC else table
+            for name, table in self.tables().items()
+        ]
+        stacked = pd.concat(parts, ignore_index=True)
+        return stacked[["statistic", *stacked.columns.drop("statistic")]]
+
+    def plot(self) -> Figure:
+        """The groups' means with their 95% intervals."""
+        from itemgaps.report.charts.groups import group_figure
+
+        return group_figure(self.means, self.alternative and self.alternative.means)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return vars(self) | {"alternative": self.alternative and self.alternative.to_dict()}
 
     def blocks(self) -> Iterator[Block]:
-        over = f", pooled over {self.draws} draws" if self.draws > 1 else ""
-        yield "\n".join([f"Outcome: {some(self.outcome, 5)}{over}.", *self.notes])
-        for title in ("Means", "Differences", "Regression"):
-            if len(table := getattr(self, title.lower())):
-                yield title
-                yield table
+        yield from self._page(self._heading)
+        if self.alternative:
+            yield from self.alternative._page("THE SECOND RESULT")
+
+    def _page(self, heading: str) -> Iterator[Block]:
+        yield "\n".join([heading, *self.notes])
+        for name, table in self.tables().items():
+            yield TITLES[name]
+            yield table.drop(columns="sd", errors="ignore")

@@ -15,6 +15,7 @@ from itemgaps.options import (
     Measuring,
     Sampling,
     Shifting,
+    Summarising,
     Weighting,
 )
 
@@ -127,7 +128,7 @@ def impute(
     """
 
 
-@data_command(Sampling, Layout, progress="Summarising")
+@data_command(Summarising, Sampling, Layout, progress="Summarising")
 def summarise(
     data: Annotated[
         list[Path],
@@ -137,20 +138,31 @@ def summarise(
         list[str] | None,
         _columns("The outcome: plausible values ('ASMMAT0*'), a column, score or total."),
     ] = None,
-    by: Annotated[list[str] | None, _columns("Give means for the groups of each.")] = None,
-    formula: Annotated[str | None, _formula("A regression, such as 'PV ~ ses'.")] = None,
+    by: Annotated[
+        list[str] | None, _columns("Groups: female,books, or crossed 'country*female', or 'ses>0'.")
+    ] = None,
+    formula: Annotated[
+        str | None, _formula("A regression, such as 'PV ~ ses' or 'PV ~ ses + (1|school)'.")
+    ] = None,
+    reverse: Annotated[list[str] | None, _columns("A scale's items to turn round.")] = None,
+    out: Annotated[
+        Path | None,
+        _folder("A folder for the tables as CSV and LaTeX, or one .csv, .xlsx or .tex."),
+    ] = None,
+    plot: Annotated[Path | None, _file("Draw the groups' means, as .png, .svg or .pdf.")] = None,
     first_only: Annotated[
         bool, Option("--first-only", help="Take the sampling variance from the first draw alone.")
     ] = False,
 ) -> None:
-    """Pool means and regressions over plausible values or imputations.
+    """Pool a report's statistics over plausible values or imputations.
 
-    The outcome is PV1, PV2, ... in a file from `pv`, and each person's mean score in the files
-    from `impute`. For example:
+    The outcome is the plausible values in a file from `pv`, and each person's mean score or each
+    scale's total in the files from `impute`. The file's weights, replicates and schools are used
+    unasked; an empty value, as in --weights '', turns one off. For example:
 
-        itemgaps summarise pv.csv --by female,books --weights weight --cluster school
-        itemgaps summarise timss.sav --values 'ASMMAT0*' --by ITSEX --weights TOTWGT \\
-            --jk-zone JKZONE --jk-rep JKREP --jk-both
+        itemgaps summarise pv.csv --by female,books --weights weight
+        itemgaps summarise timss.sav --values 'ASMMAT0*' --by ITSEX \\
+            --percentiles 5,50,95 --benchmarks 400,550 --icc IDSCHOOL --out tables
     """
 
 

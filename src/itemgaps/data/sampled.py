@@ -6,7 +6,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, is_missing
 from itemgaps.data.layout import select_columns
-from itemgaps.data.sampling import SamplingDesign
+from itemgaps.data.sampling import SamplingDesign, replicate_units
 from itemgaps.errors import InputError
 from itemgaps.options import Sampling
 from itemgaps.wording import counted, option, some
@@ -29,17 +29,29 @@ def sampled(data: Dataset, sampling: Sampling) -> Dataset:
         return data
     data = data.select_persons(has_weight(data, sampling.weights))
     weights = _weights(data, sampling.weights) if sampling.weights else None
-    if sampling.cluster:
-        design = SamplingDesign(
-            weights, _labels(data, select_columns(sampling.cluster, data.persons))
-        )
-    elif sampling.jk_zone:
+    if sampling.jk_zone:
         design = _jackknife(data, sampling, np.ones(data.n_persons) if weights is None else weights)
     elif sampling.replicates:
         design = _replicated(data, sampling, weights)
     else:
-        design = SamplingDesign(weights)
+        design = _clustered(data, sampling, weights)
     return replace(data, sampling=design)
+
+
+def _clustered(data: Dataset, sampling: Sampling, weights: np.ndarray | None) -> SamplingDesign:
+    """Any clusters, which must each lie in one of any strata."""
+    inner, outer = (
+        select_columns(n or (), data.persons) for n in (sampling.cluster, sampling.strata)
+    )
+    clusters = _units(data, inner) if inner else None
+    strata = _labels(data, outer) if outer else None
+    if clusters is not None and outer and _labels(data, [*outer, *inner]).max() > clusters.max():
+        both = option("cluster", ",".join(dict.fromkeys([*outer, *inner])))
+        raise InputError(
+            f"A cluster of {some(inner)} lies in several strata of {some(outer)}. If the ids "
+            f"restart in each stratum, use {both}. Otherwise these are not the sample's strata."
+        )
+    return SamplingDesign(weights, clusters, strata=strata)
 
 
 def _jackknife(data: Dataset, sampling: Sampling, weights: np.ndarray) -> SamplingDesign:
@@ -47,7 +59,7 @@ def _jackknife(data: Dataset, sampling: Sampling, weights: np.ndarray) -> Sampli
 
     With `jk_both`, each zone has a second replicate with the halves exchanged.
     """
-    zone, half = _labels(data, [str(sampling.jk_zone)]), _weights(data, str(sampling.jk_rep))
+    zone, half = _units(data, [str(sampling.jk_zone)]), _weights(data, str(sampling.jk_rep))
     if not np.isin(half, (0, 1)).all():
         raise InputError(f"{option('jk_rep', sampling.jk_rep)} must be 0 or 1 for every person.")
     if (zones := zone.max() + 1) > MOST_ZONES:
@@ -56,7 +68,7 @@ def _jackknife(data: Dataset, sampling: Sampling, weights: np.ndarray) -> Sampli
     replicates = np.repeat(weights[:, np.newaxis], zones * len(doubled), axis=1)
     for k, members in enumerate(doubled):
         replicates[np.arange(len(zone)), k * zones + zone] *= 2 * members
-    return SamplingDesign(weights, replicates=replicates, factor=1 / len(doubled))
+    return SamplingDesign(weights, 2 * zone + (half == 1), replicates, 1 / len(doubled))
 
 
 def _replicated(data: Dataset, sampling: Sampling, weights: np.ndarray | None) -> SamplingDesign:
@@ -65,7 +77,7 @@ def _replicated(data: Dataset, sampling: Sampling, weights: np.ndarray | None) -
         raise InputError(f"{option('replicates')} must name at least two replicate weights.")
     factor = sampling.replicate_factor or 1 / (len(names) * (1 - (sampling.fay or 0)) ** 2)
     replicates = np.column_stack([_weights(data, name) for name in names])
-    return SamplingDesign(weights, replicates=replicates, factor=factor)
+    return SamplingDesign(weights, replicate_units(replicates, weights), replicates, factor)
 
 
 def _weights(data: Dataset, name: str) -> np.ndarray:
@@ -88,6 +100,10 @@ def _labels(data: Dataset, names: list[str]) -> np.ndarray:
         values = column.codes if isinstance(column, Factor) else column
         found, codes = np.unique(values, return_inverse=True)
         label = np.unique(label * len(found) + codes, return_inverse=True)[1]
-    if not label.any():
+    return label
+
+
+def _units(data: Dataset, names: list[str]) -> np.ndarray:
+    if not (label := _labels(data, names)).any():
         raise InputError(f"{some(names)} has one value only, which gives no standard errors.")
     return label

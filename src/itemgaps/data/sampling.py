@@ -6,36 +6,43 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+_CLEAR_CHANGE = 0.25  # of a person's largest; smaller ones are adjustments for non-response
+
 
 @dataclass(frozen=True, eq=False)
 class SamplingDesign:
-    """Persons sampled independently, in `clusters`, or as `replicates` describe.
+    """Persons sampled independently or in `clusters`, within any `strata`, or as `replicates` say.
 
-    `weights` and `clusters` have a value a person, and `replicates` a row of weights. The sampling
-    variance is `factor` times the sum of the squared deviations of the replicates' estimates from
-    the full sample's.
+    `weights`, `clusters` and `strata` have a value a person, and `replicates` a row of weights. The
+    sampling variance is `factor` times the sum of the squared deviations of the replicates'
+    estimates from the full sample's. Beside replicates, `clusters` only serve to count the degrees
+    of freedom.
     """
 
     weights: np.ndarray | None = None
     clusters: np.ndarray | None = None
     replicates: np.ndarray | None = None
     factor: float = 1.0
+    strata: np.ndarray | None = None
 
     def __getitem__(self, persons: np.ndarray) -> SamplingDesign:
+        if persons.dtype == bool and persons.all():
+            return self
         arrays = {name: a[persons] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         return replace(self, **arrays)
 
     @property
     def independent(self) -> bool:
-        return self.clusters is None and self.replicates is None
-
-    def df(self, independent: np.ndarray | int) -> np.ndarray:
-        """The complete-data degrees of freedom, given those of independent persons."""
-        if self.replicates is not None:
-            return np.minimum(independent, self.replicates.shape[1])
-        if self.clusters is not None:
-            return np.minimum(independent, len(np.unique(self.clusters)) - 1)
-        return np.asarray(independent)
+        return self.clusters is None and self.replicates is None and self.strata is None
 
 
 SIMPLE_RANDOM = SamplingDesign()
+
+
+def replicate_units(replicates: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """A number from 0 for the persons whose weights the same replicates raise, and lower."""
+    change = replicates - (1 if weights is None else weights[:, None])
+    least = _CLEAR_CHANGE * np.maximum(change.max(axis=1), -change.min(axis=1))[:, None]
+    signs = np.packbits(np.hstack([change > least, change < -least]), axis=1)
+    patterns = np.ascontiguousarray(signs).view(f"V{signs.shape[1]}")[:, 0]
+    return np.unique(patterns, return_inverse=True)[1]

@@ -22,6 +22,8 @@ Name: TypeAlias = str | os.PathLike[str]
 Content: TypeAlias = pd.DataFrame | Callable[[Path], object] | None
 """A table, or a function that writes to the path that it is given."""
 
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+
 
 class Outputs:
     """Files that are replaced together or not at all. Making the set checks every path.
@@ -82,6 +84,11 @@ class Outputs:
                     write_cells(content, scratch[path], like)
                 elif path and content:
                     content(scratch[path])
+
+
+def check_plot_name(plot: Name | None) -> None:
+    if plot and Path(plot).suffix.lower() not in _PLOT_FORMATS:
+        raise InputError(f"The name {plot} must end in one of {', '.join(_PLOT_FORMATS)}.")
 
 
 def _check_distinct(paths: Sequence[Path]) -> None:

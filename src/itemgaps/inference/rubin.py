@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+_FEW_DF = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
@@ -44,3 +46,17 @@ def rubin(estimates: ArrayLike, variances: ArrayLike, df_complete: ArrayLike = n
         increase = share / (1 - share)
     fraction = share + (1 - share) * 2 / (df + 3)
     return Pooled(draws.mean(axis=0), within, between, total, increase, df, fraction)
+
+
+def interval_df(pooled: Pooled, draws: int, df_complete: ArrayLike) -> np.ndarray:
+    """The degrees of freedom of an interval around a pooled estimate.
+
+    Barnard and Rubin's are far too few where the complete data have few: 2 become 1.2 even if all
+    draws are equal, and a 95% interval covers 99%. There they are Satterthwaite's for the sum of
+    the two variances, and at most the complete data's.
+    """
+    nu = np.asarray(df_complete, dtype=float)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.where(pooled.total > 0, 1 - pooled.within / pooled.total, 0)
+        summed = 1 / (share**2 / max(draws - 1, 1) + (1 - share) ** 2 / nu)
+    return np.where(nu < _FEW_DF, np.minimum(nu, summed), pooled.df)

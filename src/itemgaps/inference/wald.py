@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from itemgaps.data.estimates import Estimates
-from itemgaps.inference.rubin import rubin
+from itemgaps.inference.rubin import interval_df, rubin
 
 _UPPER = 0.975
 
@@ -40,10 +40,12 @@ def pooled_wald(
 
     `df` are the complete data's. Several draws add the fraction of missing information.
     """
-    pooled = rubin(estimates, variances, np.inf if df is None else df)
-    if len(np.asarray(estimates)) == 1:
+    draws, complete = len(np.asarray(estimates)), np.inf if df is None else df
+    pooled = rubin(estimates, variances, complete)
+    if draws == 1:
         return wald(pooled.estimate, pooled.se, df)
-    return wald(pooled.estimate, pooled.se, pooled.df) | {"fmi": pooled.fraction_missing}
+    tests = wald(pooled.estimate, pooled.se, interval_df(pooled, draws, complete))
+    return tests | {"fmi": pooled.fraction_missing}
 
 
 def pooled_table(draws: Sequence[Estimates]) -> pd.DataFrame:

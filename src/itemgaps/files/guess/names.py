@@ -20,7 +20,8 @@ PERSON = _id_of(
 ITEM = _id_of("item", "question", "task", "problem", "exercise")
 COUNTRY = _id_of("country", "cntry", "cnt", "cty")
 CLASS = _id_of("class(room)?")
-SCHOOL = re.compile(rf"{_id_of('sch(ool)?').pattern}|{CLASS.pattern}|{COUNTRY.pattern}", re.I)
+A_SCHOOL = _id_of("sch(ool)?")
+SCHOOL = re.compile(rf"{A_SCHOOL.pattern}|{CLASS.pattern}|{COUNTRY.pattern}", re.I)
 _REGION = _id_of(
     *("nation", "land", "state", "region", "province", "canton", "county", "district", "site")
 )

@@ -58,9 +58,10 @@ def _sampling(data: Dataset) -> dict[str, np.ndarray]:
                 raise InputError(f"sampling.{name} must have a row for each person.")
             if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
                 raise InputError(f"sampling.{name} must be finite, 0 or more, and not all 0.")
-    if design.clusters is not None:
-        ids = _numbers(design.clusters, "sampling.clusters", data.n_persons)
-        arrays["clusters"] = np.unique(ids, return_inverse=True)[1]
+    for name in ("clusters", "strata"):
+        if getattr(design, name) is not None:
+            ids = _numbers(getattr(design, name), f"sampling.{name}", data.n_persons)
+            arrays[name] = np.unique(ids, return_inverse=True)[1]
     return arrays
 
 
@@ -120,7 +121,7 @@ def to_dataset(record: Record) -> Dataset:
         return data
     given = {name: arrays[name] for name in about["optional"]}.get
     sampling = SamplingDesign(
-        given("weights"), given("clusters"), given("replicates"), about["factor"]
+        given("weights"), given("clusters"), given("replicates"), about["factor"], given("strata")
     )
     scale = Factor(arrays["scale"], tuple(about["scale"])) if about["scale"] else None
     return replace(data, sampling=sampling, categories=given("categories"), scale=scale)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from itemgaps.inference.measures import column_means
-from itemgaps.inference.rubin import rubin
+from itemgaps.inference.rubin import interval_df, rubin
 from itemgaps.study.records import Record
 from itemgaps.study.stages.batch import Batch
 from itemgaps.study.stages.named_rows import NamedRows, stack
@@ -57,9 +57,10 @@ def _pooled(
     for draws in set(fits.tolist()) - {0}:
         alike = fits == draws
         rows = first_fit[alike] + np.arange(draws)[:, None]
-        pooled = rubin(estimates[rows], variances[rows], df[rows].min(axis=0))
-        for name, result in results.items():
-            result[alike] = getattr(pooled, name)
+        complete = df[rows].min(axis=0)
+        pooled = rubin(estimates[rows], variances[rows], complete)
+        results["estimate"][alike], results["se"][alike] = pooled.estimate, pooled.se
+        results["df"][alike] = interval_df(pooled, draws, complete)
     return results
 
 

@@ -1,0 +1,222 @@
+"""Means, differences, SDs, percentiles and correlations in groups of persons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from itemgaps.analyse.survey.estimator import Statistic, Statistics, over_design
+from itemgaps.analyse.survey.support import NO_SUPPORT, Rows, Support, remembered, support_of
+from itemgaps.analyse.survey.units import summing, units_of
+from itemgaps.data.dataset import Factor
+from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
+
+_STEP = 1e-30  # of the complex-step derivative, which loses no digits to a difference
+_TIE = 1 - 1e-12  # lets a sum of weights that is exactly a percentile's share count as such
+_WINDOW = 1.3  # times the SD of being below a percentile, over the cube root of n, to either side
+
+
+def weighted_means(
+    values: np.ndarray, group: np.ndarray, count: int, weights: np.ndarray | None
+) -> np.ndarray:
+    """The mean of `values` in each of `count` groups; NaN for one without members."""
+    return Groups(group, count, SamplingDesign(weights)).averages(values)
+
+
+class Groups:
+    """Persons who each have a `group` below `count`, and a weight above 0.
+
+    A statistic has a value for every group, which is NaN for one without members.
+    """
+
+    def __init__(self, group: np.ndarray, count: int, design: SamplingDesign = SIMPLE_RANDOM):
+        self.group, self.count, self.design = group, count, design
+        self.n = np.bincount(group, minlength=count)
+        totals = self.n if design.weights is None else np.bincount(group, design.weights, count)
+        self._totals = np.where(totals > 0, totals, np.nan)
+
+    @classmethod
+    def of(cls, factor: Factor, design: SamplingDesign) -> Groups:
+        """A group for each level, and last one of the persons without a level."""
+        count = len(factor.levels)
+        return cls(np.where(factor.codes < 0, np.intp(count), factor.codes), count + 1, design)
+
+    @classmethod
+    def everyone(cls, persons: int, design: SamplingDesign) -> Groups:
+        return cls(np.zeros(persons, dtype=np.intp), 1, design)
+
+    def averages(self, values: np.ndarray) -> np.ndarray:
+        """The weighted means, without variances."""
+        return np.bincount(self.group, self._weighted(values), self.count) / self._totals
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        return values - self.averages(values)[self.group]
+
+    def means_and_sds(self, values: np.ndarray) -> tuple[Statistics, np.ndarray]:
+        """The means, and beside them the samples' SDs with the divisor n - 1."""
+        means = self.averages(values)
+        residuals = values - means[self.group]
+        sds = np.sqrt(self.averages(residuals**2) * self._bessel)
+        if self.design.independent and self.design.weights is None:
+            return Statistics(means, sds**2 / self._totals, self.support.df), sds
+        return self._estimated(self._mean(means, residuals)), sds
+
+    def means(self, values: np.ndarray) -> Statistics:
+        return self.means_and_sds(values)[0]
+
+    def differences(
+        self, values: np.ndarray, pairs: np.ndarray, means: Statistics | None = None
+    ) -> Statistics:
+        """The mean of each group in `pairs[0]` less that of the one in `pairs[1]`."""
+        means = means or self.means(values)
+        if self.design.independent:
+            return _welch(means, pairs)
+        mean = self._mean(means.estimates, values - means.estimates[self.group])
+        lacking = np.isnan(self.support.scale)[pairs].any(axis=0)
+        scale, df = self._support(pairs.T, [1, -1])
+        return over_design(mean, self.design, Support(np.where(lacking, np.nan, scale), df), pairs)
+
+    def sds(self, values: np.ndarray) -> Statistics:
+        """The SDs whose divisor is the sum of the weights, as the assessments report them."""
+        x = self.centred(values)
+        return self.of_means([x, x * x], lambda m: np.sqrt(m[1] - m[0] ** 2))
+
+    def correlations(self, one: np.ndarray, other: np.ndarray) -> Statistics:
+        def correlation(m: np.ndarray) -> np.ndarray:
+            return (m[2] - m[0] * m[1]) / np.sqrt((m[3] - m[0] ** 2) * (m[4] - m[1] ** 2))
+
+        x, y = self.centred(one), self.centred(other)
+        return self.of_means([x, y, x * y, x * x, y * y], correlation)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def of_means(
+        self, columns: Sequence[np.ndarray], function: Callable[[np.ndarray], np.ndarray]
+    ) -> Statistics:
+        """A smooth `function` of the columns' means, which it gets along its first axis."""
+        means = np.array([self.averages(column) for column in columns])
+
+        def influence() -> np.ndarray:
+            steps = 1j * _STEP * np.eye(len(means))[:, :, None]
+            slopes = (function(means + step).imag / _STEP for step in steps)
+            parts = zip(slopes, columns, means, strict=True)
+            return self._share(sum(d[self.group] * (x - m[self.group]) for d, x, m in parts))
+
+        def reweighted(replicates: np.ndarray) -> np.ndarray:
+            return function(np.array([self._replicated(x, replicates) for x in columns]))
+
+        return self._estimated(Statistic(function(means), influence, reweighted, self.group))
+
+    def percentiles(self, values: np.ndarray, shares: Sequence[float]) -> list[Statistics]:
+        """For each share, the smallest value at which the weights' sum reaches it.
+
+        Without replicates the error is that of the share below, times the slope of the quantiles
+        (Woodruff 1952). Where those do not vary, as with whole numbers, there is no variance.
+        """
+        order = np.lexsort((values, self.group))
+        members = np.split(order, np.cumsum(self.n)[:-1])
+        weights = self._weighted(np.ones(len(values)))[:, None]
+
+        def quantiles(by: np.ndarray, at: np.ndarray) -> np.ndarray:
+            own = zip(members, at.T, strict=True)
+            return np.stack([_quantiles(values[rows], by[rows], p) for rows, p in own], axis=-1)
+
+        wanted = np.outer(shares, np.ones(self.count))
+        reach = _WINDOW * np.sqrt(wanted * (1 - wanted)) / np.cbrt(self.n.clip(1))
+        low, high = (wanted - reach).clip(0), (wanted + reach).clip(max=1)
+        found, below, above = np.split(quantiles(weights, np.vstack([wanted, low, high]))[:, 0], 3)
+        slopes, replicates = (above - below) / (high - low), self.design.replicates
+        again = [None] * len(found) if replicates is None else quantiles(replicates, wanted)
+        return [
+            self._percentile(values, *parts) for parts in zip(found, slopes, again, strict=True)
+        ]
+
+    def _percentile(
+        self, values: np.ndarray, found: np.ndarray, slope: np.ndarray, replicated: np.ndarray
+    ) -> Statistics:
+        def influence() -> np.ndarray:
+            return self._share(self.centred(values > found[self.group])) * slope[self.group]
+
+        fit = self._estimated(Statistic(found, influence, lambda _: replicated, self.group))
+        return fit._replace(variances=np.where(fit.variances > 0, fit.variances, np.nan))
+
+    def _estimated(self, statistic: Statistic) -> Statistics:
+        return over_design(statistic, self.design, self.support)
+
+    def _mean(self, means: np.ndarray, residuals: np.ndarray) -> Statistic:
+        """The linearised ratio (Lumley 2010, sec. 2.1)."""
+
+        def reweighted(replicates: np.ndarray) -> np.ndarray:
+            return means + self._replicated(residuals, replicates)
+
+        return Statistic(means, lambda: self._share(residuals), reweighted, self.group)
+
+    def _weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.design.weights is None else self.design.weights * values
+
+    def _share(self, values: np.ndarray) -> np.ndarray:
+        return self._weighted(values) / self._totals[self.group]
+
+    def _replicated(self, values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
+        """The means (replicate, group)."""
+        return (summing(self.group, values, self.count) @ replicates / self._replicate_totals).T
+
+    @cached_property
+    def _replicate_totals(self) -> np.ndarray:
+        totals = summing(self.group, count=self.count) @ self.design.replicates
+        return np.where(totals > 0, totals, np.nan)
+
+    @cached_property
+    def _bessel(self) -> np.ndarray:
+        return self.n / np.where(self.n > 1, self.n - 1, np.nan)
+
+    @cached_property
+    def support(self) -> Support:
+        """That of each group's mean, which serves its other statistics too."""
+        if self.design.independent:
+            return Support(self._bessel, self.n - 1)
+        return self._support(np.arange(self.count)[:, None], [1])
+
+    def _support(self, sets: np.ndarray, contrast: list[int]) -> Support:
+        """The support of the `contrast` of the means in each of the `sets` of groups."""
+        units = units_of(self.design)
+
+        def of_set(groups: np.ndarray) -> Support:
+            if not self.n[groups].all():
+                return NO_SUPPORT
+            cells = [self._cells[k] for k in groups]
+            unit, weights, squares = map(np.concatenate, zip(*cells, strict=True))
+            indicators = np.repeat(np.eye(len(cells)), [len(own[0]) for own in cells], axis=0)
+            rows = Rows(unit, indicators, weights, squares)
+            return support_of(rows, np.array([contrast]), units)
+
+        inputs = self.group, sets, np.array(contrast)
+        return remembered(units, lambda: Support.joined(list(map(of_set, sets))), *inputs)
+
+    @cached_property
+    def _cells(self) -> list[tuple[np.ndarray, ...]]:
+        """For each group its units, with their shares of its weight and sums of squared shares."""
+        units, shares = units_of(self.design), self._share(np.ones(len(self.group)))
+        cells, cell = np.unique(self.group * units.count + units.label, return_inverse=True)
+        group, unit = np.divmod(cells, units.count)
+        columns = unit, np.bincount(cell, shares), np.bincount(cell, shares**2)
+        ends = np.searchsorted(group, np.arange(1, self.count))
+        return list(zip(*(np.split(column, ends) for column in columns), strict=True))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _welch(means: Statistics, pairs: np.ndarray) -> Statistics:
+    estimates, variances, df = (part[pairs] for part in means)
+    total = variances.sum(axis=0)
+    own = np.where(total > 0, total**2 / (variances**2 / df).sum(axis=0), df.sum(axis=0))
+    return Statistics(estimates[0] - estimates[1], total, own)
+
+
+def _quantiles(ordered: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The quantiles (share, column of `weights`) of sorted values."""
+    if not len(ordered):
+        return np.full((len(shares), weights.shape[1]), np.nan)
+    sums = np.cumsum(weights.T, axis=1)
+    places = [np.searchsorted(own, shares * own[-1] * _TIE) for own in sums]
+    return np.where(sums[:, -1] > 0, ordered[np.transpose(places)], np.nan)

@@ -1,0 +1,55 @@
+"""Each scale's item scores, with reversed items turned round, and the persons' totals."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.errors import InputError
+
+WHOLE_TEST = "score"
+"""The name of the one scale of items that have none."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleScores:
+    """`values` (item, person) are in the file's own coding, with NaN for a gap.
+
+    A reversed item's value x was replaced by its entry in `turned` less x.
+    """
+
+    items: list[str]
+    values: np.ndarray
+    turned: dict[str, int]
+
+    def __getitem__(self, persons: np.ndarray) -> "ScaleScores":
+        return ScaleScores(self.items, self.values[:, persons], self.turned)
+
+    @property
+    def totals(self) -> np.ndarray:
+        """NaN for a person who lacks an item."""
+        return self.values.sum(axis=0, dtype=float)
+
+
+def scale_scores(data: Dataset, reversed_items: Collection[str] = ()) -> dict[str, ScaleScores]:
+    """A reversed rating is mirrored in the range of its scale's ratings, and 0 or 1 in its own."""
+    values = np.full((data.n_items, data.n_persons), np.nan, dtype=np.float32)
+    lowest, scored = data.lowest_values.astype(int), data.select(data.observed)
+    values[scored.item, scored.person] = scored.score + lowest[scored.item]
+    if np.count_nonzero(~np.isnan(values)) < len(scored.score):
+        raise InputError("A scale takes one score for each person and item, but some have several.")
+    highest, names = lowest + data.top_scores, data.item_names.tolist()
+    rated = (lowest != 0) | (highest > 1)
+    codes = np.zeros(data.n_items) if data.scale is None else data.scale.codes
+    scales = {}
+    for code, name in enumerate([WHOLE_TEST] if data.scale is None else data.scale.levels):
+        own, turned = codes == code, {}
+        for item in np.flatnonzero(own & np.isin(names, list(reversed_items))):
+            alike = own & (rated == rated[item])
+            turned[names[item]] = ends = int(lowest[alike].min() + highest[alike].max())
+            values[item] = ends - values[item]
+        scales[name] = ScaleScores(
+            [names[item] for item in np.flatnonzero(own)], values[own], turned
+        )
+    return scales

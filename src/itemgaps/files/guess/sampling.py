@@ -1,0 +1,130 @@
+"""The sampling design that a file's columns show, as far as the user has not named it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from itemgaps.files.cells import combine, plain_numbers
+from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.names import A_SCHOOL, CLASS, WEIGHT, named
+from itemgaps.files.guess.roles import restart_scope
+from itemgaps.options import Sampling
+
+MANY_SCHOOLS = 10
+_MANY_CLASSES = 15  # Fewer may be school years, or social classes.
+
+# Of TIMSS and PIRLS, ICCS and ICILS, and PISA; then names that say what is weighted.
+_SAMPLING_WEIGHT = re.compile(
+    r"totwgts?|w_fstuwt|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)", re.IGNORECASE
+)
+_NO_SAMPLING_WEIGHT = re.compile(r".*(birth|body|over|under|item).*", re.IGNORECASE)
+_ZONES = {"JKZONE": ("JKREP", "JKINDIC"), "JKZONES": ("JKREPS",), "JKCZONE": ("JKCREP",)}
+_BEFORE_2015 = re.compile(r"[ab]s[ag]\w{3}(m[1-5]|r[1-3])\..*", re.IGNORECASE)  # the IEA's files
+_PISA_WEIGHT, _PISA_FAY, _PISA_REPLICATES = "W_FSTUWT", 0.5, 80
+_PISA_REPLICATE = re.compile(r"w_fst(r|urwt)\d+", re.IGNORECASE)
+
+
+class Guess(NamedTuple):
+    """The design that is `sure`, and a fuller one where more may belong to it, with the doubts."""
+
+    sure: Sampling
+    fuller: Sampling | None
+    doubts: list[str]
+
+
+def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> Guess:
+    """Fill in what `said` leaves open. A column that is `analysed` is no weight."""
+    sure, doubtful, doubts = said, {}, []
+    if said.weights is None and (weights := _weights(table, analysed)):
+        if _SAMPLING_WEIGHT.fullmatch(weights[0]):
+            sure = replace(sure, weights=weights[0])
+        else:
+            doubtful["weights"] = weights[0]
+            doubts.append(f"{weights[0]} may be a sampling weight")
+    if said.cluster or said.jk_zone or said.replicates:
+        errors, doubt = {}, ""
+    else:
+        errors, doubt = _errors(table, sure, analysed)
+    if doubt:
+        doubtful |= errors
+        doubts.append(doubt)
+    else:
+        sure = replace(sure, **errors)
+    return Guess(sure, replace(sure, **doubtful) if doubtful else None, doubts)
+
+
+def _weights(table: Source, analysed: Collection[str]) -> list[str]:
+    """The columns that could be sampling weights, the likeliest first."""
+    names = {*named(WEIGHT, table.names), *named(_SAMPLING_WEIGHT, table.names)} - {*analysed}
+    found = [
+        name
+        for name in table.names
+        if name in names and not _NO_SAMPLING_WEIGHT.fullmatch(name) and _may_weigh(table, name)
+    ]
+    return sorted(found, key=lambda name: not _SAMPLING_WEIGHT.fullmatch(name))
+
+
+def _may_weigh(table: Source, name: str) -> bool:
+    if _SAMPLING_WEIGHT.fullmatch(name):
+        return True
+    values = plain_numbers(table.column(name), table.decimal)
+    known = np.zeros(0) if values is None else values[~np.isnan(values)]
+    return len(known) > 1 and 0 <= known.min() < known.max() < np.inf
+
+
+def _errors(table: Source, said: Sampling, analysed: Collection[str]) -> tuple[dict, str]:
+    """The options that give the standard errors, and any doubt about them."""
+    columns, count = _schools(table) if said.cluster is None else ([], 0)
+    replicated = {} if said.strata else _jackknife(table, said) or _replicates(table, said)
+    errors = replicated or ({"cluster": columns} if columns else {})
+    compared = [*named(A_SCHOOL, analysed), *(n for n in named(CLASS, analysed) if _many(table, n))]
+    if errors and (compared := compared or [name for name in columns[-1:] if name in analysed]):
+        return errors, f"the levels of {compared[0]} are compared, but may also be a sample"
+    if replicated or not columns or _many(table, columns[-1], count):
+        return errors, ""
+    return errors, f"the {count} levels of {'/'.join(columns)} may be a sample of clusters"
+
+
+def _many(table: Source, name: str, count: int = 0) -> bool:
+    fewest = _MANY_CLASSES if CLASS.fullmatch(name) else MANY_SCHOOLS
+    return (count or len(table.cells(name).levels)) >= fewest
+
+
+def _schools(table: Source) -> tuple[list[str], int]:
+    """The id of the schools or else classes, after any units in which it restarts; their number."""
+    for pattern in (A_SCHOOL, CLASS):
+        found = [[*restart_scope(table, [name]), name] for name in named(pattern, table.names)]
+        ids = [combine([table.cells(name) for name in columns]).codes for columns in found]
+        counts = [len(np.unique(codes[codes >= 0])) for codes in ids]
+        usable = [k for k, count in enumerate(counts) if 1 < count < np.sum(ids[k] >= 0)]
+        if usable:
+            best = max(usable, key=counts.__getitem__)
+            return found[best], counts[best]
+    return [], 0
+
+
+def _jackknife(table: Source, said: Sampling) -> dict:
+    """Both halves of a zone serve since TIMSS 2015, and one in its other files and sister studies.
+
+    The two ways estimate the same variance, so that a wrong choice only misses the official digits.
+    """
+    spelled = {name.upper(): name for name in table.names}
+    pairs = [(zone, half) for zone, halves in _ZONES.items() for half in halves]
+    found = [pair for pair in pairs if set(pair) <= spelled.keys()]
+    if not found or said.jk_zone is not None or said.jk_rep is not None:
+        return {}
+    old = bool(table.path and _BEFORE_2015.fullmatch(table.path.name))
+    zone, half = map(spelled.get, found[0])
+    return {"jk_zone": zone, "jk_rep": half, "jk_both": found[0] == pairs[0] and not old}
+
+
+def _replicates(table: Source, said: Sampling) -> dict:
+    """PISA's, which vary its student weight and no other, and hold only as a whole set."""
+    names = named(_PISA_REPLICATE, table.names)
+    own_weight = (said.weights or "").upper() == _PISA_WEIGHT
+    if said.replicates is None and own_weight and len(names) == _PISA_REPLICATES:
+        return {"replicates": names, "fay": _PISA_FAY}
+    return {}

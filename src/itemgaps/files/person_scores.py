@@ -1,0 +1,109 @@
+"""A table of item scores as one of persons, with their scores on the test or on each scale."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.data.layout import Layout, listed, select_columns
+from itemgaps.data.scale_scores import ScaleScores, scale_scores
+from itemgaps.errors import InputError
+from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.reversed import against_the_rest
+from itemgaps.files.load import Loaded, load
+from itemgaps.files.summary_request import Request
+from itemgaps.options import Names
+from itemgaps.wording import counted, option, some
+
+FROM_ITEMS = ("score", "total")
+
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "r"), ("0", "0.0", "false", "no", "n")
+
+
+def with_scores(
+    table: Source, outcome: str | None, request: Request, layout: Layout
+) -> tuple[Source, dict[str, ScaleScores]]:
+    """The persons, with the mean (`score`) or the sum (`total`) of their item scores.
+
+    Items that have scales give a column for each, named after it and by default its total.
+    """
+    used = request.named_columns(table.names)
+    if layout.scales or layout.item_table is not None:  # other names may be those of scales
+        used = [name for entry in used for name in listed(entry) if name in table.names]
+    loaded = load(table, layout, columns=used, partial_credit=True)
+    data = loaded.data
+    if varying := [name for name in loaded.covariates if name not in data.persons]:
+        ids = ",".join([*loaded.roles.person_columns, varying[0]])
+        fix = f" To score each {varying[0]} apart, use {option('person', ids)}."
+        raise InputError(f"{varying[0]!r} varies within a person.{fix}")
+    persons = replace(loaded.roles.source, frame=loaded.person_frame(), notes=table.notes)
+    if data.scale is None and not listed(request.reverse):
+        column, note = _test_scores(data, outcome or "score")
+        return _extended(persons, {outcome or "score": column}, [note, loaded.scale_doubt]), {}
+    scales = _scales(loaded, request.reverse)
+    if taken := [name for name in scales if name in persons.names and data.scale]:
+        raise InputError(f"The file has a column {some(taken)} already. Name the scale otherwise.")
+    columns = {
+        name: scale.totals / (len(scale.items) if outcome == "score" else 1)
+        for name, scale in scales.items()
+    }
+    return _extended(persons, columns, [*_notes(scales, outcome == "score")]), scales
+
+
+def _extended(table: Source, columns: dict[str, np.ndarray], notes: list[str]) -> Source:
+    notes = [*table.notes, *filter(None, notes)]
+    return replace(table, frame=table.frame.assign(**columns), notes=tuple(notes))
+
+
+def _test_scores(data: Dataset, outcome: str) -> tuple[np.ndarray, str]:
+    answers, items = data.count_scores(), data.item_names.tolist()
+    lowest = np.bincount(data.person, data.lowest_values[data.item] * data.observed, data.n_persons)
+    score = (data.sum_scores() + lowest) / (answers.clip(1) if outcome == "score" else 1)
+    what = f"{'mean' if outcome == 'score' else 'sum'} of a person's scores"
+    note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)}); gaps are skipped."
+    if data.lowest is not None:
+        note += f" For ratings on several scales, or reversed ones, use {option('scales')}."
+    return np.where(answers > 0, score, np.nan), note
+
+
+def _scales(loaded: Loaded, reverse: Names) -> dict[str, ScaleScores]:
+    """The scales, with the items turned that the user or the item table calls reversed."""
+    data, marks = loaded.data, loaded.of_items("reversed")
+    if odd := [mark for mark in marks.values() if mark.lower() not in (*_YES, *_NO)]:
+        raise InputError(f"The item table's column `reversed` holds {odd[0]!r}. Write 1 or 0.")
+    if reverse is not None:
+        return scale_scores(data, select_columns(listed(reverse), data.item_names.tolist()))
+    scales = scale_scores(data, [item for item, mark in marks.items() if mark.lower() in _YES])
+    doubtful = {name: items for name, own in scales.items() if (items := against_the_rest(own))}
+    if doubtful:
+        raise InputError(_question(doubtful, scales))
+    return scales
+
+
+def _question(doubtful: dict[str, list[str]], scales: dict[str, ScaleScores]) -> str:
+    turned = {item for scale in scales.values() for item in scale.turned}
+    turned ^= {item for items in doubtful.values() for item in items}
+    names = [item for scale in scales.values() for item in scale.items if item in turned]
+    found = "; ".join(f"{some(items)} in {name}" for name, items in doubtful.items())
+    return (
+        f"Some items run against the rest of their scale, as reversed items do: {found}. To turn "
+        f"them round, use {option('reverse', ','.join(names))}. That decides which end of a scale "
+        "is high: if they point the right way, name that scale's other items in their place. To "
+        f"sum all items as they are, use {option('reverse', '')}."
+    )
+
+
+def _notes(scales: dict[str, ScaleScores], means: bool) -> Iterator[str]:
+    yield f"A person's score on a scale is the {'mean' if means else 'sum'} of its items."
+    turned = {item: ends for scale in scales.values() for item, ends in scale.turned.items()}
+    for ends in dict.fromkeys(turned.values()):
+        yield f"Reversed, as {ends} - x: {some([i for i in turned if turned[i] == ends], 20)}."
+    for name, scale in scales.items():
+        if items := against_the_rest(scale):
+            yield f"Against the rest of {name}, which spoils its alpha and total: {some(items)}."
+    if lacking := np.isnan(sum(scale.totals for scale in scales.values())).sum():
+        yield (
+            f"{counted(lacking, 'person')} with a gap count only in the scales that they "
+            "completed. `itemgaps impute` keeps them."
+        )
