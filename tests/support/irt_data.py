@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 
-from itemgaps.data.dataset import Dataset, numbered
+from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.sampling import SamplingDesign
 
@@ -76,3 +76,50 @@ def log_joint(scores, items, means, variance):
 
 def slow_loglik(scores, items):
     return logsumexp(log_joint(scores, items, items.mean, items.variance), axis=1).sum()
+
+
+def scaled_test(rng, model, covariance, persons=600, items=6, means=0.0, missing=0.1):
+    """Scores on `items` items of each scale, in turn; the true items; and the abilities."""
+    n_scales = len(covariance)
+    scale = Factor(np.arange(items * n_scales) % n_scales, tuple("ABCDEFGHIJKL"[:n_scales]))
+    truth = random_items(rng, model, len(scale))
+    ability = rng.multivariate_normal(np.zeros(n_scales), covariance, persons, method="eigh")
+    truth = truth.with_scales(scale, np.zeros(n_scales), np.asarray(covariance))
+    return simulate_scales(rng, truth, ability + means, missing), truth, ability + means
+
+
+def simulate_scales(rng, items, ability, missing=0.0):
+    """Scores from the abilities (person, scale)."""
+    scores = np.empty((len(ability), len(items.names)))
+    for k, name in enumerate(items.scales):
+        own = items.scale == name
+        scores[:, own] = simulate(rng, items.for_names(items.names[own]), ability[:, k], missing)
+    return scores
+
+
+def scaled_dataset(scores, items, weights=None):
+    return replace(dataset(scores, weights), scale=items.named_scales.scale)
+
+
+def equicorrelated(n_scales, correlation):
+    return np.where(np.eye(n_scales), 1.0, correlation)
+
+
+def slow_joint(scores, items, means, covariance, count):
+    """Each person's log-likelihood, and posterior means and SDs (person, scale), by a sum over all
+    combinations of `count` standard normal nodes for each scale."""
+    axes = np.meshgrid(*[np.linspace(-6, 6, count)] * len(covariance))
+    z = np.column_stack([axis.ravel() for axis in axes])
+    log_prior = norm.logpdf(z).sum(axis=1) + len(covariance) * np.log(12 / (count - 1))
+    means = np.broadcast_to(means, (len(scores), len(covariance)))
+    logliks, eaps, sds = np.empty(len(scores)), *np.empty((2, *means.shape))
+    for mean in np.unique(means, axis=0):
+        rows, ability = np.all(means == mean, axis=1), mean + z @ np.linalg.cholesky(covariance).T
+        total = log_prior
+        for item, name in enumerate(items.scale):
+            logs = np.log(chances(items, item, ability[:, items.scales.index(name)]).T + 1e-300)
+            total = total + (scores[rows, item, None] == np.arange(len(logs))) @ logs
+        logliks[rows], posterior = logsumexp(total, axis=1), softmax(total, axis=1)
+        eaps[rows] = posterior @ ability
+        sds[rows] = np.sqrt(posterior @ ability**2 - eaps[rows] ** 2)
+    return logliks, eaps, sds

@@ -53,7 +53,7 @@ class Calibration(ScaleFit):
     `groups` and `terms` name the populations and the effects in `estimates` and `errors`. Of the
     covariates, the `aliased` were dropped and the `capped` had outliers. `status` says for each
     item whether it is "estimated" or an "anchor", or why it has no estimate. `notes` name the
-    correlations that are at their bound.
+    variances and correlations of several scales that are at their bounds.
     """
 
     items: ItemParameters

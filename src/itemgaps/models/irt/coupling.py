@@ -19,8 +19,8 @@ from itemgaps.models.irt.integral import Posteriors
 from itemgaps.models.irt.marginal import Point
 from itemgaps.models.irt.normals import Normals
 from itemgaps.models.irt.parameters import FIXED, add_blocks
+from itemgaps.models.irt.skewness import ROOT_TWO, departures, standard_moments, standardised
 
-_ROOT_TWO = np.sqrt(2)
 _STEP = 1e-6
 _NARROW = 100
 # Beyond a correlation of one, some angles change nothing. This gives them a finite variance.
@@ -37,11 +37,11 @@ def add_coupling(
     """Add a batch's part to `information`, and the products of its weighted scores to `scores`."""
     problem = point.problem
     for part in _narrow_parts(point, batch):
-        weights, bases = problem.weights[part.persons], _bases(point, part)
+        weights, (bases, a, g) = problem.weights[part.persons], _expanded(point, part)
         items, item_places = _item_terms(point, part, bases, derivatives)
         gradient, moves, at_fixed_sites = _population_terms(point, part)
         places = np.append(item_places, problem.parameters.places.of_population(part.group))
-        block = -_through_sites(part, bases, [own[:, 1:] for own in items], moves, weights)
+        block = -_through_sites(a, g, [own[:, 1:] for own in items], moves, weights)
         block[len(item_places) :, len(item_places) :] += at_fixed_sites
         add_blocks(information, places, block)
         if scores is not None:
@@ -89,24 +89,24 @@ def _items_of(point: Point, persons: np.ndarray) -> Iterator[np.ndarray]:
         yield np.flatnonzero(np.bincount(scale.data.item[responses]))
 
 
-def _bases(point: Point, batch: Posteriors) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each scale, the posterior times 1 and times the centred t (person, 3, node), and a."""
+def _expanded(point: Point, batch: Posteriors) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """For each scale, the posterior times 1 and times t (person, 3, node); and a and g."""
+    means = point.integrand.prior_means.T[batch.persons] + batch.residuals
+    sds, correlations = standardised(batch.covariances)
     bases = []
     for k, (grid, mass) in enumerate(zip(point.grids, batch.masses, strict=True)):
-        means = point.integrand.prior_means[k, batch.persons] + batch.residuals[:, k]
-        z = (grid.nodes - means[:, None]) / np.sqrt(batch.covariances[:, k, k, None])
+        z = (grid.nodes - means[:, k, None]) / sds[:, k, None]
         posterior = (mass / mass.sum(axis=1, keepdims=True))[:, None]
-        t = np.stack([z, z**2 / _ROOT_TWO], axis=1)
+        t = np.stack([z, z**2 / ROOT_TWO], axis=1)
         t -= t @ posterior.swapaxes(1, 2)
-        basis = np.concatenate([posterior, posterior * t], axis=1)
-        bases.append((basis, basis[:, 1:] @ t.swapaxes(1, 2) - np.eye(2)))
-    return bases
+        bases.append(np.concatenate([posterior, posterior * t], axis=1))
+    return bases, *departures(standard_moments(batch.masses, point.grids, means, sds), correlations)
 
 
 def _item_terms(
     point: Point,
     batch: Posteriors,
-    bases: list[tuple[np.ndarray, np.ndarray]],
+    bases: list[np.ndarray],
     derivatives: list[np.ndarray],
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """For each scale, the mean score and c (person, 3, free parameter); and all their places."""
@@ -119,7 +119,7 @@ def _item_terms(
         columns = np.where(free, np.cumsum(free).reshape(free.shape) - 1, FIXED)
         terms.append(np.zeros((len(batch.persons), 3, free.sum())))
         responses = (scale.bounds, scale.data.item, scale.data.score)
-        project_scores(bases[k][0], derivatives[k], batch.persons, *responses, columns, terms[k])
+        project_scores(bases[k], derivatives[k], batch.persons, *responses, columns, terms[k])
         places.append(own[free])
     return terms, np.concatenate(places)
 
@@ -144,7 +144,7 @@ def _population_terms(point: Point, batch: Posteriors) -> tuple[np.ndarray, np.n
     moves = np.zeros((n, n_scales, 2, shifts.shape[2]))
     moves[:, :, 0] = kept @ shifts / np.sqrt(variances)
     pairs = (kept[:, :, :, None] * kept[:, :, None, :]).reshape(n, n_scales, -1)
-    moves[:, :, 1, spreads] = pairs @ flat_slopes / (_ROOT_TWO * variances)
+    moves[:, :, 1, spreads] = pairs @ flat_slopes / (ROOT_TWO * variances)
     information = _summed(shifts, curvatures @ shifts, weights)
     squares = np.tensordot(curvatures.T * weights, curvatures, 1).transpose(0, 2, 1, 3)
     information[spreads, spreads] -= (
@@ -154,20 +154,14 @@ def _population_terms(point: Point, batch: Posteriors) -> tuple[np.ndarray, np.n
 
 
 def _through_sites(
-    batch: Posteriors,
-    bases: list[tuple[np.ndarray, np.ndarray]],
+    a: np.ndarray,
+    g: np.ndarray,
     c: list[np.ndarray],
     u: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
     """The weighted sum of this module's formula, for the items and then the population."""
-    sds = np.sqrt(np.diagonal(batch.covariances, axis1=1, axis2=2))
-    correlations = batch.covariances / (sds[:, :, None] * sds[:, None, :]) - np.eye(len(c))
-    a, g = np.zeros((2, len(u), 2 * len(c), 2 * len(c)))
-    g[:, ::2, ::2], g[:, 1::2, 1::2] = correlations, correlations**2
     rows = [slice(2 * k, 2 * k + 2) for k in range(len(c))]
-    for own, (_, excess) in zip(rows, bases, strict=True):
-        a[:, own, own] = excess
     r = np.linalg.inv(np.eye(2 * len(c)) - g @ a)
     rg, ru = r @ g, r @ u
     right = np.concatenate([*(rg[:, :, own] @ c[k] for k, own in enumerate(rows)), ru], axis=2)

@@ -19,6 +19,8 @@ FEW_PERSONS = 30
 
 _STEEPEST_SLOPE = 20.0
 _SUSPECTS = 12
+# The variance over that of the errors; about the reliability of a scale's own items.
+_LEAST_SIGNAL = 0.1
 _PERSONS_PER_PATTERN = 10
 
 
@@ -279,7 +281,25 @@ def _mean_products(problem: Problem, values: np.ndarray) -> np.ndarray:
 
 
 def boundary_notes(point: Point) -> Iterator[str]:
-    """Name the scales that the answers cannot tell apart."""
+    """Name the scales whose variance is next to zero, and those that cannot be told apart."""
+    if len(point.grids) > 1:
+        yield from _variances_near_zero(point)
+        yield from _correlations_of_one(point)
+
+
+def _variances_near_zero(point: Point) -> Iterator[str]:
+    problem = point.problem
+    answering = [problem.weights @ scale.answered for scale in problem.scales]
+    signal = point.normals.sds**2 * point.test_information / np.maximum(answering, 1e-9)
+    estimated = problem.parameters.places.angles != FIXED
+    for group, scale in np.argwhere((signal < _LEAST_SIGNAL) & estimated.any(axis=1)[:, None]):
+        yield (
+            f"The variance of ability{_where(problem, scale, group)} is next to zero, beside the "
+            "error with which it is measured. Its correlations with the other scales mean little."
+        )
+
+
+def _correlations_of_one(point: Point) -> Iterator[str]:
     problem, names = point.problem, np.array(point.problem.scale.levels)
     for group, correlations in enumerate(point.normals.correlations):
         roots, vectors = np.linalg.eigh(correlations)

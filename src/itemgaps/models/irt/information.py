@@ -15,7 +15,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.coupling import add_bending, add_coupling
 from itemgaps.models.irt.diagnosis import simpler_model
 from itemgaps.models.irt.expansion import MOST_DEGREES, add_products
-from itemgaps.models.irt.integral import Posteriors
+from itemgaps.models.irt.integral import Method, Posteriors
 from itemgaps.models.irt.marginal import Point, item_gradient
 from itemgaps.models.irt.parameters import FIXED, add_blocks
 from itemgaps.models.kernels.linalg import cholesky, invert_cholesky
@@ -34,13 +34,15 @@ def covariance(point: Point) -> np.ndarray:
             f"The model has {len(point.vector):,} parameters, and standard errors are limited to "
             f"{MOST_PARAMETERS:,}. Use {option('se', False)}."
         )
-    if len(problem.scales) == 2:
-        point = problem.evaluate(point.vector, point.grids, propagated=True)
     information = np.zeros((len(point.vector), len(point.vector)))
     middle = np.zeros_like(information) if np.ptp(problem.weights) else None
+    if len(problem.scales) == 1:
+        _add_population_information(point, information)
+    else:
+        add_bending(point, information)
+        point = problem.evaluate(point.vector, point.grids, Method.PROPAGATED)
     _add_persons(point, information, middle)
     _add_item_information(point, information)
-    (_add_population_information if len(problem.scales) == 1 else add_bending)(point, information)
     if not cholesky(information):
         raise EstimationError(
             "The data do not determine all parameters: the likelihood is flat at its maximum. "

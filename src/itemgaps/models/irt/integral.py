@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,20 @@ from itemgaps.models.irt.normals import Normals
 from itemgaps.models.irt.plane import over_plane, with_close_priors
 from itemgaps.models.irt.propagation import propagate
 from itemgaps.models.irt.scales import Scale
+from itemgaps.models.irt.skewness import correct
 from itemgaps.models.kernels.simd import aligned_zeros
 
 _AT_ONCE = 512
+
+
+class Method(Enum):
+    """How several scales are integrated. Only PROPAGATED is not exact for two."""
+
+    ROUGH = auto()
+    """Beyond two, by expectation propagation."""
+    BEST = auto()
+    """Beyond two, with the correction for skewness, which needs fine grids."""
+    PROPAGATED = auto()
 
 
 class Posteriors(NamedTuple):
@@ -47,7 +59,7 @@ class Integral(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Integrand:
     """Each scale's table of log-likelihoods (pattern, node), with the `prior_means` (scale, person)
-    and the groups' `normals`. Two scales are integrated exactly unless they are `propagated`."""
+    and the groups' `normals`."""
 
     scales: tuple[Scale, ...]
     grids: tuple[Grid, ...]
@@ -55,7 +67,7 @@ class Integrand:
     members: list[np.ndarray]
     prior_means: np.ndarray
     normals: Normals
-    propagated: bool
+    method: Method
 
     def integrate(self, weights: np.ndarray) -> Integral:
         """The expectations, in which persons count by their `weights`."""
@@ -103,12 +115,12 @@ class Integrand:
 
     def _on_plane(self, group: int) -> bool:
         """A trial step can take a correlation beyond what the grids resolve."""
-        if len(self.scales) != 2 or self.propagated:
+        if len(self.scales) != 2 or self.method is Method.PROPAGATED:
             return False
         return self.grids[1].resolves(self.normals.precisions[group, 1, 1] ** -0.5)
 
     def _posteriors(self, group: int, persons: np.ndarray) -> Posteriors:
-        means = self.prior_means[:, persons].T
+        means = np.ascontiguousarray(self.prior_means[:, persons].T)
         if len(self.scales) == 1:
             sd = self.normals.sds[group, 0]
             mass, sums = self._weighed(0, persons, sd)
@@ -117,10 +129,12 @@ class Integrand:
         weighed = [self._weighed(k, persons, np.inf) for k in range(len(self.scales))]
         join = over_plane if self._on_plane(group) else propagate
         likelihoods, peaks = [mass for mass, _ in weighed], sum(sums[:, 0] for _, sums in weighed)
-        masses, logs, *moments = join(
-            likelihoods, self.grids, means, self.normals.covariances[group]
-        )
-        return Posteriors(group, persons, masses, logs + peaks, *moments)
+        covariance = self.normals.covariances[group]
+        masses, logs, residuals, spread = join(likelihoods, self.grids, means, covariance)
+        if len(self.scales) > 2 and self.method is Method.BEST:
+            more, shifts, wider = correct(masses, self.grids, means + residuals, spread)
+            logs, residuals, spread = logs + more, residuals + shifts, spread + wider
+        return Posteriors(group, persons, masses, logs + peaks, residuals, spread)
 
     def _weighed(self, k: int, persons: np.ndarray, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """The results of `weigh_nodes` for one scale. An infinite SD gives the likelihood."""

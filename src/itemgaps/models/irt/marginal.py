@@ -11,7 +11,7 @@ import numpy as np
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
-from itemgaps.models.irt.integral import Integral, Integrand
+from itemgaps.models.irt.integral import Integral, Integrand, Method
 from itemgaps.models.irt.normals import Normals
 from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters
 from itemgaps.models.irt.scales import Scale
@@ -102,7 +102,7 @@ class Problem:
         return self.priors.at(values, self.parameters.first_at_place)
 
     def evaluate(
-        self, vector: np.ndarray, grids: tuple[Grid, ...], *, propagated: bool = False
+        self, vector: np.ndarray, grids: tuple[Grid, ...], method: Method = Method.BEST
     ) -> Point:
         """One E step, on a grid for each scale. By Fisher's identity, the gradient of the expected
         complete-data log posterior is here that of the marginal one."""
@@ -111,7 +111,7 @@ class Problem:
         at_nodes = [curves.at(g.nodes, s.items) for s, g in zip(self.scales, grids, strict=True)]
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
         prior = (self.members, self._prior_means(values), normals)
-        integrand = Integrand(self.scales, grids, tables, *prior, propagated)
+        integrand = Integrand(self.scales, grids, tables, *prior, method)
         integral = integrand.integrate(self.weights)
         log_prior, by_items, prior_information = self.prior_at(values.items)
         information = (prior_information + 1e-6)[:, :, None] * np.eye(by_items.shape[1])
@@ -198,6 +198,13 @@ class Point:
     @property
     def normals(self) -> Normals:
         return self.integrand.normals
+
+    @property
+    def test_information(self) -> np.ndarray:
+        """Each scale's test information, summed over the persons."""
+        steps, shifts = slice(1, self.curves.n_scores), self.curves.shifts
+        each = np.einsum("jk,jkl,jl->j", shifts, self.item_information[:, steps, steps], shifts)
+        return np.bincount(self.problem.scale.codes, each)
 
     def abilities(self, scale: int) -> Abilities:
         prior = self.integrand.prior_means[scale], self.normals.sds[:, scale]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.models.irt.calibration import Calibration
+from itemgaps.models.irt.integral import Posteriors
 from itemgaps.models.irt.likelihood import add_counts
 from itemgaps.models.irt.reported import origins
 
@@ -26,7 +27,7 @@ class Margin:
 def posteriors(fit: Calibration) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
     """Some persons of one group at a time, with their posterior (person, node) on each scale, given
     their answers on all. The nodes are those of `margins`."""
-    for batch in fit.point.integrand.batches():
+    for batch in _batches(fit):
         yield batch.persons, [mass / mass.sum(axis=1, keepdims=True) for mass in batch.masses]
 
 
@@ -35,7 +36,7 @@ def margins(fit: Calibration) -> list[Margin]:
     point, problem, n_groups = fit.point, fit.point.problem, len(fit.groups)
     tables = [np.zeros((n_groups, *table.shape)) for table in point.integrand.tables]
     densities = [np.zeros((n_groups, len(grid.nodes))) for grid in point.grids]
-    for group, persons, masses, *_ in point.integrand.batches():
+    for group, persons, masses, *_ in _batches(fit):
         weights = problem.weights[persons]
         for k, (scale, mass) in enumerate(zip(problem.scales, masses, strict=True)):
             responses = (scale.patterns.starts, scale.patterns.given, persons)
@@ -50,3 +51,9 @@ def margins(fit: Calibration) -> list[Margin]:
         )
         for k, scale in enumerate(problem.scales)
     ]
+
+
+def _batches(fit: Calibration) -> Iterator[Posteriors]:
+    """Without the traces of negative mass that the correction for skewness leaves."""
+    for batch in fit.point.integrand.batches():
+        yield batch._replace(masses=[mass.clip(min=0, out=mass) for mass in batch.masses])

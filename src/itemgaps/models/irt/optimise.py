@@ -7,6 +7,7 @@ import numpy as np
 
 from itemgaps.models.irt.diagnosis import check_bounded, check_identified, check_separation
 from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
+from itemgaps.models.irt.integral import Method
 from itemgaps.models.irt.marginal import Point, Problem
 from itemgaps.models.irt.step import EmStep
 
@@ -31,7 +32,8 @@ def maximise(
     """
     check_identified(problem)
     grids = tuple(_first_grid(problem, k) for k in range(len(problem.scales)))
-    first = problem.evaluate(problem.parameters.average(problem.parameters.start), grids)
+    start = problem.parameters.average(problem.parameters.start)
+    first = problem.evaluate(start, grids, Method.ROUGH)
     point, iterations, converged = _climb(first, tolerance, final_grid)
     check_separation(point)
     return point, iterations, converged
@@ -55,10 +57,10 @@ def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Poi
         rough &= not nearly_there
         fixed = None if rough else final_grid
         grids = tuple(fixed or _adequate_grid(point, k, rough) for k in range(len(point.grids)))
-        if grids != point.grids:
+        if grids != point.grids or (nearly_there and len(grids) > 2):
             ahead = point.vector + direction * nearly_there
             vector = ahead if point.problem.allows(ahead) else point.vector
-            point = point.problem.evaluate(vector, grids)
+            point = point.problem.evaluate(vector, grids, Method.ROUGH if rough else Method.BEST)
         elif distance < tolerance:
             return point, iteration, True
         elif better := _line_search(point, direction):
@@ -119,7 +121,7 @@ def _line_search(point: Point, direction: np.ndarray) -> Point | None:
     for _ in range(15):
         vector = point.vector + length * direction
         if problem.allows(vector):
-            trial = problem.evaluate(vector, point.grids)
+            trial = problem.evaluate(vector, point.grids, point.integrand.method)
             if _is_no_worse(trial, point):
                 return trial
         length /= 3

@@ -35,7 +35,7 @@ def propagate(
     masses = np.zeros(starts[-1])
     moments = np.empty(n), np.zeros((n, n_scales)), np.tile(covariance, (n, 1, 1))
     flat = np.concatenate(likelihoods, axis=None)
-    _propagate(flat, starts, np.ascontiguousarray(lowest), spacings, covariance, masses, *moments)
+    _propagate(flat, starts, lowest, spacings, covariance, masses, *moments)
     return [part.reshape(n, -1) for part in np.split(masses, starts[1:-1])], *moments
 
 

@@ -98,7 +98,8 @@ def _information(point: Point) -> tuple[np.ndarray, np.ndarray]:
     normals, problem = point.normals, point.problem
     if len(problem.scales) == 1:
         return normals.precisions, np.array(2.0)
-    precisions = np.linalg.inv(normals.covariances + np.diag(_error_variances(point)))
+    errors = np.diag(len(problem.weights) / point.test_information)
+    precisions = np.linalg.inv(normals.covariances + errors)
     reliability = np.linalg.eigvals(precisions @ normals.covariances).real.max(axis=1)
     precisions /= reliability[:, None, None]
     halves = precisions[:, None] @ normals.by_spreads
@@ -108,13 +109,6 @@ def _information(point: Point) -> tuple[np.ndarray, np.ndarray]:
     angles = np.arange(len(problem.scales), on_spreads.shape[1])
     on_spreads[:, angles, angles] += problem.sizes[:, None] ** -0.5
     return precisions, on_spreads
-
-
-def _error_variances(point: Point) -> np.ndarray:
-    """One over the mean test information of each scale."""
-    steps, shifts = slice(1, point.curves.n_scores), point.curves.shifts
-    each = np.einsum("jk,jkl,jl->j", shifts, point.item_information[:, steps, steps], shifts)
-    return len(point.problem.weights) / np.bincount(point.problem.scale.codes, each)
 
 
 def _item_step(point: Point, gradient: np.ndarray) -> np.ndarray:
