@@ -99,6 +99,14 @@ def test_the_output_says_how_omitting_goes_with_ability(correlation, words):
     assert found.correlation == pytest.approx(correlation, abs=3 * found.se)
 
 
+def test_a_few_persons_who_reach_nothing_do_not_stop_the_propensity_model():
+    frame = survey(400)[0].iloc[:, :13]
+    frame.iloc[:2, 3:] = 6
+    result = itemgaps.calibrate(frame, propensity=True, **CODES)
+    assert result.coefficients.empty
+    assert "The number not reached is no covariate" in str(result)
+
+
 def test_the_pairs_that_a_long_file_lacks_are_omissions_only_if_the_user_says_so():
     frame = survey(400)[0].iloc[:, :13]
     long = frame.melt(["id", "land", "w"], var_name="item", value_name="score")

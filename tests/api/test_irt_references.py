@@ -164,9 +164,9 @@ def test_more_than_two_scales_are_close_to_the_exact_fit(
 def test_a_timss_file_is_calibrated_as_it_is_released(reference_data, json_of):
     scales = ["--scale", "math=ME*", "--scale", "science=SE*"]
     file = reference_data / "bsanzlm8.rdata"
-    ours = json_of("calibrate", file, *scales, "--weights", "TOTWGT", "--no-se")
+    ours = json_of("calibrate", file, *scales, "--weights", "TOTWGT", "--propensity", "--no-se")
     listed = pd.read_csv(reference_data / "bsanzlm8_items.csv")["item"]
     math = {name for name, item in ours["items"].items() if item["scale"] == "math"}
-    assert (ours["model"], math) == ("2pl + gpcm", set(listed))
+    assert (ours["model"], math) == ("2pl + gpcm + rasch", set(listed))
     # The official plausible values correlate .857, and the disattenuated scores .90.
     assert 0.83 < ours["correlation"]["math"]["science"] < 0.92

@@ -82,7 +82,7 @@ class CalibratedPopulation:
             group: {"n": sizes[group], **self._group_entry(g)} for g, group in enumerate(fit.groups)
         }
         return {
-            **self._group_entry(0),
+            **{key: value for key, value in self._group_entry(0).items() if "mean" not in key},
             **scales[fit.items.scales[0]],
             "groups": groups if self.sample.groups else {},
             "scales": scales,
@@ -125,7 +125,7 @@ class CalibratedPopulation:
         return columns
 
     def blocks(self) -> Iterator[Block]:
-        yield self.coefficients()
+        yield self.coefficients().dropna(axis="columns", how="all")
         if not (self.sample.groups or self._several):
             yield self._lone_variance()
             return
@@ -148,8 +148,8 @@ class CalibratedPopulation:
         se = "" if np.isnan(error) else f" (SE {error:.3f})"
         fixed = " (fixed)" if fit.fixed_variances.item() else ""
         return (
-            f"{name} of ability {fit.estimates.variances.item():.3f}{se}{fixed}, EAP reliability "
-            f"{fit.reliability:.3f}"
+            f"{name} of {fit.items.scales[0]} {fit.estimates.variances.item():.3f}{se}{fixed}, "
+            f"EAP reliability {fit.reliability:.3f}"
         )
 
     def _legend(self) -> Iterator[str]:

@@ -183,7 +183,8 @@ class CalibrationResult(Result):
         yield from outlier_notes(fit.capped)
         if self._anchors:
             yield self._anchors.note
-            if len(absent := np.setdiff1d(self._anchors.parameters.names, items.names)):
+            given = self._anchors.parameters
+            if len(absent := np.setdiff1d(given.names[given.scale != ANSWERING], items.names)):
                 yield f"Anchors that are not in the file: {some(absent.tolist())}."
         if described := str(fit.priors):
             yield f"Priors (mean, SD): {described}. The log-likelihood leaves them out."

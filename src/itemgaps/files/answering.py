@@ -14,6 +14,7 @@ from itemgaps.files.load import Loaded
 from itemgaps.wording import option, some
 
 ANSWERING, SUFFIX = "answering", "_answered"
+_FEWEST_WITH_BOTH = 5
 
 
 class GapCounts(NamedTuple):
@@ -38,6 +39,12 @@ class GapCounts(NamedTuple):
     def not_reached_rate(self) -> np.ndarray:
         """Among the items that a person was given; NaN where there are none."""
         return _share(self.not_reached, self.observed + self.omitted + self.not_reached)
+
+    @property
+    def show_not_reached(self) -> bool:
+        """Whether enough persons who did not finish both answer and omit, so that the number not
+        reached has an estimable effect on ability and on answering."""
+        return np.count_nonzero(np.min(self, axis=0)) >= _FEWEST_WITH_BOTH
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -26,16 +26,19 @@ _IN_WORDS = {
 }
 
 
-def treatment_note(treatment: Treatment, given: ItemFile | None) -> str:
-    """How gaps are treated, and how that compares with the calibration of the given items."""
+def treatment_note(treatment: Treatment, given: ItemFile | None, instead: str = "") -> str:
+    """How gaps are treated, and how that compares with the calibration of the given items.
+
+    `instead` is the sentence for a treatment that no option of a calibration states.
+    """
     words = _IN_WORDS[treatment]
     recorded = given.record.treatment if given and given.record else None
     if recorded is None or recorded == treatment == Treatment():
-        return f"{words}."
-    if recorded == treatment:
+        return instead or f"{words}."
+    if recorded == treatment and not instead:
         return f"{words}, as they were when the given items were calibrated."
     return (
-        f"{words}, as you asked. The given items were calibrated otherwise "
+        f"{instead or f'{words}, as you asked.'} The given items were calibrated otherwise "
         f"({_IN_WORDS[recorded].lower()}), so abilities do not compare with that calibration's."
     )
 

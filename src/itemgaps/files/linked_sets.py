@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.files.cells import crossed
@@ -24,18 +25,17 @@ class LinkedSets:
     @classmethod
     def of(cls, data: Dataset, known: np.ndarray) -> LinkedSets:
         """Items with the same number above 0 in `known` are linked by their given parameters."""
-        data = data.select(data.observed)
-        data = data.select((_varies(data) | (known > 0))[data.item])
-        scale = data.scale.codes if data.scale else np.zeros(data.n_items, dtype=np.intp)
-        anchors = np.flatnonzero(known)
-        holders = np.append(data.person, data.n_persons + known[anchors])
-        held = np.append(data.item, anchors)
-        sets = _components(holders * (scale.max() + 1) + scale[held], held, data.n_items)
+        scale = data.scale.codes if data.scale else np.zeros(data.n_items, dtype=np.int32)
+        person, item = _informative(data, known > 0)
+        anchors, count = np.flatnonzero(known).astype(np.int32), int(scale.max()) + 1
+        holders, held = np.append(person, data.n_persons + known[anchors]), np.append(item, anchors)
+        sets = _components(holders * count + scale[held], held, data.n_items)
         persons = []
-        for k in range(scale.max() + 1):
-            own = scale[data.item] == k
-            persons.append(np.full(data.n_persons, -1))
-            persons[-1][data.person[own]] = sets[data.item[own]]
+        for k in range(count):
+            if len(np.unique(sets[(scale == k) & (sets >= 0)])) > 1:
+                own = scale[item] == k
+                persons.append(np.full(data.n_persons, -1))
+                persons[-1][person[own]] = sets[item[own]]
         return cls(sets, [own for own in persons if len(np.unique(own[own >= 0])) > 1])
 
     def cells(self, within: np.ndarray) -> np.ndarray:
@@ -53,11 +53,14 @@ class LinkedSets:
         return []
 
 
-def _varies(data: Dataset) -> np.ndarray:
-    """Whether each item has two different scores."""
-    one = np.zeros(data.n_items, dtype=data.score.dtype)
-    one[data.item] = data.score
-    return np.bincount(data.item, data.score != one[data.item], data.n_items) > 0
+def _informative(data: Dataset, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The person and item of each score on an item that is `known`, or has different scores."""
+    observed = data.observed
+    person, item, score = data.person[observed], data.item[observed], data.score[observed]
+    one, used = np.zeros(data.n_items, dtype=score.dtype), known.copy()
+    one[item] = score
+    used[item[score != one[item]]] = True
+    return (person, item) if used.all() else (person[used[item]], item[used[item]])
 
 
 def _components(holders: np.ndarray, held: np.ndarray, count: int) -> np.ndarray:
@@ -66,7 +69,8 @@ def _components(holders: np.ndarray, held: np.ndarray, count: int) -> np.ndarray
 
     one_held = np.zeros(holders.max(initial=0) + 1, dtype=held.dtype)
     one_held[holders] = held
-    edges = np.ones(len(held), dtype=bool), (held, one_held[holders])
+    pairs = np.divmod(pd.unique(held * np.int64(count) + one_held[holders]), count)
+    edges = np.ones(len(pairs[0])), pairs
     labels = csgraph.connected_components(coo_array(edges, (count, count)), directed=False)[1]
-    used = np.bincount(held, minlength=count) > 0
+    used = np.bincount(pairs[0], minlength=count) > 0
     return np.where(used, np.searchsorted(np.unique(labels[used]), labels), -1)

@@ -38,6 +38,7 @@ from itemgaps.wording import counted, option, some
 
 # Items times the square of the number of scores, to which memory is proportional.
 _MOST_CURVES = 1_000_000
+_PERSONS_A_GROUP = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,10 @@ class Sample:
         """What a reader of any result should know. `treatment` replaces the line on the gaps."""
         weights = self.measuring.weights
         weighted = f" Persons are weighted by {weights}." if weights else ""
-        yield (treatment or treatment_note(self.treatment, self.given)) + weighted
+        yield treatment_note(self.treatment, self.given, treatment) + weighted
+        counts = self.gap_counts if self.treatment.propensity else None
+        if counts and counts.not_reached.any() and not counts.show_not_reached:
+            yield "The number not reached is no covariate here: too few have both kinds of gap."
         if silent := np.count_nonzero(self.count_scores()[self.kept] == 0):
             yield f"With no score, the ability of {counted(silent, 'person')} is only predicted."
         weighed = has_weight(self.everyone, weights)
@@ -215,10 +219,21 @@ def _check(loaded: Loaded, scores: Dataset, measuring: Measuring) -> None:
         raise InputError(loaded.scale_doubt)
     if varying := [name for name in loaded.covariates if name not in scores.persons]:
         raise InputError(f"{some(varying)} must have one value for each person, but has several.")
-    if (group := measuring.group) and group not in scores.persons:
-        raise InputError(f"{option('group')} takes the name of one column, and {group!r} is none.")
-    if group and is_missing(scores.persons[group]).all():
-        raise InputError(f"The group {group!r} is empty for every person.")
+    if measuring.group:
+        _check_group(scores, measuring.group)
     top = max(int(scores.score.max()), 1)
     most, what = _MOST_CURVES // (top + 1) ** 2, f"items with scores up to {top}"
     check_size(scores.n_items, most, what, "Use fewer, or merge scores.")
+
+
+def _check_group(scores: Dataset, group: str) -> None:
+    if group not in scores.persons:
+        raise InputError(f"{option('group')} takes the name of one column, and {group!r} is none.")
+    count = len(as_factor(scores.persons[group]).levels)
+    if not count:
+        raise InputError(f"The group {group!r} is empty for every person.")
+    if count > max(2, scores.n_persons // _PERSONS_A_GROUP):
+        raise InputError(
+            f"{group!r} has {count:,} values among {counted(scores.n_persons, 'person')}, too many "
+            f"for {option('group')} to give each a mean and a variance."
+        )

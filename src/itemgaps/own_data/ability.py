@@ -10,6 +10,7 @@ from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.answering import ANSWERING
 from itemgaps.files.formats.read import Data
 from itemgaps.files.given import check_all_given, given_for
 from itemgaps.files.item_file import ItemFile, given_items
@@ -19,6 +20,7 @@ from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning, entries
 from itemgaps.own_data.calibration import calibrated, item_notes
 from itemgaps.own_data.linking import linking
+from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.wording import option, some
 
 
@@ -112,6 +114,6 @@ class Measurement:
         yield from self.sample.notes(treatment)
         named = self.data.background(entries(self.sample.measuring.group, self.sample.variables))
         yield from linking(self.sample).notes(named)
-        yield from item_notes(items)
-        if unused := items.names[items.top_scores == 0].tolist():
+        yield from (*omitting_notes(items, self.data), *item_notes(items))
+        if unused := items.names[(items.top_scores == 0) & (items.scale != ANSWERING)].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.items import UNIT_SLOPE, ItemParameters
+from itemgaps.data.items import ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
@@ -40,7 +40,8 @@ def calibrated(
     if sample.measuring.group in design.routes:
         raise InputError(
             f"{sample.measuring.group} follows from the answers, as the route through a multistage "
-            f"test does, so its groups would distort the items. Leave out {option('group')}."
+            f"test does, so its groups would distort the items. Leave out {option('group')}. If it "
+            f"was set before the test, add {option('use', sample.measuring.group)}."
         )
     unusable = [*design.routes, *design.unlinked(covariates or {})]
     named = {name: column for name, column in (covariates or {}).items() if name not in unusable}
@@ -85,8 +86,8 @@ def _models(sample: Sample, calibrating: Calibrating) -> list[str]:
     """Each item's model. An anchor's thresholds keep the meaning that they were given."""
     models = item_models(sample.loaded, calibrating)
     if sample.treatment.propensity:
-        simple = set(models.tolist()) <= set(UNIT_SLOPE)
-        models = np.append(models, np.full(len(models), "rasch" if simple else "2pl"))
+        # A slope of their own often has no estimate: omissions are rare, and come in runs.
+        models = np.append(models, np.full(len(models), "rasch"))
     if anchors := sample.known_items:
         differs = (anchors.models == "graded") != (models == "graded")
         models = np.where(differs & (anchors.top_scores > 1), anchors.models, models)
@@ -103,7 +104,7 @@ def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
     for name, column in design.deciding.items():
         if name not in named and name != sample.measuring.group:
             columns |= dict(coded(name, column))
-    if sample.treatment.propensity:
+    if sample.treatment.propensity and sample.gap_counts.show_not_reached:
         columns[NOT_REACHED_TERM] = sample.gap_counts.not_reached
     weights = sample.data.weights
     cells = sample.groups.codes + 1 if sample.groups else np.zeros(len(weights), dtype=np.intp)

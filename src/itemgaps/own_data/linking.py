@@ -30,7 +30,7 @@ from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
 from itemgaps.wording import option, some
 
-_MOST_PERSONS = 20_000
+_MOST_PERSONS = 10_000
 _BEYOND_CHANCE = 5.0  # of a log-likelihood less its parameters
 _MISFIT = 1.1  # what the Rasch model may miss of a variable's link with the scores
 
@@ -93,10 +93,10 @@ def linking(sample: Sample) -> Linking:
 
 def _find(sample: Sample) -> Linking:
     data = sample.everyone.select_persons(sample.kept)
-    sets = LinkedSets.of(data, _known_sets(sample))
     thinned = np.random.default_rng(0).permutation(data.n_persons) < _MOST_PERSONS
-    screened = replace(data, persons={"": thinned}, responses={}, scale=None, not_asked={})
-    screened = screened.select_persons(thinned)
+    screened = replace(data, persons={"": thinned}, responses={}, not_asked={})
+    screened = replace(screened.select_persons(thinned), scale=None)
+    sets = LinkedSets.of(data, _known_sets(sample))
     candidates = _usable(sample, dict(_suspects(sample, screened, thinned)))
     deciding, routes = {}, []
     cells = sets.cells(np.zeros(data.n_persons, dtype=np.intp))[thinned]

@@ -22,7 +22,7 @@ def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
     for name, correlation in zip(items.scales, correlations.tolist(), strict=True):
         if name == ANSWERING:
             continue
-        found = f"the propensity to answer correlates {correlation:.2f} with {name}"
+        found = f"over all persons, the propensity to answer correlates {correlation:.2f} with it"
         if abs(correlation) < beyond_chance:
             yield f"Omitting has no clear link with {name}: {found}."
             continue

@@ -39,7 +39,10 @@ def levels_of(column: Column) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """`given` (level, item) counts the responses in `data`, whose persons have these `levels`."""
+    """`given` (level, item) counts the responses in `data`, whose persons have these `levels`.
+
+    Those of the level -1 take no part.
+    """
 
     data: Dataset
     levels: np.ndarray
@@ -52,15 +55,19 @@ class Exposure:
         large[0] = False
         if not 2 <= (count := large.sum()) <= MOST_LEVELS:
             return None
-        kept = large[levels + 1]
-        data, levels = data.select_persons(kept), (np.cumsum(large) - 1)[levels[kept] + 1]
-        cells = levels[data.person] * data.n_items + data.item
-        given = np.bincount(cells, minlength=count * data.n_items).reshape(count, -1)
-        return cls(data, levels, given)
+        levels = np.where(large, np.cumsum(large) - 1, -1)[levels + 1]
+        cells = ((levels + 1) * data.n_items)[data.person] + data.item
+        given = np.bincount(cells, minlength=(count + 1) * data.n_items)
+        return cls(data, levels, given.reshape(count + 1, -1)[1:])
+
+    def of_members(self) -> Exposure:
+        """The same without the persons who take no part."""
+        kept = self.levels >= 0
+        return Exposure(self.data.select_persons(kept), self.levels[kept], self.given)
 
     def _rates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """How often each level is given each item, how often the others are, and if it decides."""
-        sizes = np.bincount(self.levels)[:, None]
+        sizes = np.bincount(self.levels + 1)[1:, None]
         own = self.given / sizes
         rest = (self.given.sum(axis=0) - self.given) / (sizes.sum() - sizes)
         high, low = np.maximum(own, rest), np.minimum(own, rest)
@@ -75,15 +82,16 @@ class Exposure:
         return bool(np.any(apart > _LEAST_SHARE * np.sum(own + rest, axis=1)))
 
     def with_shared_items(self) -> tuple[Exposure, np.ndarray]:
-        """All levels with the items that none decides; or else the two that share the most."""
+        """The members of all levels, and the items that none decides. Where there are no such
+        items, the same for the two levels that share the most."""
         own, _, decided = self._rates()
         shared = ~decided.any(axis=0) & own.all(axis=0)
         if shared.any() or len(own) == 2:
-            return self, shared
+            return self.of_members(), shared
         overlap = np.triu(np.sqrt(own) @ np.sqrt(own).T, 1)
         pair = np.unravel_index(overlap.argmax(), overlap.shape)
         two = Exposure.of(self.data, np.where(np.isin(self.levels, pair), self.levels, -1))
-        return two.with_shared_items() if two else (self, shared)
+        return two.with_shared_items() if two else (self.of_members(), shared)
 
     def told_by_scores(self, items: np.ndarray) -> float:
         """What a person's total on these items adds to the log-likelihood of the person's level,
