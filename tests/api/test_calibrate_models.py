@@ -231,3 +231,5 @@ def test_the_item_file_keeps_the_coding_for_persons_who_never_use_the_first_valu
     assert_allclose(unsaid.frame["PV1"], said.frame["PV1"])
     with pytest.raises(InputError, match="seem to start at 1"):
         itemgaps.pv(high, [], parameters=pd.read_csv(path).drop(columns="lowest"))
+    with pytest.raises(InputError, match="holds '0'"):
+        itemgaps.pv(frame, [], parameters=pd.read_csv(path).assign(lowest=1))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from designs import frame_of, multistage, school_years
+from designs import answers, frame_of, multistage, school_years
 from numpy.testing import assert_allclose
 
 import itemgaps
@@ -113,3 +113,22 @@ def test_an_item_file_remembers_that_its_items_were_not_linked(tmp_path):
     itemgaps.calibrate(frame, "rasch", out=tmp_path / "items.csv")
     result = itemgaps.pv(frame, categorical="year", parameters=tmp_path / "items.csv")
     assert "year[5]" not in result.to_dict()["coefficients"]
+
+
+def test_a_multistage_test_in_two_years_has_the_year_and_not_the_path():
+    rng = np.random.default_rng(0)
+    upper = rng.random(3000) < 0.5
+    theta = rng.normal(size=3000) + 1.2 * upper
+    # Each year's first stage is two blocks, of which they share one. Then come two of three.
+    blocks = np.repeat(np.arange(6), 5)
+    b = np.array([-0.5, 0.5, 1.5, -1, 0.5, 2])[blocks]
+    scores = answers(rng, theta, b)
+    first = (blocks == upper[:, None]) | (blocks == upper[:, None] + 1)
+    hard = np.sum(scores * first, axis=1) + rng.normal(size=3000) > 5.5
+    scores[~(first | (blocks == (3 + upper + hard)[:, None]))] = np.nan
+    totals = np.nansum(scores, axis=1)
+    columns = {"k": 2 * upper + hard, "year": 3 + 2 * upper, "sum": totals, "ok": totals > 7}
+    frame = frame_of(scores, **columns)
+    [effect] = itemgaps.calibrate(frame, "rasch", items="Q*").coefficients.itertuples()
+    assert effect.term == "year[5]"
+    assert effect.estimate == pytest.approx(gap(frame, theta), abs=2.5 * effect.se)

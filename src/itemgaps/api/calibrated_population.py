@@ -99,8 +99,8 @@ class CalibratedPopulation:
         }
 
     def _group_entry(self, g: int) -> dict[str, Any]:
-        fit, entry = self.fit, {}
-        names = list(fit.scales)
+        fit, names = self.fit, list(self.fit.scales)
+        entry: dict[str, Any] = {}
         for suffix, part in ("", "estimates"), ("_se", "errors"):
             whole = getattr(fit, part)
             entry |= {

@@ -44,7 +44,7 @@ class GapCounts(NamedTuple):
     def show_not_reached(self) -> bool:
         """Whether enough persons who did not finish both answer and omit, so that the number not
         reached has an estimable effect on ability and on answering."""
-        return np.count_nonzero(np.min(self, axis=0)) >= _FEWEST_WITH_BOTH
+        return int(np.count_nonzero(np.min(self, axis=0))) >= _FEWEST_WITH_BOTH
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -58,7 +58,9 @@ def with_given_coding(layout: Layout, given: ItemFile) -> Layout:
     if len(origins) != 1 or layout.scores is not None or layout.key is not None:
         return layout
     lowest, scores = origins.pop(), range(given.parameters.b.shape[1] + 1)
-    return replace(layout, scores=[f"{lowest + score}={score}" for score in scores])
+    # A plain list would overrule value labels, and in pairs a 0 would pass for a rating of 1.
+    values = [str(lowest + score) if lowest else f"{score}={score}" for score in scores]
+    return replace(layout, scores=values)
 
 
 def check_coding(data: Dataset, given: ItemFile) -> None:

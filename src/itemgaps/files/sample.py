@@ -108,7 +108,7 @@ class Sample:
     @cached_property
     def known_items(self) -> ItemParameters | None:
         """The given items that are in `data`, in its order and on its scales."""
-        return self.given and given_for(self.given, self.data)
+        return given_for(self.given, self.data) if self.given else None
 
     @property
     def background(self) -> Table:

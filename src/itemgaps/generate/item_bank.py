@@ -59,6 +59,8 @@ def _read_bank(
             "`item_file_scaling: 1.7` for TIMSS, PIRLS, PISA and NAEP, or `item_file_scaling: 1`."
         )
     items = given.parameters
+    if len(items.scales) > 1:
+        raise InputError(f"{path} has the scales {some(items.scales)}. Keep the rows of one.")
     count = len(items.names)
     if (unknown := items.names[items.top_scores == 0]).size:
         raise InputError(f"{path} has no difficulty for {some(unknown.tolist())}. Remove the rows.")

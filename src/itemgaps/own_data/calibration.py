@@ -100,7 +100,7 @@ def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
     They are centred in each group, whose mean thus stays that of all its members, and in each set
     of linked items, between which the scores show no difference.
     """
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, column in design.deciding.items():
         if name not in named and name != sample.measuring.group:
             columns |= dict(coded(name, column))

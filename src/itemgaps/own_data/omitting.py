@@ -28,7 +28,7 @@ def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
             continue
         low, high = (_share_omitted(items, data, correlation, z) for z in (-1, 1))
         yield (
-            f"Persons with {'lower' if correlation > 0 else 'higher'} {name} omit more: {found}. "
+            f"Persons with {'lower' if correlation > 0 else 'higher'} {name} omit more: {found}.\n"
             f"Those one SD below its mean omit {low:.1%} of the items that they reach, and those "
             f"one SD above it {high:.1%}."
         )
