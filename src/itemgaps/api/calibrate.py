@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,12 @@ from itemgaps.files.outputs import Outputs
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.options import MIXED, Calibrating, Measuring, Names, takes
 from itemgaps.own_data.calibration import calibrated
+from itemgaps.own_data.restrictions import (
+    Population,
+    fixed_population,
+    freed_items,
+    offering_a_population,
+)
 from itemgaps.wording import option
 
 
@@ -25,14 +32,17 @@ def calibrate(
     *,
     covariates: Names = None,
     anchors: Data | CalibrationResult | None = None,
+    population: Population = None,
+    free: Names | Mapping[str, Names] = None,
     se: bool = True,
     out: str | Path | None = None,
     person_scores: str | Path | None = None,
+    page: str | Path | None = None,
     calibrating: Calibrating,
     measuring: Measuring,
     layout: Layout,
 ) -> CalibrationResult:
-    """Estimate item parameters by marginal maximum likelihood, and score the persons.
+    """Estimate item parameters by marginal maximum likelihood, check them, and score the persons.
 
     `model` is rasch, 2pl (the default), 3pl, pcm, gpcm, graded, or mixed for the 3PL on multiple
     choice alone; a column `model` of the `item_table` gives each item its own. `priors` turns the
@@ -42,10 +52,13 @@ def calibrate(
     correlated scales: {"math": "M*", "science": "S*"}. Ability is regressed on the `covariates`
     in the same fit; numbers among them that stand for groups go in `categorical`. `anchors` is a
     table of items whose parameters stay fixed, with the constant `scaling` in their logit, or an
-    earlier result.
+    earlier result. With them, `population` fixes the mean and SD of ability, as one candidate
+    needs: (0, 1), or "anchors" for those that they record. `free` gives items parameters of their
+    own in a group: {"Q5": "KOR"}.
 
     Gaps are skipped, unless `wrong` scores them 0 (omitted, or all) or `propensity` models them.
-    `out` and `person_scores` are files for the items and for the persons' EAP scores.
+    `out`, `person_scores` and `page` are files for the items, for the persons' EAP and WLE scores,
+    and for an HTML page with each item's curve.
 
     >>> itemgaps.calibrate(itemgaps.example(), "2pl", items="Q*", omitted=9, not_reached=6)
     """
@@ -61,10 +74,13 @@ def calibrate(
         anchored=True,
     )
     _check_asymptotes(sample, calibrating)
-    outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors])
-    fit = calibrated(sample, calibrating, covariates=sample.background, se=se)
+    outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors], others=[page])
+    ties = [*freed_items(free, sample), *fixed_population(population, sample)]
+    with offering_a_population(sample, population):
+        fit = calibrated(sample, calibrating, covariates=sample.background, ties=ties, se=se)
     result = CalibrationResult(fit, sample)
-    outputs.write([result.item_file() if out else None, result.persons if person_scores else None])
+    tables = result.item_file() if out else None, result.persons if person_scores else None
+    outputs.write([*tables, lambda path: path.write_bytes(result.page().encode())])
     return result
 
 

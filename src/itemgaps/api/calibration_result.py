@@ -11,15 +11,18 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.api.calibrated_population import CalibratedPopulation
+from itemgaps.api.checked_items import check_blocks, flag_frame, item_entries, opening
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.files.answering import ANSWERING, column_prefixes
 from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt import calibration
+from itemgaps.models.irt.checks.warm import warm_estimates
 from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.irt.reported import Reported
-from itemgaps.own_data.calibration import item_notes, record_of
+from itemgaps.own_data.calibration import record_of
+from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.own_data.linking import linking
 from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.result import Block, Result
@@ -88,13 +91,45 @@ class CalibrationResult(Result):
         return self._population.correlations()
 
     @cached_property
+    def _checks(self) -> ItemChecks:
+        return ItemChecks(self._fit, self._sample)
+
+    @property
+    def flags(self) -> pd.DataFrame:
+        """A row for each reason to look at an item: its `kind`, any `group`, and a `text`."""
+        return flag_frame(self._checks)
+
+    @property
+    def item_fit(self) -> pd.DataFrame:
+        """Each item's `item_rest` correlation, `infit`, `outfit` and `rmsd`."""
+        return self._checks.statistics
+
+    @property
+    def group_fit(self) -> pd.DataFrame:
+        """The `rmsd` and `md` of each item in each group."""
+        return self._checks.by_group
+
+    @property
+    def options(self) -> pd.DataFrame | None:
+        """With a key, the `share` of each option and the `mean_ability` of those who chose it."""
+        return options.frame() if (options := self._checks.options) else None
+
+    def page(self) -> str:
+        """The HTML page with each item's curve and gaps."""
+        from itemgaps.item_page.page import item_page
+
+        return item_page(self._checks, self._heading)
+
+    @cached_property
     def persons(self) -> pd.DataFrame:
-        """The file's persons with their posterior mean `eap` and its SD `eap_se`."""
+        """The file's persons with their posterior mean `eap` and Warm's `wle`, each with its SE."""
         fit, sample = self._fit, self._sample
         scores = {"n_scores": sample.count_scores()}
         for name, prefix in column_prefixes(fit.items.scales).items():
             scale = fit.scales[name]
             scores |= {f"{prefix}eap": scale.eaps, f"{prefix}eap_se": scale.eap_sds}
+            wle, wle_se = warm_estimates(fit.data, fit.items.of_scale(name))
+            scores |= {f"{prefix}wle": wle, f"{prefix}wle_se": wle_se}
         return sample.with_columns(scores, "Rename it in the file.")
 
     def tidy(self) -> pd.DataFrame:
@@ -123,35 +158,44 @@ class CalibrationResult(Result):
             own | {"se": se, "status": status, "model": model, "scale": scale}
             for own, se, (status, model, scale) in zip(estimates, errors, about, strict=True)
         ]
+        checked = item_entries(self._checks)
         return {
             "model": items.model_name,
-            "items": dict(zip(items.names.tolist(), entries, strict=True)),
+            "flags": self.flags,
+            "items": {
+                name: own | checked[name] for name, own in zip(checked, entries, strict=True)
+            },
             **self._population.to_dict(),
             "loglik": self.loglik,
             "aic": fit.aic,
             "converged": items.converged,
             "n_persons": self._sample.data.n_persons,
             "n_persons_left_out": np.count_nonzero(~self._sample.kept),
+            "n_persons_all_zero": len(self._sample.loaded.all_zero),
             "n_obs": int(fit.n_scores[items.scale != ANSWERING].sum()),
             "gaps": self._sample.treatment._asdict(),
-            "notes": list(self._notes()),
+            "notes": [*self._checks.findings, *self._notes()],
             "reading": self._sample.loaded.reading.to_dict(),
         }
 
+    @property
+    def _heading(self) -> str:
+        names = self._fit.items.model_name.upper()
+        names = names.replace("RASCH", "Rasch").replace("GRADED", "Graded")
+        size = counted(self._sample.everyone.n_items, "item")
+        return f"{names} calibration of {size} on {counted(self._sample.data.n_persons, 'person')}."
+
     def blocks(self) -> Iterator[Block]:
         fit, table = self._fit, self.tidy()
-        names = fit.items.model_name.upper().replace("RASCH", "Rasch").replace("GRADED", "Graded")
-        size = counted(self._sample.everyone.n_items, "item")
-        yield (
-            f"{names} calibration of {size} on {counted(self._sample.data.n_persons, 'person')}. "
-            "The logit is a (theta - b)."
-        )
+        yield f"{self._heading} The logit is a (theta - b)."
+        yield opening(self._checks)
         yield str(self._sample.loaded.reading)
         if set(fit.status) == {"estimated"}:
             table = table.drop(columns="status")
         if table["model"].nunique() == 1:
             table = table.drop(columns="model")
         yield table.dropna(axis="columns", how="all")
+        yield from check_blocks(self._checks)
         yield from self._population.blocks()
         yield (
             f"Log-likelihood {self.loglik:.3f}, AIC {fit.aic:.1f}; "
@@ -173,7 +217,7 @@ class CalibrationResult(Result):
         yield from sample.notes()
         yield from omitting_notes(items, fit.data)
         yield from linking(sample).notes(sample.background)
-        yield from (*fit.notes, *item_notes(items))
+        yield from fit.notes
         if same := items.names[unestimated & (items.scale != ANSWERING)].tolist():
             yield f"No estimate for {some(same)}: no two persons differ in their scores."
         if same := items.names[unestimated & (items.scale == ANSWERING)].tolist():

@@ -173,11 +173,20 @@ def calibrate(
         list[str] | None, _columns("Regress ability on these, jointly with the items.")
     ] = None,
     anchors: Annotated[Path | None, _file("Items to hold fixed: columns item, a, b, c.")] = None,
+    population: Annotated[
+        str | None,
+        Option(metavar="MEAN,SD", help="Fix it, to score a few from --anchors: 0,1 or anchors."),
+    ] = None,
+    free: Annotated[
+        list[str] | None,
+        Option(metavar="ITEM=GROUP", help="Give an item parameters of its own in a group."),
+    ] = None,
     se: Annotated[bool, Option("--se/--no-se", help="Compute standard errors.")] = True,
     out: Annotated[Path | None, _file("Write the item parameters.")] = None,
-    person_scores: Annotated[Path | None, _file("Write each person's EAP score and SE.")] = None,
+    person_scores: Annotated[Path | None, _file("Write each person's EAP and WLE scores.")] = None,
+    page: Annotated[Path | None, _file("Write an HTML page of each item's curve and gaps.")] = None,
 ) -> None:
-    """Estimate item parameters and person scores.
+    """Estimate item parameters and person scores, and check the items.
 
     The items are calibrated by marginal maximum likelihood, in any booklet design. The logit is
     a (theta - b), with no factor 1.7. For example:

@@ -135,6 +135,19 @@ def given_for(given: ItemFile, data: Dataset) -> ItemParameters:
     return items.with_scales(scale, items.means[own], np.where(split, 0.8, 1) * covariance)
 
 
+def check_not_freed(given: ItemFile | None, data: Dataset) -> None:
+    """Refuse an item that was freed in a group: its common parameters would be taken for all."""
+    names, used = given.parameters.names.tolist() if given else [], set(data.item_names.tolist())
+    for name in names:
+        item, bracket, _ = name.partition("[")
+        if bracket and name.endswith("]") and name not in used and item in used and item in names:
+            raise InputError(
+                f"The given items have {name}, as {item} was freed in that group, but known items "
+                f"are the same for all persons. Leave {item} out with {option('items')}. Among "
+                "anchors, you can instead remove all its rows, so that it is estimated again."
+            )
+
+
 def check_all_given(given: ItemFile, data: Dataset) -> None:
     """Refuse data with items that have no row among the given ones."""
     names = data.item_names

@@ -30,7 +30,8 @@ class ItemFile:
     """Given items. `note` tells the user which model was read, and `blocks` has each item's.
 
     `is_published` says that the headings are those of a report, which may leave out a constant.
-    `record` is there for items that itemgaps calibrated.
+    `record` is there for items that itemgaps calibrated. Without `has_population`, the mean and
+    variance of `parameters` are only values that suit the items.
     """
 
     parameters: ItemParameters
@@ -38,6 +39,7 @@ class ItemFile:
     blocks: list[str] | None = None
     is_published: bool = False
     record: Record | None = None
+    has_population: bool = True
 
 
 def parameter_columns(
@@ -85,7 +87,9 @@ def read_items(given: Any, scaling: float | None = None) -> ItemFile:
     if record:
         items = with_recorded_scales(items, table)
     blocks = next((table.others[name].cells for name in _BLOCKS if name in table.others), None)
-    return ItemFile(items, _note(table, models, scaling), blocks, _is_published(table), record)
+    has_population = not any(np.isnan(table.numbers(name)[0]) for name in ("mean", "variance"))
+    note = _note(table, models, scaling)
+    return ItemFile(items, note, blocks, _is_published(table), record, has_population)
 
 
 def _check_scaling(table: ItemTable, scaling: float | None) -> None:

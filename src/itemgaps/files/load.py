@@ -30,6 +30,7 @@ from itemgaps.files.roles import Needs, Roles, find_roles
 from itemgaps.files.scales import named_scales, scale_factor, scale_fault, tabled_scales
 from itemgaps.files.scores import read_scores
 from itemgaps.files.side_tables import Joined, item_cells, join, read_key, read_side_table
+from itemgaps.files.zeros import all_zero, zeros_note
 from itemgaps.options import Names
 from itemgaps.wording import counted, option, some
 
@@ -209,6 +210,12 @@ class Loaded:
             return self
         return replace(self, gaps=replace(self.gaps, absent_omitted=False))
 
+    @cached_property
+    def all_zero(self) -> list[str]:
+        """The persons who have nothing but zeros. Those who chose wrong options were present."""
+        rows = [] if self.keyed else all_zero(self.gaps.recorded).tolist()
+        return [self.roles.person.levels[row] for row in rows]
+
     def of_items(self, heading: str) -> dict[str, str]:
         """By item, the filled cells of the item table's column, if there is one."""
         table = self.joined.get("item")
@@ -373,3 +380,5 @@ class Loaded:
         ):
             if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:
                 yield f"No answers: {counted(len(silent), noun)} ({some(silent, 5)})."
+        if zeros := self.all_zero:
+            yield zeros_note(len(zeros), zeros)

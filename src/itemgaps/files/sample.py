@@ -20,6 +20,7 @@ from itemgaps.files.cells import canonical, text_of
 from itemgaps.files.formats.read import Data
 from itemgaps.files.given import (
     check_coding,
+    check_not_freed,
     expected_items,
     given_for,
     treatment_note,
@@ -201,6 +202,7 @@ def read_sample(
         loaded, chosen = default_background(loaded, columns)
     scores = with_given_scales(loaded.data, given, anchored)
     _check(loaded, scores, measuring)
+    check_not_freed(given, scores)
     names = select_columns(wanted, scores.persons)
     categorical = select_columns(entries(measuring.categorical), scores.persons)
     factors = {name: as_factor(scores.persons[name]) for name in categorical}

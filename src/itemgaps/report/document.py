@@ -19,6 +19,25 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Tile:
+    """A small figure, under its `notices`. `alt` says in words what it shows."""
+
+    name: str
+    title: str
+    caption: str
+    svg: str
+    alt: str
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small figures, as many side by side as fit. It is for pages, and has no form in LaTeX."""
+
+    tiles: Sequence[Tile]
+
+
+@dataclass(frozen=True)
 class Notice:
     """A paragraph that the reader must not miss."""
 
@@ -95,5 +114,5 @@ class Section:
         return any(isinstance(block, Table) and block.printed() for block in self.blocks)
 
 
-Block = str | Notice | Command | Entries | Scores | Claim | Table | Chart | Section
+Block = str | Notice | Command | Entries | Scores | Claim | Table | Chart | Gallery | Section
 """A string is a paragraph. All text is plain: nothing in it is read as markup."""

@@ -29,6 +29,10 @@ def _kind(thing: object) -> str:
     return "str" if isinstance(thing, str) else type(thing).__name__
 
 
+def _embedded(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+
+
 _HTML = environment(autoescape=True)
 
 
@@ -41,7 +45,7 @@ def to_html(document: Section, folder: str | None = None, for_latex: Section | N
 
     def source(chart: Chart) -> str:
         if folder is None:
-            return "data:image/svg+xml;base64," + b64encode(chart.svg.encode()).decode()
+            return _embedded(chart.svg)
         return address(f"figures/{chart.name}.svg")
 
     def address(link: str) -> str:
@@ -50,6 +54,7 @@ def to_html(document: Section, folder: str | None = None, for_latex: Section | N
     return _HTML.get_template("page.html").render(
         document=document,
         source=source,
+        embedded=_embedded,
         address=address,
         pdfs={chart.name for chart in for_latex.charts()} if for_latex else (),
         texs={table.name for table in for_latex.tables()} if for_latex else (),

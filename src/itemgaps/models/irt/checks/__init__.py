@@ -1,0 +1,1 @@
+"""Statistics of how well calibrated items describe the answers."""

@@ -1,0 +1,62 @@
+"""Infit, outfit, RMSD and MD, from the expected counts of each score at each ability."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemgaps.data.items import ItemParameters
+from itemgaps.models.irt.checks.moments import ratio
+from itemgaps.models.irt.curves import Curves
+from itemgaps.models.irt.margins import Margin
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFit:
+    """A value an item, and in `group_rmsd` and `group_md` a row of them for each group. They are
+    NaN for an item without an estimate or without answers."""
+
+    infit: np.ndarray
+    outfit: np.ndarray
+    rmsd: np.ndarray
+    group_rmsd: np.ndarray
+    group_md: np.ndarray
+
+    @classmethod
+    def of(cls, items: ItemParameters, margins: Sequence[Margin]) -> ItemFit:
+        infit, outfit, rmsd = np.full((3, len(items.names)), np.nan)
+        by_group = np.full((2, len(margins[0].density), len(items.names)), np.nan)
+        for margin in margins:
+            rows, tops = margin.items, items.top_scores[margin.items]
+            chances = Curves.of(items.for_names(items.names[rows])).at(margin.nodes)[0]
+            counts = margin.counts.sum(axis=0)
+            infit[rows], outfit[rows] = _mean_squares(counts, chances)
+            rmsd[rows] = _deviations(counts, margin.density.sum(axis=0), chances, tops)[0]
+            for group, own in enumerate(zip(margin.counts, margin.density, strict=True)):
+                by_group[:, group, rows] = _deviations(*own, chances, tops)
+        return cls(infit, outfit, rmsd, *by_group)
+
+
+def _mean_squares(counts: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Infit and outfit (Wright and Masters 1982), averaged over each person's posterior as by Wu
+    (1997). `counts` and `chances` are (item, score, node)."""
+    scores = np.arange(chances.shape[1])[:, None]
+    squares = (scores - np.sum(scores * chances, axis=1, keepdims=True)) ** 2
+    observed, variances = np.sum(counts * squares, axis=1), np.sum(chances * squares, axis=1)
+    answers = counts.sum(axis=1) * (variances > 0)
+    infit = ratio(observed.sum(axis=1), np.sum(answers * variances, axis=1))
+    return infit, ratio(ratio(observed, variances, 0.0).sum(axis=1), answers.sum(axis=1))
+
+
+def _deviations(
+    counts: np.ndarray, density: np.ndarray, chances: np.ndarray, tops: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The root mean square and the mean of observed less expected chances over the `density`. The
+    first averages over the scores, and the second is a share of the top score."""
+    answers = counts.sum(axis=1, keepdims=True)
+    excess = ratio(counts - answers * chances, answers, 0.0)
+    shares, measured = density / density.sum(), (tops > 0) & answers.any(axis=(1, 2))
+    rmsd = np.sqrt(ratio(np.sum(excess**2 @ shares, axis=1), (tops + 1) * measured))
+    return rmsd, ratio(excess @ shares @ np.arange(chances.shape[1]), tops * measured)

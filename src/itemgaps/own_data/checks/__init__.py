@@ -1,0 +1,1 @@
+"""Which of a user's items need a look, and why."""
