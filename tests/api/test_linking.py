@@ -129,6 +129,6 @@ def test_a_multistage_test_in_two_years_has_the_year_and_not_the_path():
     totals = np.nansum(scores, axis=1)
     columns = {"k": 2 * upper + hard, "year": 3 + 2 * upper, "sum": totals, "ok": totals > 7}
     frame = frame_of(scores, **columns)
-    [effect] = itemgaps.calibrate(frame, "rasch", items="Q*").coefficients.itertuples()
-    assert effect.term == "year[5]"
-    assert effect.estimate == pytest.approx(gap(frame, theta), abs=2.5 * effect.se)
+    effects = itemgaps.calibrate(frame, "rasch", items="Q*").coefficients
+    assert effects["term"].tolist() == ["year[5]"]
+    assert effects["estimate"][0] == pytest.approx(gap(frame, theta), abs=2.5 * effects["se"][0])

@@ -190,10 +190,10 @@ def _role(
         if exposure and exposure.is_decided:
             exposure, shared = exposure.with_shared_items()
             exposure = replace(exposure, data=_dichotomised(exposure.data))
-            by_ability = _told_by_ability(exposure)
+            by_means, by_ability = _told_by_ability(exposure)
             if exposure.told_by_scores(shared) > _MISFIT * max(by_ability, 0) + _BEYOND_CHANCE:
                 return "route"
-            return "background" if by_ability > _BEYOND_CHANCE else "random"
+            return "background" if by_means > _BEYOND_CHANCE else "random"
     return None
 
 
@@ -206,11 +206,13 @@ def _dichotomised(data: Dataset) -> Dataset:
     return replace(data, score=score.astype(np.int8), categories=None)
 
 
-def _told_by_ability(exposure: Exposure) -> float:
-    """What a mean and a variance for each level add to the Rasch model's fit, by the AIC / 2."""
-    groups = Factor(exposure.levels, tuple(map(str, range(len(exposure.given)))))
+def _told_by_ability(exposure: Exposure) -> tuple[float, float]:
+    """What the levels' means add to the Rasch model's fit, by half the AIC; and with variances."""
+    data = exposure.data
+    levels = Factor(exposure.levels, tuple(map(str, range(len(exposure.given)))))
     try:
-        apart = calibrate(exposure.data, "rasch", groups=groups)
-        return (calibrate(exposure.data, "rasch").aic - apart.aic) / 2
+        pooled = calibrate(data, "rasch").aic
+        by_means = pooled - calibrate(data, "rasch", covariates={"level": levels}).aic
+        return by_means / 2, (pooled - calibrate(data, "rasch", groups=levels).aic) / 2
     except EstimationError:
-        return 0.0
+        return 0.0, 0.0

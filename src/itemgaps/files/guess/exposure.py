@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor
+from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import are_whole
 from itemgaps.files.guess.names import MOST_VALUES
 from itemgaps.formula.coding import as_factor
@@ -17,6 +18,7 @@ _BINS = 5
 _RARER = 5
 """A level decides an item that it is given this many times as seldom, or as often, as the rest."""
 _LEAST_SHARE = 0.1
+_FIRST_STAGES = 30  # whose totals are tried
 
 
 def categories_of(column: Column) -> Factor | None:
@@ -93,15 +95,26 @@ class Exposure:
         two = Exposure.of(self.data, np.where(np.isin(self.levels, pair), self.levels, -1))
         return two.with_shared_items() if two else (self.of_members(), shared)
 
-    def told_by_scores(self, items: np.ndarray) -> float:
-        """What a person's total on these items adds to the log-likelihood of the person's level,
-        less one for each parameter that this takes."""
-        data = self.data.select(items[self.data.item])
+    def told_by_scores(self, shared: np.ndarray) -> float:
+        """The most that a total on the `shared` items adds to the log-likelihood of the persons'
+        levels, less one for each parameter that this takes.
+
+        A routing stage is among the items that all levels get equally often, and most often first.
+        """
+        own, rest, _ = self._rates()
+        errors = np.sqrt(np.maximum(own, rest) / np.bincount(self.levels)[:, None])
+        even = np.flatnonzero(shared & np.all(np.abs(own - rest) <= 4 * errors, axis=0))
+        ends = np.unique(np.linspace(len(even), 0, _FIRST_STAGES, endpoint=False).astype(int))
+        return max(map(self._told_by_total, [np.flatnonzero(shared), *(even[:n] for n in ends)]))
+
+    def _told_by_total(self, items: np.ndarray) -> float:
+        data = self.data.select(np.isin(self.data.item, items))
         score, size = data.score.clip(min=0), data.n_persons
         means = np.bincount(data.item, score) / np.bincount(data.item).clip(1)
         totals = np.floor(np.bincount(data.person, score - means[data.item], size) + 1e-6)
         lengths = np.bincount(data.person, minlength=size)
-        return _fit(self.levels, lengths + 1j * totals) - _fit(self.levels, lengths)
+        both = crossed(lengths, (totals - totals.min()).astype(int))
+        return _fit(self.levels, both) - _fit(self.levels, lengths)
 
 
 def _fit(levels: np.ndarray, predictor: np.ndarray) -> float:
