@@ -127,8 +127,9 @@ def test_a_multistage_test_in_two_years_has_the_year_and_not_the_path():
     hard = np.sum(scores * first, axis=1) + rng.normal(size=3000) > 5.5
     scores[~(first | (blocks == (3 + upper + hard)[:, None]))] = np.nan
     totals = np.nansum(scores, axis=1)
-    columns = {"k": 2 * upper + hard, "year": 3 + 2 * upper, "sum": totals, "ok": totals > 7}
+    columns = {"k": 2 * upper + hard, "stufe": 3 + 2 * upper, "sum": totals, "ok": totals > 7}
     frame = frame_of(scores, **columns)
     effects = itemgaps.calibrate(frame, "rasch", items="Q*").coefficients
-    assert effects["term"].tolist() == ["year[5]"]
-    assert effects["estimate"][0] == pytest.approx(gap(frame, theta), abs=2.5 * effects["se"][0])
+    assert effects["term"].tolist() == ["stufe[5]"]
+    truth = theta[upper].mean() - theta[~upper].mean()
+    assert effects["estimate"][0] == pytest.approx(truth, abs=2.5 * effects["se"][0])

@@ -103,7 +103,7 @@ def _find(sample: Sample) -> Linking:
     for name, column in candidates.items():
         levels = levels_of(column)[thinned]
         role = _role(screened, levels, cells)
-        if role == "route" and name not in _said(sample, "use"):
+        if role == "route" and not (name in _said(sample, "use") or _comes_first(name)):
             routes.append(name)
         elif role and _belongs(sample, name, role):
             deciding[name], cells = categories_of(column) or column, crossed(cells, levels)
@@ -136,6 +136,11 @@ def _suspects(sample: Sample, data: Dataset, thinned: np.ndarray) -> Iterator[tu
 
 def _is_booklet(name: str) -> bool:
     return bool(BOOKLET.fullmatch(name) or ROUTE.fullmatch(name))
+
+
+def _comes_first(name: str) -> bool:
+    """Whether a column is named as something that is settled before any test."""
+    return bool(YEAR.fullmatch(name) or COUNTRY.fullmatch(name))
 
 
 def _said(sample: Sample, name: Literal["use", "leave_out"]) -> list[str]:
@@ -171,8 +176,8 @@ def _belongs(sample: Sample, name: str, role: str) -> bool:
 
     One whose groups show no difference may be a random booklet under another name.
     """
-    expected = _is_named(sample, name) or YEAR.fullmatch(name) or COUNTRY.fullmatch(name)
-    return not _is_booklet(name) and (role != "random" or bool(expected))
+    expected = _is_named(sample, name) or _comes_first(name)
+    return not _is_booklet(name) and (role != "random" or expected)
 
 
 def _role(

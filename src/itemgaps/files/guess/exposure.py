@@ -18,6 +18,7 @@ _BINS = 5
 _RARER = 5
 """A level decides an item that it is given this many times as seldom, or as often, as the rest."""
 _LEAST_SHARE = 0.1
+_NEARLY_ALL = 0.7  # as empty cells may also be omissions
 _FIRST_STAGES = 30  # whose totals are tried
 
 
@@ -99,13 +100,16 @@ class Exposure:
         """The most that a total on the `shared` items adds to the log-likelihood of the persons'
         levels, less one for each parameter that this takes.
 
-        A routing stage is among the items that all levels get equally often, and most often first.
+        A routing stage is most often the first. It is among the items that all were given, or
+        where there are none, among those that all levels get equally often.
         """
         own, rest, _ = self._rates()
         errors = np.sqrt(np.maximum(own, rest) / np.bincount(self.levels)[:, None])
-        even = np.flatnonzero(shared & np.all(np.abs(own - rest) <= 4 * errors, axis=0))
-        ends = np.unique(np.linspace(len(even), 0, _FIRST_STAGES, endpoint=False).astype(int))
-        return max(map(self._told_by_total, [np.flatnonzero(shared), *(even[:n] for n in ends)]))
+        even = np.all(np.abs(own - rest) <= 4 * errors, axis=0)
+        universal = own.min(axis=0) >= _NEARLY_ALL
+        items = np.flatnonzero(shared & (universal if universal.any() else even))
+        ends = np.unique(np.linspace(len(items), 0, _FIRST_STAGES, endpoint=False).astype(int))
+        return max(self._told_by_total(items[:end]) for end in ends)
 
     def _told_by_total(self, items: np.ndarray) -> float:
         data = self.data.select(np.isin(self.data.item, items))
