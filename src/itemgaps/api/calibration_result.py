@@ -222,8 +222,10 @@ class CalibrationResult(Result):
             yield f"No estimate for {some(same)}: no two persons differ in their scores."
         if same := items.names[unestimated & (items.scale == ANSWERING)].tolist():
             yield f"No estimate for {some(same)}: all answered that item, or none did."
-        if fit.aliased:
-            yield f"Dropped, as the others determine them: {some(fit.aliased)}."
+        added = linking(sample).deciding.keys() - sample.variables
+        added |= linking(sample).unlinked(sample.background).keys()
+        if aliased := [term for term in fit.aliased if term.partition("[")[0] not in added]:
+            yield f"Dropped, as the others determine them: {some(aliased)}."
         yield from outlier_notes(fit.capped)
         if self._anchors:
             yield self._anchors.note

@@ -38,6 +38,11 @@ class LinkedSets:
                 persons[-1][person[own]] = sets[item[own]]
         return cls(sets, [own for own in persons if len(np.unique(own[own >= 0])) > 1])
 
+    @property
+    def are_one(self) -> bool:
+        """Whether each scale is one set with all its items, which more persons cannot change."""
+        return not self.persons and self.items.min() >= 0
+
     def cells(self, within: np.ndarray) -> np.ndarray:
         """The persons' cells `within`, divided by their sets."""
         return reduce(crossed, self.persons, within)
@@ -65,12 +70,13 @@ def _informative(data: Dataset, known: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def _components(holders: np.ndarray, held: np.ndarray, count: int) -> np.ndarray:
     """Number the `count` things so that those with a common holder agree; -1 if nobody holds it."""
-    from scipy.sparse import coo_array, csgraph  # only designs with booklets come here
-
     one_held = np.zeros(holders.max(initial=0) + 1, dtype=held.dtype)
     one_held[holders] = held
-    pairs = np.divmod(pd.unique(held * np.int64(count) + one_held[holders]), count)
-    edges = np.ones(len(pairs[0])), pairs
-    labels = csgraph.connected_components(coo_array(edges, (count, count)), directed=False)[1]
-    used = np.bincount(pairs[0], minlength=count) > 0
+    one, other = np.divmod(pd.unique(held * np.int64(count) + one_held[holders]), count)
+    labels = np.arange(count)
+    while np.any(labels[one] != labels[other]):  # each set's label sinks to that of its first
+        np.minimum.at(labels, labels[one], labels[other])
+        np.minimum.at(labels, labels[other], labels[one])
+        labels = labels[labels]
+    used = np.bincount(one, minlength=count) > 0
     return np.where(used, np.searchsorted(np.unique(labels[used]), labels), -1)

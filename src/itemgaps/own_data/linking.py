@@ -30,7 +30,7 @@ from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
 from itemgaps.wording import option, some
 
-_MOST_PERSONS = 10_000
+_MOST_PERSONS, _FIRST_LOOK = 5000, 500
 _BEYOND_CHANCE = 5.0  # of a log-likelihood less its parameters
 _MISFIT = 1.1  # what the Rasch model may miss of a variable's link with the scores
 
@@ -87,29 +87,50 @@ _FOUND: WeakKeyDictionary[Sample, Linking] = WeakKeyDictionary()
 def linking(sample: Sample) -> Linking:
     """What the sample's design means for its analysis."""
     if sample not in _FOUND:
-        _FOUND[sample] = _find(sample) if sample.loaded.has_design else Linking()
+        data = sample.everyone
+        all_given = len(data.score) == data.n_persons * data.n_items
+        _FOUND[sample] = Linking() if all_given else _find(sample)
     return _FOUND[sample]
 
 
 def _find(sample: Sample) -> Linking:
-    data = sample.everyone.select_persons(sample.kept)
-    thinned = np.random.default_rng(0).permutation(data.n_persons) < _MOST_PERSONS
-    screened = replace(data, persons={"": thinned}, responses={}, not_asked={})
-    screened = replace(screened.select_persons(thinned), scale=None)
-    sets = LinkedSets.of(data, _known_sets(sample))
-    candidates = _usable(sample, dict(_suspects(sample, screened, thinned)))
+    """Most files have nothing to find, which a part of their persons shows."""
+    data, known = sample.everyone.select_persons(sample.kept), _known_sets(sample)
+    screened, rows = _some_persons(data, _MOST_PERSONS)
+    sets = LinkedSets.of(_some_persons(screened, _FIRST_LOOK)[0], known)
+    sets = sets if sets.are_one else LinkedSets.of(data, known)
+    suspects = dict(_suspects(sample, screened, np.flatnonzero(sample.kept)[rows]))
+    if not ((suspects or sets.persons) and sample.loaded.has_design):
+        return Linking()
+    candidates = _usable(sample, suspects)
+    cells = sets.cells(np.zeros(data.n_persons, dtype=np.intp))[rows]
+    deciding, routes = _judged(sample, candidates, screened, rows, cells)
+    found = Linking(deciding, routes, sets if sets.persons else None)
+    parting = list(found.unlinked(candidates))[:1]
+    return replace(found, parting={name: candidates[name] for name in parting})
+
+
+def _some_persons(data: Dataset, most: int) -> tuple[Dataset, np.ndarray]:
+    """The responses of at most so many persons, and their rows. Every n-th would follow a
+    rotation of booklets, so they are drawn, but always alike."""
+    keep = np.random.default_rng(0).permutation(data.n_persons) < most
+    bare = replace(data, persons={"": keep}, responses={}, not_asked={})
+    return bare.select_persons(keep), np.flatnonzero(keep)
+
+
+def _judged(
+    sample: Sample, candidates: Table, screened: Dataset, rows: np.ndarray, cells: np.ndarray
+) -> tuple[Table, tuple[str, ...]]:
+    """The variables that decide the booklet, each beyond those before it; and the routes."""
     deciding, routes = {}, []
-    cells = sets.cells(np.zeros(data.n_persons, dtype=np.intp))[thinned]
     for name, column in candidates.items():
-        levels = levels_of(column)[thinned]
+        levels = levels_of(column[rows])
         role = _role(screened, levels, cells)
         if role == "route" and not (name in _said(sample, "use") or _comes_first(name)):
             routes.append(name)
         elif role and _belongs(sample, name, role):
             deciding[name], cells = categories_of(column) or column, crossed(cells, levels)
-    found = Linking(deciding, tuple(routes), sets if sets.persons else None)
-    parting = list(found.unlinked(candidates))[:1]
-    return replace(found, parting={name: candidates[name] for name in parting})
+    return deciding, tuple(routes)
 
 
 def _known_sets(sample: Sample) -> np.ndarray:
@@ -122,14 +143,14 @@ def _known_sets(sample: Sample) -> np.ndarray:
     return known * np.array([recorded.get(name, 1) for name in names.tolist()])
 
 
-def _suspects(sample: Sample, data: Dataset, thinned: np.ndarray) -> Iterator[tuple[str, Column]]:
+def _suspects(sample: Sample, data: Dataset, rows: np.ndarray) -> Iterator[tuple[str, Column]]:
     """The columns that go with the items given. The booklet does so as a matter of course."""
     columns, used = sample.everyone.persons, _used(sample)
     for name, covariate in sample.loaded.person_covariates():
         if name == sample.measuring.weights or (_is_booklet(name) and name not in used):
             continue
         column = columns[name] if name in used else without_codes(covariate).values
-        exposure = Exposure.of(data, levels_of(column[sample.kept])[thinned])
+        exposure = Exposure.of(data, levels_of(column[rows]))
         if exposure and exposure.is_decided:
             yield name, column
 
@@ -208,7 +229,7 @@ def _dichotomised(data: Dataset) -> Dataset:
     counts = np.bincount(scores.item, minlength=data.n_items)
     means = np.bincount(scores.item, scores.score, data.n_items) / counts.clip(1)
     score = np.where(data.observed, data.score > means[data.item], data.score)
-    return replace(data, score=score.astype(np.int8), categories=None)
+    return replace(data, score=score.astype(np.int8), categories=None, scale=None)
 
 
 def _told_by_ability(exposure: Exposure) -> tuple[float, float]:
