@@ -16,6 +16,7 @@ from itemgaps.files.outputs import Outputs
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.options import MIXED, Calibrating, Measuring, Names, takes
 from itemgaps.own_data.calibration import calibrated
+from itemgaps.own_data.checks.direction import naming_reversed_items
 from itemgaps.own_data.restrictions import (
     Population,
     fixed_population,
@@ -76,7 +77,7 @@ def calibrate(
     _check_asymptotes(sample, calibrating)
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors], others=[page])
     ties = [*freed_items(free, sample), *fixed_population(population, sample)]
-    with offering_a_population(sample, population):
+    with offering_a_population(sample, population), naming_reversed_items(sample.everyone):
         fit = calibrated(sample, calibrating, covariates=sample.background, ties=ties, se=se)
     result = CalibrationResult(fit, sample)
     tables = result.item_file() if out else None, result.persons if person_scores else None

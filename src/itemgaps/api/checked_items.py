@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from itemgaps.own_data.checks.direction import reversal_hint
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.result import Block
 from itemgaps.wording import option
@@ -17,6 +19,9 @@ def opening(checks: ItemChecks) -> str:
     findings = checks.findings[:_MOST_FINDINGS]
     if more := len(checks.findings) - len(findings):
         findings.append(f"... and {more:,} more findings, which the JSON and the page have.")
+    items, keys = checks.fit.items, [flag.item for flag in checks.flags if flag.kind == "key"]
+    if np.any(items.top_scores[np.isin(items.names, keys)] > 1):
+        findings.append(reversal_hint())
     if differing := next((flag for flag in checks.flags if flag.kind == "group"), None):
         free = option("free", f"{differing.item}={differing.group}")
         findings.append(f"To give an item parameters of its own in a group, add {free}.")

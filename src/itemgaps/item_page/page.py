@@ -12,7 +12,7 @@ from itemgaps.report.page import to_html
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.wording import counted
 
-_MOST_DRAWN, _MOST_GROUPS = 1000, 12
+_MOST_DRAWN, _MOST_GROUPS, _MOST_OPEN = 1000, 12, 8
 _STATISTICS = {"item_rest": "Item-rest", "infit": "Infit", "outfit": "Outfit", "rmsd": "RMSD"}
 _TERMS = {
     "Curve": (
@@ -36,11 +36,13 @@ _TERMS = {
 
 def item_page(checks: ItemChecks, heading: str) -> str:
     """`heading` says what was calibrated."""
-    names, tiles = checks.fit.items.names, Tiles(checks)
+    names, tiles, findings = checks.fit.items.names, Tiles(checks), checks.findings
     flagged = np.isin(names, checks.flagged)
     rows = np.flatnonzero(checks.measuring)
     drawn = np.sort(rows[np.argsort(~flagged[rows], kind="stable")][:_MOST_DRAWN])
-    blocks: list[Block] = [heading, checks.headline, *map(Notice, checks.findings)]
+    blocks: list[Block] = [heading, checks.headline, *map(Notice, findings[:_MOST_OPEN])]
+    if more := findings[_MOST_OPEN:]:
+        blocks.append(Section("more", "More findings", more, folded=True))
     if zeros := checks.sample.loaded.all_zero:
         blocks.append(Notice(zeros_note(len(zeros))))
     if len(drawn) < len(rows):

@@ -24,7 +24,7 @@ _CURVE_HEIGHT, _GAPS_HEIGHT = 120, 56
 
 
 class Tiles:
-    """Draws the items of one calibration on common axes."""
+    """Draws the items of one calibration, with common axes for those of a scale."""
 
     def __init__(self, checks: ItemChecks) -> None:
         self.checks, self.gaps = checks, GapProfiles.of(checks)
@@ -37,10 +37,15 @@ class Tiles:
             self.flags[flag.item].append(flag)
         self.options = checks.options.described(SMALLEST_SHOWN) if checks.options else {}
         self.whole_test = {kind: m.pooled(0) for kind, m in self.gaps.by_position.items()}
-        seen = [self.by_ability, *self.gaps.by_ability.values()]
-        abilities = np.concatenate([bands.mean_x[_shown(bands)] for bands in seen])
-        ends = (abilities.min(), abilities.max()) if len(abilities) else (-1.0, 1.0)
-        self.abilities, self.fewer_abilities = ticks(*ends, 6), ticks(*ends, 3)
+        ranges = {name: self._range(name) for name in self.items.scales}
+        self.ranges = [ranges[name] for name in self.items.scale.tolist()]
+
+    def _range(self, scale: str) -> tuple[float, float]:
+        """Of the abilities that are drawn for the items of a scale."""
+        own = self.items.scale == scale
+        seen = [bands[own[: len(bands.count)]] for bands in self.gaps.by_ability.values()]
+        abilities = np.concatenate([_points(bands)[0] for bands in (self.by_ability[own], *seen)])
+        return (abilities.min(), abilities.max()) if len(abilities) else (-1.0, 1.0)
 
     def tile(self, row: int) -> Tile:
         name, original = str(self.items.names[row]), self.checks.originals[row]
@@ -67,17 +72,18 @@ class Tiles:
             own = self.checks.left_out.by_group[self.checks.fit.membership.levels.index(group), row]
             points = abilities[_shown(own)], own.mean_y[_shown(own)] + lowest
             series.append(Series(*points, color, "dashes"))
-            series.append(Series(*points, color, "squares", shortened(group, 16, 1)))
+            series.append(Series(*points, color, "squares", shortened(f"group {group}", 18, 1)))
         top = max(int(self.items.top_scores[row]), int(np.ceil(bands.mean_y.max(initial=1))))
         scores = ticks(lowest, lowest + top, 5, True) if top > 1 else np.array([0, 0.5, 1]) + lowest
-        return Panel("Mean score", "ability by the other items", self.abilities, scores, series)
+        across = ticks(*self.ranges[row], 6)
+        return Panel("Mean score", "ability by the other items", across, scores, series)
 
     def _by_ability(self, item: int) -> Panel:
         series = []
         for kind, profiles in self.gaps.by_ability.items():
             points, (color, mark) = _points(profiles[item]), _GAP_PENS[kind]
             series += [Series(*points, color, "line"), Series(*points, color, mark, kind)]
-        return _gap_panel("Gaps by ability", "ability", self.fewer_abilities, series)
+        return _gap_panel("Gaps by ability", "ability", ticks(*self.ranges[item], 3), series)
 
     def _by_position(self, item: int) -> Panel:
         series = []
@@ -86,7 +92,8 @@ class Tiles:
             series.append(Series(*_points(self.whole_test[kind]), color, "dashes"))
             series.append(Series(*_points(profiles[item]), color, mark))
         last = max(each.x.max(initial=2) for each in series)
-        return _gap_panel("Gaps by position", "dashed: all items", ticks(0, last, 4, True), series)
+        across = ticks(0, last, 4, True)
+        return _gap_panel("Gaps by position", "position; dashed: all", across, series)
 
     def _statistics(self, row: int) -> str:
         own = self.statistics[row]

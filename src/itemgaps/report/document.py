@@ -20,7 +20,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Tile:
-    """A small figure, under its `notices`. `alt` says in words what it shows."""
+    """A small figure, with any `notices` beneath. `alt` says in words what it shows."""
 
     name: str
     title: str

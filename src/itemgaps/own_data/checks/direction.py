@@ -1,17 +1,43 @@
 """Items whose scores fall with ability, or do not rise with it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from itemgaps.data.dataset import Dataset
+from itemgaps.errors import EstimationError
 from itemgaps.models.irt.checks.moments import Moments, ratio
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS, critical_z
 from itemgaps.own_data.checks.flags import Flag
+from itemgaps.wording import option, some
 
 _FALLING = ("Able persons do worse on ", ": check the scoring key.")
 _UNRELATED = ("Scores hardly rise with ability on ", ": check the key and the wording.")
 _CLEARLY = 1.5
 _HARDLY = 0.25
+
+
+@contextmanager
+def naming_reversed_items(data: Dataset) -> Iterator[None]:
+    """Reversed items can leave a model without an estimate. Its error then names them."""
+    try:
+        yield
+    except EstimationError as error:
+        from itemgaps.models.factors.structure import MOST_ITEMS, reversed_items
+
+        if data.n_items > MOST_ITEMS or not (against := reversed_items(data)).any():
+            raise
+        named = some(data.item_names[against].tolist()).join(_FALLING)
+        hint = reversal_hint() if np.any(data.top_scores[against] > 1) else ""
+        raise EstimationError(f"{error} {named} {hint}".strip()) from error
+
+
+def reversal_hint() -> str:
+    return (
+        f"A reversed statement is no fault under {option('model', 'graded')}, which gives it a "
+        "negative slope. Totals and the pcm need it recoded."
+    )
 
 
 def direction_flags(names: np.ndarray, items: Moments, tops: np.ndarray) -> Iterator[Flag]:

@@ -17,7 +17,7 @@ from itemgaps.own_data.checks.flags import Flag
 
 _MOST_OPTIONS = 10
 _CLEARLY = 1.5
-_RARE, _COMMON = 0.1, 2 / 3
+_RARE, _COMMON, _FAR_MORE = 0.1, 2 / 3, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +125,13 @@ class Options:
 
     def _flag(self, row: int, rival: int, key: Moments) -> Flag:
         text, keys = self.texts[row, rival], " or ".join(self.texts[row, self.is_key[row]])
+        share = key.weight / self.whole.weight[row]
         chosen = f"{self.shares[row, rival]:.0%} chose {text}"
         chosen += f" (mean ability {self.moments.mean_x[row, rival]:z.2f})"
         if keys:
-            share = key.weight / self.whole.weight[row]
             end = f", not {keys}: {chosen}, and {share:.0%} {keys} ({key.mean_x:z.2f})."
         else:
             end = f": {chosen}, and nobody the key's answer."
-        return Flag(str(self.names[row]), "key", ("The key of ", f" is probably {text}{end}"))
+        # On a hard item with a sound key, a tempting mistake can draw the abler persons too.
+        verb = "is probably" if self.shares[row, rival] > _FAR_MORE * share else "may be"
+        return Flag(str(self.names[row]), "key", ("The key of ", f" {verb} {text}{end}"))
