@@ -184,6 +184,11 @@ class Dataset:
         return np.zeros(self.n_items, dtype=np.int8) if self.lowest is None else self.lowest
 
     @property
+    def starts(self) -> np.ndarray:
+        """Where each person's responses start, and then where the last one's end."""
+        return np.searchsorted(self.person, np.arange(self.n_persons + 1, dtype=self.person.dtype))
+
+    @property
     def observed(self) -> np.ndarray:
         """True for each response that has a score."""
         return self.score >= 0
@@ -301,8 +306,7 @@ class Dataset:
 
     def count_scores(self) -> np.ndarray:
         """Each person's number of scores."""
-        bounds = np.arange(self.n_persons + 1, dtype=self.person.dtype)
-        given = np.diff(np.searchsorted(self.person, bounds))
+        given = np.diff(self.starts)
         return given - np.bincount(self.person[self.gaps], minlength=self.n_persons)
 
     def sum_scores(self) -> np.ndarray:

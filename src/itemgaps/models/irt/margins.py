@@ -1,6 +1,6 @@
 """A calibration's posteriors on each scale's grid, from which items are checked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,15 +24,19 @@ class Margin:
     counts: np.ndarray
 
 
-def posteriors(fit: Calibration) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-    """Some persons of one group at a time, with their posterior (person, node) on each scale, given
-    their answers on all. The nodes are those of `margins`."""
-    for batch in _batches(fit):
-        yield batch.persons, [mass / mass.sum(axis=1, keepdims=True) for mass in batch.masses]
+def scale_nodes(fit: Calibration) -> list[np.ndarray]:
+    """Each scale's nodes, as abilities are reported."""
+    return [grid.nodes + at for grid, at in zip(fit.point.grids, origins(fit.point), strict=True)]
 
 
-def margins(fit: Calibration) -> list[Margin]:
-    """The posteriors' sums on each scale."""
+def margins(
+    fit: Calibration, visit: Callable[[int, int, np.ndarray, np.ndarray], None]
+) -> list[Margin]:
+    """The posteriors' sums on each scale, given the answers on all.
+
+    On the way, `visit` is shown a scale's number, a group's, some of its persons, and their
+    posterior mass (person, node) up to a factor.
+    """
     point, problem, n_groups = fit.point, fit.point.problem, len(fit.groups)
     tables = [np.zeros((n_groups, *table.shape)) for table in point.integrand.tables]
     densities = [np.zeros((n_groups, len(grid.nodes))) for grid in point.grids]
@@ -41,11 +45,12 @@ def margins(fit: Calibration) -> list[Margin]:
         for k, (scale, mass) in enumerate(zip(problem.scales, masses, strict=True)):
             responses = (scale.patterns.starts, scale.patterns.given, persons)
             densities[k][group] += add_counts(mass, *responses, weights, tables[k][group]) @ mass
+            visit(k, group, persons, mass)
     return [
         Margin(
             name=scale.name,
             items=scale.items,
-            nodes=point.grids[k].nodes + origins(point)[k],
+            nodes=scale_nodes(fit)[k],
             density=densities[k],
             counts=np.array([scale.patterns.collect(table) for table in tables[k]]),
         )

@@ -42,7 +42,7 @@ class Shares:
     @classmethod
     def of(cls, cells: Moments, tops: np.ndarray, dispersions: np.ndarray) -> Shares:
         """From the moments of predicted and observed scores."""
-        observed, expected = (np.nan_to_num(mean / tops) for mean in (cells.mean_y, cells.mean_x))
+        observed, expected = (np.fmax(mean / tops, 0) for mean in (cells.mean_y, cells.mean_x))
         binomial = expected * (1 - expected)
         variance = dispersions * (binomial - cells.variance_x / tops**2)
         size = np.where(variance > 0, ratio(cells.size * binomial, variance), cells.size)

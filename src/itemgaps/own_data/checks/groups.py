@@ -77,9 +77,11 @@ def _against_others(
     mean difference; and whether that is the departure."""
     whole, least = cells.pooled(2), MATTERS * np.sqrt(spread)
     enough = np.minimum(whole.count, whole.count.sum(axis=0) - whole.count) >= FEWEST_ANSWERS
-    difference, _, deviance = _contrast(whole, tops, spread)
+    whole_first = Moments(np.concatenate([whole.sums[:, :, None], cells.sums], axis=2))
+    contrasts = _contrast(whole_first, tops[:, None], spread[:, None])
+    difference, _, deviance = (part[:, :, 0] for part in contrasts)
+    differences, noise, deviances = (part[:, :, 1:] for part in contrasts)
     level = deviance / critical_deviance(1, tests) * (np.abs(difference) >= least)
-    differences, noise, deviances = _contrast(cells, tops[:, None], spread[:, None])
     size = root_mean_square(differences, noise, cells.weight)
     course = deviances.sum(axis=2) / critical_deviance(deviances.shape[2], tests) * (size >= least)
     evidence = np.maximum(level, course)

@@ -16,7 +16,7 @@ from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.checks.item_fit import ItemFit
 from itemgaps.models.irt.checks.item_rest import item_rest
 from itemgaps.models.irt.checks.left_out import LeftOut
-from itemgaps.models.irt.margins import Margin, margins
+from itemgaps.models.irt.margins import margins
 from itemgaps.own_data.checks.direction import direction_flags
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS
 from itemgaps.own_data.checks.flags import Flag, sentences
@@ -39,11 +39,10 @@ class ItemChecks:
     @cached_property
     def statistics(self) -> pd.DataFrame:
         """A row an item."""
-        items, fit, data = self.fit.items, self._item_fit, self.sample.data
-        scales = items.scale[: data.n_items]
-        rest = np.fmax.reduce([item_rest(data, scales == name) for name in items.scales])
+        items, fit = self.fit.items, self._item_fit
+        rest = np.fmax.reduce([self._item_rest(items.scale == name) for name in items.scales])
         columns = {"infit": fit.infit, "outfit": fit.outfit, "rmsd": fit.rmsd}
-        return pd.DataFrame({"item": items.names, "item_rest": rest[self.originals], **columns})
+        return pd.DataFrame({"item": items.names, "item_rest": rest, **columns})
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -74,9 +73,9 @@ class ItemChecks:
             rows[self.fit.data.item] = self.sample.data.item
         return rows
 
-    @cached_property
+    @property
     def left_out(self) -> LeftOut:
-        return LeftOut.of(self.fit, self._margins)
+        return self._from_posteriors[0]
 
     @cached_property
     def options(self) -> Options | None:
@@ -132,17 +131,23 @@ class ItemChecks:
         """True for the items of the file, and false for the indicators of their being answered."""
         return (self.fit.items.scale != ANSWERING) | (not self.sample.treatment.propensity)
 
-    @property
+    @cached_property
     def _has_omissions(self) -> bool:
-        return self.sample.loaded.as_recorded.counts("item")["omitted"].any()
+        return self.sample.loaded.as_recorded.counts("item")["omitted"].sum() > 0
 
     @cached_property
-    def _margins(self) -> list[Margin]:
-        return margins(self.fit)
+    def _from_posteriors(self) -> tuple[LeftOut, ItemFit]:
+        left_out = LeftOut(self.fit)
+        return left_out, ItemFit.of(self.fit.items, margins(self.fit, left_out.take))
 
-    @cached_property
+    @property
     def _item_fit(self) -> ItemFit:
-        return ItemFit.of(self.fit.items, self._margins)
+        return self._from_posteriors[1]
+
+    def _item_rest(self, on_scale: np.ndarray) -> np.ndarray:
+        means = np.where(on_scale, self.left_out.by_ability.pooled(1).mean_y, np.nan)
+        length = len(np.unique(self.originals[np.isfinite(means)]))
+        return item_rest(self.fit.data, means, length)
 
     def _by_direction(self) -> Iterator[Flag]:
         items, whole = self.fit.items, self.left_out.by_ability.pooled(1)

@@ -41,9 +41,8 @@ def omission_flags(data: Dataset, groups: Factor) -> Iterator[Flag]:
     shape = len(groups.levels), data.n_items
     cells = groups.codes.astype(np.int32).take(data.person) * np.int32(data.n_items) + data.item
     omitted = (data.score == OMITTED).astype(np.int8) - (data.score == NOT_REACHED)
-    responses = omitted, data.person, data.weights
-    seen = Moments.of(shape, cells, np.zeros(len(cells)), *responses)
-    beside_habit = Moments.of((*shape, 1), cells, _by_habit(seen).take(cells), *responses)
+    seen = Moments.of(shape, cells, np.zeros(len(cells)), omitted, data.person, data.weights)
+    beside_habit = seen.with_x(np.nan_to_num(_by_habit(seen)))[:, :, None]
     rates, others = seen.mean_y, (seen.pooled(0) - seen).mean_y
     for found in departures(beside_habit, np.ones(data.n_items)):
         own, other = rates[found.group, found.item], others[found.group, found.item]
@@ -59,5 +58,7 @@ def _by_habit(seen: Moments) -> np.ndarray:
     """The rates (group, item) if each group had its median odds ratio on every item."""
     width = 1 + 2 * _FLOOR
     own, overall = (logit((part.mean_y + _FLOOR) / width) for part in (seen, seen.pooled(0)))
-    habits = np.ma.median(np.ma.masked_invalid(own - overall), axis=1).filled(0.0)
+    given = seen.count > 0
+    odds = (row[seen_in] for row, seen_in in zip(own - overall, given, strict=True))
+    habits = np.array([np.median(row) if len(row) else 0.0 for row in odds])
     return (width * expit(overall + habits[:, None]) - _FLOOR).clip(0, 1)

@@ -3,29 +3,49 @@
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.models.irt.checks.moments import Moments, ratio
+from itemgaps.models.irt.checks.moments import Moments, add
+from itemgaps.models.kernels.jit import kernel
 
 _MOSTLY = 0.9
 
 
-def item_rest(data: Dataset, on_scale: np.ndarray) -> np.ndarray:
-    """The correlations of the items `on_scale`, and NaN for the others.
+def item_rest(data: Dataset, means: np.ndarray, length: int) -> np.ndarray:
+    """The correlations on a scale of `length` items, which have `means`; other items have NaN.
 
-    The rest is the mean of a person's other scores, each less its item's mean, so that booklets of
-    unequal difficulty can be pooled. For a complete row it is as good as the sum. Where nearly all
-    rows are complete, they alone count, as in the textbook definition.
+    Where nearly all persons answered the whole scale, they alone count, as in the textbook
+    definition. Otherwise the rest is the mean of a person's other scores, each less its item's
+    mean, so that booklets of unequal difficulty can be pooled.
     """
-    if not (on_scale.all() and data.score.min() >= 0):
-        data = data.select(data.observed & on_scale.take(data.item))
+    on_scale = np.isfinite(means)
+    if not on_scale.all():
+        data = data.select(on_scale.take(data.item))
     counts, weights = data.count_scores(), data.weights
-    takers = np.bincount(data.item, minlength=data.n_items)
-    complete = counts == np.count_nonzero(takers)
-    mostly_complete = weights @ complete >= _MOSTLY * (weights @ (counts > 0))
-    weights = weights * (counts > 1) * (complete if mostly_complete else 1)
-    scores = data.score.astype(float)
-    scores -= ratio(np.bincount(data.item, scores, data.n_items), takers).take(data.item)
-    rest = np.repeat(np.bincount(data.person, scores, data.n_persons), counts)
-    rest -= scores
-    rest /= np.repeat(np.maximum(counts - 1.0, 1.0), counts)
-    moments = Moments.of((data.n_items,), data.item, rest, data.score, data.person, weights)
+    complete = counts == length
+    if weights @ complete >= _MOSTLY * (weights @ (counts > 0)):
+        weights, means = weights * complete, np.zeros(data.n_items)
+    moments = Moments.empty((data.n_items,))
+    _add_rests(data.starts, data.item, data.score, weights, means, moments.sums.ravel())
     return moments.correlation
+
+
+@kernel
+def _add_rests(
+    starts: np.ndarray,
+    item: np.ndarray,
+    score: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for i in range(len(weights)):
+        whole, others = 0.0, -1
+        for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            if score[r] >= 0:
+                whole += score[r] - means[np.uint64(item[r])]
+                others += 1
+        if others < 1 or weights[i] == 0:
+            continue
+        for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            if score[r] >= 0:
+                rest = (whole - score[r] + means[np.uint64(item[r])]) / others
+                add(sums, item[r], weights[i], rest, float(score[r]))

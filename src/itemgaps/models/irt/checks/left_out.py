@@ -5,57 +5,44 @@ all in a short test. Dividing the posterior by the answer's chance leaves the an
 (Gelfand, Dey and Chang 1992).
 """
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import ndtri
 
 from itemgaps.models.irt.calibration import Calibration
-from itemgaps.models.irt.checks.moments import Moments
+from itemgaps.models.irt.checks.moments import Moments, add
 from itemgaps.models.irt.curves import Curves
-from itemgaps.models.irt.margins import Margin, posteriors
-from itemgaps.models.kernels.jit import kernel
-from itemgaps.models.kernels.simd import full, load, total
+from itemgaps.models.irt.margins import scale_nodes
+from itemgaps.models.kernels.jit import inline, kernel
+from itemgaps.models.kernels.simd import full, largest, load, maximum, total
 
 _FEWEST_BANDS, _MOST_BANDS = 3, 8
-_NEGLIGIBLE = 1e-7
+_NEGLIGIBLE = 1e-5
 _LOWEST_LOG = -200.0
 
 
-@dataclass(frozen=True, eq=False)
 class LeftOut:
     """`abilities` has for each response the posterior mean given the person's other responses.
 
     The `edges` (scale, edge) cut those into bands. `by_ability` (item, band) has the moments of
     that ability and the score, and `by_group` (group, item, band) of the predicted and the score.
+    All are filled by passing `take` to `margins`.
     """
 
-    abilities: np.ndarray
-    edges: np.ndarray
-    by_ability: Moments
-    by_group: Moments
+    def __init__(self, fit: Calibration) -> None:
+        data, self.edges = fit.data, _edges(fit)
+        shape = data.n_items, self.edges.shape[1] + 1
+        self.abilities = np.zeros(len(data.score), dtype=np.float32)
+        self.by_ability = Moments.empty(shape)
+        self.by_group = Moments.empty((len(fit.groups), *shape))
+        self._responses = data.starts, data.item, data.score, data.weights
+        nodes = zip(fit.items.scales, scale_nodes(fit), strict=True)
+        self._tables = [_table(fit, *each) for each in nodes]
 
-    @classmethod
-    def of(cls, fit: Calibration, margins: Sequence[Margin]) -> LeftOut:
-        data, edges = fit.data, _edges(fit)
-        starts = np.searchsorted(data.person, np.arange(data.n_persons + 1, dtype=np.int32))
-        responses = starts, data.item, data.score
-        abilities, predicted = np.zeros((2, len(data.score)))
-        bands = np.zeros(len(data.score), dtype=np.int8)
-        tables = [_table(fit, margin) for margin in margins]
-        for persons, masses in posteriors(fit):
-            for mass, table, own in zip(masses, tables, edges, strict=True):
-                _leave_out(*responses, persons, mass, *table, own, abilities, predicted, bands)
-        shape = (len(fit.membership.levels), data.n_items, edges.shape[1] + 1)
-        scores = data.score, data.person, data.weights
-        cells = data.item * np.int32(shape[2]) + bands
-        by_ability = Moments.of(shape[1:], cells, abilities, *scores)
-        if shape[0] > 1:
-            cells += np.repeat(fit.membership.codes * shape[1] * shape[2], np.diff(starts))
-        return cls(abilities, edges, by_ability, Moments.of(shape, cells, predicted, *scores))
+    def take(self, scale: int, group: int, persons: np.ndarray, mass: np.ndarray) -> None:
+        """Add the responses of some persons on one scale, given their posteriors there."""
+        sums = self.by_ability.sums.ravel(), self.by_group.sums[group].ravel()
+        model = *self._tables[scale], self.edges[scale]
+        _leave_out(*self._responses, persons, mass, *model, self.abilities, *sums)
 
 
 def _edges(fit: Calibration) -> np.ndarray:
@@ -66,16 +53,54 @@ def _edges(fit: Calibration) -> np.ndarray:
     return np.array([s.eaps.mean() + s.eaps.std() * quantiles for s in fit.scales.values()])
 
 
-def _table(fit: Calibration, margin: Margin) -> tuple[np.ndarray, np.ndarray]:
+def _table(fit: Calibration, scale: str, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row of each of the scale's items, or -1, in a table (item, score, term, node) of 1,
     ability and the expected score, each over the score's chance."""
-    rows = np.full(len(fit.items.names), -1)
-    rows[margin.items] = np.arange(len(margin.items))
-    own = fit.items.for_names(fit.items.names[margin.items])
-    chances, logs, _ = Curves.of(own).at(margin.nodes)
+    own = fit.items.scale == scale
+    chances, logs, _ = Curves.of(fit.items.for_names(fit.items.names[own])).at(nodes)
     expected = np.arange(chances.shape[1]) @ chances
-    terms = np.stack(np.broadcast_arrays(1.0, margin.nodes, expected), axis=1)
-    return rows, np.exp(-np.maximum(logs, _LOWEST_LOG))[:, :, None] * terms[:, None]
+    terms = np.stack(np.broadcast_arrays(1.0, nodes, expected), axis=1)
+    table = np.exp(-np.maximum(logs, _LOWEST_LOG))[:, :, None] * terms[:, None]
+    return np.where(own, np.cumsum(own) - 1, -1), np.ascontiguousarray(table)
+
+
+@inline
+def _window(mass: np.ndarray, k: int) -> tuple[int, int]:
+    """The nodes that hold nearly all of a row's mass. Their number is a multiple of 4."""
+    size, peak = mass.shape[1], full(0.0, 4)
+    for q in range(0, size, 4):
+        peak = maximum(peak, load(mass, k * size + q, 4))
+    least, first, last = _NEGLIGIBLE * largest(peak), 0, size - 1
+    while first < last and mass[k, first] < least:
+        first += 1
+    while first < last and mass[k, last] < least:
+        last -= 1
+    count = (last - first) // 4 * 4 + 4
+    first = min(first, size - count)
+    return first, first + count
+
+
+@inline
+def _integrate(
+    mass: np.ndarray,
+    k: int,
+    first: int,
+    end: int,
+    table: np.ndarray,
+    response: int,
+    sums: np.ndarray,
+    column: int,
+) -> None:
+    """Fill a `column` of `sums` with a response's three terms, summed over the row k of `mass`."""
+    size = mass.shape[1]
+    whole = ability = expected = full(0.0, 4)
+    for q in range(first, end, 4):
+        here, place = load(mass, k * size + q, 4), 3 * size * response + q
+        whole += here * load(table, place, 4)
+        ability += here * load(table, place + size, 4)
+        expected += here * load(table, place + 2 * size, 4)
+    at = np.uint64(column)
+    sums[0, at], sums[1, at], sums[2, at] = total(whole), total(ability), total(expected)
 
 
 @kernel
@@ -83,37 +108,41 @@ def _leave_out(
     starts: np.ndarray,
     item: np.ndarray,
     score: np.ndarray,
+    weights: np.ndarray,
     persons: np.ndarray,
     mass: np.ndarray,
     rows: np.ndarray,
     table: np.ndarray,
     edges: np.ndarray,
     abilities: np.ndarray,
-    predicted: np.ndarray,
-    bands: np.ndarray,
+    by_ability: np.ndarray,
+    by_group: np.ndarray,
 ) -> None:
-    """Fill the last three for the responses of `persons`, whose posteriors are the rows of `mass`.
-    Only the nodes that have some mass are walked, four at a time."""
-    size = mass.shape[1]
-    for k in range(len(persons)):
-        first, last = 0, size - 4
-        while first < last and total(load(mass, k * size + first, 4)) < _NEGLIGIBLE:
-            first += 4
-        while first < last and total(load(mass, k * size + last, 4)) < _NEGLIGIBLE:
-            last -= 4
-        for r in range(np.uint64(starts[persons[k]]), np.uint64(starts[persons[k] + 1])):
+    """Fill the last three for the responses of `persons`, whose posteriors are in `mass`.
+
+    Each step has a short loop of its own, which is twice as quick as one long chain a response.
+    """
+    most = 0
+    for i in persons:
+        most = max(most, starts[i + 1] - starts[i])
+    own, cells = np.empty(most, dtype=np.int64), np.empty(most, dtype=np.int64)
+    sums = np.empty((3, most))
+    for k, i in enumerate(persons):
+        (first, end), count = _window(mass, k), 0
+        for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             row = rows[np.uint64(item[r])]
-            if row < 0 or score[r] < 0:
-                continue
-            place = (row * table.shape[1] + score[r]) * 3 * size
-            whole = ability = expected = full(0.0, 4)
-            for q in range(first, last + 4, 4):
-                here = load(mass, k * size + q, 4)
-                whole += here * load(table, place + q, 4)
-                ability += here * load(table, place + size + q, 4)
-                expected += here * load(table, place + 2 * size + q, 4)
-            share = 1 / total(whole)
-            mean, band = total(ability) * share, 0
-            for edge in range(len(edges)):
-                band += mean > edges[edge]
-            abilities[r], predicted[r], bands[r] = mean, total(expected) * share, band
+            if row >= 0 and score[r] >= 0 and weights[i] > 0:
+                _integrate(mass, k, first, end, table, row * table.shape[1] + score[r], sums, count)
+                own[count], cells[count] = r, item[r] * (len(edges) + 1)
+                count += 1
+        for t in range(count):
+            sums[1, t] /= sums[0, t]
+            sums[2, t] /= sums[0, t]
+        for edge in edges:
+            for t in range(count):
+                cells[t] += sums[1, t] > edge
+        for t in range(count):
+            place = np.uint64(own[t])
+            abilities[place] = sums[1, t]
+            add(by_ability, cells[t], weights[i], sums[1, t], float(score[place]))
+            add(by_group, cells[t], weights[i], sums[2, t], float(score[place]))

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.jit import inline, kernel
+from itemgaps.models.kernels.simd import aligned_zeros, load, store
 
 _COUNT, _WEIGHT, _WEIGHT_SQUARED, _X, _Y, _XX, _YY, _XY = range(8)
+# A cell's sums are updated as one vector. Which have the weight to the power 0, 1 and 2, and which
+# the term 1, x, y, x^2, y^2 and xy:
+_POWERS = np.eye(3)[[0, 1, 2, 1, 1, 1, 1, 1]].T.copy()
+_TERMS = np.eye(6)[[0, 0, 0, 1, 2, 3, 4, 5]].T.copy()
 _ROUNDING = 1e-12
 
 
 def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     """The quotients where the divisor is positive."""
-    quotients = np.full(np.broadcast(above, below).shape, otherwise)
-    return np.divide(above, below, out=quotients, where=below > 0)
+    positive = below > 0
+    return np.where(positive, above / np.where(positive, below, 1.0), otherwise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +44,13 @@ class Moments:
         weights: np.ndarray,
     ) -> Moments:
         """Add each response to its flat cell with its person's weight. Gaps in y are left out."""
-        sums = np.zeros((math.prod(shape), 8))
-        _add(cells.astype(np.int32, copy=False), x, y, persons, weights, sums)
-        return cls(sums.reshape(*shape, 8))
+        moments, cells = cls.empty(shape), cells.astype(np.int32, copy=False)
+        _add_all(cells, x.astype(float, copy=False), y, persons, weights, moments.sums.ravel())
+        return moments
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...]) -> Moments:
+        return cls(aligned_zeros((math.prod(shape), 8)).reshape(*shape, 8))
 
     def __getitem__(self, cells: Any) -> Moments:
         return Moments(self.sums[cells])
@@ -50,6 +60,13 @@ class Moments:
 
     def pooled(self, axis: int) -> Moments:
         return Moments(self.sums.sum(axis))
+
+    def with_x(self, x: np.ndarray) -> Moments:
+        """A copy in which x has one value throughout each cell."""
+        sums = self.sums.copy()
+        sums[..., _X], sums[..., _XX] = x * self.weight, x**2 * self.weight
+        sums[..., _XY] = x * sums[..., _Y]
+        return Moments(sums)
 
     @property
     def count(self) -> np.ndarray:
@@ -91,7 +108,11 @@ class Moments:
         return self._mean(_YY) - 2 * self._mean(_XY) + self._mean(_XX)
 
     def _mean(self, column: int) -> np.ndarray:
-        return ratio(self.sums[..., column], self.weight)
+        return self.sums[..., column] * self._per_weight
+
+    @cached_property
+    def _per_weight(self) -> np.ndarray:
+        return 1 / np.where(self.weight > 0, self.weight, np.nan)
 
     def _variance(self, first: int, second: int) -> np.ndarray:
         square = self._mean(second)
@@ -99,8 +120,17 @@ class Moments:
         return np.where(variance < _ROUNDING * square, 0.0, variance)
 
 
+@inline
+def add(sums: np.ndarray, cell: int, weight: float, x: float, y: float) -> None:
+    """Add one response to a flat cell of `Moments.sums`."""
+    weighted = load(_POWERS, 0, 8) + weight * (load(_POWERS, 8, 8) + weight * load(_POWERS, 16, 8))
+    with_x = load(_TERMS, 8, 8) + x * load(_TERMS, 24, 8) + y * load(_TERMS, 40, 8)
+    terms = load(_TERMS, 0, 8) + x * with_x + y * (load(_TERMS, 16, 8) + y * load(_TERMS, 32, 8))
+    store(sums, 8 * cell, load(sums, 8 * cell, 8) + weighted * terms)
+
+
 @kernel
-def _add(
+def _add_all(
     cells: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
@@ -109,15 +139,6 @@ def _add(
     sums: np.ndarray,
 ) -> None:
     for r in range(len(cells)):
-        cell, weight = np.uint64(cells[r]), weights[np.uint64(persons[r])]
-        if y[r] < 0 or weight == 0:
-            continue
-        first, second = x[r], float(y[r])
-        sums[cell, _COUNT] += 1.0
-        sums[cell, _WEIGHT] += weight
-        sums[cell, _WEIGHT_SQUARED] += weight * weight
-        sums[cell, _X] += weight * first
-        sums[cell, _Y] += weight * second
-        sums[cell, _XX] += weight * first * first
-        sums[cell, _YY] += weight * second * second
-        sums[cell, _XY] += weight * first * second
+        weight = weights[np.uint64(persons[r])]
+        if y[r] >= 0 and weight > 0:
+            add(sums, cells[r], weight, x[r], float(y[r]))
