@@ -180,7 +180,7 @@ def calibrate_items(
 
 def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) -> ScaleFit:
     weights, abilities = point.problem.weights, point.abilities(scale)
-    mean = np.average(abilities.means, weights=weights)
+    mean = weights @ abilities.means / len(weights)
     explained = weights @ (abilities.means - mean) ** 2
     return ScaleFit(
         estimates=estimates,
@@ -195,10 +195,10 @@ def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) 
 def _items(point: Point, estimates: Reported, converged: bool) -> ItemParameters:
     """The items, with the scales' means and covariance over all groups and covariates."""
     problem, prior_means = point.problem, point.integrand.prior_means
-    means = np.average(prior_means, axis=1, weights=problem.weights)
+    means = prior_means @ problem.weights / len(problem.weights)
     centred = prior_means - means[:, None]
     between = centred * problem.weights @ centred.T / len(problem.weights)
-    within = np.average(estimates.covariances, axis=0, weights=problem.sizes)
+    within = estimates.covariances.T @ problem.sizes / len(problem.weights)
     one_model = np.all(problem.models == problem.models[0])
     items = ItemParameters(
         model=str(problem.models[0]) if one_model else problem.models,
@@ -214,7 +214,9 @@ def _items(point: Point, estimates: Reported, converged: bool) -> ItemParameters
 
 def _n_scores(problem: Problem) -> np.ndarray:
     """Each item's number of scores, without the weights."""
-    tallies = tallies_of(problem.scales, np.ones(len(problem.weights)), problem.groups)
+    tallies = problem.tallies
+    if np.any(problem.weights != 1):
+        tallies = tallies_of(problem.scales, np.ones(len(problem.weights)), problem.groups)
     return tallies.sum(axis=(1, 2)).astype(int)
 
 

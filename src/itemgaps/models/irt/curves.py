@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +44,25 @@ class Curves:
             columns.append(logit(np.maximum(items.c, 1e-300)))
         return cls(np.nan_to_num(np.column_stack(columns)), items.top_scores, guessed, graded)
 
-    @property
+    def with_values(self, values: np.ndarray) -> Curves:
+        """The same items with other parameters. What follows from their models is kept."""
+        curves = Curves(values, self.top_scores, self.guessed, self.graded)
+        vars(curves).update(n_scores=self.n_scores, _forms=self._forms, _steps=self._steps)
+        return curves
+
+    @cached_property
+    def _forms(self) -> list[tuple[Callable[..., None], np.ndarray]]:
+        """The kernels in use, each with the top scores of its own items and 0 for the others."""
+        credit = ~(self.guessed | self.graded)
+        forms = (_partial_credit, credit), (_three_parameter, self.guessed), (_graded, self.graded)
+        return [(form, self.top_scores * own) for form, own in forms if own.any()]
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        """How often the slope counts beside each intercept (item, step)."""
+        return np.where(self.graded[:, None], 1.0, np.arange(1, self.n_scores))
+
+    @cached_property
     def n_scores(self) -> int:
         return self.values.shape[1] - int(self.guessed.any())
 
@@ -55,14 +75,7 @@ class Curves:
     @property
     def shifts(self) -> np.ndarray:
         """What a unit of ability adds to the logit beside each intercept (item, step)."""
-        steps = np.where(self.graded[:, None], 1, np.arange(1, self.n_scores))
-        return self.values[:, SLOPE, None] * steps
-
-    @property
-    def widths(self) -> np.ndarray:
-        """The logits that the middle categories of the graded items span."""
-        inner = self.graded[:, None] & (np.arange(2, self.n_scores) <= self.top_scores[:, None])
-        return -np.diff(self.values[:, 1 : self.n_scores], axis=1)[inner]
+        return self.values[:, SLOPE, None] * self._steps
 
     def traditional(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The `a`, `b` and `c` of `ItemParameters`."""
@@ -85,11 +98,8 @@ class Curves:
         shape = (self.n_scores, len(nodes))
         chances, logs = np.zeros((2, n_items, *shape))
         derivatives = np.zeros((n_items, n_parameters, *shape))
-        credit = ~(self.guessed | self.graded)
-        forms = (_partial_credit, credit), (_three_parameter, self.guessed), (_graded, self.graded)
-        for form, own in forms:
-            if (top_scores := (self.top_scores * own)[rows]).any():
-                form(values, top_scores, nodes, chances, logs, derivatives)
+        for form, top_scores in self._forms:
+            form(values, top_scores[rows], nodes, chances, logs, derivatives)
         return chances, logs, derivatives
 
 

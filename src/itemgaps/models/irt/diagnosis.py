@@ -118,12 +118,11 @@ def check_bounded(point: Point) -> None:
 
 def _check_bounded(point: Point, scale: int) -> None:
     problem, sds = point.problem, point.normals.sds[:, scale]
-    own = (problem.scale.codes == scale) & (point.curves.top_scores > 0)
-    slopes = np.abs(point.curves.values[:, SLOPE]) * own
-    steep = (slopes * sds.min() > _STEEPEST_SLOPE) & problem.parameters.free_items[:, SLOPE]
-    if steep.any():
-        raise EstimationError(_steep_slope(problem, slopes, steep))
-    slopes = slopes[own]
+    rows = problem.scales[scale].rows
+    slopes = np.abs(point.curves.values[rows, SLOPE])
+    if slopes.max() * sds.min() > _STEEPEST_SLOPE:
+        _check_steep(point, scale)
+    slopes = slopes[point.curves.top_scores[rows] > 0]
     if slopes.max() * sds.min() < LEAST_SD:
         group = int(sds.argmin())
         where, answered = _where(problem, scale, group), problem.scales[scale].answered
@@ -169,6 +168,14 @@ def simpler_model(problem: Problem) -> str:
         if not problem.priors.slope:
             remedies.insert(1, f"priors ({option('priors', True)})")
     return " or ".join(remedies)
+
+
+def _check_steep(point: Point, scale: int) -> None:
+    problem = point.problem
+    slopes = np.abs(point.curves.values[:, SLOPE]) * (problem.scale.codes == scale)
+    steep = slopes * point.normals.sds[:, scale].min() > _STEEPEST_SLOPE
+    if (steep := steep & problem.parameters.free_items[:, SLOPE]).any():
+        raise EstimationError(_steep_slope(problem, slopes, steep))
 
 
 def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> str:

@@ -5,7 +5,6 @@ That is the complete-data information less the posterior covariance of the compl
 adds the rest.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,8 @@ from itemgaps.wording import option
 
 MOST_PARAMETERS = 10_000
 _SHORT_TEST = 20
-_STEP = 1e-7
+_MOST_MEASURED = 50
+_STEP, _LONG_STEP = 1e-7, 1e-3
 
 
 def covariance(point: Point) -> np.ndarray:
@@ -34,15 +34,7 @@ def covariance(point: Point) -> np.ndarray:
             f"The model has {len(point.vector):,} parameters, and standard errors are limited to "
             f"{MOST_PARAMETERS:,}. Use {option('se', False)}."
         )
-    information = np.zeros((len(point.vector), len(point.vector)))
-    middle = np.zeros_like(information) if np.ptp(problem.weights) else None
-    if len(problem.scales) == 1:
-        _add_population_information(point, information)
-    else:
-        add_bending(point, information)
-        point = problem.evaluate(point.vector, point.grids, Method.PROPAGATED)
-    _add_persons(point, information, middle)
-    _add_item_information(point, information)
+    information, middle = _information(point)
     if not cholesky(information):
         raise EstimationError(
             "The data do not determine all parameters: the likelihood is flat at its maximum. "
@@ -51,10 +43,46 @@ def covariance(point: Point) -> np.ndarray:
     invert_cholesky(information)
     if middle is None:
         return information
-    middle = np.tril(middle) + np.tril(middle, -1).T
+    middle += np.tril(middle, -1).T - np.triu(middle, 1)
     prior = problem.prior_at(point.curves.values)[2]
     add_blocks(middle, problem.parameters.places.items[..., None], prior[..., None, None])
     return information @ middle @ information
+
+
+def _information(point: Point) -> tuple[np.ndarray, np.ndarray | None]:
+    """The lower triangles of the information and, with weights, of the middle of the sandwich."""
+    problem, approximate = point.problem, point
+    information = np.zeros((len(point.vector), len(point.vector)))
+    middle = np.zeros_like(information) if np.ptp(problem.weights) else None
+    if len(problem.scales) == 1:
+        _add_population_information(point, information)
+    else:
+        add_bending(point, information)
+        approximate = problem.evaluate(point.vector, point.grids, Method.PROPAGATED)
+    _add_persons(approximate, information, middle)
+    _add_item_information(approximate, information)
+    if approximate is not point and not cholesky(information.copy()):
+        _measure_flattest(point, information)
+    return information, middle
+
+
+def _measure_flattest(point: Point, information: np.ndarray) -> None:
+    """Where the likelihood is nearly flat, an approximate curvature can have the wrong sign. Along
+    those directions, take it from differences of the gradient."""
+    roots, vectors = np.linalg.eigh(information)
+    flattest = roots < 10 * abs(roots[0])
+    flattest[_MOST_MEASURED:] = False
+    vectors = vectors[:, flattest]
+    steps = _LONG_STEP * np.stack([-vectors.T, vectors.T])
+    behind, ahead = (
+        np.column_stack(
+            [point.problem.evaluate(point.vector + s, point.grids).gradient for s in way]
+        )
+        for way in steps
+    )
+    missing = (behind - ahead) / (2 * _LONG_STEP) - vectors * roots[flattest]
+    half = (missing - vectors @ (vectors.T @ missing) / 2) @ vectors.T
+    information += half + half.T
 
 
 def _add_persons(point: Point, information: np.ndarray, middle: np.ndarray | None) -> None:
@@ -84,9 +112,9 @@ def _moved_gradient(point: Point, column: int, step: float) -> np.ndarray:
     """The items' gradient at fixed counts, after one parameter of every item has moved."""
     values = point.curves.values.copy()
     values[:, column] += step
-    curves, gradient = replace(point.curves, values=values), point.problem.prior_at(values)[1]
+    curves, gradient = point.curves.with_values(values), point.problem.prior_at(values)[1]
     for k, scale in enumerate(point.problem.scales):
-        derivatives = curves.at(point.grids[k].nodes, scale.items)[2]
+        derivatives = curves.at(point.grids[k].nodes, scale.rows)[2]
         gradient[scale.items] += item_gradient(derivatives, point.integral.counts[k])
     return gradient
 
@@ -125,7 +153,7 @@ class _Products:
         places = problem.parameters.places.items[scale.items]
         most_scores = np.diff(scale.bounds).max() * places.shape[1]
         self.point, self.k, self.degrees = point, k, _degrees(point, k)
-        self.derivatives = point.curves.at(nodes, scale.items)[2]
+        self.derivatives = point.curves.at(nodes, scale.rows)[2]
         self.curves = (self.derivatives.reshape(-1, len(nodes)), point.curves.n_scores)
         self.responses = (scale.bounds, scale.data.item, scale.data.score, places, most_scores)
         self.alone = len(problem.scales) == 1

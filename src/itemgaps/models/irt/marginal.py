@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ class Priors:
     def at(self, values: np.ndarray, counted: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log density of the `counted` item parameters, its gradient and its information."""
         density, gradient, information = np.zeros((3, *values.shape))
+        if not (self.slope or self.guessing):
+            return 0.0, gradient, information
         if self.slope:
             mean, sd = self.slope
             slope = np.where(counted[:, SLOPE], values[:, SLOPE], 1.0)
@@ -91,12 +93,25 @@ class Problem:
     def allows(self, vector: np.ndarray) -> bool:
         """False where a graded item's intercepts are out of order, or a slope has crossed the 0
         at which its prior has no density."""
-        if not (self.priors.slope or self.start.graded.any()):
-            return True
-        curves = replace(self.start, values=self.parameters.values(vector).items)
-        signs = (curves.values * self.start.values)[self.parameters.free_items[:, SLOPE], SLOPE]
-        ordered = np.all((curves.widths > EMPTY) | (self.start.widths <= EMPTY))
-        return bool(ordered and (not self.priors.slope or np.all(signs > 0)))
+        signs, (upper, lower) = self._slope_signs, self._category_bounds
+        ordered = not len(upper) or (vector[upper] - vector[lower]).min() > EMPTY
+        return bool(ordered and (signs * vector >= 0).all())
+
+    @cached_property
+    def _slope_signs(self) -> np.ndarray:
+        """At the place of each slope that has a prior, the sign that it keeps."""
+        signs = np.zeros(self.parameters.size + 1)
+        if self.priors.slope:
+            signs[self.parameters.places.items[:, SLOPE]] = np.sign(self.start.values[:, SLOPE])
+        return signs[:FIXED]
+
+    @cached_property
+    def _category_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places of the intercepts above and below the graded items' middle categories."""
+        places = self.parameters.places.items[self.start.graded, 1 : self.start.n_scores]
+        upper, lower = places[:, :-1], places[:, 1:]
+        own = (upper != lower) & (upper != FIXED) & (lower != FIXED)
+        return upper[own], lower[own]
 
     def prior_at(self, values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         return self.priors.at(values, self.parameters.first_at_place)
@@ -107,8 +122,11 @@ class Problem:
         """One E step, on a grid for each scale. By Fisher's identity, the gradient of the expected
         complete-data log posterior is here that of the marginal one."""
         values = self.parameters.values(vector)
-        curves, normals = replace(self.start, values=values.items), Normals(*values[-2:])
-        at_nodes = [curves.at(g.nodes, s.items) for s, g in zip(self.scales, grids, strict=True)]
+        curves, normals = (
+            self.start.with_values(values.items),
+            Normals(values.log_sds, values.angles),
+        )
+        at_nodes = [curves.at(g.nodes, s.rows) for s, g in zip(self.scales, grids, strict=True)]
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
         prior = (self.members, self._prior_means(values), normals)
         integrand = Integrand(self.scales, grids, tables, *prior, method)
@@ -116,8 +134,8 @@ class Problem:
         log_prior, by_items, prior_information = self.prior_at(values.items)
         information = (prior_information + 1e-6)[:, :, None] * np.eye(by_items.shape[1])
         for scale, at, counts in zip(self.scales, at_nodes, integral.counts, strict=True):
-            by_items[scale.items] += item_gradient(at[2], counts)
-            information[scale.items] += _item_information(at[0], at[2], counts)
+            by_items[scale.rows] += item_gradient(at[2], counts)
+            information[scale.rows] += _item_information(at[0], at[2], counts)
         gradient = Parameters(
             by_items,
             (normals.precisions @ integral.residuals[:, :, None])[:, :, 0],
@@ -139,18 +157,19 @@ class Problem:
     def _prior_means(self, values: Parameters) -> np.ndarray:
         means = values.means.T.take(self.groups.codes, axis=1)
         if len(values.effects):
-            means += (values.effects.T @ self.predictors.matrix[:, 1:].T).take(
-                self.predictors.row, 1
-            )
+            for own, effects in zip(means, values.effects.T, strict=True):
+                own += self.predictors.predict(np.append(0.0, effects))
         return means
 
     def _effects_gradient(self, integrand: Integrand, integral: Integral) -> np.ndarray:
         if len(self.predictors.names) == 1:
             return np.zeros((0, len(self.scales)))
         residuals = self.weights * (integral.means - integrand.prior_means)
-        precisions = integrand.normals.precisions.T
-        pulls = [np.sum(row.take(self.groups.codes, 1) * residuals, axis=0) for row in precisions]
-        return np.column_stack([self.predictors.cross(own)[1:] for own in pulls])
+        precisions = integrand.normals.precisions
+        if len(precisions) == 1:
+            return np.array([self.predictors.cross(own)[1:] for own in residuals]).T @ precisions[0]
+        pulls = [np.sum(row.take(self.groups.codes, 1) * residuals, axis=0) for row in precisions.T]
+        return np.array([self.predictors.cross(own)[1:] for own in pulls]).T
 
 
 def _item_information(

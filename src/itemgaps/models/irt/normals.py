@@ -37,11 +37,11 @@ class Normals:
 
     @cached_property
     def covariances(self) -> np.ndarray:
-        return self.correlations * self._sd_products
+        return self.correlations * self._sd_products if self.angles.size else self._sd_products
 
     @cached_property
     def precisions(self) -> np.ndarray:
-        return np.linalg.inv(self.covariances)
+        return inverses(self.covariances)
 
     @property
     def _sd_products(self) -> np.ndarray:
@@ -73,6 +73,11 @@ class Normals:
             return by_log_sds, self.angles
         scaled = gradient * self._sd_products
         return by_log_sds, np.einsum("gkde,gde->gk", self.correlations_by_angles, scaled)
+
+
+def inverses(matrices: np.ndarray) -> np.ndarray:
+    """Of a stack of matrices. One scale's are numbers, which spares a call to LAPACK."""
+    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices)
 
 
 def angles_of(correlations: np.ndarray) -> np.ndarray:

@@ -75,7 +75,7 @@ def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Poi
 
 def _adequate_grid(point: Point, scale: int, rough: bool) -> Grid:
     accuracy, grid = ROUGH if rough else EXACT, point.grids[scale]
-    steepest = point.curves.steepness[point.problem.scales[scale].items].max()
+    steepest = point.curves.steepness[point.problem.scales[scale].rows].max()
     needs = accuracy.needs(grid, point.abilities(scale), steepest)
     if scale == 1 and len(point.grids) == 2:
         needs = replace(needs, spacing=min(needs.spacing, _spacing_across(point, rough)))

@@ -60,6 +60,10 @@ class ParameterMap:
         return free, places[free]
 
     @cached_property
+    def _start(self) -> np.ndarray:
+        return self.start.flat()
+
+    @cached_property
     def sharers(self) -> np.ndarray:
         """The number of parameters at each place."""
         return np.bincount(self._flat[1])
@@ -92,7 +96,7 @@ class ParameterMap:
     def values(self, vector: np.ndarray) -> Parameters:
         """All parameters, given the free ones."""
         free, places = self._flat
-        flat = self.start.flat()
+        flat = self._start.copy()
         flat[free] = vector[places]
         return self.start.like(flat)
 

@@ -26,12 +26,18 @@ class Scale:
     patterns: Patterns
 
     @cached_property
+    def rows(self) -> np.ndarray | slice:
+        """The `items` as a slice, which is quicker, where they are neighbours."""
+        first, last = int(self.items[0]), int(self.items[-1])
+        return slice(first, last + 1) if last - first < len(self.items) else self.items
+
+    @cached_property
     def bounds(self) -> np.ndarray:
         """Where each person's responses start."""
         persons = np.arange(self.data.n_persons + 1, dtype=np.int32)
         return np.searchsorted(self.data.person, persons)
 
-    @property
+    @cached_property
     def answered(self) -> np.ndarray:
         """True for each person with a score."""
         return np.diff(self.patterns.starts) > 0

@@ -110,7 +110,7 @@ def _on_scale_of(
     anchors: ItemParameters, curves: Curves, variances: np.ndarray, means: np.ndarray
 ) -> Curves:
     """The curves moved to the anchors' population, with the anchors' own in their places."""
-    moved = replace(curves, values=curves.values.copy())
+    moved = curves.with_values(curves.values.copy())
     moved.values[:, SLOPE] /= np.sqrt(variances)
     moved.values[:, 1 : curves.n_scores] -= means[:, None] * moved.shifts
     fixed = Curves.of(anchors)

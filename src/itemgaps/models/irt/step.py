@@ -12,6 +12,7 @@ import numpy as np
 
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.marginal import Point, Problem
+from itemgaps.models.irt.normals import inverses
 from itemgaps.models.irt.parameters import FIXED
 
 
@@ -57,7 +58,7 @@ class EmStep:
         """The regression within the groups, whose means make up for their covariates."""
         places, sizes = self.problem.parameters.places.effects, self.problem.sizes
         centres, inverse = self._within_groups
-        covariance = np.average(np.linalg.inv(on_means), axis=0, weights=sizes)
+        covariance = (inverses(on_means).T @ sizes) / len(self.problem.weights)
         step[places] = (
             inverse @ (gradient[places] - centres.T @ self.means.of(gradient)) @ covariance
         )
@@ -82,7 +83,7 @@ class _GroupParameters:
     def solve(self, information: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """Each group's step, given the information of one of its persons."""
         blocks = information * self._free_sizes + self._fixed
-        return np.linalg.solve(blocks, self.of(gradient)[:, :, None])[:, :, 0]
+        return (inverses(blocks) @ self.of(gradient)[:, :, None])[:, :, 0]
 
     def add(self, step: np.ndarray, steps: np.ndarray) -> None:
         np.add.at(step, self.places, self.shares * steps)
