@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from analyst import refusal, run, run_json
+from analyst import refusal, run, run_json, wide
 from designs import answers, frame_of
 from numpy.testing import assert_allclose
 from scipy.special import expit
@@ -97,6 +97,22 @@ def test_the_output_says_how_omitting_goes_with_ability(correlation, words):
     assert words in str(result)
     [found] = result.correlations.itertuples()
     assert found.correlation == pytest.approx(correlation, abs=3 * found.se)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_omissions_give_a_result_and_no_link(seed):
+    frame = wide(800, 15, omitted=0.1, seed=seed)
+    result = itemgaps.calibrate(frame, omitted=9, propensity=True)
+    assert "Omitting has no clear link with ability" in str(result)
+    skipped = itemgaps.calibrate(frame, omitted=9)
+    assert_allclose(result.parameters.b[:15], skipped.parameters.b, atol=0.03)
+
+
+def test_a_group_without_omissions_is_named():
+    frame = survey(400)[0]
+    frame.loc[frame["land"] == "south"] = frame.replace({f"Q{j:02}": 9 for j in range(21)}, 0)
+    with pytest.raises(InputError, match="Nobody in the group south omits"):
+        itemgaps.calibrate(frame, group="land", propensity=True, **CODES)
 
 
 def test_a_few_persons_who_reach_nothing_do_not_stop_the_propensity_model():

@@ -1,24 +1,28 @@
 """The calibration of a user's sample, for `calibrate`, `pv` and `advise` alike."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.items import ItemParameters
-from itemgaps.errors import InputError
+from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration, calibrate
-from itemgaps.models.irt.ties import Tie
+from itemgaps.models.irt.ties import Fixed, Tie
 from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
 from itemgaps.own_data.linking import Linking, linking
+from itemgaps.own_data.omitting import omits_at_random
 from itemgaps.wording import option, some
 
 NOT_REACHED_TERM = "number not reached"
+_LEAST_VARIANCE = 0.01
 
 
 def calibrated(
@@ -49,16 +53,30 @@ def calibrated(
     if groups is not None and not (known := groups.codes >= 0).all():
         data, groups = data.select_persons(known), groups[known]
         columns = {name: column[known] for name, column in columns.items()}
-    return calibrate(
-        data,
-        _models(sample, calibrating),
-        calibrating.priors,
-        groups=groups,
-        covariates=columns,
-        anchors=sample.known_items,
-        ties=ties,
-        se=se,
-    )
+    _check_omissions(sample)
+    options = {"groups": groups, "covariates": columns, "anchors": sample.known_items, "se": se}
+    fit = partial(calibrate, data, _models(sample, calibrating), calibrating.priors, **options)
+    try:
+        return fit(ties=ties)
+    except EstimationError:
+        if not omits_at_random(data):
+            raise
+    # The propensity's variance is then at zero, which the search cannot reach.
+    held = fit(ties=[*ties, Fixed("variance", _LEAST_VARIANCE, scale=ANSWERING)])
+    note = f"Persons omit as if at random, so the variance of {ANSWERING} is held near zero."
+    return replace(held, notes=(note, *held.notes))
+
+
+def _check_omissions(sample: Sample) -> None:
+    groups = sample.groups
+    if groups is None or not sample.treatment.propensity:
+        return
+    omitted = np.bincount(groups.codes + 1, sample.gap_counts.omitted)[1:]
+    if without := np.array(groups.levels)[omitted == 0].tolist():
+        raise InputError(
+            f"Nobody in the group {some(without)} omits an item, so its propensity to answer has "
+            f"no estimate. Check its codes for gaps, or leave out {option('propensity', True)}."
+        )
 
 
 def record_of(sample: Sample) -> Record:

@@ -18,20 +18,48 @@ def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
         return
     last, sds = items.scales.index(ANSWERING), np.sqrt(np.diag(items.covariance))
     correlations = items.covariance[last] / (sds * sds[last])
-    beyond_chance = max(_SLIGHT, 3 / np.sqrt(data.n_persons))
-    for name, correlation in zip(items.scales, correlations.tolist(), strict=True):
+    residuals = _residuals(data, items)
+    for k, (name, correlation) in enumerate(zip(items.scales, correlations.tolist(), strict=True)):
         if name == ANSWERING:
             continue
-        found = f"over all persons, the propensity to answer correlates {correlation:.2f} with it"
-        if abs(correlation) < beyond_chance:
-            yield f"Omitting has no clear link with {name}: {found}."
+        # Where omissions hardly vary, the model's correlation can be anything.
+        products = residuals[k] * residuals[last]
+        if abs(correlation) < _SLIGHT or abs(products.sum()) <= 3 * np.linalg.norm(products):
+            yield f"Omitting has no clear link with {name}."
             continue
+        found = f"over all persons, the propensity to answer correlates {correlation:.2f} with it"
         low, high = (_share_omitted(items, data, correlation, z) for z in (-1, 1))
         yield (
             f"Persons with {'lower' if correlation > 0 else 'higher'} {name} omit more: {found}.\n"
             f"Those one SD below its mean omit {low:.1%} of the items that they reach, and those "
             f"one SD above it {high:.1%}."
         )
+
+
+def _residuals(data: Dataset, items: ItemParameters) -> np.ndarray:
+    """Each person's total on each scale less the items' means: (scale, person)."""
+    data, count = data.select(data.observed), len(items.scales)
+    scale = np.array([items.scales.index(name) for name in items.scale.tolist()])
+    residuals = (data.score - _means(data)[data.item]) * np.where(items.a < 0, -1, 1)[data.item]
+    cells = scale[data.item] * data.n_persons + data.person
+    return np.bincount(cells, residuals, count * data.n_persons).reshape(count, -1)
+
+
+def _means(data: Dataset) -> np.ndarray:
+    counts = np.bincount(data.item, minlength=data.n_items)
+    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
+
+
+def omits_at_random(data: Dataset) -> bool:
+    """Whether the persons' numbers of omissions vary no more than chance would make them."""
+    scale = data.scale
+    if scale is None or ANSWERING not in scale.levels:
+        return False
+    data = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
+    chances = _means(data)[data.item]
+    squares = np.bincount(data.person, data.score - chances) ** 2
+    excess = squares - np.bincount(data.person, chances * (1 - chances))
+    return bool(excess.sum() <= 2 * np.linalg.norm(excess))
 
 
 def _share_omitted(items: ItemParameters, data: Dataset, correlation: float, z: float) -> float:
@@ -43,7 +71,6 @@ def _share_omitted(items: ItemParameters, data: Dataset, correlation: float, z: 
     logits = answering.a[:, None] * (propensity - answering.b[:, :1])
     chances = (1 - np.tanh(logits / 2)) / 2 @ masses / masses.sum()
     # An item without an estimate was omitted by all or by none.
+    chances = np.where(np.isnan(chances), 1 - _means(data), chances)
     counts = np.bincount(data.item, minlength=data.n_items)
-    observed = np.bincount(data.item, data.score == 0, data.n_items) / counts.clip(1)
-    chances = np.where(np.isnan(chances), observed, chances)
     return float(np.average(chances[reached], weights=counts[reached]))
