@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Factor, Table, is_missing, plain
+from itemgaps.data.dataset import Column, Factor, Table, is_missing, plain
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.covariates import Covariate
@@ -29,9 +29,9 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
     `loaded` has every column. Groups and few values are Factors, and other columns numbers.
     """
     forced, reasons = _said(loaded, taken)
-    free = [n for n in _varying(loaded) if n not in taken and n not in reasons]
-    read = {name: without_codes(loaded.covariates[name]) for name in free}
-    columns = {name: covariate.values for name, covariate in read.items()}
+    free = loaded.data.persons.keys() - {*taken, *reasons}
+    read = {name: without_codes(c) for name, c in loaded.covariates.items() if name in free}
+    columns = {name: c.values for name, c in read.items() if _varies(c.values)}
     evidence = Evidence.of(loaded)
     guessed = _guessed(loaded, columns, evidence)
     reasons |= {name: reason for name, reason in guessed.items() if name not in forced}
@@ -56,13 +56,9 @@ def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, 
     return forced, dict.fromkeys(unwanted, "you asked")
 
 
-def _varying(loaded: Loaded) -> Iterator[str]:
-    """The person columns that hold more than one value."""
-    persons = loaded.data.persons
-    for name in filter(persons.__contains__, loaded.covariates):
-        values = plain(persons[name])[~is_missing(persons[name])]
-        if len(values) and (values != values[0]).any():
-            yield name
+def _varies(column: Column) -> bool:
+    values = plain(column)[~is_missing(column)]
+    return bool((values != values[:1]).any())
 
 
 def _guessed(loaded: Loaded, columns: Table, evidence: Evidence) -> dict[str, str]:

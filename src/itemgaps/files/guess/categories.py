@@ -63,8 +63,13 @@ def _is_not_asked(text: str) -> bool:
 def as_modelled(columns: Table, estimate: np.ndarray) -> Table:
     """The columns, with numbers that stand for groups as Factors. `estimate` is of ability."""
     typed = {name: _by_name_or_count(name, column) for name, column in columns.items()}
-    clusters = [column for column in typed.values() if is_cluster(column)]
-    return {name: _by_data(column, clusters, estimate) for name, column in typed.items()}
+    codes = {name: as_factor(column) for name, column in typed.items() if _may_be_codes(column)}
+    clusters = [as_factor(column) for column in typed.values() if is_cluster(column)]
+    for name in sorted(codes, key=lambda name: -len(codes[name].levels)):
+        if _are_groups(codes[name], clusters, estimate):
+            typed[name] = codes[name]
+            clusters.append(codes[name])
+    return typed
 
 
 def _by_name_or_count(name: str, column: Column) -> Column:
@@ -83,18 +88,26 @@ def _has_few_values(factor: Factor) -> bool:
     return len(factor.levels) <= min(MOST_VALUES, persons // PERSONS_A_LEVEL)
 
 
-def _by_data(column: Column, clusters: list[Column], estimate: np.ndarray) -> Column:
-    """Whole numbers are codes if ability jumps from one to the next, or if the file comes in
-    blocks of them and ability follows no trend. A number for each known school describes it."""
+def _may_be_codes(column: Column) -> bool:
+    """Whether a column holds whole numbers that several persons share."""
     if isinstance(column, Factor) or not are_whole(values := column[~np.isnan(column)]):
-        return column
-    if PERSONS_A_LEVEL * len(np.unique(values)) > len(values):
-        return column
-    factor = as_factor(column)
-    if any(_holds(factor, as_factor(cluster)) for cluster in clusters):
-        return column
-    trend, jumps = trend_and_jumps(factor, estimate)
-    return factor if jumps or (_in_blocks(factor) and not trend) else column
+        return False
+    return PERSONS_A_LEVEL * len(np.unique(values)) <= len(values)
+
+
+def _are_groups(factor: Factor, clusters: list[Factor], estimate: np.ndarray) -> bool:
+    """Whether ability jumps from one number to the next, or follows no trend in a file that comes
+    in blocks of them. Where each of the `clusters` has one number, those are compared instead of
+    persons: a school's size is no group, and a school of several classes is one."""
+    inner = next((cluster for cluster in clusters if _holds(factor, cluster)), None)
+    if inner is None:
+        trend, jumps = trend_and_jumps(factor, estimate)
+        return jumps or (_in_blocks(factor) and not trend)
+    known = (inner.codes >= 0) & (factor.codes >= 0) & ~np.isnan(estimate)
+    _, first, codes = np.unique(inner.codes[known], return_index=True, return_inverse=True)
+    means = np.bincount(codes, estimate[known]) / np.bincount(codes)
+    in_one_piece = _runs(factor) == len(factor.levels) < len(means)
+    return in_one_piece or trend_and_jumps(factor[known][first], means)[1]
 
 
 def _holds(outer: Factor, inner: Factor) -> bool:

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from itemgaps.formula.coding import as_factor
 FROM_SCORES = "computed from the scores"
 
 _ESTIMATE = re.compile(
-    r"(.*_)?pv_?\d+(_?[a-z]\w*)?|pv(lit|num|psl|aps)\d+|(.*_)?(eap|wle)(_se|_sd)?"
+    r"(.*_)?pv_?\d+(_?[a-z]\w*)?|pv(lit|num|psl|aps)\d+|eap|wle|(.*_)?(eap|wle)_s[ed]"
     r"|[abm]s[msr][a-z]{3}0[1-5]|[a-z]rpcm\d+",  # TIMSS and PIRLS, NAEP
     re.IGNORECASE,
 )
@@ -40,7 +41,8 @@ _CHANCE, _CHANCE_IF_NAMED = 1e-3, 0.1
 _LEAST_RELIABILITY = 0.3
 _FEWEST_TO_COMPARE = 30
 _MOST_PERSONS, _MOST_ITEMS, _MOST_GAPS_A_SCORE = 5000, 600, 3
-_MOST_ADDENDS = 6
+_MOST_ADDENDS, _TRIAL_PERSONS = 6, 300
+_LARGEST = 1e50  # whose fourth power is finite
 _EXACT = 1e-9
 
 
@@ -54,7 +56,7 @@ class _Scoring:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The responses of the persons at `rows`, an even sample of a large file's `n_persons`."""
+    """The responses of `everyone`, and as `data` those of an even sample, the persons at `rows`."""
 
     data: Dataset
     rows: np.ndarray
@@ -150,6 +152,9 @@ def derived_columns(columns: Table, evidence: Evidence, titles: Mapping[str, str
     found = set(filter(_ESTIMATE.fullmatch, columns))
     found |= {name for name in columns if _ESTIMATE_TITLE.search(titles.get(name, ""))}
     sample = {n: c[evidence.rows] for n, c in columns.items() if not GROUP.fullmatch(n)}
+    sample |= {
+        n: c.clip(-_LARGEST, _LARGEST) for n, c in sample.items() if not isinstance(c, Factor)
+    }
 
     def undecided() -> Table:
         return {name: column for name, column in sample.items() if name not in found}
@@ -157,8 +162,7 @@ def derived_columns(columns: Table, evidence: Evidence, titles: Mapping[str, str
     found |= {n for n, c in undecided().items() if _follows_a_score(n, c, evidence.scorings)}
     found |= set(_sums_of_items(undecided(), evidence))
     found |= set(_addends(undecided(), evidence.data.sum_scores()))
-    results = {name: _numbers(sample[name], None) for name in found if name in sample}
-    found |= {n for n, c in undecided().items() if _is_cut_from(n, c, results)}
+    found |= set(_ranges_of([sample[name] for name in sample if name in found], undecided()))
     # The draws of a variable X stand beside each plausible value, as X_PV1.
     return [n for n in columns if n in found or _is_a_draw(n, columns, found)]
 
@@ -238,17 +242,17 @@ def _is_a_step_function(name: str, values: np.ndarray, scores: np.ndarray) -> bo
     return as_good - orders < math.log(_CHANCE_IF_NAMED if _OF_A_RESULT.search(name) else _CHANCE)
 
 
-def _is_cut_from(name: str, column: Column, results: Mapping[str, np.ndarray]) -> bool:
-    """Whether a few levels are ranges of a column that is left out, as benchmarks are."""
-    if len(np.unique(_numbers(column, None)[:200])) > MOST_VALUES:
-        return False
-    for result in results.values():
-        values, scores = _pairs(column, result)
-        related = (values @ scores) ** 2 > 0.05 * (values @ values) * (scores @ scores)
-        finer = related and len(np.unique(scores)) > MOST_VALUES
-        if finer and _is_a_step_function(name, values, scores):
-            return True
-    return False
+def _ranges_of(results: list[Column], columns: Table) -> Iterator[str]:
+    """The columns whose few levels are ranges of one of the `results`, as benchmarks are."""
+    numbers = [c for c in results if not isinstance(c, Factor) and len(np.unique(c)) > MOST_VALUES]
+    orders = [np.flatnonzero(~np.isnan(result))[:_TRIAL_PERSONS] for result in numbers]
+    orders = [rows[np.argsort(result[rows])] for rows, result in zip(orders, numbers, strict=True)]
+    for name, column in columns.items():
+        values = _numbers(column, None)
+        trials = (values[rows][~np.isnan(values[rows])] for rows in orders)
+        few_steps = (np.count_nonzero(np.diff(trial)) < MOST_VALUES for trial in trials)
+        if any(_is_a_step_function(name, *_pairs(column, r)) for r in compress(numbers, few_steps)):
+            yield name
 
 
 def _sums_of_items(columns: Table, evidence: Evidence) -> Iterator[str]:

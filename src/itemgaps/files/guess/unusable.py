@@ -30,6 +30,7 @@ _MORE_DESIGN = re.compile(
     r"|.*booklet.*",
     re.IGNORECASE,
 )
+_TITLE = re.compile(r"(sampl\w+|student|replicate|final) weight|jackknife", re.IGNORECASE)
 _BODY_WEIGHT = re.compile(r"(birth|body|over|under)[_. ]?(weight|wt).*|weight_(kg|lbs?)", re.I)
 _NAME = re.compile(
     r"((first|last|sur|given|family|full|user|nick)[_. ]?)?name|initials|e[-_]?mail|comments?"
@@ -51,6 +52,7 @@ _DATE_NUMBERS = (2.001e7, 2.04e7), (1e9, 2.2e9), (1e12, 2.2e12)
 _TIME_STEM = re.compile(r"(r?t|.*(time|sec(ond)?s?|duration|latency))[_. ]?", re.IGNORECASE)
 _FEWEST_REPLICATES, _MOST_FACTORS = 10, 4
 _FEWEST_ITEMS = 5
+_MOST_SUBJECTS = 5  # a `subject` with so few values is a school subject
 
 
 def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
@@ -58,7 +60,7 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
     of_items, replicates = set(_about_items(loaded, columns)), set(_replicate_weights(columns))
     reasons = {}
     for name, column in columns.items():
-        if name in replicates or _is_of_design(name):
+        if name in replicates or _is_of_design(name, loaded.roles.source.titles.get(name, "")):
             reasons[name] = OF_SAMPLING
         elif name in of_items:
             reasons[name] = _ITEMS
@@ -69,8 +71,8 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
     return reasons
 
 
-def _is_of_design(name: str) -> bool:
-    named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name)
+def _is_of_design(name: str, title: str) -> bool:
+    named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name) or _TITLE.search(title)
     return bool(named) and not _BODY_WEIGHT.fullmatch(name)
 
 
@@ -102,7 +104,7 @@ def _is_id(name: str, column: Column) -> bool:
     """Whether a column tells persons apart, in the whole file or within their schools."""
     values = plain(column)[~is_missing(column)]
     sizes = np.unique(values, return_counts=True)[1]
-    if _NAME.fullmatch(name) or (PERSON.fullmatch(name) and len(sizes) > _FEWEST_ITEMS):
+    if _NAME.fullmatch(name) or (PERSON.fullmatch(name) and len(sizes) > _MOST_SUBJECTS):
         return True
     if not are_whole(values) or len(sizes) <= MOST_VALUES:
         return isinstance(column, Factor) and len(sizes) == len(values)
