@@ -180,6 +180,7 @@ class _Move:
         self.rows = np.flatnonzero(np.isin(state.data.person, lacking))
         of_response = unit[state.data.person]
         self.unit, self.scores = of_response[self.rows], state.data.score[self.rows]
+        self.logs = _log_likelihoods(state.logits[self.rows], self.scores)
         within = [k for k, group in enumerate(state.groups) if _lies_within(group, of_response)]
         # Without such an intercept, one without variance stands in.
         self.level, self.effects, self.variance = self.unit, np.zeros(self.n_units), 1e-12
@@ -197,20 +198,21 @@ class _Move:
         state, rows = self.state, self.rows
         change = state.fixed_in(proposed, rows) - state.fixed[rows]
         taken_up = np.bincount(self.level, change, len(self.effects)) * self.share_of_sum
-        before = state.logits[rows]
-        after = before + change - taken_up[self.level]
-        likelihood = (
-            self.scores * (after - before) - np.logaddexp(0, after) + np.logaddexp(0, before)
-        )
+        after = state.logits[rows] + change - taken_up[self.level]
+        logs = _log_likelihoods(after, self.scores)
         prior = taken_up * (self.effects - taken_up / 2) / self.variance
-        gain = np.bincount(self.unit, likelihood, self.n_units)
+        gain = np.bincount(self.unit, logs - self.logs, self.n_units)
         gain = gain + np.bincount(self.owner, prior, self.n_units)
         accepted = -rng.standard_exponential(self.n_units) < gain
         moved = accepted[self.unit]
-        state.logits[rows[moved]] = after[moved]
+        state.logits[rows[moved]], self.logs[moved] = after[moved], logs[moved]
         state.fixed[rows[moved]] += change[moved]
         self.effects -= np.where(accepted[self.owner], taken_up, 0.0)
         return accepted[self.lacking]
+
+
+def _log_likelihoods(logits: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return scores * logits - np.maximum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
 
 
 def _lies_within(group: Factor, unit: np.ndarray) -> bool:

@@ -134,7 +134,7 @@ def test_ids_dates_and_the_sampling_design_are_never_predictors(rng):
 
 def test_columns_about_items_are_left_out_but_a_questionnaire_stays(rng):
     raw = {f"R{q[1:]}": np.where(FRAME[q], "A", rng.choice([*"BC"], N)) for q in ITEMS}
-    other_subject = {f"S{j}": np.where(ROWS % 3 == j % 3, ROWS % 2, np.nan) for j in range(6)}
+    other_subject = {f"S{j}": np.where(j % 3 == ROWS % 3, ROWS % 2, np.nan) for j in range(6)}
     survey = {n: rng.integers(1, 5, N) for n in ("Q21", "Q22")}
     survey |= {f"X{j:02}": rng.integers(2, size=N) for j in range(12)}
     frame = FRAME.assign(Q1_time=rng.random(N), Q2b=ROWS % 2, **raw, **other_subject, **survey)
@@ -186,7 +186,7 @@ def test_the_user_leaves_columns_out_and_puts_them_in(tmp_path):
     assert list(background) == ["female", "ses", "points"]
     assert "as you asked: school, group." in notes(loaded)
     for mistake in ({"leave_out": "sex"}, {"use": "sex"}, {"use": "ses", "leave_out": "ses"}):
-        with pytest.raises(InputError, match="se[sx]"):
+        with pytest.raises(InputError, match=r"se[sx]"):
             chosen(frame, **mistake)
     frame.to_csv(tmp_path / "a.csv", index=False)
     said = run("pv", tmp_path / "a.csv", "--model=rasch", "--leave-out=group")

@@ -9,7 +9,7 @@ from itemgaps.models.population.gaps import Gaps
 
 
 class Proposals:
-    """The model of one of the `gaps`' variables given `predictors`, fitted to known and drawn values.
+    """The regression of one of the `gaps`' variables on `predictors`, fitted to its draws too.
 
     `unit` numbers each person's row of that model: the person, or the school that the variable
     describes. A measurement is modelled by its normal scores and takes only values that occur, so
