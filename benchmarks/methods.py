@@ -1,5 +1,6 @@
-"""Every method for gaps in the scores, and regression imputation beside R's mice."""
+"""Every method for gaps in the scores, and two of them beside R's mice."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import cache, partial
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Case, Timing, cpu_time, run_r
+from itemgaps import impute
 from itemgaps.ampute.mechanisms import browsing, mcar
 from itemgaps.catalog import BUILT_IN
 from itemgaps.data.dataset import Dataset
@@ -46,12 +48,12 @@ def _alone(path: str, size: str) -> Timing:
 
 
 def _beside_mice(size: str) -> Timing:
-    def impute(data: Dataset) -> list[Dataset]:
+    def regressed(data: Dataset) -> list[Dataset]:
         return list(regression(data, MODEL, rng, interactions=("gender:type",)))
 
     data, rng = _data(size), np.random.default_rng(2)
-    impute(_data(SMALL))
-    seconds, completed = cpu_time(partial(impute, data))
+    regressed(_data(SMALL))
+    seconds, completed = cpu_time(partial(regressed, data))
     frame = pd.DataFrame(
         {
             "score": np.where(data.observed, data.score, np.nan),
@@ -69,10 +71,28 @@ def _beside_mice(size: str) -> Timing:
     return Timing(seconds, peer["seconds"], "mice", abs(ours - peer["mean"]), note)
 
 
+def _ratings_beside_mice() -> Timing:
+    """The complete rows of psych's bfi with 30% of the ratings deleted, and both defaults."""
+    frame = pd.read_csv(Path(os.environ["ITEMGAPS_REFERENCE_DATA"], "bfi_wide.csv.gz"))
+    ratings = frame.loc[:, "A1":"O5"].dropna()
+    ratings = ratings.mask(np.random.default_rng(1).random(ratings.shape) < 0.3)
+    frame = ratings.join(frame[["gender", "education", "age"]])
+    impute(frame[:200], items="A1:O5", imputations=1)
+    seconds, completed = cpu_time(lambda: impute(frame, items="A1:O5").frames)
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "wide.csv"), index=False)
+        peer = run_r("mice_default.R", path)
+    ours = np.mean([table["A1"].mean() for table in completed])
+    note = "the difference is in the first item's mean, and is random"
+    return Timing(seconds, peer["seconds"], "mice", abs(ours - peer["mean"]), note)
+
+
 def cases() -> Iterator[Case]:
     for size in (SMALL, MEDIUM):
         name = f"regression imputation, M = 5, {size}"
         yield Case(name, partial(_beside_mice, size), target=100, large=size != SMALL)
+    if "ITEMGAPS_REFERENCE_DATA" in os.environ:
+        yield Case("impute on ratings, M = 5, 2,436 x 25", _ratings_beside_mice, target=5)
     for name, path in BUILT_IN["method"].items():
         if not path.startswith("itemgaps.methods.conditioning"):
             for size in (SMALL, LARGE):

@@ -61,7 +61,7 @@ def alphas_and_correlations(scales):
     sizes = np.array([own.shape[1] for own in scales])
     within = np.array([own.var(axis=0).sum() for own in scales])
     alphas = sizes / (sizes - 1) * (1 - within / totals.var(axis=1))
-    return alphas, np.corrcoef(totals)[np.triu_indices(len(scales), 1)]
+    return alphas, np.atleast_2d(np.corrcoef(totals))[np.triu_indices(len(scales), 1)]
 
 
 def intraclass(values, size):
