@@ -28,6 +28,7 @@ class Completer:
         set_aside = [name for names in self.roles.set_aside.values() for name in names]
         self.frame = self.roles.source.frame.drop(columns=set_aside)
         self.data = loaded.with_gaps()
+        self._spelled: dict[tuple[object, int], object] = {}
         self.rescored = loaded.from_answers
         self.scores = [str(score) for score in range(self.data.top_scores.max() + 1)]
 
@@ -132,7 +133,14 @@ class Completer:
         if not new.any():
             return column
         values, place = np.unique((after + self._lowest[responses])[new], return_inverse=True)
-        spelled = [self._spelling(value, column, responses) for value in values.tolist()]
+        for value in values.tolist():
+            if (column.name, value) not in self._spelled:
+                self._spelled[column.name, value] = self._spelling(value, column, responses)
+        spelled = [self._spelled[column.name, value] for value in values.tolist()]
+        if not self.rescored and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+            numbers = column.to_numpy(copy=True)  # several times quicker than the general way
+            numbers[rows[new]] = np.array(spelled)[place]
+            return pd.Series(numbers, column.index, copy=False)
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = column.astype(object)
         if self.rescored:

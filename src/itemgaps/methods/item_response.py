@@ -11,7 +11,7 @@ from itemgaps.models.factors.sampler import FactorSampler
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Shifting, takes
 
-_WARM_UP = 4  # in distances between two imputations
+_WARM_UP = 3  # in distances between two imputations
 _BLOCK = 1 << 16  # gaps whose chances are held at once
 
 

@@ -24,7 +24,7 @@ from itemgaps.models.factors.structure import (
     varimax,
     within_bounds,
 )
-from itemgaps.models.population.model import Population
+from itemgaps.models.population.model import SCREENED, Population
 
 _CUT_SD = 4.0
 _STEP = 2.0  # of a proposal, over the root of the answers that speak of it
@@ -43,7 +43,7 @@ class FactorSampler:
         self, data: Dataset, background: Table, named: Collection[str], rng: np.random.Generator
     ) -> None:
         seen = data.select(data.observed)
-        self.rng, self.top = rng, data.top_scores
+        self.rng, self.sweeps, self.top = rng, 0, data.top_scores
         self.scores = Scores(*(v.astype(np.uint32) for v in (seen.person, seen.item, seen.score)))
         width = int(self.top.max()) + 1
         self.cells = self.scores.item * np.uint32(width) + self.scores.score
@@ -100,9 +100,11 @@ class FactorSampler:
         return loadings
 
     def sweep(self) -> None:
-        """Draw the traits, and every other cut and kind of loading."""
-        self.population.update(self.traits)
-        odd = self.population.updates % 2
+        """Draw the traits, and about half of the parameters. The next sweep takes the others."""
+        self.sweeps += 1
+        odd = self.sweeps % 2
+        if odd or self.population.updates <= SCREENED:
+            self.population.update(self.traits)
         if self.top.max() > 1:
             self._redraw_cuts(odd)
         if self.rated:
