@@ -11,7 +11,7 @@ from itemgaps.models.factors.sampler import FactorSampler
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Shifting, takes
 
-_WARM_UP = 3  # in distances between two imputations
+_WARM_UP = 4  # in distances between two imputations
 _BLOCK = 1 << 16  # gaps whose chances are held at once
 
 
@@ -22,14 +22,15 @@ def item_response(
     rng: np.random.Generator,
     *,
     imputations: Count = 5,
-    sweeps: Count = 10,
+    sweeps: Count | None = None,
     shifting: Shifting,
 ) -> Iterator[Dataset]:
     """Item response imputation: draw a graded model's items and abilities, then the scores.
 
     It takes ratings, partial credit and 0/1 items of several scales, named or not, and reversed
     items as they are. The abilities are regressed on the formula's person columns or, without one,
-    on the background variables. One chain gives an imputation every `sweeps` sweeps.
+    on the background variables. One chain gives an imputation every `sweeps` sweeps: by default
+    20, and down to 10 with many factors.
     """
     require_answers(data)
     if data.observed.all():
@@ -38,7 +39,7 @@ def item_response(
     background = person_covariates(data, model.formula)
     sampler = FactorSampler(data, background, background if model.formula else (), rng)
     for wait in [_WARM_UP, *[1] * (imputations - 1)]:
-        for _ in range(wait * sweeps):
+        for _ in range(wait * (sweeps or sampler.usual_sweeps)):
             sampler.sweep()
         yield data.with_scores(_drawn_scores(data, sampler, shifting, rng))
 

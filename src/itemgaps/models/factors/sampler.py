@@ -99,6 +99,12 @@ class FactorSampler:
                 self._redraw_spreads(0 * ones, _USUAL_LOG_SPREAD * ones)
         return loadings
 
+    @property
+    def usual_sweeps(self) -> int:
+        """Between two draws. Ten suffice but for the last bit of slow effects, such as those of
+        schools on a short test, so more are taken only where they are cheap."""
+        return min(max(80 // len(self.traits), 10), 20)
+
     def sweep(self) -> None:
         """Draw the traits, and about half of the parameters. The next sweep takes the others."""
         self.sweeps += 1
