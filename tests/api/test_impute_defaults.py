@@ -71,6 +71,7 @@ def errors(kind, variables, **options):
     gappy = np.where(np.isnan(scores), np.nan, with_gaps(rng, scores, cause.to_numpy(), rate=0.4))
     result = itemgaps.impute(with_items(frame, gappy), items="Q*", omitted=-1, **options)
     assert "too small" not in str(result)
+    assert ("add weights='weight'" in str(result)) == ("weights" not in options)
     assert result[0].filter(like="Q").isna().to_numpy().tolist() == np.isnan(scores).tolist()
     unit = np.nanmean(scores, axis=1).std()
     pooled = pd.DataFrame([effects(done, unit) for done in result]).mean()

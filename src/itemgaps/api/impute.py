@@ -21,6 +21,7 @@ from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.background import default_background
+from itemgaps.files.guess.sampling import weight_columns
 from itemgaps.files.load import Loaded, load
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
@@ -237,7 +238,15 @@ class Imputations(Result):
             yield f"Imputed from the answers and {some(self.background, 15)}."
         elif not METHODS[self.method].covariates:
             yield from self._without_covariates()
+        yield from self._about_weights()
         yield from self._completer.notes
+
+    def _about_weights(self) -> Iterator[str]:
+        if self.formula or not METHODS[self.method].covariates:
+            return
+        weights = weight_columns(self._loaded.roles.source, ())
+        if weights and not {*weights} & {*self._loaded.covariates}:
+            yield f"If your analysis will be weighted, add {option('weights', weights[0])}."
 
     def _without_covariates(self) -> Iterator[str]:
         if self.formula:

@@ -19,9 +19,12 @@ def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
     """The four tables. The groups are those of the columns `by`, and the booklets."""
     data = loaded.gaps.recorded
     counts = {level: loaded.counts(level) for level in ("person", "item")}
+    values = data.score[data.observed]
+    if data.lowest is not None:
+        values = values + data.lowest[data.item[data.observed]]
     for level, size in (("person", data.n_persons), ("item", data.n_items)):
         owner = getattr(data, level)[data.observed]
-        counts[level]["mean_score"] = np.bincount(owner, data.score[data.observed], size)
+        counts[level]["mean_score"] = np.bincount(owner, values, size)
     names = select_columns(by, [*data.persons, *data.items, *data.responses])
     forms = named(BOOKLET, data.persons)
     booklets = loaded.booklets or [n for n in forms if len(as_factor(data.persons[n]).levels) > 1]

@@ -120,6 +120,11 @@ def test_completed_tables_are_in_the_files_coding(shape, dtype):
         assert set(done[item].astype(int)) == set(frame[item])
 
 
+def test_means_are_described_in_the_files_coding():
+    described = itemgaps.describe(table(FIVE, range(-2, 3), persons=20), items="Q*")
+    assert described.tidy()["mean_score"].tolist() == [3, 0]
+
+
 def test_a_model_for_right_and_wrong_points_to_those_for_ratings():
     frame = table(FIVE, FIVE)
     assert hints(frame)[0] == {"model": "pcm"}

@@ -38,7 +38,7 @@ class Guess(NamedTuple):
 def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> Guess:
     """Fill in what `said` leaves open. A column that is `analysed` is no weight."""
     sure, doubtful, doubts = said, {}, []
-    if said.weights is None and (weights := _weights(table, analysed)):
+    if said.weights is None and (weights := weight_columns(table, analysed)):
         if _SAMPLING_WEIGHT.fullmatch(weights[0]):
             sure = replace(sure, weights=weights[0])
         else:
@@ -56,7 +56,7 @@ def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> 
     return Guess(sure, replace(sure, **doubtful) if doubtful else None, doubts)
 
 
-def _weights(table: Source, analysed: Collection[str]) -> list[str]:
+def weight_columns(table: Source, analysed: Collection[str]) -> list[str]:
     """The columns that could be sampling weights, the likeliest first."""
     names = {*named(WEIGHT, table.names), *named(_SAMPLING_WEIGHT, table.names)} - {*analysed}
     found = [
