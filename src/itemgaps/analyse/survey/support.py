@@ -1,18 +1,19 @@
 """How far a variance from few schools falls short, and its degrees of freedom.
 
 The usual variance of a linear estimate is a quadratic form in the persons' errors. Under a working
-model of these errors, its mean shows the shortfall, and its spread gives Satterthwaite's degrees of
+model of these errors, its mean shows the shortfall, and its distribution gives the degrees of
 freedom (Bell and McCaffrey 2002). Both depend on the design alone, and not on the outcome.
 """
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from itemgaps.analyse.survey.quadratic import Form, clustered_form, dense_form, effective_df
 from itemgaps.analyse.survey.units import Units, sums
 
 SHARED = 0.2
@@ -69,22 +70,23 @@ def support_of(
     own, unit = np.unique(rows.unit, return_inverse=True)
     model = _WorkingModel(rows._replace(unit=unit), shared)
     if units.factors is None:
-        moments = model.clustered(contrasts, units.stratum[own], units.spread)
+        forms = model.clustered(contrasts, units.stratum[own], units.spread)
     else:
-        moments = model.replicated(contrasts, units.factors[own], units.factor)
-    mean, squares = moments.T
+        forms = model.replicated(contrasts, units.factors[own], units.factor)
     true = np.square(model.roots @ model.inverse @ contrasts.T).sum(axis=0)
-    mean = np.where(mean > _ROUNDING * true, mean, np.nan)
-    scale = np.where(abs(usual * mean / true - 1) < _NEGLIGIBLE, usual, true / mean)
-    return Support(scale, np.maximum(mean**2 / squares, 1))
+    found = [
+        (form.mean, effective_df(form, own)) if form.mean > _ROUNDING * own else (np.nan, np.nan)
+        for form, own in zip(forms, true, strict=True)
+    ]
+    mean, df = np.transpose(found)
+    return Support(np.where(abs(usual * mean / true - 1) < _NEGLIGIBLE, usual, true / mean), df)
 
 
 class _WorkingModel:
     """Errors with a variance of 1, of which a unit's persons have `shared` in common.
 
     The cross product of a unit's `roots` is the covariance of its sum of weight x predictors x
-    error. Each method gives, for every contrast, the traces of M and of M squared, where M is the
-    covariance of the terms whose squares the variance adds up.
+    error. Each method gives the form of every contrast's variance.
     """
 
     def __init__(self, rows: Rows, shared: float) -> None:
@@ -107,45 +109,30 @@ class _WorkingModel:
 
     def clustered(
         self, contrasts: np.ndarray, stratum: np.ndarray, spread: np.ndarray
-    ) -> np.ndarray:
+    ) -> Iterator[Form]:
         """The units' totals of residuals have a diagonal covariance, and one of low rank added."""
         strata, stratum = np.unique(stratum, return_inverse=True)
         errors = self.roots @ self.inverse
-        covariance, found = errors.T @ errors, []
+        covariance = errors.T @ errors
         for contrast in contrasts:
             term, parts = errors @ contrast, self.weighted @ (self.inverse @ contrast)
             leverage = sums(self.rows.unit, parts[:, None] * self.rows.predictors)
-            other = leverage @ covariance / 2 - sums(self.unit, term[:, None] * errors)
+            shared = sums(self.unit, term[:, None] * errors)
+            other = leverage @ covariance / 2 - shared
             left, right = np.hstack([leverage, other]), np.hstack([other, leverage])
             diagonal = np.bincount(self.unit, term**2)
-            found.append(_traces(diagonal, left, right, stratum, spread[strata]))
-        return np.array(found)
+            with_error = diagonal - leverage @ covariance @ contrast
+            yield clustered_form(diagonal, left, right, with_error, stratum, spread[strata])
 
-    def replicated(self, contrasts: np.ndarray, factors: np.ndarray, factor: float) -> np.ndarray:
+    def replicated(
+        self, contrasts: np.ndarray, factors: np.ndarray, factor: float
+    ) -> Iterator[Form]:
         """A replicate's shift is linear in the errors. It has none where it has no data."""
         crossed = [sums(self.rows.unit, self.weighted * c[:, None]) for c in self.rows.predictors.T]
         normal = np.stack([factors.T @ column for column in crossed], axis=1)
         inverses = np.linalg.pinv(normal, rtol=_ROUNDING, hermitian=True)
-        full, by_root, found = inverses @ normal @ self.inverse, factors[self.unit], []
+        full, by_root = inverses @ normal @ self.inverse, factors[self.unit]
         for contrast in contrasts:
             shifts = by_root * (self.roots @ (contrast @ inverses).T)
             shifts -= self.roots @ (contrast @ full).T
-            shorter = min(shifts, shifts.T, key=len)  # either product has the same traces
-            covariance = factor * shorter @ shorter.T
-            found.append((covariance.trace(), np.square(covariance).sum()))
-        return np.array(found)
-
-
-def _traces(
-    diagonal: np.ndarray, left: np.ndarray, right: np.ndarray, stratum: np.ndarray, b: np.ndarray
-) -> tuple[float, float]:
-    """The traces of QM and QMQM, where M is diag(diagonal) + left right'.
-
-    Q is 1 on its diagonal, and -b between two units of a stratum.
-    """
-    own = b[stratum, None]
-    q_left, q_right = ((1 + own) * m - own * sums(stratum, m)[stratum] for m in (left, right))
-    inner = right.T @ q_left
-    squares = (1 - b[stratum] ** 2) @ diagonal**2 + b**2 @ np.bincount(stratum, diagonal) ** 2
-    squares += 2 * diagonal @ (q_left * q_right).sum(axis=1) + (inner * inner.T).sum()
-    return diagonal.sum() + inner.trace(), squares
+            yield dense_form(np.sqrt(factor) * shifts, self.roots @ (self.inverse @ contrast))
