@@ -15,6 +15,7 @@ from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 
 _STEP = 1e-30  # of the complex-step derivative, which loses no digits to a difference
 _TIE = 1 - 1e-12  # lets a sum of weights that is exactly a percentile's share count as such
+_FEW_GROUPS, _FEW_COLUMNS = 4, 8  # for which a dense product is quicker than a sparse one
 _WINDOW = 1.3  # times the SD of being below a percentile, over the cube root of n, to either side
 
 
@@ -104,7 +105,7 @@ class Groups:
             return self._share(sum(d[self.group] * (x - m[self.group]) for d, x, m in parts))
 
         def reweighted(replicates: np.ndarray) -> np.ndarray:
-            return function(np.array([self._replicated(x, replicates) for x in columns]))
+            return function(self._replicated(columns, replicates))
 
         return self._estimated(Statistic(function(means), influence, reweighted, self.group))
 
@@ -148,7 +149,7 @@ class Groups:
         """The linearised ratio (Lumley 2010, sec. 2.1)."""
 
         def reweighted(replicates: np.ndarray) -> np.ndarray:
-            return means + self._replicated(residuals, replicates)
+            return means + self._replicated([residuals], replicates)[0]
 
         return Statistic(means, lambda: self._share(residuals), reweighted, self.group)
 
@@ -158,14 +159,16 @@ class Groups:
     def _share(self, values: np.ndarray) -> np.ndarray:
         return self._weighted(values) / self._totals[self.group]
 
-    def _replicated(self, values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
-        """The means (replicate, group)."""
-        return (summing(self.group, values, self.count) @ replicates / self._replicate_totals).T
-
-    @cached_property
-    def _replicate_totals(self) -> np.ndarray:
-        totals = summing(self.group, count=self.count) @ self.design.replicates
-        return np.where(totals > 0, totals, np.nan)
+    def _replicated(self, columns: Sequence[np.ndarray], replicates: np.ndarray) -> np.ndarray:
+        """The means (column, replicate, group)."""
+        rows = [np.ones(len(self.group)), *columns]
+        if self.count <= _FEW_GROUPS and len(rows) <= _FEW_COLUMNS:
+            members = self.group == np.arange(self.count)[:, None]
+            spread = (np.array(rows)[:, None] * members).reshape(-1, len(self.group))
+            sums = (spread @ replicates).reshape(len(rows), self.count, -1)
+        else:
+            sums = np.array([summing(self.group, row, self.count) @ replicates for row in rows])
+        return (sums[1:] / np.where(sums[0] > 0, sums[0], np.nan)).mT
 
     @cached_property
     def _bessel(self) -> np.ndarray:

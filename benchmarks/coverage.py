@@ -1,0 +1,97 @@
+"""How often the 95% intervals of `summarise` cover the truth, for groups in few schools.
+
+    python -m benchmarks.coverage [SAMPLES]
+"""
+
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import hadamard
+
+from itemgaps.analyse.survey.groups import Groups
+from itemgaps.analyse.survey.regression import linear
+from itemgaps.data.sampling import SamplingDesign
+from itemgaps.inference.wald import pooled_wald
+
+SCHOOLS = (3, 5, 10, 22)
+ESTIMATES = (
+    *(f"mean, {count} schools" for count in SCHOOLS[:3]),
+    *("3 schools less 22", "5 less 3", "10 less 22", "gender gap in 3", "gender gap in 5"),
+    *(f"coefficient of {count} schools" for count in SCHOOLS[:3]),
+    "slope's change in 3 schools",
+)
+_COUNT, _DRAWS, _ERROR, _SAMPLES_A_LAYOUT = sum(SCHOOLS), 5, 0.25, 10
+
+
+def designs(school: np.ndarray, weights: np.ndarray) -> dict[str, SamplingDesign]:
+    """Neighbouring schools form a zone."""
+    zone, side = school // 2, 2 * (school % 2)[:, None] - 1
+    one_half = side * (zone[:, None] == np.arange(_COUNT // 2))
+    balanced = side * hadamard(32)[1:][zone]
+
+    def replicated(change: np.ndarray, factor: float) -> SamplingDesign:
+        return SamplingDesign(weights, None, weights[:, None] * (1 + change), factor)
+
+    return {
+        "clusters": SamplingDesign(weights, school),
+        "with strata": SamplingDesign(weights, school, strata=school // 4),
+        "jackknife, one half": replicated(one_half, 1),
+        "both halves": replicated(np.hstack([one_half, -one_half]), 1 / 2),
+        "Fay's BRR": replicated(balanced / 2, 4 / 32),
+    }
+
+
+def plausible_values(school: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Draws of an ability whose mean is 0 in every group, given a score with a reliability of 0.8.
+
+    Between 5% and 35% of the variance lies between the schools, whose means have a flat prior.
+    """
+    within, sizes = 1 - rng.uniform(0.05, 0.35), np.bincount(school)
+    between = rng.normal(0, np.sqrt(1 - within), _COUNT)[school]
+    score = rng.normal(between, np.sqrt(within + _ERROR))
+    kept = within / (within + _ERROR)
+    for _ in range(_DRAWS):
+        means = rng.normal(np.bincount(school, score) / sizes, np.sqrt((within + _ERROR) / sizes))
+        yield rng.normal(kept * score + (1 - kept) * means[school], np.sqrt(kept * _ERROR))
+
+
+def covered(name: str, samples: int, rng: np.random.Generator) -> np.ndarray:
+    """The coverage of each of `ESTIMATES`, in schools of 5 to 40 with unequal weights."""
+    hits = []
+    for _ in range(samples // _SAMPLES_A_LAYOUT):
+        school = np.repeat(np.arange(_COUNT), rng.integers(5, 41, _COUNT))
+        weights = rng.lognormal(0, 0.5, _COUNT)[school] * rng.uniform(0.8, 1.25, len(school))
+        design = designs(school, weights)[name]
+        group = rng.permutation(np.repeat(np.arange(4), SCHOOLS))[school]
+        groups = Groups(group, 4, design)
+        crossed = Groups(2 * group + rng.integers(2, size=len(school)), 8, design)
+        x, dummies = rng.normal(size=len(school)), group == np.arange(3)[:, None]
+        predictors = np.column_stack([*dummies, x * dummies[0], x, np.ones(len(x))])
+        for _ in range(_SAMPLES_A_LAYOUT):
+            draws = [_estimates(y, groups, crossed, predictors) for y in plausible_values(school, rng)]
+            estimates, variances, df = np.swapaxes(draws, 0, 1)
+            pooled = pooled_wald(estimates, variances, df[0])
+            hits.append((pooled["lower"] < 0) & (pooled["upper"] > 0))
+    return np.mean(hits, axis=0)
+
+
+def _estimates(y: np.ndarray, groups: Groups, crossed: Groups, x: np.ndarray) -> np.ndarray:
+    means = groups.means(y)
+    differences = groups.differences(y, np.array([[0, 1, 2], [3, 0, 3]]), means)
+    gaps = crossed.differences(y, np.array([[1, 3], [0, 2]]))
+    coefficients = np.array(linear(y, x, groups.design))[:, :4]
+    return np.hstack([np.array(means)[:, :3], differences, gaps, coefficients])
+
+
+def main() -> None:
+    samples, rng = int(sys.argv[1]) if sys.argv[1:] else 2000, np.random.default_rng(0)
+    names = list(designs(np.arange(_COUNT), np.ones(_COUNT)))
+    found = np.transpose([covered(name, samples, rng) for name in names])
+    print(f"| estimate | {' | '.join(names)} |", "|---" * (len(names) + 1) + "|", sep="\n")
+    for estimate, row in zip(ESTIMATES, found, strict=True):
+        print(f"| {estimate} | {' | '.join(f'{100 * share:.1f}' for share in row)} |")
+
+
+if __name__ == "__main__":
+    main()
