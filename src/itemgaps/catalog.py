@@ -40,6 +40,7 @@ METHODS = {
     "item_response": Method(
         "item_response", "fills", partial_credit=True, covariates=True, shifts=True
     ),
+    "full_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "dummy_coding": Method("conditioning", "conditions", partial_credit=True),
     "joint_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "background_deletion": Method("conditioning", "conditions", partial_credit=True),
@@ -50,6 +51,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "population": {
         "multilevel": "itemgaps.generate.multilevel:multilevel",
         "booklets": "itemgaps.generate.booklets:booklets",
+        "schools": "itemgaps.generate.schools:schools",
         "own_design": "itemgaps.generate.own_design:own_design",
     },
     "mechanism": {

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.analyse.latent_regression import RESIDUAL_VARIANCE, as_estimates
+from itemgaps.analyse.survey.regression import linear
 from itemgaps.data.dataset import ABILITY, Dataset
 from itemgaps.data.estimates import Estimates
 from itemgaps.inference.wald import pooled_table
@@ -50,20 +51,15 @@ class NamedRegression:
         return pd.concat(tables, names=["scale"]).reset_index("scale").reset_index(drop=True)
 
     def _of_draws(self, data: Dataset) -> Estimates:
-        """Weighted least squares, with sandwich variances for independent persons."""
+        """Weighted least squares, with the variances of independent persons."""
         weights, ability = data.weights, np.asarray(data.persons[ABILITY])
         predictors = Background.of(data.background(self._variables), weights).predictors
-        solver = predictors.to_original @ np.linalg.inv(predictors.products)
-        fitted = np.linalg.solve(predictors.products, predictors.cross(weights * ability))
-        squares = (ability - predictors.predict(fitted)) ** 2
-        squares *= len(weights) / max(len(weights) - len(fitted), 1)
-        variance = np.average(squares, weights=weights)
-        spread = np.sum(solver @ predictors.gram(weights**2 * squares) * solver, axis=1)
-        return Estimates(
-            (*predictors.names, RESIDUAL_VARIANCE),
-            np.append(predictors.to_original @ fitted, variance),
-            np.append(spread, np.sum((weights * (squares - variance)) ** 2) / len(weights) ** 2),
-        )
+        columns = predictors.matrix[predictors.row] @ np.linalg.inv(predictors.to_original)
+        line = linear(ability, columns, data.sampling)
+        squares = (ability - columns @ line.estimates) ** 2 * len(columns) / line.df[0]
+        residual = linear(squares, np.ones((len(columns), 1)), data.sampling)
+        estimates, variances, _ = map(np.concatenate, zip(line, residual, strict=True))
+        return Estimates((*predictors.names, RESIDUAL_VARIANCE), estimates, variances)
 
     def notes(self) -> Iterator[str]:
         dummy_coded = self.drawn.measurements[0].regression

@@ -11,7 +11,7 @@ from annotated_types import Interval
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
-from itemgaps.errors import EstimationError
+from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt import reported
 from itemgaps.models.irt.diagnosis import boundary_notes, simpler_model
 from itemgaps.models.irt.grid import MOST_NODES, Grid
@@ -162,20 +162,31 @@ def calibrate_items(
     slope_prior: tuple[float, Positive] | None = None,
     guessing_prior: tuple[float, Positive] | None = None,
     tolerance: Positive = 1e-5,
+    known: bool = False,
 ) -> ItemParameters:
     """Calibrate the items of a study, without its background variables.
 
     `nodes` asks for that many on [-`limit`, `limit`] in place of a grid that adapts. The priors
     are the mean and SD of log a and of logit c; the 3PL has (0.5, 0.5) and (-1.4, 0.5) unless
     others are given. The estimates are within about sqrt(`tolerance`) standard errors of the
-    maximum, or else are marked as not converged.
+    maximum, or else are marked as not converged. With `known`, the items are those of the item
+    table's columns `a` and `b`, as where an assessment has published them.
     """
+    if known:
+        return _of_item_table(data)
     usual = default_priors(calibrating.item_model, calibrating.priors)
     priors = Priors(slope_prior or usual.slope, guessing_prior or usual.guessing)
     scored = data.scored_wrong(**gaps.wrong)
     grid = None if nodes is None else Grid.between(-limit, limit, nodes)
     point, _, converged = maximise(set_up(scored, calibrating.item_model, priors), tolerance, grid)
     return _items(point, reported.estimates(point)[0], converged)
+
+
+def _of_item_table(data: Dataset) -> ItemParameters:
+    if not {"a", "b"} <= data.items.keys():
+        raise InputError("Known items need the columns a and b in the population's item table.")
+    a, b = (np.asarray(data.items[name]) for name in "ab")
+    return ItemParameters("2pl", data.item_names, a, b[:, None], np.zeros(len(a)))
 
 
 def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) -> ScaleFit:
