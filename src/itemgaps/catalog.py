@@ -53,6 +53,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "booklets": "itemgaps.generate.booklets:booklets",
         "schools": "itemgaps.generate.schools:schools",
         "own_design": "itemgaps.generate.own_design:own_design",
+        "own_scales": "itemgaps.generate.own_scales:own_scales",
     },
     "mechanism": {
         "mcar": "itemgaps.ampute.mechanisms:mcar",

@@ -61,7 +61,7 @@ def takes(**groups: type[Any]) -> Callable[[Callable[..., T]], Callable[..., T]]
     def spread(function: Callable[..., T]) -> Callable[..., T]:
         signature = inspect.signature(function)
         own = {name: p for name, p in signature.parameters.items() if name not in groups}
-        shared = [_keyword(f) for group in groups.values() for f in fields(group)]
+        shared = [_keyword(entry) for entry in fields_of(groups.values())]
         flat = signature.replace(
             parameters=[*own.values(), *(p for p in shared if p.name not in own)]
         )
@@ -78,6 +78,11 @@ def takes(**groups: type[Any]) -> Callable[[Callable[..., T]], Callable[..., T]]
         return gathering
 
     return spread
+
+
+def fields_of(groups: Iterable[Any]) -> list[Field]:
+    """The options of these groups. One that several share is there once."""
+    return list({entry.name: entry for group in groups for entry in fields(group)}.values())
 
 
 def group_of(group: type[T], given: Mapping[str, Any]) -> T:

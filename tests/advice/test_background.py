@@ -42,9 +42,7 @@ def test_advice_finds_no_shift_under_mcar():
     assert "no shift detected" in advice.verdict[0]
 
 
-def test_advice_says_when_there_is_nothing_to_compare():
-    with pytest.raises(InputError, match="No value of female is missing"):
-        itemgaps.advise(itemgaps.example(), by="female", **LAYOUT)
+def test_a_number_forms_too_many_subgroups():
     with pytest.raises(InputError, match="`by` takes up to"):
         itemgaps.advise(itemgaps.example(), by="ses", **LAYOUT)
 
@@ -55,11 +53,17 @@ def test_the_background_page_shows_each_subgroup(tmp_path):
     )
     page = (tmp_path / "background_advice.html").read_text()
     assert all(f"{abs(mean):.3f}" in page for mean in advice.tidy()["joint"])
+    gap = np.ptp(advice.tidy()["joint"])
+    assert "books for 102 of 600 persons (17.0%)" in page
+    assert "conditioned on (predicted from) books alone" in page
+    assert f"the highest subgroup (many) and the lowest (few) is {gap:.3f}" in page
+    assert advice.rankings[0].wide("rank")["wrong"].to_dict() == {"many": 1, "few": 2}
     assert str(advice).endswith(f"Page: {advice.page}")
 
 
 def test_the_hint_on_a_code_leads_to_the_advice_on_the_file_without_it():
     plain = itemgaps.example()
+    plain = plain.assign(**plain.filter(like="Q").replace(9, 0))
     coded = plain.assign(books=plain["books"].fillna("9"))
     options = LAYOUT | {"by": "books", "replications": 10}
     with pytest.raises(InputError, match="omitted='books=9'"):

@@ -18,12 +18,12 @@ from itemgaps.advice import judging, rounds
 from itemgaps.advice import scores as advise_scores
 from itemgaps.advice.findings import Findings
 from itemgaps.advice.sensitivity import crossing
-from itemgaps.advice.study import DIRECT
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.ampute.own_gaps import own_gaps
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.design_file import read_design
 from itemgaps.generate.multilevel import multilevel
+from itemgaps.own_data.scores import DIRECT
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.verdict import Verdict
 from itemgaps.study.run.inprocess import simulate
@@ -139,7 +139,7 @@ def test_replications_go_to_the_open_verdicts_whatever_the_cores(small, tmp_path
     )
     pd.testing.assert_frame_equal(one.tidy(), two.tidy())
     spent = one.tidy().groupby("method")["replications"].max()
-    assert spent.to_dict() == {DIRECT: 80, "score_wrong": 20}
+    assert spent.to_dict() == {DIRECT: 127, "score_wrong": 20}
     study = load_study(one.study)
     at_once = Findings(Outcome(study, simulate(study)), one.findings.family)
     pd.testing.assert_frame_equal(at_once.judged, one.findings.judged)

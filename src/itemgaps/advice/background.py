@@ -1,155 +1,157 @@
-"""How far dummy coding shifts the subgroup means of a user's file."""
+"""How far missing background values would shift the means of subgroups, and in words."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from itemgaps.advice.background_shift import Comparison, with_errors
-from itemgaps.advice.options import Replicating
-from itemgaps.data.dataset import Table, incomplete
-from itemgaps.data.layout import Layout, select_columns
-from itemgaps.errors import InputError
-from itemgaps.files.formats.read import Data
-from itemgaps.files.outputs import Outputs
-from itemgaps.files.read_as import Reading
-from itemgaps.formula.coding import as_factor
-from itemgaps.options import Calibrating, Conditioning, Names, entries
+from itemgaps.advice.options import Request
+from itemgaps.advice.recommendation import wrapped
+from itemgaps.advice.treatments import SMALLEST_SHOWN
+from itemgaps.data.dataset import Table, incomplete, is_missing
+from itemgaps.files.answering import ANSWERING
 from itemgaps.own_data.ability import Measurement
-from itemgaps.report.files import write_file
-from itemgaps.result import Block, Progress, Result
-from itemgaps.wording import counted, option, some
+from itemgaps.report.text import listed, percent
+from itemgaps.result import Block
+from itemgaps.wording import counted, some
 
-PAGE = "background_advice.html"
-MOST_SUBGROUPS = 50
+EXPLANATION = (
+    "Testing programmes give persons with a missing value a category of their own: dummy coding. "
+    "Unless those persons are like the rest, that shifts the means of the other categories. Joint "
+    "conditioning draws the missing values together with ability instead."
+)
 _REPLICATIONS = (25, 100)
-# Persons times columns times replications that take about a minute.
-_WORK = 3e7
+_WORK = 2e7  # persons times columns times replications
+_MOST_NAMED = 6
 
 
-def advise_background(
-    data: Data,
-    by: Names,
-    out: Path | None,
-    layout: Layout,
-    calibrating: Calibrating,
-    conditioning: Conditioning,
-    replicating: Replicating,
-    progress: Progress | None,
-) -> BackgroundAdvice:
-    """Compare the means of the subgroups `by` under dummy coding and under joint conditioning.
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """The `table` has a row a subgroup and scale. `n` persons are known to belong to it, and
+    `missing_rate` is the estimated share of its members whose value is missing. `shift` is `dummy`
+    less `joint`. The 95% intervals hold for all rows at once; `detected` says that one excludes 0.
 
-    A shift's standard error comes from bootstrap samples of the persons, with the items held fixed.
+    `ability_sd` is that of the first scale, and `replications` the bootstrap samples.
     """
-    conditioning = replace(conditioning, categorical=entries(by, conditioning.categorical))
-    measurement = Measurement.read(data, layout, calibrating, conditioning)
-    sample, page = measurement.sample, out and out / PAGE
-    Outputs([], [*sample.loaded.inputs, conditioning.parameters], others=[page])
-    names = select_columns(by, sample.background)
-    _check(sample.background, names)
-    whole = Comparison(measurement.regression, sample.background, sample.data.weights, names)
-    work = len(whole.weights) * (3 + len(whole.regression.predictors.names))
-    replications = replicating.replications or int(np.clip(_WORK / work, *_REPLICATIONS))
-    rng = np.random.default_rng(replicating.seed)
-    means = whole.table(rng)
-    shifts = whole.bootstrap(rng.spawn(replications), progress)
-    table, done = with_errors(means, shifts), len(shifts)
-    notes = [*measurement.notes(), _caveat(sample.background)]
-    if failed := replications - done:
-        notes.append(f"In {counted(failed, 'bootstrap sample')} the regression had no estimate.")
-    reading = sample.loaded.reading
-    advice = BackgroundAdvice(table, whole.ability_sd, done, tuple(notes), reading, page)
-    if page:
-        from itemgaps.advice.background_page import background_page  # brings matplotlib
-
-        write_file(page, background_page(table, advice.verdict, advice.ability_sd, done))
-    return advice
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BackgroundAdvice(Result):
-    """Each subgroup's mean under both methods. `ability_sd` is the SD of the scale they are on."""
 
     table: pd.DataFrame
     ability_sd: float
     replications: int
-    notes: tuple[str, ...]
-    reading: Reading
-    page: Path | None
+    missing: list[str]
+    notes: list[str]
 
-    def tidy(self) -> pd.DataFrame:
-        """A row a subgroup. `n` persons are known to belong to it, and `missing_rate` is the
-        estimated share of its members whose value is missing. `shift` is `dummy` less `joint`.
-        The 95% intervals hold for all rows at once, and `detected` says that one excludes 0."""
-        return self.table.copy()
+    def titled(self) -> pd.DataFrame:
+        """The table with a `title` for each variable and scale."""
+        variable, scale = self.table["variable"], self.table["scale"]
+        return self.table.assign(
+            title=variable + " on " + scale if scale.nunique() > 1 else variable
+        )
 
     @property
-    def verdict(self) -> list[str]:
-        """A sentence or two for each variable."""
-        by_variable = self.table.groupby("variable", sort=False)
-        return [_verdict(str(name), rows) for name, rows in by_variable]
-
-    def to_dict(self) -> dict[str, Any]:
+    def verdict(self) -> dict[str, str]:
+        """A few sentences for each variable."""
         return {
-            "verdict": self.verdict,
-            "subgroups": self.table,
-            "ability_sd": self.ability_sd,
-            "replications": self.replications,
-            "notes": self.notes,
-            "reading": self.reading.to_dict(),
+            str(name): " ".join(_verdict(part) for _, part in rows.groupby("scale", sort=False))
+            for name, rows in self.titled().groupby("variable", sort=False)
         }
 
-    def blocks(self) -> Iterator[Block]:
-        yield "\n".join(self.verdict)
-        yield self.table
-        yield (
-            f"shift = dummy - joint, on a scale whose SD is {self.ability_sd:.2f}. Its SE is from "
-            f"{counted(self.replications, 'bootstrap sample')}, and the 95% intervals hold for all "
-            "rows at once. missing_rate estimates the share of a subgroup whose value is missing."
+    @property
+    def legend(self) -> str:
+        return (
+            "The shift is the mean under dummy coding less that under joint conditioning, on the "
+            f"items' own scale, whose standard deviation is {self.ability_sd:.2f}. Its standard "
+            f"error (SE) is from {self.replications} bootstrap samples, that is, resamples of the "
+            "persons. It is detected where its interval excludes 0; the 95% intervals hold for all "
+            "rows at once."
         )
-        yield str(self.reading)
-        yield "\n".join(self.notes)
-        yield f"Page: {self.page}" if self.page else ""
+
+    def blocks(self) -> Iterator[Block]:
+        yield wrapped([*self.missing, EXPLANATION, *self.verdict.values()])
+        yield self.table if self.table["scale"].nunique() > 1 else self.table.drop(columns="scale")
+        rates = (
+            "n persons are known to belong to a subgroup. missing_rate estimates the share of all "
+            "its members whose value is missing."
+        )
+        yield wrapped([f"{rates} {self.legend}", *self.notes])
 
 
-def _verdict(name: str, rows: pd.DataFrame) -> str:
-    found = rows[rows["detected"]]
+def background_shift(measurement: Measurement, by: list[str], request: Request) -> Shift | None:
+    """Compare dummy coding with joint conditioning on the named variables, if any has gaps.
+
+    A shift's standard error comes from bootstrap samples of the persons, with the items held fixed.
+    """
+    data, named = measurement.data, measurement.regressors
+    if not incomplete(background := data.background(named)):
+        return None
+    models = dict(zip(measurement.items.scales, measurement.model.scales, strict=True))
+    comparisons = {
+        scale: Comparison(model.regress(data, named), background, data.weights, by)
+        for scale, model in models.items()
+        if scale != ANSWERING
+    }
+    first = next(iter(comparisons.values()))
+    work = len(comparisons) * data.n_persons * (3 + len(first.regression.predictors.names))
+    replications = request.replicating.replications or int(np.clip(_WORK / work, *_REPLICATIONS))
+    rng, tables, done = np.random.default_rng(request.replicating.seed), [], replications
+    for scale, whole in comparisons.items():
+        means = whole.table(rng)
+        shifts = whole.bootstrap(rng.spawn(replications), request.progress)
+        tables.append(with_errors(means, shifts).assign(scale=scale))
+        done = min(done, len(shifts))
+    notes = [_caveat(named)]
+    if failed := replications - done:
+        notes.append(f"In {counted(failed, 'bootstrap sample')} the regression had no estimate.")
+    table = pd.concat(tables, ignore_index=True)
+    return Shift(table, first.ability_sd, done, list(missing_values(background)), notes)
+
+
+def missing_values(background: Table) -> Iterator[str]:
+    """A sentence on how many values are missing, if any are."""
+    gaps = {name: is_missing(background[name]) for name in incomplete(background)}
+    counts = [
+        f"{name} for {own.sum():,} of {len(own):,} persons ({percent(own.mean(), 1)})"
+        for name, own in gaps.items()
+    ]
+    if rest := counts[_MOST_NAMED:]:
+        counts[_MOST_NAMED:] = [f"values of {counted(len(rest), 'more variable')}"]
+    if counts:
+        yield f"Missing background values: {listed(counts)}."
+
+
+def _verdict(rows: pd.DataFrame) -> str:
+    title, found = rows["title"].iloc[0], rows[rows["detected"]]
     if found.empty:
         bound = rows[["lower", "upper"]].abs().to_numpy().max()
-        return f"{name}: no shift detected; the intervals rule out one beyond {bound:.3f}."
-    worst = found.loc[found["shift"].abs().idxmax()]
+        shifts = f"no shift detected; the intervals rule out one beyond {bound:.3f}."
+    else:
+        worst = found.loc[found["shift"].abs().idxmax()]
+        shifts = (
+            f"dummy coding shifts the means of {len(found)} of {len(rows)} subgroups, most that of "
+            f"{worst['level']}, by {worst['shift']:+.3f} (standard error {worst['se']:.3f}). "
+            "Use joint conditioning, as `itemgaps pv` does by default."
+        )
+    return f"{title}: {shifts}{_gap(rows[rows['n'] >= SMALLEST_SHOWN])}"
+
+
+def _gap(rows: pd.DataFrame) -> str:
+    if len(rows) < 2:
+        return ""
+    high, low = rows.loc[rows["joint"].idxmax()], rows.loc[rows["joint"].idxmin()]
     return (
-        f"{name}: dummy coding shifts the means of {len(found)} of {len(rows)} subgroups, most "
-        f"that of {name} = {worst['level']}, by {worst['shift']:+.3f} (SE {worst['se']:.3f}). "
-        "Use joint conditioning, the default of `itemgaps pv`."
+        f" The gap between the highest subgroup ({high['level']}) and the lowest ({low['level']}) "
+        f"is {high['joint'] - low['joint']:.3f} under joint conditioning, and "
+        f"{high['dummy'] - low['dummy']:.3f} under dummy coding."
     )
 
 
-def _check(background: Table, names: list[str]) -> None:
-    if not names:
-        raise InputError(f"Name the variable that forms the subgroups with {option('by')}.")
-    for name in names:
-        if (count := len(as_factor(background[name]).levels)) > MOST_SUBGROUPS:
-            raise InputError(
-                f"{name!r} has {count:,} values, and {option('by')} takes up to {MOST_SUBGROUPS}. "
-                f"Group them, or name it in {option('background')}."
-            )
-    if not incomplete(background):
-        raise InputError(
-            f"No value of {some(list(background))} is missing, so the methods agree and `itemgaps "
-            "pv` will do. If a code such as 9 marks a missing value, declare it with "
-            f"{option('omitted', f'{names[0]}=9')}."
-        )
-
-
-def _caveat(background: Table) -> str:
+def _caveat(named: list[str]) -> str:
     return (
-        f"Joint conditioning is the yardstick. It assumes that, given {some(list(background))} as "
-        "far as they are known, and the scores, values are missing at random. The data cannot "
-        "tell whether they are."
+        f"In this comparison, ability was conditioned on (predicted from) {some(named, 15)} alone; "
+        "`itemgaps pv` adds the file's other usable columns. Joint conditioning assumes that "
+        "whether a value is missing does not depend on that value, once the other variables and "
+        "the answers are known. The data cannot tell whether that is so."
     )

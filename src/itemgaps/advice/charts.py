@@ -109,7 +109,7 @@ def _spread(heights: pd.Series, gap: float) -> pd.Series:
 def shift_chart(subgroups: pd.DataFrame) -> Chart:
     """Each subgroup's shift under dummy coding."""
     shift, places = subgroups["shift"], np.arange(len(subgroups))
-    labels = subgroups["variable"] + " = " + subgroups["level"].astype(str)
+    labels = subgroups["title"] + ": " + subgroups["level"].astype(str)
     with canvas(0.25 * len(subgroups) + 0.9, _WIDTH) as figure:
         axes = figure.subplots()
         axes.axvline(0, color=SOFT, linewidth=0.7)

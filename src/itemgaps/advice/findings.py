@@ -106,9 +106,11 @@ class Findings:
         if self.overall[self.best] is Verdict.HOLDS:
             return f"{copies} its estimates and intervals were as good as {complete}."
         if self.overall[self.best] is Verdict.UNDECIDED:
+            unsafe, others = len(self.judged_as(Verdict.FAILS)), len(self.methods) - 1
+            rivals = f", unlike those of {unsafe} of the {others} other methods" if unsafe else ""
             return (
-                f"{copies} its estimates and intervals could not be shown to be worse than "
-                f"{complete}. No method was shown to be as good; a longer run can tell."
+                f"{copies} its estimates and intervals were not found worse than {complete}"
+                f"{rivals}. To prove them as good takes a longer run."
             )
         return f"{copies} every method gave worse results than {complete}, and this one least so."
 

@@ -17,8 +17,10 @@ from itemgaps.advice.rounds import run_rounds
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import PAGE, STUDY, AdviceStudy
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.estimates import Estimates
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.read_as import Reading
+from itemgaps.inference.wald import pooled_table
 from itemgaps.options import Names
 from itemgaps.own_data.methods import method_name
 from itemgaps.report.text import percent
@@ -60,6 +62,11 @@ def described(data: Dataset) -> str:
         f"{counted(persons, 'person')} and {counted(items, 'item')}: {gaps:,} of {responses:,} "
         f"administered responses are missing ({percent(gaps / responses, 1)})."
     )
+
+
+def by_parameter(draws: Sequence[Estimates]) -> pd.DataFrame:
+    """The pooled estimates, with their standard errors and intervals."""
+    return pooled_table(draws).set_index("term")[["estimate", "se", "lower", "upper"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,9 +136,13 @@ def follow_up(findings: Findings, request: Request, out: Path) -> str | None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreAdvice(Result):
-    """The method to use and the findings behind it. `follow_up` is a command that decides more."""
+    """The method to use and the findings behind it. `follow_up` is a command that decides more.
+
+    `about` describes the file and what is estimated from it.
+    """
 
     recommendation: Recommendation
+    about: str
     trial: Trial
     sensitivity: Sensitivity | None
     follow_up: str | None
@@ -179,6 +190,7 @@ class ScoreAdvice(Result):
         yield str(self.recommendation)
         yield wrapped([CAVEAT])
         yield str(self.reading)
+        yield wrapped([self.about])
         yield wrapped([TERMS, "Verdicts on the bias of each kind of estimate, and on coverage:"])
         replications = list(map(found.replications, found.methods))
         yield found.grid().map(WORDS.get).assign(replications=replications).reset_index()

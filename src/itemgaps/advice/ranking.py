@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,18 @@ class Ranking:
         table = self.table.pivot(index="level", columns="treatment", values=column)
         return table.reindex(index=order, columns=list(self.phrases)).rename_axis(columns=None)
 
+    def tidy(self) -> pd.DataFrame:
+        """A row a group, with its mean and rank under each treatment."""
+        parts = [self.wide("estimate").add_prefix("mean_"), self.wide("rank").add_prefix("rank_")]
+        table = pd.concat(parts, axis="columns").rename(columns=lambda n: n.replace(" ", "_"))
+        labels = {"variable": self.variable, "level": table.index, "n": self.wide("n").iloc[:, 0]}
+        return pd.DataFrame(labels).join(table).assign(scale=self.scale).reset_index(drop=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"variable": self.variable, "scale": self.scale, "title": self.title}
+        tables = {"means": self.table, "pairs": self.pairs, "changes": self.changes}
+        return about | tables | {"too_close": self.too_close}
+
     def _by_pair(self, column: str) -> pd.DataFrame:
         table = self.pairs.pivot(index=_PAIR, columns="treatment", values=column)
         return table[list(self.phrases)]
@@ -159,4 +172,6 @@ def _has_both(some: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
 
 
 def _either(phrases: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+    """Alternatives, such as "drawn at 3 or 10, or scored wrong"."""
+    runs = groupby((phrase.rpartition(" ") for phrase in phrases), key=lambda parts: parts[:2])
+    return ", or ".join("".join(start) + " or ".join(p[2] for p in run) for start, run in runs)

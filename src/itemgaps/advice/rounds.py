@@ -15,9 +15,9 @@ from itemgaps.report.verdict import Verdict
 from itemgaps.study.run.inprocess import Memory, simulate
 from itemgaps.study.spec.load import load_study
 
-FIRST_ROUND = (20, 100)
+FIRST_ROUND = (10, 100)
 MOST_REPLICATIONS = 3200
-_FIRST_SECONDS, _FURTHER_SECONDS = 20, 60
+_FIRST_SECONDS, _FURTHER_SECONDS = 20, 90
 _BATCHES_IN_FIRST_ROUND = 10
 
 Judge = Callable[[Outcome], Mapping[str, Verdict]]
@@ -69,11 +69,10 @@ def _next_round(
     raised = dict(counts)
     candidates = [method for method in counts if verdicts[method] is not Verdict.FAILS]
     for method in candidates:
-        more = min(counts[method], most - counts[method])
-        work = more * plan.seconds(method)
-        if verdicts[method] is Verdict.UNDECIDED and more and work <= seconds:
+        more = int(min(counts[method], most - counts[method], seconds / plan.seconds(method)))
+        if verdicts[method] is Verdict.UNDECIDED and more:
             raised[method] += more
-            seconds -= work
+            seconds -= more * plan.seconds(method)
             if method == candidates[0]:
                 break
     return raised, seconds

@@ -14,6 +14,7 @@ from itemgaps.advice.findings import Findings
 from itemgaps.advice.judging import (
     ScoreAdvice,
     asked_methods,
+    by_parameter,
     check_gaps,
     described,
     follow_up,
@@ -23,7 +24,7 @@ from itemgaps.advice.odds_ratios import meaning, shifts_to_try
 from itemgaps.advice.options import Request, given
 from itemgaps.advice.scores_page import scores_page
 from itemgaps.advice.sensitivity import Sensitivity
-from itemgaps.advice.study import DESIGN, DIRECT, FACTOR, AdviceStudy, check_folder, rounded
+from itemgaps.advice.study import DESIGN, FACTOR, AdviceStudy, check_folder, rounded
 from itemgaps.analyse.mixed_model import as_estimates
 from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.data.estimates import Estimates
@@ -32,12 +33,11 @@ from itemgaps.errors import InputError
 from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.formula.parse import Formula
-from itemgaps.inference.wald import pooled_table
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Names, Shifting
 from itemgaps.own_data.methods import completed_sets, share_wrong, shifting_method
-from itemgaps.own_data.scores import converged_fit
+from itemgaps.own_data.scores import DIRECT, Fits, Fitting, converged_fit
 from itemgaps.wording import command
 
 METHODS = (
@@ -46,10 +46,11 @@ METHODS = (
 )  # fmt: skip
 # Microseconds a response, with the fits, and with the complete data that they are compared with.
 _COSTS = {DIRECT: 0.5, "score_wrong": 0.4, "multilevel": 2.7, "regression": 1.3}
-_COSTS |= {"chained_equations": 30}
+_COSTS |= {"chained_equations": 30, "item_response": 15}
 _USUAL_COST = 0.8
 _FEW_COEFFICIENTS = 30  # the full Hessian costs a gradient for each
 _IMPUTED_RESPONSES, _IMPUTATIONS = 2_000_000, (5, 100)
+_WITH_COVARIATES = 10  # times the work, where those are drawn too
 _SIMULATION = (
     "Your direct-likelihood estimates were taken as the truth. Each copy has your own persons, "
     "groups, items and covariates, with new random effects and scores. Its intervals take the "
@@ -66,7 +67,7 @@ def advise_scores(
     loaded, parsed = load_for_formula(request.data, formula, layout)
     check_folder(out, loaded.inputs)
     whole = for_model(loaded.with_gaps(), parsed)
-    real = _RealFile(_usable(whole, parsed), parsed, request.replicating.seed)
+    real = _RealFile(whole, _usable(whole, parsed), parsed, request.replicating.seed)
     with TemporaryDirectory() as scratch:
         plan = _plan(real, asked, Path(scratch), out)
         trial = try_methods(plan, asked, real.under, _family, request)
@@ -76,8 +77,8 @@ def advise_scores(
             options["method"] = found.best
         use = found.recommendation(command("fit", request.data, options))
         sensitivity, more = real.sensitivity(shifts, found), follow_up(found, request, out)
-        advice = ScoreAdvice(use, trial, sensitivity, more, out, loaded.reading)
-        plan.publish(scores_page(advice, _about(real, whole), _SIMULATION))
+        advice = ScoreAdvice(use, _about(real), trial, sensitivity, more, out, loaded.reading)
+        plan.publish(scores_page(advice, _SIMULATION))
     return advice
 
 
@@ -85,10 +86,10 @@ def _family(parameter: str, kind: str) -> str:
     return parameter if kind == "variance" else "coefficients"
 
 
-def _about(real: _RealFile, whole: Dataset) -> str:
+def _about(real: _RealFile) -> str:
     text = described(real.data)
-    if left_out := len(whole.score) - len(real.data.score):
-        text += f" {left_out:,} more lack a covariate and were left out."
+    if real.lacking:
+        text += f" {real.lacking:,} more lack a covariate, and were left out of the simulation."
     return f"{text} The model is {real.formula.text}."
 
 
@@ -123,52 +124,61 @@ def _plan(real: _RealFile, methods: list[str], folder: Path, out: Path) -> Advic
 
 @dataclass(frozen=True, eq=False)
 class _RealFile:
-    """The user's own answers, analysed as `fit` does."""
+    """The user's own answers, the `whole` of which is analysed as `fit` does.
 
+    The responses of `data` have all their covariates, and so can be simulated.
+    """
+
+    whole: Dataset
     data: Dataset
     formula: Formula
     seed: int
 
     @cached_property
-    def model(self) -> Model:
-        return Model(self.formula)
-
-    @cached_property
     def fitted(self) -> Estimates:
-        return as_estimates(converged_fit(self.model, self.data, "conditional"))
+        return as_estimates(converged_fit(Model(self.formula), self.data, "conditional"))
 
     @property
     def size(self) -> float:
         """How much longer than a small model's a fit takes."""
         return max(1, len(self.fitted.names) / 10)
 
+    @property
+    def lacking(self) -> int:
+        """The number of responses without a covariate."""
+        return len(self.whole.score) - len(self.data.score)
+
     def under(self, method: str) -> pd.DataFrame:
-        return self._pooled(self._sets(method, Imputing(seed=self.seed)))
+        return _pooled(self._fits(method, Imputing(seed=self.seed)))
 
-    def _sets(self, method: str, imputing: Imputing) -> list[Dataset]:
-        return list(completed_sets(self.data, self.model, *shifting_method(method, imputing)))
-
-    def _pooled(self, sets: list[Dataset]) -> pd.DataFrame:
+    def _fits(self, method: str, imputing: Imputing) -> Fits:
         few = len(self.fitted.names) <= _FEW_COEFFICIENTS
         se: StandardErrors = "hessian" if few else "conditional"
-        fits = [as_estimates(converged_fit(self.model, data, se)) for data in sets]
-        return pooled_table(fits).set_index("term")[["estimate", "se", "lower", "upper"]]
+        return Fitting(self.formula, *shifting_method(method, imputing), se).of(self.whole)
 
     def sensitivity(self, shifts: list[Shifting], findings: Findings) -> Sensitivity | None:
         """The estimates at each odds ratio. Without omissions there is nothing to shift."""
         if not (self.data.score == OMITTED).any():
             return None
-        count = int(np.clip(_IMPUTED_RESPONSES / len(self.data.score) / self.size, *_IMPUTATIONS))
+        work = len(self.whole.score) * self.size * (_WITH_COVARIATES if self.lacking else 1)
+        count = int(np.clip(_IMPUTED_RESPONSES / work, *_IMPUTATIONS))
         imputing = Imputing(count, seed=self.seed)
-        tables = {1.0: self.under(DIRECT)}
-        wrong = {1.0: share_wrong(self.data, self._sets("multilevel", imputing))}
+        ignorable = completed_sets(self.whole, Model(self.formula), "multilevel", imputing)
+        tables = {1.0: _pooled(self._fits(DIRECT, imputing))}
+        wrong = {1.0: share_wrong(self.whole, ignorable) or 0}
         for shift in shifts:
-            sets = self._sets(DIRECT, replace(imputing, **vars(shift)))
-            tables[shift.odds_ratio] = self._pooled(sets)
-            wrong[shift.odds_ratio] = share_wrong(self.data, sets)
+            ratio, fits = (
+                shift.odds_ratio or 1,
+                self._fits(DIRECT, replace(imputing, **vars(shift))),
+            )
+            tables[ratio], wrong[ratio] = _pooled(fits), fits.omitted_wrong or 0
         rows = pd.concat(tables, names=[FACTOR, "parameter"]).reset_index()
         kinds = dict(zip(self.fitted.names, self.fitted.kinds, strict=True))
-        shift = rows["estimate"] - rows["parameter"].map(tables[1]["estimate"])
+        moved = rows["estimate"] - rows["parameter"].map(tables[1]["estimate"])
         margins = findings.biases.groupby("parameter")["margin"].first().to_dict()
-        rows = rows.assign(kind=rows["parameter"].map(kinds), shift=shift)
+        rows = rows.assign(kind=rows["parameter"].map(kinds), shift=moved)
         return Sensitivity(rows, count, meaning(wrong, shifts[0].shift_not_reached), margins)
+
+
+def _pooled(fits: Fits) -> pd.DataFrame:
+    return by_parameter(list(map(as_estimates, fits.each)))

@@ -18,10 +18,10 @@ from itemgaps.wording import option, speaking
 _BADGES = {verdict: Badge(verdict, word.capitalize()) for verdict, word in WORDS.items()}
 
 
-def scores_page(advice: ScoreAdvice, about: str, simulation: str) -> str:
-    """`about` describes the file and the model, and `simulation` how its copies were made."""
+def scores_page(advice: ScoreAdvice, simulation: str) -> str:
+    """`simulation` says how the copies of the file were made."""
     use = advice.recommendation
-    blocks: list[Block] = [*use.blocks(), Notice(CAVEAT), about, _verdicts(advice)]
+    blocks: list[Block] = [*use.blocks(), Notice(CAVEAT), advice.about, _verdicts(advice)]
     if advice.sensitivity:
         blocks.append(_not_ignorable(advice.sensitivity))
     blocks += [_estimates(advice.trial), _how(advice.findings, simulation)]

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from itemgaps.errors import InputError
 from itemgaps.files.outputs import Outputs
+from itemgaps.own_data.scores import DIRECT
 from itemgaps.report.files import write_file
 from itemgaps.study.spec.yaml_file import yaml_text
 from itemgaps.wording import option
 
 STUDY, DESIGN, PAGE = "study.yaml", "advice_design.parquet", "advice.html"
-REFERENCE, DIRECT = "complete_data", "direct_likelihood"
+REFERENCE = "complete_data"
 FACTOR, IGNORABLE = "odds_ratio", "1"
 _RESPONSES_A_JOB = 2_000_000
 _OVERHEAD = 3000  # a replication's, in responses
@@ -77,7 +78,7 @@ class AdviceStudy:
 
 def rounded(values: Mapping[str, float]) -> dict[str, float]:
     """Estimates for a study file, without the digits that differ between processors."""
-    return {name: float(f"{value:.4g}") for name, value in values.items()}
+    return {name: float(f"{value:.5g}") for name, value in values.items()}
 
 
 def _heading(text: str) -> str:

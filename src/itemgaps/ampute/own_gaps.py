@@ -22,13 +22,14 @@ def own_gaps(
     """The gaps of a file or, with `odds_ratio`, as many gaps that favour wrong answers.
 
     Then each person and item keeps its own tendency to gaps, and the odds of omitting an answer
-    are `odds_ratio` times as high where it would be wrong. It goes with `own_design`.
+    are `odds_ratio` times as high where it would be wrong. It goes with `own_design` or
+    `own_scales`.
     """
     from itemgaps.files.design_file import read_design  # brings pandas
 
     own = read_design(design)
     if not (np.array_equal(own.person, data.person) and np.array_equal(own.item, data.item)):
-        raise InputError("own_gaps needs the population own_design, with the same design.")
+        raise InputError("own_gaps needs the population own_design or own_scales, of its design.")
     if odds_ratio is None:
         return data.with_scores(np.where(own.observed, data.score, own.score))
     gap = ~own.observed

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from itemgaps.advice.background import BackgroundAdvice, advise_background
+from itemgaps.advice.groups import GroupAdvice, advise_groups
 from itemgaps.advice.options import Replicating, Request, given
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.formats.read import Data
-from itemgaps.options import Calibrating, Conditioning, Names, Shifting, takes
+from itemgaps.files.load import Loaded, load
+from itemgaps.options import Calibrating, Conditioning, Names, Sampling, Shifting, takes
 from itemgaps.result import Progress
 from itemgaps.wording import option
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     shifting=Shifting,
     conditioning=Conditioning,
     calibrating=Calibrating,
+    sampling=Sampling,
     layout=Layout,
 )
 def advise(
@@ -39,39 +41,68 @@ def advise(
     shifting: Shifting,
     conditioning: Conditioning,
     calibrating: Calibrating,
+    sampling: Sampling,
     layout: Layout,
-) -> ScoreAdvice | BackgroundAdvice:
-    """Find out which way of handling the gaps is safe for these data.
+) -> ScoreAdvice | GroupAdvice:
+    """Find out which way of handling the gaps to use for these data, and what depends on it.
 
     With a `formula`, the `methods` for item scores are judged by simulation on `cores`, and the
-    folder `out` gets a page and the study. With `by`, subgroup means under dummy coding are
-    compared with joint conditioning; the options are those of `pv`, and `out` is optional.
+    folder `out` gets a page and the study. For ratings or `scales`, the same is done without a
+    formula for the scales' totals, alphas and correlations. With `by`, the groups' means and ranks
+    are compared across treatments of omissions and of missing background values; the options are
+    those of `pv` and `summarise`, and `out` is optional. An `odds_ratio` joins those always tried.
 
     >>> formula = "score ~ female + (1|student) + (1|item)"
     >>> itemgaps.advise(itemgaps.example(), formula, out="advice", omitted=9, not_reached=6)
     """
-    if bool(formula) == bool(by):
-        raise InputError(
-            f"Give either {option('formula')}, for gaps in item scores, or {option('by')}, for "
-            "gaps in a background variable."
-        )
+    if formula and by:
+        raise InputError(_what_to_give())
     folder = None if out is None else Path(out).expanduser()
     own = {"formula": formula, "by": by, "out": folder, "methods": methods, "cores": cores}
     options = {name: value for name, value in own.items() if value is not None}
-    options |= given(layout, calibrating, conditioning, shifting, replicating)
+    options |= given(layout, calibrating, conditioning, sampling, shifting, replicating)
     request = Request(data, options, replicating, cores, progress)
     if by:
-        _only_with("formula", options.keys() & {"methods", "cores"})
-        groups = layout, calibrating, conditioning, replicating
-        return advise_background(data, by, folder, *groups, progress)
-    _only_with("by", given(conditioning, calibrating))
+        _only_with(option("formula"), options.keys() & {"methods", "cores"})
+        groups = layout, calibrating, conditioning, shifting, sampling
+        return advise_groups(request, by, folder, *groups)
+    _only_with(option("by"), given(conditioning, calibrating, sampling))
+    # The two imports below bring the studies and matplotlib.
+    if formula:
+        from itemgaps.advice.scores import advise_scores
+
+        return advise_scores(request, formula, _required(folder), methods, shifting, layout)
+    _only_with(f"{option('formula')} or {option('by')}", given(shifting))
+    from itemgaps.advice.ratings import advise_ratings
+
+    return advise_ratings(request, _ratings(data, layout), _required(folder), methods, layout)
+
+
+def _what_to_give() -> str:
+    return (
+        f"Give either {option('formula')}, to judge the methods for a mixed model, or "
+        f"{option('by')}, to compare groups. Give neither for ratings, or with {option('scales')}, "
+        "to judge the methods for the scales' totals."
+    )
+
+
+def _ratings(data: Data, layout: Layout) -> Loaded:
+    """A file that has ordered scores or scales."""
+    try:
+        loaded = load(data, layout, partial_credit=True, every_column=True)
+    except InputError as error:
+        raise InputError(str(error) if given(layout) else f"{error}\n{_what_to_give()}") from None
+    if loaded.data.scale is None and loaded.data.score.max() <= 1:
+        raise InputError(_what_to_give())
+    return loaded
+
+
+def _required(folder: Path | None) -> Path:
     if folder is None:
         raise InputError(f"Give {option('out')} a folder for the page and the study file.")
-    from itemgaps.advice.scores import advise_scores  # brings the studies and matplotlib
-
-    return advise_scores(request, formula, folder, methods, shifting, layout)
+    return folder
 
 
 def _only_with(other: str, misplaced: Iterable[str]) -> None:
     for name in sorted(misplaced):
-        raise InputError(f"{option(name)} goes with {option(other)} only.")
+        raise InputError(f"{option(name)} goes with {other} only.")

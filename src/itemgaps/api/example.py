@@ -9,10 +9,11 @@ import pandas as pd
 from itemgaps import example_data
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError, unknown
-from itemgaps.example_data import exam, questionnaire
+from itemgaps.example_data import countries, exam, questionnaire
 
 _STORED = ("example.csv", "example_items.csv")
 _SIMULATED = {
+    "countries": countries.tables,
     "exam": exam.tables,
     "questionnaire": questionnaire.tables,
 }
@@ -23,6 +24,7 @@ def example(folder: str | Path | None = None, name: str = "test") -> pd.DataFram
 
     - test: 24 scored items, with 9 for omitted and 6 for not reached, and an item table.
     - questionnaire: 18 ratings from 1 to 5 on three scales, and an item table.
+    - countries: one test in four countries, with 9 for omitted and 6 for not reached.
     - exam: raw answers to 20 multiple-choice items, and a key with one mistake.
     """
     files = example_files(name)

@@ -55,6 +55,8 @@ def example(
 
     questionnaire: 18 ratings from 1 to 5 on three scales, and an item table.
 
+    countries: one test in four countries, with the same codes.
+
     exam: raw answers to 20 multiple-choice items, and a key with one mistake.
 
         itemgaps example
@@ -222,14 +224,14 @@ def pv(
     """
 
 
-@data_command(Shifting, Conditioning, Calibrating, Layout, progress="Replications")
+@data_command(Shifting, Conditioning, Calibrating, Sampling, Layout, progress="Working")
 def advise(
     data: DataFile,
-    formula: Annotated[str | None, _formula("For gaps in item scores: the model.")] = None,
-    by: Annotated[list[str] | None, _columns("For gaps in background values: subgroups.")] = None,
+    formula: Annotated[str | None, _formula("The mixed model to judge the methods for.")] = None,
+    by: Annotated[list[str] | None, _columns("The groups to compare, such as country.")] = None,
     out: Annotated[Path | None, _folder("The folder for the page and the study file.")] = None,
     replications: Annotated[
-        int | None, Option(help="The most for any method. By default, the size decides.")
+        int | None, Option(help="The most simulations, or draws. By default, the size decides.")
     ] = None,
     methods: Annotated[
         str | None, Option(metavar="NAMES", help="The methods to judge, with commas.")
@@ -237,14 +239,15 @@ def advise(
     cores: Annotated[int | None, Option(min=1, help="By default, all.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Find out which way of handling the gaps is safe for your data.
+    """Find out which way of handling the gaps to use, and what depends on it.
 
     With --formula it simulates your own design from the fitted model, and judges each method for
-    item scores. With --by it measures how far missing background values shift subgroup means.
-    For example:
+    item scores. On ratings it does so without a formula, for the scales' totals, alphas and
+    correlations. With --by it shows how the groups' means and ranks depend on omitted answers and
+    on missing background values. For example:
 
         itemgaps advise example.csv --omitted 9 --not-reached 6 --out advice \\
             --formula 'score ~ female + ses + (1|student) + (1|school) + (1|item)'
-        itemgaps advise example.csv --items 'Q*' --omitted 9 --not-reached 6 \\
-            --by books --background female,ses
+        itemgaps advise questionnaire.csv --item-table questionnaire_items.csv --out advice
+        itemgaps advise countries.csv --omitted 9 --not-reached 6 --by country --weights weight
     """

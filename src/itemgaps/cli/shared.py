@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import itemgaps
+from itemgaps.options import fields_of
 
 if TYPE_CHECKING:
     from itemgaps.result import Progress, Result
@@ -32,7 +33,7 @@ def data_command(*groups: type, progress: str = "") -> Callable[[Command], Comma
 
     def command_of(declaration: Command) -> Command:
         own = inspect.signature(declaration).parameters.values()
-        shared = [_parameter(entry) for group in groups for entry in dataclasses.fields(group)]
+        shared = [_parameter(entry) for entry in fields_of(groups)]
         parameters = [*own, _keyword("as_json", False, AsJson), *shared]
         defaults = {parameter.name: parameter.default for parameter in parameters}
 

@@ -2,6 +2,7 @@
 
 A row is an administered response. `person` and `item` are positions, `gap` is 0 or the kind of
 gap, and the other columns are named `persons:NAME`, `items:NAME` or `responses:NAME`.
+Where the items have them, `scale` and `lowest` hold each one's scale and lowest value.
 """
 
 from collections.abc import Collection
@@ -29,6 +30,10 @@ def write_design(path: Path, data: Dataset, used: Collection[str], named: Collec
                 levels = column.levels if name in named else numbered(len(column.levels)).levels
                 column = pd.Categorical.from_codes(column.codes.clip(min=-1), levels)
             columns[f"{table}:{name}"] = column
+    if data.scale is not None:
+        columns["scale"] = pd.Categorical.from_codes(data.scale.codes[data.item], data.scale.levels)
+    if data.lowest is not None:
+        columns["lowest"] = data.lowest[data.item]
     with replacing(path) as scratch:
         pd.DataFrame(columns).to_parquet(scratch, index=False)
 
@@ -53,10 +58,16 @@ def _read(path: Path, version: int) -> Dataset:
             indices.append(renumbered.astype(np.int32))
         own = [name for name in frame if name.startswith(f"{table}:")]
         tables.append({name.partition(":")[2]: take(_column(frame[name]), rows) for name in own})
-    return Dataset(indices[0], indices[1], positions["gap"], *tables)
+    of_items = frame.iloc[np.unique(indices[1], return_index=True)[1]]
+    scale = _factor(of_items["scale"]) if "scale" in frame else None
+    lowest = of_items["lowest"].to_numpy() if "lowest" in frame else None
+    return Dataset(indices[0], indices[1], positions["gap"], *tables, scale=scale, lowest=lowest)
 
 
 def _column(values: pd.Series) -> Column:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return Factor(values.cat.codes.to_numpy(np.int32), tuple(values.cat.categories))
-    return values.to_numpy(float)
+    is_factor = isinstance(values.dtype, pd.CategoricalDtype)
+    return _factor(values) if is_factor else values.to_numpy(float)
+
+
+def _factor(values: pd.Series) -> Factor:
+    return Factor(values.cat.codes.to_numpy(np.int32), tuple(values.cat.categories))

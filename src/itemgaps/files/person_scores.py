@@ -67,14 +67,20 @@ def _test_scores(data: Dataset, outcome: str) -> tuple[np.ndarray, str]:
     return np.where(answers > 0, score, np.nan), note
 
 
-def _scales(loaded: Loaded, reverse: Names) -> dict[str, ScaleScores]:
-    """The scales, with the items turned that the user or the item table calls reversed."""
-    data, marks = loaded.data, loaded.of_items("reversed")
+def marked_reversed(loaded: Loaded) -> list[str]:
+    """The items that the item table calls reversed."""
+    marks = loaded.of_items("reversed")
     if odd := [mark for mark in marks.values() if mark.lower() not in (*_YES, *_NO)]:
         raise InputError(f"The item table's column `reversed` holds {odd[0]!r}. Write 1 or 0.")
+    return [item for item, mark in marks.items() if mark.lower() in _YES]
+
+
+def _scales(loaded: Loaded, reverse: Names) -> dict[str, ScaleScores]:
+    """The scales, with the items turned that the user or the item table calls reversed."""
+    data, marked = loaded.data, marked_reversed(loaded)
     if reverse is not None:
         return scale_scores(data, select_columns(listed(reverse), data.item_names.tolist()))
-    scales = scale_scores(data, [item for item, mark in marks.items() if mark.lower() in _YES])
+    scales = scale_scores(data, marked)
     doubtful = {name: items for name, own in scales.items() if (items := against_the_rest(own))}
     if doubtful:
         raise InputError(_question(doubtful, scales))
