@@ -1,6 +1,6 @@
 """How often the 95% intervals of `summarise` cover the truth, for groups in few schools.
 
-    python -m benchmarks.coverage [SAMPLES]
+python -m benchmarks.coverage [SAMPLES]
 """
 
 import sys
@@ -69,7 +69,9 @@ def covered(name: str, samples: int, rng: np.random.Generator) -> np.ndarray:
         x, dummies = rng.normal(size=len(school)), group == np.arange(3)[:, None]
         predictors = np.column_stack([*dummies, x * dummies[0], x, np.ones(len(x))])
         for _ in range(_SAMPLES_A_LAYOUT):
-            draws = [_estimates(y, groups, crossed, predictors) for y in plausible_values(school, rng)]
+            draws = [
+                _estimates(y, groups, crossed, predictors) for y in plausible_values(school, rng)
+            ]
             estimates, variances, df = np.swapaxes(draws, 0, 1)
             pooled = pooled_wald(estimates, variances, df[0])
             hits.append((pooled["lower"] < 0) & (pooled["upper"] > 0))
