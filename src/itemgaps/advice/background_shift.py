@@ -92,9 +92,9 @@ class Comparison:
             [[self.regression]] * count, Conditions.alone(self.background), self.weights, rng
         )
         means, rates = [], []
-        for (ability,), completed in islice(draws, count):
+        for abilities, completed in islice(draws, count):
             table = {**self.background, **completed}
-            means.append(self._means(table, dict.fromkeys(self.by, ability)))
+            means.append(self._means(table, dict.fromkeys(self.by, abilities[0])))
             rates.append(self._means(table, missing))
         return np.array(means), np.array(rates)
 

@@ -171,4 +171,4 @@ def _sizes(factor: Factor) -> np.ndarray:
 
 
 def can_be_ranked(factor: Factor) -> bool:
-    return np.count_nonzero(_sizes(factor) >= SMALLEST_SHOWN) > 1
+    return int(np.sum(_sizes(factor) >= SMALLEST_SHOWN)) > 1

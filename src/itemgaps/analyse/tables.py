@@ -14,7 +14,7 @@ from itemgaps.analyse.survey.estimator import Statistics
 from itemgaps.analyse.survey.groups import Groups
 from itemgaps.analyse.survey.random_intercept import VARIANCES
 from itemgaps.analyse.survey.reliability import alpha, scalability
-from itemgaps.data.dataset import Factor
+from itemgaps.data.dataset import Factor, Table
 from itemgaps.data.draw import Draw, Grouping
 from itemgaps.data.scale_scores import ScaleScores
 from itemgaps.errors import InputError
@@ -127,7 +127,7 @@ class Tables:
             self._add_variances(fit, outcome, ":".join(formula.groups[0]), "regression")
 
     def _split_variance(self, outcome: str, label: str, school: Factor) -> None:
-        columns = {"outcome": self._draw.outcomes[outcome], "school": school}
+        columns: Table = {"outcome": self._draw.outcomes[outcome], "school": school}
         empty = Formula("", "outcome", ((),), (("school",),))
         fit = regress(self._draw.persons.with_person_columns(columns), empty)
         self._add_variances(fit, outcome, label, "empty")

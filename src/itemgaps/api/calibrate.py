@@ -14,6 +14,7 @@ from itemgaps.files.formats.read import Data
 from itemgaps.files.item_file import given_items
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.sample import Sample, read_sample
+from itemgaps.models.irt.ties import Tie
 from itemgaps.options import MIXED, Calibrating, Measuring, Names, takes
 from itemgaps.own_data.calibration import calibrated
 from itemgaps.own_data.checks.direction import naming_reversed_items
@@ -76,7 +77,7 @@ def calibrate(
     )
     _check_asymptotes(sample, calibrating)
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors], others=[page])
-    ties = [*freed_items(free, sample), *fixed_population(population, sample)]
+    ties: list[Tie] = [*freed_items(free, sample), *fixed_population(population, sample)]
     with offering_a_population(sample, population), naming_reversed_items(sample.everyone):
         fit = calibrated(sample, calibrating, covariates=sample.background, ties=ties, se=se)
     result = CalibrationResult(fit, sample)

@@ -130,7 +130,7 @@ def _notes(design: SamplingDesign, sampling: Sampling, table: Source) -> Iterato
 
 def _levels(labels: np.ndarray | None, columns: object, table: Source) -> str:
     names = select_columns(listed(columns), table.names)
-    return f"{counted(np.max(labels) + 1, 'level')} of {'/'.join(names)}"
+    return f"{counted(np.asarray(labels).max() + 1, 'level')} of {'/'.join(names)}"
 
 
 def _source_of_errors(design: SamplingDesign, sampling: Sampling, table: Source) -> str:

@@ -81,7 +81,7 @@ def schools(
     ability = influences.cell_means[region, sex] + influences.ses_slope * ses
     ability += influences.intake_slope * intake + influences.school_sd * quality
     ability = (ability + np.take(influences.within_sds, region) * own) / influences.sd
-    persons = {
+    persons: Table = {
         "person": numbered(n),
         "region": Factor(region, _REGIONS),
         "school": Factor(school, numbered(schools).levels),
@@ -93,7 +93,7 @@ def schools(
     a, b = study_rng.uniform(0.8, 1.8, items), study_rng.normal(0, 0.9, items)
     bank = ItemBank(numbered(items), np.zeros(items), a, b[:, None], np.zeros(items))
     person, item = np.divmod(np.arange(n * items, dtype=np.int32), np.int32(items))
-    item_table = {"item": bank.ids, **({"a": a, "b": b} if known_items else {})}
+    item_table: Table = {"item": bank.ids, **({"a": a, "b": b} if known_items else {})}
     sampling = SamplingDesign(np.exp(oversampling * (quality - own / 2)), school)
     scores = bank.scores(rng, ability[person], item)
     data = Dataset(person, item, scores, persons, item_table, sampling=sampling)

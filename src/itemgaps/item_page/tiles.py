@@ -10,7 +10,7 @@ from itemgaps.own_data.checks.flags import Flag
 from itemgaps.own_data.checks.gap_profiles import GapProfiles
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.report.charts.parts import shortened
-from itemgaps.report.charts.small import Panel, Series, small_figure, ticks
+from itemgaps.report.charts.small import Mark, Panel, Series, small_figure, ticks
 from itemgaps.report.charts.style import BLUE, INK, ORANGE, SOFT
 from itemgaps.report.document import Tile
 from itemgaps.report.text import fixed, percent
@@ -19,7 +19,10 @@ from itemgaps.report.verdict import Z
 # The mean of fewer persons says too much about each.
 SMALLEST_SHOWN = 5
 _GROUP_COLORS = ("#AA4499", "#009E73")
-_GAP_PENS = {"omitted": (ORANGE, "dots"), "not reached": (BLUE, "squares")}
+_GAP_PENS: dict[str, tuple[str, Mark]] = {
+    "omitted": (ORANGE, "dots"),
+    "not reached": (BLUE, "squares"),
+}
 _CURVE_HEIGHT, _GAPS_HEIGHT = 120, 56
 
 

@@ -48,7 +48,7 @@ def _drawn_scores(
     data: Dataset, sampler: FactorSampler, shifting: Shifting, rng: np.random.Generator
 ) -> np.ndarray:
     score, gaps = data.score.copy(), data.gaps
-    stand_in = _stand_ins(sampler.counts.any(axis=1), rng)
+    stand_in = _stand_ins(sampler.counts.sum(axis=1) > 0, rng)
     for block in np.array_split(gaps, len(gaps) // _BLOCK + 1):
         item = data.item[block]
         chances = sampler.chances(data.person[block], stand_in[item])

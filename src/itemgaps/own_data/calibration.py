@@ -54,8 +54,8 @@ def calibrated(
         data, groups = data.select_persons(known), groups[known]
         columns = {name: column[known] for name, column in columns.items()}
     _check_omissions(sample)
-    options = {"groups": groups, "covariates": columns, "anchors": sample.known_items, "se": se}
-    fit = partial(calibrate, data, _models(sample, calibrating), calibrating.priors, **options)
+    fit = partial(calibrate, data, _models(sample, calibrating), calibrating.priors)
+    fit = partial(fit, groups=groups, covariates=columns, anchors=sample.known_items, se=se)
     try:
         return fit(ties=ties)
     except EstimationError:

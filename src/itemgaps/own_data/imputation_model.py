@@ -82,7 +82,8 @@ def _chosen(
     thin = {name for name, column in background.items() if _needs_shrinking(column, answers)}
     widths = {name: _width(column) for name, column in background.items() if name not in thin}
     crowded = sum(widths.values()) > room or len(thin) > _MOST_GROUPS
-    fixed, random = {}, {}
+    fixed: dict[str, Column] = {}
+    random: dict[str, Column] = {}
     for name in sorted(background, key=chance.__getitem__):
         if crowded and chance[name] * len(background) > _BY_CHANCE:
             break

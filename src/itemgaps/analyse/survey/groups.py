@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -102,7 +103,8 @@ class Groups:
             steps = 1j * _STEP * np.eye(len(means))[:, :, None]
             slopes = (function(means + step).imag / _STEP for step in steps)
             parts = zip(slopes, columns, means, strict=True)
-            return self._share(sum(d[self.group] * (x - m[self.group]) for d, x, m in parts))
+            terms = [d[self.group] * (x - m[self.group]) for d, x, m in parts]
+            return self._share(np.sum(terms, axis=0))
 
         def reweighted(replicates: np.ndarray) -> np.ndarray:
             return function(self._replicated(columns, replicates))
@@ -128,7 +130,7 @@ class Groups:
         low, high = (wanted - reach).clip(0), (wanted + reach).clip(max=1)
         found, below, above = np.split(quantiles(weights, np.vstack([wanted, low, high]))[:, 0], 3)
         slopes, replicates = (above - below) / (high - low), self.design.replicates
-        again = [None] * len(found) if replicates is None else quantiles(replicates, wanted)
+        again: Any = [None] * len(found) if replicates is None else quantiles(replicates, wanted)
         return [
             self._percentile(values, *parts) for parts in zip(found, slopes, again, strict=True)
         ]

@@ -109,7 +109,7 @@ class Likelihood:
             kept, (_, to_residual, within) = self._kept(icc), self._profile(icc)
             squares = self.sizes * kept * (to_residual @ self.means.T) ** 2 / within[:, None]
             rising = (kept * (squares - 1)) @ self.totals > 0
-            last = max(np.argmin([*rising[:-1], False]) - 1, 0)
+            last = max(int(np.argmin([*rising[:-1], False])) - 1, 0)
             low, high = icc[last : last + 2]
         return float(low)
 

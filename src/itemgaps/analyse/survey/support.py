@@ -31,7 +31,9 @@ class Support(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list[Support]) -> Support:
-        return cls(*(np.concatenate([part[k] for part in parts] or [[]]) for k in range(2)))
+        return cls(
+            *(np.concatenate([part[k] for part in parts] or [np.empty(0)]) for k in range(2))
+        )
 
 
 NO_SUPPORT = Support(np.array([np.nan]), np.array([np.nan]))
@@ -53,7 +55,7 @@ def remembered(units: Units, compute: Callable[[], Support], *inputs: np.ndarray
     """A support that is computed once for all the draws that have the same `inputs`."""
     digest = hashlib.sha1(usedforsecurity=False)
     for array in inputs:
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     if (key := digest.digest()) not in units.supports:
         units.supports[key] = compute()
     return units.supports[key]

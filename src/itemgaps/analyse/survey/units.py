@@ -65,7 +65,7 @@ def _labels(design: SamplingDesign) -> np.ndarray:
         return np.unique(design.clusters, return_inverse=True)[1]
     if design.replicates is not None:
         return replicate_units(design.replicates, design.weights)
-    return np.arange(np.size(design.strata))
+    return np.arange(0 if design.strata is None else len(design.strata))
 
 
 def summing(label: np.ndarray, values: np.ndarray | None = None, count: int = 0) -> Any:

@@ -84,7 +84,7 @@ def _by_name_or_count(name: str, column: Column) -> Column:
 
 
 def _has_few_values(factor: Factor) -> bool:
-    persons = np.count_nonzero(factor.codes >= 0)
+    persons = int(np.count_nonzero(factor.codes >= 0))
     return len(factor.levels) <= min(MOST_VALUES, persons // PERSONS_A_LEVEL)
 
 
@@ -126,9 +126,9 @@ def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
     means = np.bincount(codes, values) / sizes
     degree, place = min(3, len(sizes) - 1), (sizes.cumsum() - sizes / 2) / len(values)
     cubic = np.polyval(np.polyfit(place, means, degree, w=np.sqrt(sizes)), place)
-    error = np.sum((values - means[codes]) ** 2), len(values) - len(sizes)
-    trend = sizes @ (cubic - values.mean()) ** 2, degree
-    jumps = sizes @ (means - cubic) ** 2, len(sizes) - 1 - degree
+    error = float(np.sum((values - means[codes]) ** 2)), len(values) - len(sizes)
+    trend = float(sizes @ (cubic - values.mean()) ** 2), degree
+    jumps = float(sizes @ (means - cubic) ** 2), len(sizes) - 1 - degree
     return _significant(*trend, *error), _significant(*jumps, *error)
 
 

@@ -92,8 +92,9 @@ class Evidence:
         """The test, each scale, and the items that all were given, which may route the rest."""
         data = self.data
         yield data
-        for level in range(len(data.scale.levels)) if data.scale else ():
-            yield data.select(data.scale.codes[data.item] == level)
+        if data.scale:
+            for level in range(len(data.scale.levels)):
+                yield data.select(data.scale.codes[data.item] == level)
         common = np.bincount(data.item, minlength=data.n_items) >= 0.95 * data.n_persons
         if 1 < common.sum() < data.n_items:
             yield data.select(common[data.item])

@@ -88,7 +88,7 @@ class Exposure:
         """The members of all levels, and the items that none decides. Where there are no such
         items, the same for the two levels that share the most."""
         own, _, decided = self._rates()
-        shared = ~decided.any(axis=0) & own.all(axis=0)
+        shared = np.all(~decided & (own != 0), axis=0)
         if shared.any() or len(own) == 2:
             return self.of_members(), shared
         overlap = np.triu(np.sqrt(own) @ np.sqrt(own).T, 1)

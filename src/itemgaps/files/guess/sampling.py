@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,13 +37,15 @@ class Guess(NamedTuple):
 
 def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> Guess:
     """Fill in what `said` leaves open. A column that is `analysed` is no weight."""
-    sure, doubtful, doubts = said, {}, []
+    sure, doubts = said, []
+    doubtful: dict[str, Any] = {}
     if said.weights is None and (weights := weight_columns(table, analysed)):
         if _SAMPLING_WEIGHT.fullmatch(weights[0]):
             sure = replace(sure, weights=weights[0])
         else:
             doubtful["weights"] = weights[0]
             doubts.append(f"{weights[0]} may be a sampling weight")
+    errors: dict[str, Any]
     if said.cluster or said.jk_zone or said.replicates:
         errors, doubt = {}, ""
     else:

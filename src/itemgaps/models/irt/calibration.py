@@ -232,7 +232,7 @@ def _n_scores(problem: Problem) -> np.ndarray:
 
 
 def _status(problem: Problem) -> np.ndarray:
-    seen = problem.tallies.any(axis=2)
+    seen = problem.tallies.sum(axis=2) > 0
     states = {
         "estimated": problem.parameters.free_items.any(axis=1),
         "anchor": problem.start.top_scores > 0,

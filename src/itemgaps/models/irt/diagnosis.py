@@ -94,7 +94,7 @@ def _check_paired(problem: Problem) -> None:
         known = np.append(
             own[np.unique(problem.groups.codes[answered[first] & answered[second]])], FIXED
         )
-        for group in np.flatnonzero(~np.isin(own, known)):
+        for group in np.flatnonzero(~np.isin(own, known)).tolist():
             raise EstimationError(
                 f"Nobody{_of_group(problem, group)} has answers on both {names[first]} and "
                 f"{names[second]}, so their correlation has no estimate. Calibrate them separately."
@@ -126,7 +126,7 @@ def _check_bounded(point: Point, scale: int) -> None:
     if slopes.max() * sds.min() < LEAST_SD:
         group = int(sds.argmin())
         where, answered = _where(problem, scale, group), problem.scales[scale].answered
-        if (count := np.count_nonzero(answered[problem.members[group]])) < FEW_PERSONS:
+        if (count := int(answered[problem.members[group]].sum())) < FEW_PERSONS:
             raise EstimationError(too_few_persons(count, where))
         raise EstimationError(
             f"The variance of ability{where} is estimated as zero: beyond what any covariates "

@@ -84,7 +84,9 @@ class Integrand:
         moments, sums = np.empty((3, len(weights))), np.empty((2, len(self.members), 1))
         for group, persons in enumerate(self.members):
             prior = (grid.nodes, grid.log_weights, self.prior_means[0], self.normals.sds[group, 0])
-            sums[:, group, 0] = expectation(*responses, persons, weights, *prior, *counts, moments)
+            sums[:, group, 0] = expectation(
+                *responses, persons, weights, *prior, counts[0], moments
+            )
         return moments[0], moments[1:2], moments[2:], sums[0], sums[1, :, :, None]
 
     def _several_scales(

@@ -46,14 +46,14 @@ def over_plane(
     products = np.outer(x, y)
     squares = np.add.outer(precision[0, 0] * x**2, precision[1, 1] * y**2)
     prior = np.exp(np.maximum(-squares / 2 - precision[0, 1] * products, _LOWEST_EXPONENT))
-    masses = [second @ prior.T, first @ prior]
+    masses = second @ prior.T, first @ prior
     sums = np.empty((len(first), 6))
     _sum_moments(first, second, *masses, first @ (prior * products), x, y, sums)
     means = sums[:, 1:3] / sums[:, :1]
     moments = (sums[:, [3, 5, 5, 4]] / sums[:, :1]).reshape(-1, 2, 2)
     constant = np.log(2 * np.pi) + np.linalg.slogdet(covariance)[1] / 2
     logs = np.log(sums[:, 0]) - np.einsum("nd,nd->n", offsets, slopes) / 2 - constant
-    return masses, logs, means - offsets, moments - means[:, :, None] * means[:, None, :]
+    return list(masses), logs, means - offsets, moments - means[:, :, None] * means[:, None, :]
 
 
 @kernel

@@ -99,7 +99,7 @@ class Effects:
             chosen,
         )
         cells = batch.kinds * len(_CLASS_PRIOR) + _CLASS[chosen]
-        self.counts.flat = np.bincount(cells, minlength=self.counts.size)
+        self.counts.flat[:] = np.bincount(cells, minlength=self.counts.size)
 
 
 @kernel

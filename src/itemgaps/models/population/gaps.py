@@ -112,7 +112,7 @@ class _Equation:
         rate = min(len(variable.missing) / len(variable.seen), 0.9)
         self.passes = int(np.clip(np.ceil(np.log(_LEFT_OVER) / np.log(rate)), *_PASSES))
         logits = len(variable.levels) - 1 if variable.discrete else 1
-        most = min(np.count_nonzero(seen) // _ROWS_A_COLUMN, _MOST_COEFFICIENTS // max(logits, 1))
+        most = min(int(seen.sum()) // _ROWS_A_COLUMN, _MOST_COEFFICIENTS // max(logits, 1))
         self.most_columns = int(np.clip(most, 2, _MOST_COLUMNS))
 
     def _means(self, values: np.ndarray) -> np.ndarray:

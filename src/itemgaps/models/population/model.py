@@ -196,7 +196,7 @@ class Scale:
         personal = [k for k, term in enumerate(terms) if term.kind != Kind.CLUSTER]
         parts = [sum(map(main.part, personal), np.zeros(len(self.fitted)))]
         parts += [main.part(k) for k in personal if terms[k] in leading]
-        added = []
+        added: list[Term] = []
         for k in clusters[-_MOST_CLUSTERINGS:]:
             added += contexts(terms[k], parts)
             self.fitted -= main.part(k)

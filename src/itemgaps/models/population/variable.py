@@ -88,7 +88,7 @@ class Variable:
         codes, values = clusters.known[both], self.known[both]
         example = np.zeros(len(clusters.levels), dtype=values.dtype)
         example[codes] = values
-        repeats = len(codes) - np.count_nonzero(np.bincount(codes))
+        repeats = len(codes) - int(np.count_nonzero(np.bincount(codes)))
         return repeats >= len(codes) / 2 > 0 and np.array_equal(example[codes], values)
 
     def means_of_others(self, clusters: Variable) -> np.ndarray:

@@ -54,9 +54,10 @@ def departures(cells: Moments, tops: np.ndarray) -> list[Departure]:
     """By group and item. An item's most evident departure is set aside before the next is sought,
     so that one odd group does not make all look odd. Of two groups, the second is named."""
     n_groups, spread = len(cells.count), dispersions(cells.pooled(0).pooled(1), tops)
-    tests = 2 * np.count_nonzero(cells.count.any(axis=2)) // (1 + (n_groups == 2))
+    tests = 2 * int(cells.count.any(axis=2).sum()) // (1 + (n_groups == 2))
     later_first = 1 + 1e-6 * np.arange(n_groups)[:, None]
-    found, items = [], np.arange(len(tops))
+    found: list[Departure] = []
+    items = np.arange(len(tops))
     for _ in range((n_groups + 1) // 2):
         evidence, difference, uniform = _against_others(cells, tops[items], spread[items], tests)
         columns = np.flatnonzero(evidence.any(axis=0))
@@ -64,7 +65,7 @@ def departures(cells: Moments, tops: np.ndarray) -> list[Departure]:
             break
         rows, items = np.argmax(evidence * later_first, axis=0)[columns], items[columns]
         sizes = difference[rows, columns] * tops[items]
-        found += map(Departure, items, rows, sizes, uniform[rows, columns])
+        found += map(Departure, items.tolist(), rows, sizes, uniform[rows, columns])
         cells = cells[:, columns]
         cells.sums[rows, np.arange(len(rows))] = 0.0
     return sorted(found, key=lambda each: (each.group, each.difference > 0, each.item))

@@ -14,6 +14,7 @@ from itemgaps.report.page import environment
 WIDTH = 340
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LINE = 38, 10, 26, 34, 15
 _TEMPLATE = environment(autoescape=True).get_template("small.svg")
+Mark = Literal["line", "dashes", "dots", "squares"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Series:
     x: np.ndarray
     y: np.ndarray
     color: str
-    mark: Literal["line", "dashes", "dots", "squares"]
+    mark: Mark
     label: str = ""
     reach: np.ndarray | None = None
 
