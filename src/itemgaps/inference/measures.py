@@ -33,7 +33,11 @@ def performance(
 ) -> dict[str, Measure]:
     """Every measure that applies. `reference` holds the results on the same complete data."""
     with np.errstate(invalid="ignore", over="ignore"):
-        measures = dict(_measures(found, truth, reference))
+        return those_that_apply(dict(_measures(found, truth, reference)))
+
+
+def those_that_apply(measures: dict[str, Measure]) -> dict[str, Measure]:
+    """Without the measures that rest on no replication."""
     return {name: measure for name, measure in measures.items() if measure.replications}
 
 
@@ -114,6 +118,12 @@ def sd(values: np.ndarray) -> Measure:
         return _NOTHING
     spread = math.sqrt(_variance(kept))
     return _smooth(spread, np.square(kept - kept.mean()) / (2 * spread or math.inf))
+
+
+def root_mean_square(values: np.ndarray) -> Measure:
+    squared, error, count = mean(values**2)
+    root = math.sqrt(squared)
+    return Measure(root, error / (2 * root or math.inf), count)
 
 
 def model_mse(error: np.ndarray, se: np.ndarray) -> Measure:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 from typing import TYPE_CHECKING
@@ -44,16 +44,31 @@ def _parts(data: Dataset) -> tuple[object, ...]:
     return data.person, data.item, data.persons, data.items, data.responses
 
 
-@dataclass(frozen=True, eq=False)
 class Model:
-    """The mixed model's formula, or the calibrated items, or both."""
+    """The mixed model's formula, or the calibrated items, or both.
 
-    formula: Formula | None = None
-    items: ItemParameters | None = None
-    _last: list[_Prepared] = field(default_factory=list, init=False, repr=False)
-    _regressions: list[tuple[Dataset, Table, Regression]] = field(
-        default_factory=list, init=False, repr=False
-    )
+    A function in place of the `items` calibrates them, when they are first asked for.
+    """
+
+    def __init__(
+        self,
+        formula: Formula | None = None,
+        items: ItemParameters | Callable[[], ItemParameters] | None = None,
+    ) -> None:
+        self.formula, self._items = formula, items
+        self._last: list[_Prepared] = []
+        self._regressions: list[tuple[Dataset, Table, Regression]] = []
+
+    @property
+    def items(self) -> ItemParameters | None:
+        if callable(self._items):
+            self._items = self._items()
+        return self._items
+
+    @property
+    def converged(self) -> bool:
+        """False where the items have been calibrated, and without reaching the maximum."""
+        return self._items is None or callable(self._items) or self._items.converged
 
     def regress(self, data: Dataset, variables: Sequence[str] | None = None) -> Regression:
         """The latent regression on person columns, by default all, with the items held fixed.

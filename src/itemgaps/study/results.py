@@ -10,7 +10,7 @@ from zlib import crc32
 import pandas as pd
 
 from itemgaps.atomic import replacing
-from itemgaps.data.estimates import Kind
+from itemgaps.data.estimates import Kind, Summarised
 from itemgaps.errors import InputError
 
 
@@ -37,7 +37,7 @@ class StudyResults:
     parameters: pd.DataFrame
 
     @property
-    def kinds(self) -> dict[str, Kind]:
+    def kinds(self) -> dict[str, Kind | Summarised]:
         """The kind of each parameter, as the analysis declared it."""
         return dict(zip(self.parameters.parameter, self.parameters.kind, strict=True))
 

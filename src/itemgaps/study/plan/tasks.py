@@ -171,27 +171,31 @@ class Plan:
             return None
         _, *mechanisms = self._calls([condition.population, *steps])
         early = len(_on_scores(steps))
-        checked = condition.calibration is not None and early < len(steps)
+        checked = early < len(steps) and any(m.calibration for m in condition.methods.values())
         arguments = {"mechanisms": mechanisms, "calibrated_after": early if checked else None}
         return self._task("ampute", arguments, {"generate": self.generate(condition)}, steps)
 
-    def calibrate(self, condition: Condition, steps: Sequence[Step]) -> Task | None:
-        if (step := condition.calibration) is None:
+    def calibrate(self, condition: Condition, method: Method, steps: Sequence[Step]) -> Task | None:
+        if (step := method.calibration) is None:
             return None
-        arguments = {"calibration": Call(step.reference, step.settings, own=step.own)}
+        arguments = {"calibration": _call(step)}
         return self._task("calibrate", arguments, self._data(condition, _on_scores(steps)), [step])
 
     def analyse(self, condition: Condition, method: Method) -> Task:
         steps = condition.amputation if method.amputed else ()
         *_, call = self._calls([condition.population, *steps, method.step])
-        analysis = condition.analysis
+        analysis = method.analysis
+        calibration = method.calibration if condition.recalibrate else None
         arguments = {
             "method": call,
-            "analysis": Call(analysis.reference, analysis.settings, own=analysis.own),
+            "analysis": analysis and _call(analysis),
+            "calibration": calibration and _call(calibration),
             "formula": condition.formula and parse_formula(condition.formula),
         }
-        inputs = {**self._data(condition, steps), "calibrate": self.calibrate(condition, steps)}
-        return self._task("analyse", arguments, inputs, [method.step, analysis], method)
+        items = self.calibrate(condition, method, steps)
+        inputs = {**self._data(condition, steps), "calibrate": items}
+        called = [step for step in (method.step, analysis, calibration) if step]
+        return self._task("analyse", arguments, inputs, called, method)
 
     def pool(self, condition: Condition, method: Method) -> Task:
         return self._task("pool", {}, {"analyse": self.analyse(condition, method)}, method=method)
@@ -214,11 +218,16 @@ class Plan:
                 "rates": named(self.ampute(c, c.amputation) or self.generate(c)),
                 "methods": {label: named(self.pool(c, m)) for label, m in c.methods.items()},
                 "reference": next((label for label, m in c.methods.items() if not m.amputed), None),
+                "item_sets": self.study.item_sets,
             }
             for c in self.study.conditions
         ]
         arguments = {"conditions": conditions, "intervals": self.study.intervals}
         return self._task("aggregate", arguments, inputs)
+
+
+def _call(step: Step) -> Call:
+    return Call(step.reference, step.settings, own=step.own)
 
 
 def _on_scores(steps: Sequence[Step]) -> Sequence[Step]:

@@ -1,10 +1,11 @@
 """A few replications before any job starts: to refuse what cannot work, and to time the rest."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from itemgaps.data.dataset import ABILITY
+from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError, unknown
 from itemgaps.formula.parse import parse_formula
 from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
@@ -41,17 +42,18 @@ def check(plan: Plan) -> None:
             if failure is None:
                 [complete] = memory.run(plan.generate(condition), 1, 1)
                 _check_formula(condition, complete)
+                _check_item_sets(plan.study.item_sets, complete)
             elif failure.refusal:
                 raise InputError(failure.message)
 
 
 def _check_formula(condition: Condition, complete: Record) -> None:
     """Users' own functions may add columns, so it takes a built-in path to judge the formula."""
-    own_steps = any(step.own for step in (*condition.amputation, condition.analysis))
-    if own_steps or all(method.step.own for method in condition.methods.values()):
+    analyses = [m.analysis for m in condition.methods.values() if m.analysis and not m.step.own]
+    if any(step.own for step in condition.amputation) or all(step.own for step in analyses):
         return
     if condition.formula is None:
-        if condition.analysis.use == "mixed_model":
+        if any(step.use == "mixed_model" for step in analyses):
             raise InputError("model.formula is missing: the analysis mixed_model needs it.")
         return
     data = to_dataset(complete)
@@ -59,6 +61,12 @@ def _check_formula(condition: Condition, complete: Record) -> None:
     for name in parse_formula(condition.formula).columns(columns):
         if name not in columns and not (name == ABILITY and condition.calibration):
             raise InputError(f"model.formula: {unknown('column', name, columns)}")
+
+
+def _check_item_sets(sets: Mapping[str, list[str]], complete: Record) -> None:
+    for name, items in sets.items():
+        with prefixed(f"item_sets.{name}"):
+            select_columns(items, to_dataset(complete).item_names.tolist())
 
 
 def estimate(plan: Plan) -> Cost:

@@ -21,7 +21,9 @@ def json_schema() -> Schema:
     step = {kind: {"$ref": f"#/$defs/{kind}"} for kind in BUILT_IN}
     model = ModelEntry.model_json_schema()
     calibration = _options("calibration", resolve_name(CALIBRATION), definitions)
-    model["properties"]["calibration"]["anyOf"] = [_closed(calibration), _NULL]
+    for holder in (model, definitions["method"]):
+        holder["properties"]["calibration"]["anyOf"] = [_closed(calibration), _NULL]
+    definitions["method"]["properties"]["analysis"]["anyOf"] = [step["analysis"], _NULL]
     mechanisms = {"type": "array", "items": {"anyOf": [step["mechanism"], _NULL]}}
     sections = {
         "population": step["population"],

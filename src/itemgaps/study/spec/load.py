@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from itemgaps.catalog import BUILT_IN
+from itemgaps.data.layout import listed
 from itemgaps.errors import InputError
 from itemgaps.formula.parse import parse_formula
 from itemgaps.study.importing import use_folder
@@ -55,6 +57,7 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
         constants=file.constants,
         factors={name: tuple(v for v in factors[name] if (name, v) in used) for name in factors},
         conditions=conditions,
+        item_sets={name: listed(items) for name, items in file.item_sets.items()},
     )
 
 
@@ -76,9 +79,10 @@ class _ConditionReader:
                 population=population,
                 amputation=self.amputation(settings.get("amputation")),
                 formula=model.formula,
-                calibration=self.calibration(model.calibration),
-                methods=self.methods(settings["methods"]),
-                analysis=self.entry("analysis", settings["analysis"], "analysis"),
+                calibration=self.calibration(model.calibration, "model.calibration"),
+                recalibrate=model.recalibrate,
+                analysis=self.analysis(settings["analysis"], "analysis"),
+                methods=self.methods(settings["methods"], settings["analysis"], model),
             )
 
     def step(self, kind: str, use: str, options: dict[str, Any] | None, where: str) -> Step:
@@ -97,21 +101,53 @@ class _ConditionReader:
         entries = [(f"amputation.{k}", entry) for k, entry in enumerate(given) if entry is not None]
         return tuple(self.entry("mechanism", entry, where) for where, entry in entries)
 
-    def calibration(self, options: dict[str, Any] | None) -> Step | None:
-        if options is None:
-            return None
-        return self.step("calibration", CALIBRATION, options, "model.calibration")
+    def calibration(self, options: dict[str, Any] | None, where: str) -> Step | None:
+        return None if options is None else self.step("calibration", CALIBRATION, options, where)
 
-    def methods(self, given: Any) -> dict[str, Method]:
+    def analysis(self, given: Any, where: str) -> Step | None:
+        return self.entry("analysis", given, where) if given else None
+
+    def methods(self, given: Any, analysis: Any, model: schema.ModelEntry) -> dict[str, Method]:
         if not given or not isinstance(given, dict):
             raise InputError("methods needs an entry, such as `DL: {use: direct_likelihood}`.")
-        return {str(label): self.method(e, f"methods.{label}") for label, e in given.items()}
+        return {
+            str(label): self.method(entry, analysis or {}, model.calibration, f"methods.{label}")
+            for label, entry in given.items()
+        }
 
-    def method(self, given: Any, where: str) -> Method:
-        entry = schema.validate(schema.MethodEntry, given, where)
+    def method(
+        self, given: Any, analysis: dict[str, Any], calibration: dict[str, Any] | None, where: str
+    ) -> Method:
+        """`analysis` and `calibration` are the study's, which the method may amend."""
+        entry = _method_entry(given, where)
+        step = self.step("method", entry.use, entry.model_extra, where)
+        if own := entry.analysis:
+            amends = own.get("use") in (None, analysis.get("use"))
+            analysis = analysis | own if amends else own
+        if not (analysis or step.own):
+            raise InputError(f"analysis is missing: {where} has none of its own.")
+        if entry.calibration is not None:
+            calibration = (calibration or {}) | entry.calibration
         return Method(
-            step=self.step("method", entry.use, entry.model_extra, where),
+            step=step,
             amputed=entry.amputed,
             replications=min(entry.replications or self.replications, self.replications),
             batch_size=entry.batch_size or self.file.batch_size,
+            analysis=self.analysis(analysis, f"{where}.analysis"),
+            calibration=self.calibration(calibration, f"{where}.calibration"),
         )
+
+
+def _method_entry(given: Any, where: str) -> schema.MethodEntry:
+    entry = schema.validate(schema.MethodEntry, given, where)
+    if "use" not in given and (entry.model_extra or not entry.analysis):
+        raise InputError(
+            f"{where}.use is missing: it is required, except in an estimator, whose options all "
+            "stand under its `analysis`."
+        )
+    if entry.use in BUILT_IN["analysis"]:
+        raise InputError(
+            f"{where}: {entry.use} is an analysis. To compare it as an estimator, write "
+            f"{{analysis: {{use: {entry.use}}}}}."
+        )
+    return entry

@@ -42,6 +42,12 @@ class StepEntry(Section):
 class MethodEntry(StepEntry):
     """A method with its options."""
 
+    use: str = "direct_likelihood"
+    """A built-in name, or `module:function`. An estimator needs none beside its `analysis`."""
+    analysis: dict[str, Any] | None = None
+    """Its own analysis. Without another `use`, these options amend those of the study's."""
+    calibration: dict[str, Any] | None = None
+    """Options that amend `model.calibration` for this method."""
     amputed: bool = True
     """False gives the method the complete data."""
     replications: Replications | None = None
@@ -57,6 +63,8 @@ class ModelEntry(Section):
     """A logistic mixed model, as in lme4."""
     calibration: dict[str, Any] | None = None
     """Calibrate the items in each replication, with these options."""
+    recalibrate: bool = True
+    """False keeps the items as calibrated before a method changed the scores."""
 
 
 class ConstantEntry(Section):
@@ -90,7 +98,9 @@ class StudyFile(Section):
     methods: dict[str, Any] = {}
     """The ways of handling the gaps, by the labels that the report shows."""
     analysis: dict[str, Any] = {}
-    """What is estimated from each data set."""
+    """What is estimated from each data set, unless a method says otherwise."""
+    item_sets: dict[str, Level | list[Level]] = {}
+    """Items to summarise apart, as `NAME: [names, patterns or ranges such as 1:4]`."""
     factors: dict[str, list[Any] | dict[Level, dict[str, Any] | None]] = {}
     """`dotted.path: [values]`, or `name: {level: {dotted.path: value}}`."""
     exclude: list[dict[str, Any]] = []

@@ -45,12 +45,17 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A method of a study. With `amputed` false it gets the complete data."""
+    """A method of a study. With `amputed` false it gets the complete data.
+
+    Its `analysis` and `calibration` are the condition's, unless it has its own.
+    """
 
     step: Step
     amputed: bool
     replications: int
     batch_size: int
+    analysis: Step | None
+    calibration: Step | None
 
 
 def label_of(levels: Mapping[str, str]) -> str:
@@ -66,8 +71,9 @@ class Condition:
     amputation: tuple[Step, ...]
     formula: str | None
     calibration: Step | None
+    recalibrate: bool
     methods: Mapping[str, Method]
-    analysis: Step
+    analysis: Step | None
 
     @property
     def label(self) -> str:
@@ -91,6 +97,7 @@ class Study:
     constants: Mapping[str, ConstantEntry]
     factors: Mapping[str, tuple[str, ...]]
     conditions: tuple[Condition, ...]
+    item_sets: Mapping[str, list[str]]
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.inference import measures
-from itemgaps.inference.measures import Replications
+from itemgaps.inference.measures import Measure, Replications
 from itemgaps.study.records import Record
 from itemgaps.study.results import StudyResults
 from itemgaps.study.stages.batch import Batch
 from itemgaps.study.stages.data_summary import read_summary
+from itemgaps.study.stages.summaries import item_summaries, person_summaries
 
 _COUNTS = ("replications", "failed", "unconverged", "boundary", "fits", "boundary_fits")
 _MEASURED = {"value": float, "mcse": float}
@@ -45,11 +46,14 @@ def tabulate(batch: Batch, conditions: Sequence[Mapping[str, Any]], intervals: s
     for condition in conditions:
         pooled = {label: _pool_of(batch, key) for label, key in condition["methods"].items()}
         for record in pooled.values():
-            kinds |= record.about["kinds"]
+            kinds |= {name: k for name, k in record.about["kinds"].items() if k != "person"}
         rows: dict[str, list[tuple]] = {name: [] for name in _COLUMNS}
         of_methods = _method_rows(batch, condition, pooled, intervals == "t", budget)
         for name, row in chain(_design_rows(batch, condition), of_methods):
-            rows[name].append((*condition["levels"].values(), *row))
+            if name == "parameters":
+                kinds[row[0]] = row[1]
+            else:
+                rows[name].append((*condition["levels"].values(), *row))
         for name, columns in _COLUMNS.items():
             types = dict.fromkeys(condition["levels"], str) | columns
             tables[name].append(pd.DataFrame(rows[name], columns=list(types)).astype(types))
@@ -77,17 +81,32 @@ def _method_rows(
     truths = read_summary(batch, condition["generate"], "truth")
     complete = pooled.get(condition["reference"])
     for label, record in pooled.items():
-        count = len(record.arrays["fits"])
+        count, kinds = len(record.arrays["fits"]), record.about["kinds"]
         references = {} if complete is None else _by_parameter(complete, count, use_t)
-        shown = min(_INTERVALS_SHOWN, budget // max(len(record.about["names"]), 1))
+        found = _by_parameter(record, count, use_t)
+        true = {name: _first(truths.get(name, np.empty(0)), count) for name in found}
+        persons = {name: found.pop(name) for name in kinds if kinds[name] == "person"}
+        items = {name: found[name] for name in kinds if kinds[name] == "item"}
+        shown = min(_INTERVALS_SHOWN, budget // max(len(found) - len(items), 1))
         yield "failures", (label, *_failures(record))
         yield from (("draws", (label, *row)) for row in _draws(record))
-        for name, found in _by_parameter(record, count, use_t).items():
-            truth = _first(truths.get(name, np.empty(0)), count)
-            for measure, result in measures.performance(found, truth, references.get(name)).items():
-                yield "performance", (label, name, measure, *result)
-            for row in _intervals(found, truth, shown):
+        summaries = {
+            "items": item_summaries(items, true, references, condition["item_sets"]),
+            "persons": person_summaries(persons, references),
+        }
+        for kind, named in summaries.items():
+            for name, results in named:
+                yield "parameters", (name, kind)
+                yield from _performance_rows(label, name, results)
+        for name, own in found.items():
+            results = measures.performance(own, true[name], references.get(name))
+            yield from _performance_rows(label, name, results)
+            for row in _intervals(own, true[name], 0 if name in items else shown):
                 yield "intervals", (label, name, *row)
+
+
+def _performance_rows(label: str, name: str, results: Mapping[str, Measure]) -> Iterator[Row]:
+    return (("performance", (label, name, measure, *result)) for measure, result in results.items())
 
 
 def _first(values: np.ndarray, count: int) -> np.ndarray:
@@ -114,6 +133,8 @@ def _failures(record: Record) -> tuple[Any, ...]:
 
 def _draws(record: Record) -> Iterator[tuple[Any, ...]]:
     for k, name in enumerate(record.about["names"]):
+        if record.about["kinds"][name] in ("item", "person"):
+            continue
         for measure in ("mean", "mean_se"):
             for draw, (value, mcse) in enumerate(record.arrays[f"draw_{measure}"][:, :, k], 1):
                 if np.isfinite(value):

@@ -5,20 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
-from itemgaps.data.estimates import Estimates, Kind
+from itemgaps.data.dataset import ABILITY, Dataset
+from itemgaps.data.estimates import Estimates, Kind, item_parameter
 from itemgaps.models.model import Model
 from itemgaps.study.records import Record
 from itemgaps.study.stages.ampute import amputed_records
 from itemgaps.study.stages.batch import Batch, Call
 from itemgaps.study.stages.calibrate import to_items
-from itemgaps.study.stages.data_records import copied, data_record, difference, to_dataset
+from itemgaps.study.stages.data_records import (
+    copied,
+    data_record,
+    difference,
+    to_dataset,
+    true_persons,
+)
 from itemgaps.study.stages.failures import Failure, attempt
 from itemgaps.study.stages.named_rows import NamedRows, stack
+from itemgaps.study.stages.persons import for_everyone, scored
 
 if TYPE_CHECKING:
     from itemgaps.formula.parse import Formula
@@ -26,20 +34,36 @@ if TYPE_CHECKING:
 _KINDS = get_args(Kind)
 
 
-def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None) -> None:
-    """Analyse each data set that the method yields. One record holds the whole batch."""
+def analyse(
+    batch: Batch,
+    method: Call,
+    analysis: Call | None,
+    calibration: Call | None,
+    formula: Formula | None,
+) -> None:
+    """Analyse each data set that the method yields. One record holds the whole batch.
 
-    def fit(replication: int, data: Record, calibrated: Record | None) -> list[Estimates]:
-        items = None if calibrated is None else to_items(calibrated)
-        model = Model(formula, items)
-        run = partial(_watchfully, method.function) if method.own else method.function
-        draws = run(to_dataset(data), model, method.rng(replication))
-        found = [_checked(analysis.function(draw, model)) for draw in draws]
+    Scores that the method changed get a `calibration` of their own, if the analysis asks for items.
+    """
+
+    def estimate(draw: Dataset | Estimates, given: Dataset, model: Model) -> Estimates:
+        if isinstance(draw, Estimates):
+            return _checked(draw, given, given, model)
+        if analysis is None:
+            raise ValueError("The study has no analysis, so this method must give Estimates.")
+        if calibration is not None and _outdates_items(draw, given):
+            model = Model(formula, partial(calibration.function, draw))
+        return _checked(analysis.function(draw, model), draw, given, model)
+
+    def fit(replication: int, record: Record, calibrated: Record | None) -> list[Estimates]:
+        model = Model(formula, None if calibrated is None else to_items(calibrated))
+        data = to_dataset(record)
+        given = to_dataset(copied(record)) if method.own else data
+        run = partial(_watchfully, method.function, given) if method.own else method.function
+        found = [estimate(draw, given, model) for draw in run(data, model, method.rng(replication))]
         if not found:
             raise ValueError("The method yielded no data set.")
-        if items is None or items.converged:
-            return found
-        return [replace(estimates, converged=False) for estimates in found]
+        return scored(found, true_persons(record))
 
     fits: list[tuple[int, Estimates]] = []
     failed: dict[Failure, list[int]] = {}
@@ -55,17 +79,30 @@ def analyse(batch: Batch, method: Call, analysis: Call, formula: Formula | None)
         batch.store.log(f"Failed in replications {replications}:\n{failure.traceback}")
 
 
-def _watchfully(method: Callable[..., Any], data: Dataset, *others: Any) -> Iterator[Dataset]:
-    """The draws of a user's method, checked as a population's data are.
+def _outdates_items(draw: Dataset, given: Dataset) -> bool:
+    """Whether a method changed what the items were calibrated on. One that drew plausible values
+    keeps its items, on whose scale they are."""
+    if ABILITY in draw.persons and ABILITY not in given.persons:
+        return False
+    parts = attrgetter("score", "person", "item", "weights")
+    pairs = zip(parts(draw), parts(given), strict=True)
+    return not all(new is old or np.array_equal(new, old) for new, old in pairs)
+
+
+def _watchfully(
+    method: Callable[..., Any], copy: Dataset, data: Dataset, *others: Any
+) -> Iterator[Dataset | Estimates]:
+    """The draws of a user's method, checked against a `copy` of its data.
 
     A change in place would leak into the next draw, unseen by the design that the draws share.
     """
-    before = copied(data_record(data))
+    before = data_record(copy)
     draws = method(data, *others)
     if draws is None or isinstance(draws, Dataset):
         raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
-    for earlier, draw in enumerate(draws):
-        _refuse_recoding(before.arrays["score"], data_record(draw).arrays["score"])
+    for earlier, draw in enumerate([draws] if isinstance(draws, Estimates) else draws):
+        if not isinstance(draw, Estimates):
+            _refuse_recoding(copy.score, data_record(draw).arrays["score"])
         if earlier and difference(data_record(data), before).arrays:
             raise ValueError(
                 "The method changed its data in place. Yield a copy: data.fill(...), "
@@ -86,7 +123,7 @@ def _refuse_recoding(given: np.ndarray, yielded: np.ndarray) -> None:
         )
 
 
-def _checked(found: Estimates) -> Estimates:
+def _checked(found: Estimates, analysed: Dataset, given: Dataset, model: Model) -> Estimates:
     """A copy of what an analysis returned, which may be a user's."""
     if not isinstance(found, Estimates):
         raise TypeError(f"An analysis returns Estimates, not a {type(found).__name__}.")
@@ -98,8 +135,28 @@ def _checked(found: Estimates) -> Estimates:
     if len(found.kinds) != len(names) or not set(found.kinds).issubset(_KINDS):
         raise ValueError(f"Estimates need a kind for each name, out of: {', '.join(_KINDS)}.")
     df = None if found.df is None else np.full(len(names), found.df, dtype=float)
-    converged, boundary = bool(found.converged), bool(found.boundary)
-    return Estimates(names, estimates, variances, converged, boundary, kinds=found.kinds, df=df)
+    return replace(
+        for_everyone(found, analysed, given.persons[given.person_id]),
+        names=names,
+        estimates=estimates,
+        variances=variances,
+        converged=bool(found.converged) and model.converged,
+        boundary=bool(found.boundary),
+        kinds=_with_item_kinds(dict(zip(names, found.kinds, strict=True)), analysed),
+        df=df,
+    )
+
+
+def _with_item_kinds(kinds: dict[str, Any], data: Dataset) -> tuple[Kind, ...]:
+    """Unless said otherwise, `b[ID]` is a parameter of an item where every item has one."""
+    families: dict[str, dict[str, str]] = {}
+    for name in (name for name, kind in kinds.items() if kind == "other"):
+        family, item = item_parameter(name)
+        families.setdefault(family, {})[item] = name
+    for names in families.values():
+        if len(names) == data.n_items and names.keys() == set(data.item_names.tolist()):
+            kinds |= dict.fromkeys(names.values(), "item")
+    return tuple(kinds.values())
 
 
 def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]]) -> Record:

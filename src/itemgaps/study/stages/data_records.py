@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from itemgaps.data.dataset import HIGHEST_SCORE, NOT_REACHED, Column, Dataset, Factor
+from itemgaps.data.dataset import ABILITY, HIGHEST_SCORE, NOT_REACHED, Column, Dataset, Factor
 from itemgaps.data.sampling import SamplingDesign
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
 from itemgaps.study.records import Record
 
 _TABLES = ("persons", "items", "responses")
+_TRUE = "true."
 
 
 def data_record(data: Dataset, truth: Truth | None = None) -> Record:
@@ -34,7 +35,9 @@ def data_record(data: Dataset, truth: Truth | None = None) -> Record:
         about["truth"] = list(truth.values)
         arrays["truth"] = np.array(list(truth.values.values()), dtype=float)
         if truth.ability is not None:
-            arrays["ability"] = np.asarray(truth.ability, dtype=float)
+            arrays[ABILITY] = np.asarray(truth.ability, dtype=float)
+        for name, values in truth.persons.items():
+            arrays[_TRUE + name] = _numbers(values, name, data.n_persons)
     return Record(about, arrays | optional)
 
 
@@ -130,7 +133,13 @@ def to_dataset(record: Record) -> Dataset:
 def to_truth(record: Record) -> Truth:
     """The generating values of a `data_record`."""
     values = dict(zip(record.about["truth"], record.arrays["truth"].tolist(), strict=True))
-    return Truth(values, record.arrays.get("ability"))
+    return Truth(values, record.arrays.get(ABILITY), persons=true_persons(record))
+
+
+def true_persons(record: Record) -> dict[str, np.ndarray]:
+    """The estimands that have a value for each person."""
+    own = {name: a for name, a in record.arrays.items() if name.startswith((_TRUE, ABILITY))}
+    return {name.removeprefix(_TRUE): values for name, values in own.items()}
 
 
 def copied(record: Record) -> Record:
