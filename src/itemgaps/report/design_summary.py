@@ -56,10 +56,28 @@ def _step_rows(steps: Iterable[Step | None], group: str) -> Iterator[Row]:
         yield Row([use], [summary, "; ".join(given)], group)
 
 
+def _own_settings(outcome: Outcome, label: str) -> Iterator[str]:
+    """How a method's own analysis and calibration differ from those of the study."""
+    conditions = [c for c in outcome.study.conditions if label in c.methods]
+    for kind in ("calibration", "analysis"):
+        differences = {}
+        for condition in conditions:
+            own, usual = getattr(condition.methods[label], kind), getattr(condition, kind)
+            if own and usual and own.use == usual.use:
+                changed = {k: v for k, v in own.options.items() if v != usual.options.get(k)}
+            else:
+                changed = {"use": own.use} if own and kind == "analysis" else {}
+                changed |= own.settings if own else {}
+            differences[setting(changed)] = changed
+        if any(differences.values()):
+            yield f"{kind}: {' or '.join(differences)}"
+
+
 def _method_rows(outcome: Outcome) -> Iterator[Row]:
     for label, method in outcome.methods.items():
         steps = (c.methods[label].step for c in outcome.study.conditions if label in c.methods)
         for use, (summary, given) in _settings(steps).items():
+            given += _own_settings(outcome, label)
             if method.replications != outcome.study.replications:
                 given.append(f"replications: {method.replications}")
             what = summary if method.amputed else "The complete data, before any are deleted."

@@ -1,0 +1,46 @@
+"""Estimators of items and persons, whose errors are known in closed form."""
+
+import numpy as np
+
+from itemgaps import Dataset, Estimates, Truth
+from itemgaps.data.dataset import numbered
+
+CHANCES = np.array([0.2, 0.4, 0.6, 0.8])
+
+
+def items(rng, study_rng, *, anew: bool = False):
+    chances = rng.permutation(CHANCES) if anew else CHANCES
+    person, item = np.divmod(np.arange(50 * 4), 4)
+    score = rng.random(len(item)) < chances[item]
+    data = Dataset(person, item, score, {"person": numbered(50)}, {"item": numbered(4)})
+    values = {f"p[{k}]": chance for k, chance in enumerate(chances, 1)}
+    return data, Truth(values, persons={"total": data.sum_scores()})
+
+
+def shares(data, model, *, shrunk: float = 0.0):
+    seen = data.select(data.observed)
+    counts = np.bincount(seen.item)
+    p = np.bincount(seen.item, seen.score) / counts
+    names = [f"p[{name}]" for name in data.item_names]
+    totals = {"total": data.sum_scores()}
+    return Estimates(names, p + shrunk * (0.5 - p), p * (1 - p) / counts, persons=totals)
+
+
+def one_too_many(data, model, rng):
+    assert list(data.persons) == ["person"]
+    variances = {"total": np.ones(data.n_persons)}
+    return Estimates(persons={"total": data.sum_scores() + 1}, person_variances=variances)
+
+
+def either_side(data, model, rng):
+    for error in (-1, 1):
+        yield Estimates(persons={"total": data.sum_scores() + error})
+
+
+def every_other(data, model, rng):
+    yield data.select_persons(np.arange(data.n_persons) % 2 == 1)
+
+
+def difficulties(data, model):
+    names = [f"b[{name}]" for name in model.items.names]
+    return Estimates(names, model.items.b[:, 0], np.full(len(names), np.nan))
