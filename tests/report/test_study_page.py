@@ -11,7 +11,7 @@ from report_tools import AWKWARD, files_in, page_width, short_run, typeset
 
 from itemgaps.report import jobs
 from itemgaps.report.charts.style import pens
-from itemgaps.report.outcome import in_words
+from itemgaps.report.labels import in_words
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 

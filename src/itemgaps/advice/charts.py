@@ -14,7 +14,7 @@ from itemgaps.advice.study import FACTOR
 from itemgaps.report.charts.parts import (
     panels,
     points_with_bars,
-    shortened,
+    wrapped,
 )
 from itemgaps.report.charts.style import BLUE, ORANGE, PENS, SOFT, canvas, finish
 from itemgaps.report.document import Chart
@@ -49,7 +49,7 @@ def bias_chart(findings: Findings) -> Chart:
             for method, own in part.groupby("method"):
                 bias, pen = own["difference"], findings.outcome.pens[method]
                 points_with_bars(axes, bias, own["upper"] - bias, [methods.index(method)], pen, 5)
-            axes.set_title(shortened(name, 22))
+            axes.set_title(wrapped(name, 22))
             axes.set(ylim=(len(methods) - 0.5, -0.5))
             axes.set_yticks(range(len(methods)), methods)
             axes.locator_params(axis="x", nbins=3)
@@ -70,7 +70,7 @@ def sensitivity_chart(sensitivity: Sensitivity) -> Chart:
             axes.fill_between(strength, part["lower"], part["upper"], color=BLUE, alpha=0.15, lw=0)
             axes.plot(strength, part["estimate"], color=BLUE, marker="o")
             axes.axhline(0, color=SOFT, linewidth=0.7)
-            axes.set_title(shortened(name, 22))
+            axes.set_title(wrapped(name, 22))
             axes.set_xticks(np.log(ticks), [f"{tick:g}" for tick in ticks])
         figure.supxlabel("Odds ratio")
         caption = "The bands are 95% intervals. Variances have none."
@@ -91,7 +91,7 @@ def ranking_chart(ranking: Ranking, name: str) -> Chart:
             colour = next(colours) if level in swapping else SOFT
             axes.plot(own.to_numpy(), color=colour, marker="o", lw=1 + (level in swapping))
             axes.plot([last, last + 0.4], [own.iloc[-1], places[level]], color=colour, lw=0.4)
-            label = shortened(str(level), 22, 1)
+            label = wrapped(str(level), 22)
             axes.text(last + 0.45, places[level], label, color=colour, va="center", size=11)
         labels = [treatment.replace(" ", "\n") for treatment in means]
         axes.set_xticks(range(last + 1), labels, size=11)
@@ -114,7 +114,7 @@ def shift_chart(subgroups: pd.DataFrame) -> Chart:
         axes = figure.subplots()
         axes.axvline(0, color=SOFT, linewidth=0.7)
         points_with_bars(axes, shift, subgroups["upper"] - shift, places, PENS["dummy_coding"], 5)
-        axes.set_yticks(places, [shortened(label, 40, 1) for label in labels])
+        axes.set_yticks(places, [wrapped(label, 40) for label in labels])
         axes.set(ylim=(len(places) - 0.5, -0.5), xlabel="Dummy coding less joint conditioning")
         caption = "The 95% bootstrap intervals hold for all subgroups at once."
         return finish(figure, "shift", "The shift of each subgroup's mean", caption)

@@ -4,18 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from itemgaps.report.table import Table
+from itemgaps.report.text import Link
 from itemgaps.report.verdict import Claim
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A drawn figure. `name` is its file name and anchor; `title` is its alt text too."""
+    """A drawn figure. `name` is its file name and anchor; `alt` says in words what it shows.
+
+    `width` is in points, and a page draws it at a pixel a point or larger.
+    """
 
     name: str
     title: str
     caption: str
     svg: str
     draw_pdf: Callable[[], bytes]
+    alt: str
+    width: int
 
 
 @dataclass(frozen=True)
@@ -53,11 +59,15 @@ class Command:
 
 @dataclass(frozen=True)
 class Entry:
-    """A term with its explanation. `link` is relative to the document's folder."""
+    """A term with its explanation. `link` is relative to the document's folder.
+
+    The links in `see` follow the text.
+    """
 
     term: str
     text: str
     link: str = ""
+    see: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -108,10 +118,6 @@ class Section:
 
     def tables(self) -> list[Table]:
         return [block for block in self.walk() if isinstance(block, Table)]
-
-    def compares(self) -> bool:
-        """Whether one of this section's own tables has published numbers to switch to."""
-        return any(isinstance(block, Table) and block.printed() for block in self.blocks)
 
 
 Block = str | Notice | Command | Entries | Scores | Claim | Table | Chart | Gallery | Section

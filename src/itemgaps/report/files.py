@@ -7,10 +7,10 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.files.formats.write import write_table
 from itemgaps.report.document import Section
+from itemgaps.report.fitting import text_of
 from itemgaps.report.latex import table_to_latex
 from itemgaps.report.page import to_html
 from itemgaps.report.table import Cell, Number, Table
-from itemgaps.report.verdict import Badge
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -31,20 +31,21 @@ def significant(values: pd.Series, digits: int) -> pd.Series:
     return values.map(lambda value: float(f"{value:z.{digits}g}"))
 
 
-def save_document(document: Section, folder: Path, for_latex: Section) -> None:
-    """Write `index.html` and its figures, and the parts of `for_latex` as PDF and LaTeX too."""
+def save_document(document: Section, folder: Path, for_latex: Section, home: str = "") -> None:
+    """Write `index.html`, its figures, and the tables of `for_latex`. `home` is the main page."""
+    remove(folder, "figures/*.svg", "figures/*.pdf")
     for chart in document.charts():
         write_file(folder / "figures" / f"{chart.name}.svg", chart.svg)
-    for chart in for_latex.charts():
         write_file(folder / "figures" / f"{chart.name}.pdf", chart.draw_pdf())
     for table in for_latex.tables():
         write_file(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
-    write_file(folder / "index.html", to_html(document, ".", for_latex))
+    write_file(folder / "index.html", to_html(document, ".", for_latex, home))
 
 
 def save_table(table: Table, title: str, folder: Path) -> None:
-    """Write a table as a page of its own and as CSV."""
-    write_file(folder / f"{table.name}.html", to_html(Section("table", title, [table])))
+    """Write a table as CSV, and as a page of its own in a folder beside the main page."""
+    page = to_html(Section("table", title, [table]), home="../index.html")
+    write_file(folder / f"{table.name}.html", page.replace('href="#', 'href="../index.html#'))
     write_table(table_to_frame(table), folder / f"{table.name}.csv")
 
 
@@ -54,10 +55,12 @@ def table_to_frame(table: Table) -> pd.DataFrame:
     lines = [[row.group, *map(str, row.labels), *map(_value, row.cells)] for row in table.rows]
     stub = [heading or "Row" for heading in table.stub]
     frame = pd.DataFrame(lines, columns=["Group", *stub, *headings])
+    if table.source:
+        frame["Source"] = table.source
     return frame if frame["Group"].ne("").any() else frame.drop(columns="Group")
 
 
 def _value(cell: Cell) -> float | str | None:
     if isinstance(cell, Number):
         return round(cell.value, cell.digits) + 0.0
-    return cell.word if isinstance(cell, Badge) else cell
+    return text_of(cell) or None

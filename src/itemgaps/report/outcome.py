@@ -9,6 +9,7 @@ from typing import Self
 import pandas as pd
 
 from itemgaps.report.charts.style import Pen, pens
+from itemgaps.report.labels import factor_label, in_plain, in_words, parameter_label
 from itemgaps.study.results import StudyResults
 from itemgaps.study.spec.load import load_study
 from itemgaps.study.spec.study import Condition, Method, Study
@@ -17,7 +18,6 @@ CONDITION = "(condition)"
 """The column that names a row's condition. No factor has such a name."""
 
 NOMINAL_COVERAGE = 0.95
-_MUTE_LEVELS = {"true", "false", "yes", "no", "on", "off", "low", "high", "small", "large"}
 
 Choice = str | Collection[str]
 
@@ -27,23 +27,6 @@ def where(frame: pd.DataFrame, **choices: Choice) -> pd.DataFrame:
     for column, choice in choices.items():
         frame = frame[frame[column].isin([choice] if isinstance(choice, str) else list(choice))]
     return frame
-
-
-def in_words(levels: Mapping[str, str]) -> str:
-    """A condition's name. A level that means nothing by itself keeps its factor's name."""
-    phrases = [_phrase(factor.rpartition(".")[2], level) for factor, level in levels.items()]
-    return ", ".join(phrases) or "All"
-
-
-def _phrase(factor: str, level: str) -> str:
-    if factor.endswith("_percent"):
-        return f"{level}% {factor.removesuffix('_percent')}"
-    if level.lower() in ("none", "null"):
-        return f"no {factor}"
-    if level.isdigit() and factor.endswith("s"):
-        return f"{level} {factor}"
-    speaks = len(level) > 1 and level[0].isalpha() and level.lower() not in _MUTE_LEVELS
-    return level if speaks else f"{factor} {level}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +45,28 @@ class Outcome:
     @cached_property
     def conditions(self) -> dict[str, Condition]:
         """The conditions by their names, which spell out every factor if two would be alike."""
-        named = {in_words(condition.levels): condition for condition in self.study.conditions}
+        named = {in_words(c.levels, self.labels): c for c in self.study.conditions}
         if len(named) == len(self.study.conditions):
             return named
         return {condition.label: condition for condition in self.study.conditions}
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return {}
+
+    def label(self, parameter: str) -> str:
+        """A parameter as a reader sees it. A coefficient has the name of its variable."""
+        if self._kinds.get(parameter) == "coefficient" and parameter.startswith("var_"):
+            return self.labels.get(parameter, parameter)
+        return parameter_label(parameter, self.labels)
+
+    def words(self, name: str) -> str:
+        """A factor or a level as a reader sees it."""
+        return (factor_label if name in self.study.factors else in_plain)(name, self.labels)
+
+    @cached_property
+    def _kinds(self) -> Mapping[str, str]:
+        return self.results.kinds
 
     @cached_property
     def methods(self) -> dict[str, Method]:

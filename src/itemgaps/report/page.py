@@ -8,6 +8,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from itemgaps.report.document import Chart, Section
+from itemgaps.report.fitting import on_paper
 from itemgaps.report.text import fixed, signed
 
 
@@ -29,34 +30,41 @@ def _kind(thing: object) -> str:
     return "str" if isinstance(thing, str) else type(thing).__name__
 
 
-def _embedded(svg: str) -> str:
-    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+def _embedded(content: str | bytes) -> str:
+    """An SVG or a PDF as an address."""
+    if isinstance(content, str):
+        return "data:image/svg+xml;base64," + b64encode(content.encode()).decode()
+    return "data:application/pdf;base64," + b64encode(content).decode()
 
 
 _HTML = environment(autoescape=True)
+_HTML.filters["on_paper"] = on_paper
 
 
-def to_html(document: Section, folder: str | None = None, for_latex: Section | None = None) -> str:
+def to_html(
+    document: Section, folder: str | None = None, for_latex: Section | None = None, home: str = ""
+) -> str:
     """The page of a document, whose title is the page's and whose sections are its contents.
 
     `folder` is where `files.save_document` put the figures and tables, as seen from the page.
-    Without it the page is self-contained. The parts of `for_latex` link to their files.
+    Without it the page is self-contained. The tables of `for_latex` link to their files. `home` is
+    the address of the main page, if this is another.
     """
 
-    def source(chart: Chart) -> str:
+    def files(chart: Chart) -> tuple[str, str]:
         if folder is None:
-            return _embedded(chart.svg)
-        return address(f"figures/{chart.name}.svg")
+            return _embedded(chart.svg), _embedded(chart.draw_pdf())
+        return address(f"figures/{chart.name}.svg"), address(f"figures/{chart.name}.pdf")
 
     def address(link: str) -> str:
         return link if link.startswith("#") else quote(str(PurePosixPath(folder or "", link)))
 
     return _HTML.get_template("page.html").render(
         document=document,
-        source=source,
+        files=files,
         embedded=_embedded,
         address=address,
-        pdfs={chart.name for chart in for_latex.charts()} if for_latex else (),
+        home=home,
         texs={table.name for table in for_latex.tables()} if for_latex else (),
         numbers={chart.name: number for number, chart in enumerate(document.charts(), 1)},
     )

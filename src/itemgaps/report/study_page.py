@@ -54,7 +54,7 @@ def save_study(
 ) -> None:
     """Write a study's page with its figures, tables and `performance.csv`."""
     remove(folder / "tables", "performance_*.tex", "errors.tex")
-    save_document(document, folder, for_latex)
+    save_document(document, folder, for_latex, home="../../index.html")
     rows = performance.drop(columns=CONDITION)
     rounded = rows.assign(value=significant(rows["value"], 5), mcse=significant(rows["mcse"], 3))
     write_table(rounded, folder / "performance.csv")

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from itemgaps.report.text import fixed
+from itemgaps.report.text import Link, fixed
 from itemgaps.report.verdict import Badge
 
 ERRORS_NOTE = "Monte Carlo errors are in parentheses."
+OURS = "These are our numbers, not the published ones."
 _ROUNDING_ERROR = 1e-12
 
 
@@ -26,13 +27,21 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Printed:
-    """What a paper printed in a cell. `target` differs from `value` where that is an erratum."""
+    """What a paper printed in a cell. `target` differs from `value` where that is an erratum.
+
+    A `misprint` is probably wrong too, but has no correction.
+    """
 
     value: float
     digits: int
     target: float
     tolerance: float
     missed: bool
+    misprint: bool = False
+
+    @property
+    def corrected(self) -> bool:
+        return self.target != self.value
 
     @property
     def fine_digits(self) -> int:
@@ -42,12 +51,16 @@ class Printed:
 
 @dataclass(frozen=True)
 class Number:
-    """A numeric cell. NaN stands for a value that could not be computed."""
+    """A numeric cell. NaN stands for a value that could not be computed.
+
+    A link to `#anchor` leads to it.
+    """
 
     value: float
     digits: int = 3
     mcse: float = math.nan
     printed: Printed | None = None
+    anchor: str = ""
 
     @property
     def error(self) -> str:
@@ -58,8 +71,8 @@ class Number:
         return f"({fixed(self.mcse, min(max(self.digits, first_digit), self.digits + 2))})"
 
 
-Label = str | Symbol
-Cell = Number | Badge | str | None
+Label = str | Symbol | Link
+Cell = Number | Badge | Link | str | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,7 @@ class Table:
     `name` is its file name and anchor. `stub` heads the rows' labels. Each of `columns` is a
     heading, or several from the top down, of which neighbours share those that they have in common.
     A `dense` table has no room for Monte Carlo errors beside its values: a page shows them beneath,
-    and LaTeX leaves them out.
+    and LaTeX leaves them out. `whose` says whose numbers it holds, where that could be in doubt.
     """
 
     name: str
@@ -97,6 +110,12 @@ class Table:
     rows: Sequence[Row]
     note: str = ""
     dense: bool = False
+    whose: str = ""
+
+    @property
+    def source(self) -> str:
+        """What every form of the table says of whose numbers it holds."""
+        return self.whose or (OURS if self.printed() else "")
 
     def paths(self) -> list[tuple[Label, ...]]:
         """Each column's headings from the top down."""

@@ -3,9 +3,21 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 NO_VALUE = "–"
 _LARGEST_FIXED = 1e7
+
+
+@dataclass(frozen=True)
+class Link:
+    """Words that lead to an anchor on the same page: `target` starts with `#`."""
+
+    text: str
+    target: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def fixed(value: float, digits: int = 3, sign: str = "") -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.parts import legend, panels, points_with_bars, segments, shortened
+from itemgaps.report.charts.parts import legend, panels, points_with_bars, segments, wrapped
 from itemgaps.report.charts.style import SOFT, WASH, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, Outcome
@@ -47,10 +47,10 @@ def dot_chart(
                 points_with_bars(axes, own["value"], reach, own["y"], pen, size, linewidth=size / 5)
             _draw_bands(axes, len(bands), ideal)
             crowded = len(all_axes) > 3
-            heading = shortened(str(parameter), (100 if crowded else 75) // len(all_axes), 3)
+            heading = wrapped(str(parameter), (100 if crowded else 75) // len(all_axes))
             axes.set_title(heading, size=8 if crowded else 10.5)
             axes.locator_params(axis="x", nbins=2 if crowded else 4)
-        all_axes[0].set_yticks(range(len(bands)), [shortened(label, 32) for label in bands])
+        all_axes[0].set_yticks(range(len(bands)), [wrapped(label, 32) for label in bands])
         figure.supxlabel(axis)
         if not by_method:
             legend(figure, used)

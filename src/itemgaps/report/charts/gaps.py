@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from itemgaps.report.charts.parts import (
-    shortened,
+    wrapped,
 )
 from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, canvas
 
@@ -51,7 +51,7 @@ def _stack(axes: Axes, table: pd.DataFrame, labels: list[str], title: str) -> No
         axes.stairs(top, edges, baseline=bottom, fill=True, color=_COLORS[kind], label=label)
         bottom = top
     ticks = range(0, len(labels), math.ceil(len(labels) / _MOST_LABELS))
-    axes.set_xticks(ticks, [shortened(labels[k], 18, 1) for k in ticks], rotation=90)
+    axes.set_xticks(ticks, [wrapped(labels[k], 18) for k in ticks], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(title=title, ylabel="share of responses", xlim=edges[[0, -1]], ylim=(0, None))
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itemgaps.errors import InputError
-from itemgaps.report.charts.parts import legend, panels, points_with_bars, shortened
+from itemgaps.report.charts.parts import legend, panels, points_with_bars, wrapped
 from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, Pen, canvas
 
 MOST_DRAWN = 300
@@ -28,7 +28,7 @@ def group_figure(means: pd.DataFrame, second: pd.DataFrame | None = None) -> Fig
         all_axes = panels(figure, len(outcomes), _MOST_PANELS_IN_A_ROW, sharey=True)
         for axes, outcome in zip(all_axes, outcomes, strict=True):
             _draw(axes, [own[own["outcome"] == outcome] for own in results], labels)
-            axes.set_title(shortened(outcome))
+            axes.set_title(wrapped(outcome))
         figure.supxlabel("Mean, with its 95% interval")
         if second is not None:
             legend(figure, _PENS)
@@ -46,5 +46,5 @@ def _draw(axes: Axes, results: list[pd.DataFrame], labels: list[str]) -> None:
         points_with_bars(
             axes, means["estimate"], means["upper"] - means["estimate"], places, pen, 5
         )
-    axes.set_yticks(np.arange(len(labels)), [shortened(label, 40, 1) for label in labels])
+    axes.set_yticks(np.arange(len(labels)), [wrapped(label, 40) for label in labels])
     axes.set_ylim(len(labels) - 0.5, -0.5)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from itemgaps.report.charts.parts import (
     legend,
     points,
-    shortened,
+    wrapped,
 )
 from itemgaps.report.charts.style import SOFT, WASH, canvas, finish
 from itemgaps.report.document import Chart
@@ -35,7 +35,7 @@ def nested_loop_chart(outcome: Outcome, rows: pd.DataFrame, name: str, remark: s
                 points(axes, edges[1:] - 0.5, values, pen, 3.5)
             axes.axhline(0, color=SOFT, linewidth=0.7, zorder=1)
             axes.set(xlim=(0, edges[-1]), xticks=[], ylabel="Bias")
-            axes.set_title(shortened(str(parameter), 80, 1), loc="left")
+            axes.set_title(wrapped(str(parameter), 80), loc="left")
             axes.locator_params(axis="y", nbins=5)
         _draw_levels(key, [condition.levels for condition in outcome.conditions.values()])
         legend(figure, used)
@@ -52,9 +52,9 @@ def _draw_levels(axes: Axes, conditions: list[Mapping[str, str]]) -> None:
         axes.broken_barh(boxes, (row - 0.45, 0.9), facecolor=WASH, edgecolor=SOFT, linewidth=0.3)
         for start, length in boxes:
             room = _LETTERS_ACROSS * length // len(conditions)
-            label = shortened(nested[start][-1], max(room, 1), 1)
+            label = wrapped(nested[start][-1], room or 1)
             axes.text(start + length / 2, row, label, ha="center", va="center", size=7)
     axes.set(xlim=(0, len(conditions)), ylim=(len(factors) - 0.5, -0.5), xticks=[])
-    axes.set_yticks(range(len(factors)), [shortened(factor, 20, 1) for factor in factors])
+    axes.set_yticks(range(len(factors)), [wrapped(factor, 20) for factor in factors])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 from itemgaps.report.charts.style import SOFT, Pen
 
 
-def shortened(text: str, width: int = 28, lines: int = 2) -> str:
-    """A label that cannot crowd out its figure. A list breaks after a comma if it can."""
+def wrapped(text: str, width: int = 28) -> str:
+    """A whole label, in lines of `width` letters. A list breaks after a comma if it can."""
     phrases = "".join(letter if letter.isprintable() else " " for letter in text).split(", ")
     if max(map(len, phrases)) < width:
         phrases = [phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase in phrases]
-    return textwrap.fill(", ".join(phrases), width, max_lines=lines, placeholder="…")
+    return textwrap.fill(", ".join(phrases), width)
 
 
 def segments(start: ArrayLike, end: ArrayLike) -> np.ndarray:
@@ -51,7 +51,7 @@ def draw_diagonal(axes: Axes) -> None:
 
 def legend(figure: Figure, methods: Mapping[str, Pen], *extra: Line2D) -> None:
     """The methods' key above the figure."""
-    labels = [shortened(label, 24, 1) for label in methods]
+    labels = [wrapped(label, 24) for label in methods]
     handles = [Line2D([], [], color=p.color, marker=p.marker, ms=5) for p in methods.values()]
     labels += [str(line.get_label()) for line in extra]
     columns = min(len(labels), int(figure.get_figwidth() * 12 / (max(map(len, labels)) + 7)))

@@ -13,7 +13,7 @@ from itemgaps.report.charts.parts import (
     panels,
     points_with_bars,
     segments,
-    shortened,
+    wrapped,
 )
 from itemgaps.report.charts.style import INK, canvas, finish
 from itemgaps.report.document import Chart
@@ -37,7 +37,7 @@ def se_chart(outcome: Outcome, parameters: Sequence[str], name: str) -> Chart:
                 sd, reach, se = own["value_sd"], Z * own["mcse_sd"], own["value_se"]
                 points_with_bars(axes, sd, reach, se, used[method], 4, linewidth=0.5, alpha=0.4)
             draw_diagonal(axes)
-            axes.set_title(shortened(parameter))
+            axes.set_title(wrapped(parameter))
         figure.supxlabel("Empirical SD of the estimates")
         figure.supylabel("Mean model SE")
         legend(figure, used)
@@ -63,7 +63,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
         all_axes = panels(figure, len(by_method), columns, sharex=True, sharey=True)
         for axes, (method, part) in zip(all_axes, by_method, strict=True):
             _draw_zip(axes, part, outcome.pens[method].color)
-            axes.set_title(f"{shortened(method, 14)}: {percent(covered[method], 1)}")
+            axes.set_title(f"{wrapped(method, 14)}: {percent(covered[method], 1)}")
         figure.supxlabel("95% confidence interval, minus the true value")
         figure.supylabel("Centile of |error| / SE")
         return finish(

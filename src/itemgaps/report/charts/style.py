@@ -113,7 +113,7 @@ def canvas(height: float, width: float = WIDTH) -> Iterator[Figure]:
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
+def finish(figure: Figure, name: str, title: str, caption: str, alt: str = "") -> Chart:
     """The figure as a block of a document. It is laid out once for both formats."""
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
@@ -121,7 +121,8 @@ def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
         # The layout's last bits differ from run to run, and the SVG's ids are hashes of them.
         axes.set_position(Bbox(axes.get_position(original=True).get_points().round(6)))
     svg = compact(_saved(figure, "svg", "Date", "Creator", "Format", "Type"))
-    return Chart(name, title, caption, svg, partial(_saved, figure, "pdf", "CreationDate"))
+    pdf = partial(_saved, figure, "pdf", "CreationDate")
+    return Chart(name, title, caption, svg, pdf, alt or title, round(72 * figure.get_figwidth()))
 
 
 def _saved(figure: Figure, form: str, *metadata_left_out: str) -> bytes:

@@ -9,7 +9,8 @@ from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.document import Block, Chart, Entry, Section
 from itemgaps.report.judge import MARGINS
-from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, in_words, where
+from itemgaps.report.labels import in_words
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import fixed, slugs, span
 from itemgaps.reproduction.comparison import reading
 from itemgaps.reproduction.kadengye import claims, tables
