@@ -111,7 +111,7 @@ def test_switch_works_by_keyboard(tab, reports, file):
     first = compared("kadengye", decide=True).iloc[0]
     tab.goto((reports / file).as_uri())
     cell = tab.locator("#table-kadengye_table3 td").first
-    tab.get_by_label("Ours", exact=True).focus()
+    tab.get_by_label("Ours", exact=True).first.focus()
     target, tolerance = float(first["target"]), float(first["tolerance"])
     for view in ([first["ours"], first["mcse"]], [target], [first["ours"] - target, tolerance]):
         shown = re.findall(r"-?\d+\.\d+", cell.inner_text().replace("−", "-"))
