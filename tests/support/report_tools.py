@@ -1,5 +1,6 @@
 """What the report's tests share."""
 
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -13,6 +14,7 @@ from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 
 WORKFLOW = Path(__file__).parents[2] / "workflow"
+[PREAMBLE] = re.findall(r"\\usepackage.*", (WORKFLOW.parent / "docs" / "studies.md").read_text())
 AWKWARD = [
     "<script>alert(1)</script>",
     r"\input{/nowhere}",
@@ -23,18 +25,21 @@ AWKWARD = [
 
 
 def typeset(tables, folder):
-    """Compile these LaTeX tables with only the packages that they name, and return the text."""
+    """Compile these LaTeX tables in a default article with the manual's preamble.
+
+    Returns the text, if nothing overruns the page.
+    """
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("pdflatex and pdftotext are not both on the PATH")
     body = "\n\\clearpage\n".join(tables)
     (folder / "tables.tex").write_text(
-        "\\documentclass{article}\\usepackage[margin=1in]{geometry}"
-        f"\\usepackage{{booktabs,siunitx,longtable}}\\begin{{document}}\n{body}\\end{{document}}",
+        f"\\documentclass{{article}}{PREAMBLE}\\begin{{document}}\n{body}\\end{{document}}",
         encoding="utf-8",
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex"]
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     assert run.returncode == 0, run.stdout[-2000:]
+    assert re.findall(r"(?:Overfull|Float too large).*", run.stdout) == []
     return subprocess.check_output(
         ["pdftotext", "-layout", "tables.pdf", "-"], cwd=folder, text=True
     )

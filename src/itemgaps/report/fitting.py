@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
+from itemgaps.report.escaping import is_coded
 from itemgaps.report.table import Cell, Label, Number, Symbol, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
@@ -30,14 +31,11 @@ _WIDTHS = {
     "m%#": 7.1,
 }
 _WIDTH_OF = {letter: width for letters, width in _WIDTHS.items() for letter in letters}
-_WIDEST_LETTER, _CODE_OF_LETTER, _FIRST_CODED = 8.8, 42.0, 0x17F
+_WIDEST_LETTER, _CODE_OF_LETTER = 8.8, 48.0
 
 
 def letter_width(letter: str) -> float:
-    """pdflatex prints the code of a letter that it lacks."""
-    greek = "Α" <= letter <= "ω"  # noqa: RUF001
-    coded = ord(letter) >= _FIRST_CODED and letter.isalpha() and not greek
-    return _WIDTH_OF.get(letter, _CODE_OF_LETTER if coded else _WIDEST_LETTER)
+    return _WIDTH_OF.get(letter) or (_CODE_OF_LETTER if is_coded(letter) else _WIDEST_LETTER)
 
 
 def width_of(text: Label | Cell) -> float:
@@ -125,7 +123,7 @@ def _columns(table: Table, beside: bool) -> list[Column]:
 
 
 def _total(widths: Sequence[float], gap: float) -> float:
-    return sum(widths) + gap * (len(widths) - 1)
+    return sum(widths) + gap * len(widths)
 
 
 def _fair(column: Column) -> float:
@@ -138,13 +136,13 @@ def fitted(table: Table) -> tuple[list[Column], list[float], float]:
     columns = _columns(table, beside=True)
     if _total(list(map(_fair, columns)), _FAIR_GAP) > ARTICLE:
         columns = _columns(table, beside=False)
-    widths, gaps = [column.least for column in columns], max(len(columns) - 1, 1)
+    widths = [column.least for column in columns]
     spare = max(ARTICLE - _total(widths, _FAIR_GAP), 0)
     wanting = sorted(range(len(columns)), key=lambda k: columns[k].full - columns[k].least)
     for served, k in enumerate(wanting):
         more = min(columns[k].full - widths[k], spare / (len(wanting) - served))
         widths[k], spare = widths[k] + more, spare - more
-    return columns, widths, min((ARTICLE - sum(widths)) / gaps, _MOST_GAP)
+    return columns, widths, min((ARTICLE - sum(widths)) / len(widths), _MOST_GAP)
 
 
 def parts(table: Table, room: float = ARTICLE, gap: float = _LEAST_GAP) -> Iterator[Table]:
