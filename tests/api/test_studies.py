@@ -8,6 +8,7 @@ import itemgaps
 from itemgaps.catalog import BUILT_IN
 from itemgaps.cli.main import app
 from itemgaps.study.run.launch import ROOT, command
+from itemgaps.study.spec.load import load_study
 
 
 def invoke(*arguments):
@@ -41,6 +42,15 @@ def test_nothing_of_the_users_is_overwritten(toy):
     assert "is a file" in invoke("run", toy.path, "--out", toy.path).stderr
 
 
+def test_a_built_in_study_is_copied_into_a_folder_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in ROOT.glob("workflow/studies/*.yaml"):
+        assert f"itemgaps run {file.stem}/study.yaml" in invoke("init", "--from", file.stem).stdout
+        assert load_study(f"{file.stem}/study.yaml").title == load_study(file).title
+    assert "Did you mean 'kadengye'" in invoke("init", "new", "--from", "kadenge").stderr
+    assert not (tmp_path / "new").exists()
+
+
 def test_list_shows_everything_built_in():
     listed = json.loads(invoke("list", "--json").stdout)
     assert {kind: [e["name"] for e in entries] for kind, entries in listed.items()} == {
@@ -62,7 +72,10 @@ def test_replay_exits_with_1_on_a_failure(toy):
 def test_a_run_ends_by_saying_what_its_report_lacks(toy):
     toy.write("coins.py", (toy.folder / "coins.py").read_text().replace('{"p": ', '{"typo": '))
     toy.add_method("hopeless", use="guessing:guess", failing=1)
-    said = invoke("run", toy.path, "--replications", 2, "--cores", 1).stdout.splitlines()
+    done = invoke("run", toy.path, "--replications", 2, "--cores", 1)
+    assert (done.exit_code, done.stderr) == (1, "Error: Every replication of hopeless failed.\n")
+    assert "hopeless" in (toy.folder / "reports" / "index.html").read_text()
+    said = done.stdout.splitlines()
     assert said[-2] == "hopeless has no results: it failed in every replication."
     assert said[-1].startswith("There is no bias or coverage") and said[-1].endswith("(p, n).")
 

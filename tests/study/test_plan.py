@@ -1,10 +1,13 @@
 import hashlib
+import importlib
 import json
 import shutil
+import sys
 from collections import Counter
 
 import pytest
 
+from itemgaps.study.importing import use_folder
 from itemgaps.study.plan.sources import closure
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.run.launch import ROOT
@@ -53,6 +56,30 @@ def test_code_renews_its_results_but_keeps_their_random_numbers(toy):
     toy.write("tuning.py", "CHANCE = 0.6\n")
     assert new_tasks(before, toy.path) == ONE_METHOD
     assert streams(plan(toy.path)) == streams(before)
+
+
+def test_comments_docstrings_and_layout_renew_nothing(toy):
+    before = plan(toy.path)
+    code = (toy.folder / "guessing.py").read_text()
+    code = code.replace("A method", "One").replace("0.0):", '0.0):\n    """See key.csv"""  # !')
+    toy.write("guessing.py", code.replace("(0.05)", "(\n0.05,\n)"))
+    toy.write("tuning.py", '"""New."""\n\n\nCHANCE = 0.5  # even\n"""Of a head."""')
+    assert new_tasks(before, toy.path) == {}
+    toy.write("guessing.py", code.replace("bad luck", "bad  luck"))
+    assert new_tasks(before, toy.path) == ONE_METHOD
+
+
+@pytest.mark.parametrize("module", ["guessing", "tuning"])
+def test_the_studys_module_is_preferred_to_one_in_the_working_folder(
+    toy, tmp_path, monkeypatch, module
+):
+    before = plan(toy.path)
+    (tmp_path / f"{module}.py").write_text("CHANCE = 1\ndef guess(data, model, rng): ...\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    use_folder(ROOT / "envs")
+    assert importlib.import_module(module).CHANCE == 1
+    assert new_tasks(before, toy.path) == {}
+    assert sys.modules["guessing"].CHANCE == 0.5
 
 
 def test_a_file_counts_by_its_content_and_not_its_place(toy, tmp_path):

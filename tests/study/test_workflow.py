@@ -146,7 +146,8 @@ def test_the_command_waits_for_another_run_and_survives_an_edit_during_it(toy):
     assert said[0].startswith("guess failed in ")
     replay = CliRunner().invoke(app, shlex.split(said[1].partition(": itemgaps ")[2]))
     assert "ZeroDivisionError: bad luck" in replay.stdout
-    assert said[2:] == ["", f"The report is {toy.folder / 'reports' / 'index.html'}"]
+    assert "--retry-failed" in said[2]
+    assert said[3:] == ["", f"The report is {toy.folder / 'reports' / 'index.html'}"]
     assert len(list(toy.folder.glob("results/study/analyse/*/*.records"))) == 1
     assert_same_as_in_process(toy)
 

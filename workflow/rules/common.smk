@@ -39,7 +39,8 @@ def start_run():
         with plain_errors():
             FOLDER_LOCK.append(claim_folder(Path()))
             for plan in PLANS.values():
-                trial.check(plan)
+                if not Path(plan.tables).exists():
+                    trial.check(plan)
 
 
 def growing(first_attempt):

@@ -20,7 +20,7 @@ def report_inputs(job, names, *settings):
 
     The stamp also makes a fresh clone redraw the committed pages.
     """
-    specs = [(study_spec(name), source_digest(STUDIES[name].path)) for name in names]
+    specs = [(study_spec(name), source_digest(*PLANS[name].own_files)) for name in names]
     return [*map(aggregated, names), stamp(job, specs, REPORT_CODE, *settings)]
 
 

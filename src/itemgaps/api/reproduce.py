@@ -29,6 +29,5 @@ def reproduce(
     folder = work_folder(out)
     config = {"seed": seed, "replications": replications}
     log = launch(command(folder, config, cores, profile, snakemake), folder, progress)
-    reports = folder / "reports"
-    verdict = tuple(verdict_lines(reports))
-    return Run(reports / "index.html", log, finished_results(plans, folder), verdict)
+    verdict = tuple(verdict_lines(folder / "reports"))
+    return Run(plans, folder, log, finished_results(plans, folder), verdict)

@@ -10,6 +10,7 @@ import typer
 import itemgaps
 from itemgaps.cli.shared import AsJson, progress_bar, show
 from itemgaps.errors import InputError
+from itemgaps.wording import some
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (YAML).")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: all cores]")]
@@ -61,15 +62,24 @@ def run(
     seed: OtherSeed = None,
     replications: Replications = None,
     profile: Profile = None,
+    estimates: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For every replication's estimates: CSV or Parquet."),
+    ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Compute again the batches that hold a failure.")
+    ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", "-n", help="Only show conditions, fits and time.")
+        bool,
+        typer.Option("--dry-run", "-n", help="Only show what would be computed, and its time."),
     ] = False,
     snakemake: ForSnakemake = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a simulation study to its report.
 
-    Only what has changed since the last run is computed.
+    Only what has changed since the last run is computed. If a method fails in every replication,
+    the command writes the report and then exits with 1.
 
         itemgaps run mystudy/study.yaml --out mystudy
     """
@@ -81,23 +91,36 @@ def run(
             seed=seed,
             replications=replications,
             profile=profile,
+            estimates=estimates,
+            retry_failed=retry_failed,
             dry_run=dry_run,
             snakemake=snakemake or (),
             progress=progress,
         )
     show(done, as_json)
+    if not dry_run and done.failed_methods:
+        raise InputError(f"Every replication of {some(done.failed_methods)} failed.")
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")]) -> None:
-    """Write a commented study with a method of your own, to start from.
+def init(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="Where to write. [default: NAME]")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Copy this built-in study.")
+    ] = None,
+) -> None:
+    """Write a study to start from: a commented one with a method of your own, or a built-in one.
 
     No file is overwritten.
 
         itemgaps init mystudy
+        itemgaps init mystudy --from item_parameters
     """
-    study = itemgaps.init(folder)
-    command = shlex.join(["itemgaps", "run", str(study), "--out", str(folder)])
-    print(f"Wrote {study} and my_method.py beside it. To run the study:\n\n    {command}")
+    study = itemgaps.init(folder, from_=name)
+    command = shlex.join(["itemgaps", "run", str(study), "--out", str(study.parent)])
+    beside = "" if name else " and my_method.py beside it"
+    print(f"Wrote {study}{beside}. To run the study:\n\n    {command}")
 
 
 def list_built_in(

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import invalidate_caches
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,20 +11,46 @@ from typing import Any
 _added: list[str] = []
 
 
+class _StudyFirst:
+    """Prefers a study's module to one of its name in the working folder or on PYTHONPATH."""
+
+    folder = ""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if path is not None or name == "itemgaps" or name in sys.stdlib_module_names:
+            return None
+        own = PathFinder.find_spec(name, [cls.folder])
+        if own is None or own.origin is None:
+            return None
+        installed = [entry for entry in sys.path if entry != cls.folder and is_installed(entry)]
+        return None if PathFinder.find_spec(name, installed) else own
+
+
+def is_installed(path: str | Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
+
+
 def use_folder(folder: Path) -> None:
     """Let imports find the modules in `folder`, and forget its own and the last folder's.
 
-    The folder comes last on the path, so none of its files can hide an installed module.
-    Forgetting lets a running Python see edits, and another study's modules of the same names.
+    None of its files can hide an installed module. Forgetting lets a running Python see edits, and
+    another study's modules of the same names.
     """
+    _StudyFirst.folder = str(folder)
+    if _StudyFirst not in sys.meta_path:
+        sys.meta_path.insert(0, _StudyFirst)
+    invalidate_caches()
+    stems = {path.stem for path in folder.iterdir()} - {"__main__"}
+    preferred = set(filter(_StudyFirst.find_spec, stems & sys.modules.keys()))
     for name, module in list(sys.modules.items()):
         top = name.partition(".")[0]
-        if top != "itemgaps" and any(_came_from(module, f"{f}/{top}") for f in (*_added, folder)):
+        ours = any(_came_from(module, f"{f}/{top}") for f in (*_added, folder))
+        if top in preferred or (ours and top != "itemgaps"):
             del sys.modules[name]
     sys.path[:] = [entry for entry in sys.path if entry not in _added]
     _added[:] = {str(folder)} - set(sys.path)
     sys.path += _added
-    invalidate_caches()
 
 
 def _came_from(module: object, stem: str) -> bool:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -141,10 +141,22 @@ def _guard(cell: object) -> object:
 
 
 def write_delimited(frame: pd.DataFrame, path: Path, like: Source) -> None:
+    write_delimited_parts([frame], path, ";" if like.delimiter == ";" else ",")
+
+
+def write_delimited_parts(parts: Iterable[pd.DataFrame], path: Path, delimiter: str = ",") -> None:
+    """Write frames with the same columns, one under the other. A TSV file has tabs."""
+    is_tsv = path.name.lower().removesuffix(".gz").endswith(".tsv")
+    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
+        for earlier, frame in enumerate(parts):
+            _write_rows(frame, file, "\t" if is_tsv else delimiter, with_header=not earlier)
+
+
+def _write_rows(
+    frame: pd.DataFrame, file: pa.NativeFile, delimiter: str, with_header: bool
+) -> None:
     from pyarrow import compute
 
-    is_tsv = path.name.lower().removesuffix(".gz").endswith(".tsv")
-    delimiter = "\t" if is_tsv else ";" if like.delimiter == ";" else ","
     columns = {}
     quoted = False
     for name, column in frame.items():
@@ -163,6 +175,6 @@ def write_delimited(frame: pd.DataFrame, path: Path, like: Source) -> None:
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
     )
-    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
+    if with_header:
         file.write(header.encode())
-        arrow_csv.write_csv(pa.table(columns), file, options)
+    arrow_csv.write_csv(pa.table(columns), file, options)

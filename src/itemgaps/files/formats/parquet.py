@@ -1,5 +1,7 @@
 """Parquet files."""
 
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -23,3 +25,14 @@ def read_parquet(path: Path, layout: Layout) -> Source:
 
 def write_parquet(frame: pd.DataFrame, path: Path, like: Source) -> None:
     frame.to_parquet(path, index=False)
+
+
+def write_parquet_parts(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """Write frames with the same columns, one under the other."""
+    from pyarrow import parquet
+
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in parts)
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)

@@ -1,7 +1,7 @@
 """A table, written in the format that its name ends in, with text kept as text."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,8 +10,8 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.files.cells import plain_numbers, text_of
-from itemgaps.files.formats.delimited import write_delimited
-from itemgaps.files.formats.parquet import write_parquet
+from itemgaps.files.formats.delimited import write_delimited, write_delimited_parts
+from itemgaps.files.formats.parquet import write_parquet, write_parquet_parts
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.spss_stata_sas import tagged_columns, write_spss, write_stata
 from itemgaps.files.formats.workbook import write_workbook
@@ -40,6 +40,15 @@ def check_suffix(path: Path) -> str:
     if suffix := suffix_of(path):
         return suffix
     raise InputError(f"The name {path} must end in one of {', '.join(WRITERS)}.")
+
+
+def writer_of_parts(path: Path) -> Callable[[Iterable[pd.DataFrame], Path], None]:
+    """What writes a table that need not fit into memory, which only some formats allow."""
+    in_parts = {write_delimited: write_delimited_parts, write_parquet: write_parquet_parts}
+    writers = {end: in_parts[write] for end, write in WRITERS.items() if write in in_parts}
+    if (suffix := suffix_of(path)) not in writers:
+        raise InputError(f"The name {path} must end in one of {', '.join(writers)}.")
+    return writers[suffix]
 
 
 def suffix_like(source: Source) -> str:

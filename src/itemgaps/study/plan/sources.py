@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import itemgaps
-from itemgaps.study.importing import source_file
+from itemgaps.study.code import python_tree
+from itemgaps.study.importing import is_installed, source_file
 
 _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".sav", ".parquet", ".rds"),
@@ -47,7 +48,7 @@ def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: F
 def _imported(source: bytes, package: str) -> tuple[str, ...]:
     """The names in a module that may be modules which it imports."""
     names, attributes = [], set()
-    for node in _running(ast.parse(source)):
+    for node in _running(python_tree(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
             attributes |= {"import itemgaps" for a in node.names if a.name.startswith("itemgaps")}
@@ -88,7 +89,7 @@ def watched_files(module: str, options: Any, folder: Path) -> list[Path]:
 def _not_installed(top: str) -> bool:
     """True for a module from PYTHONPATH, an editable install or a folder added to `sys.path`."""
     file = None if top in sys.stdlib_module_names else source_file(top)
-    return file is not None and not {"site-packages", "dist-packages"} & set(file.parts)
+    return file is not None and not is_installed(file)
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -100,7 +101,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _literals(source: Path) -> Iterator[str]:
-    nodes = ast.walk(ast.parse(source.read_bytes()))
+    nodes = ast.walk(python_tree(source.read_bytes()))
     return _texts([node.value for node in nodes if isinstance(node, ast.Constant)])
 
 

@@ -10,10 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from itemgaps.errors import InputError
 from itemgaps.formula.parse import parse_formula
+from itemgaps.study.code import code_digest, is_r
 from itemgaps.study.encoding import content_digest, digest, encode
 from itemgaps.study.importing import source_file
 from itemgaps.study.plan.sources import closure, watched_files
@@ -28,7 +30,10 @@ _LIBRARIES = ("numpy", "scipy", "numba")
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A stage with its settings. Its jobs differ only in their replications."""
+    """A stage with its settings. Its jobs differ only in their replications.
+
+    `fingerprint` has the digests by which a job notices an edit during the run.
+    """
 
     study: Study
     stage: str
@@ -38,7 +43,7 @@ class Task:
     replications: int
     batch_size: int
     modules: tuple[str, ...]
-    fingerprint: str
+    fingerprint: Mapping[str, Any]
 
     def batches(self, first: int = 1, last: int | None = None) -> list[tuple[int, int]]:
         """The first and last replication of each batch that overlaps `first` to `last`."""
@@ -72,7 +77,7 @@ class Task:
     def spec(self, first: int, last: int) -> str:
         """What `itemgaps.study.run.job` reads."""
         job = encode(self.job(first, last))
-        about = {"modules": self.modules, "fingerprint": self.fingerprint}
+        about = {"modules": self.modules, **self.fingerprint}
         folder = str(self.study.path.parent)
         compiles = self.stage in ("calibrate", "analyse")
         return json.dumps({"job": job, **about, "folder": folder, "compiles": compiles})
@@ -88,7 +93,10 @@ class Plan:
         self._versions = [version(library) for library in _LIBRARIES]
         self._closure = cache(partial(closure, folder=study.path.parent))
         self._code = cache(self._read_code)
-        self._content = cache(content_digest)
+        self._source, self._file_code = cache(source_file), cache(code_digest)
+        self._digests = cache(_digests)
+        self._files_read: set[Path] = set()
+        self._content = cache(self._read_content)
         self._watched = cache(self._read_watched)
         self.aggregate = self._aggregate()
         if self.job_count > MOST_JOBS:
@@ -115,16 +123,28 @@ class Plan:
             )
         return self.tasks[key]
 
-    def _read_code(self, *homes: str) -> tuple[tuple[str, ...], str]:
-        """The modules that a job can run with functions from `homes`, and a digest of them."""
-        entries = {"itemgaps.study.run.job", *homes}
-        modules = sorted({m for entry in entries for m in self._closure(entry)})
-        return tuple(modules), content_digest(*filter(None, map(source_file, modules)))
+    @cached_property
+    def own_files(self) -> list[Path]:
+        """The study file, and the user's code and data files that its results depend on."""
+        return sorted({self.study.path, *self._files_read})
 
-    def _read_watched(self, step: Step) -> list[str]:
+    def _read_code(self, stage: str, *steps: Step) -> tuple[tuple[str, ...], dict[str, Any]]:
+        """The modules that a job can run with these steps, and its R files with digests of both."""
+        entries = {"itemgaps.study.run.job", stage_module(stage), *(step.module for step in steps)}
+        modules = sorted({m for entry in entries for m in self._closure(entry)})
+        scripts = [file for step in steps if step.own for file in self._watched(step) if is_r(file)]
+        digests = self._digests(*filter(None, map(self._source, modules)), *scripts)
+        return tuple(modules), {"scripts": list(map(str, scripts)), **digests}
+
+    def _read_watched(self, step: Step) -> dict[Path, str]:
         """Digests of what else a user's function seems to read."""
         files = watched_files(step.module, step.settings, self.study.path.parent)
-        return [self._content(file) for file in files]
+        self._files_read.update(files)
+        return {file: self._file_code(file) for file in files}
+
+    def _read_content(self, path: Path) -> str:
+        self._files_read.add(path)
+        return content_digest(path)
 
     def _task(
         self,
@@ -135,16 +155,16 @@ class Plan:
         method: Method | None = None,
     ) -> Task:
         needed = {name: task for name, task in inputs.items() if task is not None}
-        modules, code = self._code(stage_module(stage), *(step.module for step in steps))
-        own = digest(encode(arguments, self._content), code)
+        modules, code = self._code(stage, *steps)
+        own = {**code, "settings": digest(encode(arguments, self._content))}
         sizes = method or self.study
         batch_size = (
             sizes.replications if stage in UNBATCHED else self._batch_size or sizes.batch_size
         )
         # The tables depend on the number of replications, and a batch does not.
         upstream = [(t.key, t.replications if stage == "aggregate" else 0) for t in needed.values()]
-        watched = [self._watched(step) for step in steps if step.own]
-        key = digest(stage, own, watched, self._versions, upstream)
+        watched = [list(self._watched(step).values()) for step in steps if step.own]
+        key = digest(stage, own["settings"], own["code"], watched, self._versions, upstream)
         task = Task(
             self.study, stage, key, arguments, needed, sizes.replications, batch_size, modules, own
         )
@@ -228,6 +248,10 @@ class Plan:
 
 def _call(step: Step) -> Call:
     return Call(step.reference, step.settings, own=step.own)
+
+
+def _digests(*files: Path) -> dict[str, str]:
+    return {"bytes": content_digest(*files), "code": code_digest(*files)}
 
 
 def _on_scores(steps: Sequence[Step]) -> Sequence[Step]:

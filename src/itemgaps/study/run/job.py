@@ -6,59 +6,37 @@ A job is one stage for a batch of replications. It imports only what that stage 
 import gc
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
+from itemgaps.study.code import code_digest
 from itemgaps.study.encoding import content_digest, decode, digest, encode
 from itemgaps.study.importing import source_file, use_folder
-from itemgaps.study.stages.batch import execute
+from itemgaps.study.stages.batch import Job, execute
+from itemgaps.study.stages.disk import Disk
 
 
-def fingerprint(arguments: Mapping[str, Any], modules: Iterable[str]) -> str:
-    """A digest of a job's settings, of the files that they name and of its code."""
-    sources = filter(None, map(source_file, modules))
-    return digest(encode(arguments, content_digest), content_digest(*sources))
-
-
-@dataclass(frozen=True)
-class _Disk:
-    """Stage files on disk. None is kept unless its sources are still those that its path names."""
-
-    verify: Callable[[], None]
-
-    def reading(self, path: str) -> BinaryIO:
-        return Path(path).absolute().open("rb")
-
-    @contextmanager
-    def writing(self, path: str) -> Iterator[BinaryIO]:
-        with replacing(Path(path).absolute()) as temporary, temporary.open("wb") as stream:
-            yield stream
-            self.verify()
-
-    def log(self, text: str) -> None:
-        print(text)
+def _verify(spec: Mapping[str, Any], job: Job) -> None:
+    """Stop unless the settings' files and the code are still those that the job's path names."""
+    files = [*filter(None, map(source_file, spec["modules"])), *map(Path, spec["scripts"])]
+    # Bytes are compared first, since parsing every module would slow each job's start.
+    same_code = content_digest(*files) == spec["bytes"] or code_digest(*files) == spec["code"]
+    if not same_code or digest(encode(job.arguments, content_digest)) != spec["settings"]:
+        raise InputError("Code or a data file of the study changed during the run. Run again.")
 
 
 def main(spec: dict[str, Any]) -> None:
     use_folder(Path(spec["folder"]))
     job = decode(spec["job"])
-
-    def verify() -> None:
-        if fingerprint(job.arguments, spec["modules"]) != spec["fingerprint"]:
-            raise InputError("Code or a data file of the study changed during the run. Run again.")
-
-    verify()
+    _verify(spec, job)
     if spec["compiles"]:
         from itemgaps.study.run.locks import compile_in_turns
 
         own_code = any(name.partition(".")[0] != "itemgaps" for name in spec["modules"])
         compile_in_turns(Path("results", ".compiling").absolute(), own_code)
-    execute(job, _Disk(verify))
+    execute(job, Disk(Path.cwd(), lambda: _verify(spec, job)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -76,11 +76,18 @@ def work_folder(out: str | Path) -> Path:
     return folder
 
 
-def launch(arguments: list[str], out: Path, progress: Progress | None) -> Path:
-    """Run the command to its end, after any other run in `out`. Returns the log's path."""
+def launch(
+    arguments: list[str],
+    out: Path,
+    progress: Progress | None,
+    prepare: Callable[[], None] | None = None,
+) -> Path:
+    """After any other run in `out`, `prepare` and run the command. Returns the log's path."""
     log = out / "logs" / "snakemake.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with _turn(out), log.open("w") as writer, log.open(errors="replace") as reader:
+        if prepare:
+            prepare()
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": writer, "stderr": writer}
         process = subprocess.Popen(arguments, env=_environment(out), **streams)
         try:

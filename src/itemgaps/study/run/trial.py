@@ -1,13 +1,15 @@
 """A few replications before any job starts: to refuse what cannot work, and to time the rest."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from itemgaps.data.dataset import ABILITY
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError, unknown
 from itemgaps.formula.parse import parse_formula
+from itemgaps.study.plan.pending import Work
 from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
 from itemgaps.study.records import Record
 from itemgaps.study.run.inprocess import Memory
@@ -69,20 +71,20 @@ def _check_item_sets(sets: Mapping[str, list[str]], complete: Record) -> None:
             select_columns(items, to_dataset(complete).item_names.tolist())
 
 
-def estimate(plan: Plan) -> Cost:
-    """The fits and CPU time of the whole study, from a few replications of each task."""
-    tasks = plan.tasks.values()
-    seconds = sum(
-        len(t.batches()) * _START_SECONDS.get(t.stage, _LIGHT_START_SECONDS) for t in tasks
-    )
-    timed = [task for task in tasks if task.stage not in UNBATCHED]
+def estimate(plan: Plan, jobs: Sequence[Work]) -> Cost:
+    """The fits and CPU time of these jobs, from a few replications of each task."""
+    seconds = sum(_START_SECONDS.get(job.task.stage, _LIGHT_START_SECONDS) for job in jobs)
+    timed: Counter[Task] = Counter()
+    for job in jobs:
+        if job.task.stage not in UNBATCHED:
+            timed[job.task] += job.replications
     memory = Memory()
     for task in _one_of_each_kind(timed):
         memory.run(task, 1, 1)  # loads or compiles the kernels
     fits, errors = 0.0, {}
-    for task in timed:
+    for task, replications in timed.items():
         spent, records = _time(task, memory)
-        scale = task.replications / len(records)
+        scale = replications / len(records)
         seconds += spent * scale
         if task.stage == "analyse":
             fits += scale * sum(len(record.arrays["replication"]) for record in records)

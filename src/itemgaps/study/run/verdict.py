@@ -22,6 +22,8 @@ def trouble(results: StudyResults, study: str | Path, seed: int | None) -> Itera
                 f"replications, first with: {first['error']}"
             )
             yield f"  For the traceback: {_replay_command(study, first, seed)}"
+    if results.failures.failed.any():
+        yield f"Failures are stored. To try them again, add {option('retry_failed', True)}."
 
 
 @speaking("command line")
@@ -31,6 +33,12 @@ def _replay_command(study: str | Path, failure: pd.Series, seed: int | None) -> 
     options += [option("at", f"{factor}={level}") for factor, level in levels.items()]
     options += [] if seed is None else [option("seed", seed)]
     return " ".join(["itemgaps replay", shlex.quote(str(study)), *options])
+
+
+def always_failing(results: StudyResults) -> list[str]:
+    """The methods that failed in every replication of the study."""
+    totals = results.failures.groupby("method", sort=False)[["failed", "replications"]].sum()
+    return totals.index[totals.failed == totals.replications].tolist()
 
 
 def lacking(results: StudyResults) -> Iterator[str]:
