@@ -82,6 +82,13 @@ def test_the_studys_module_is_preferred_to_one_in_the_working_folder(
     assert sys.modules["guessing"].CHANCE == 0.5
 
 
+def test_a_methods_own_analysis_renews_that_method_alone(toy):
+    toy.write("own.py", "def f(data, model): return 1\n")
+    before = plan(toy.add_method("own", analysis={"use": "own:f"}))
+    toy.write("own.py", "def f(data, model): return 2\n")
+    assert new_tasks(before, toy.path) == ONE_METHOD
+
+
 def test_a_file_counts_by_its_content_and_not_its_place(toy, tmp_path):
     toy.write("keyed.py", "from pathlib import Path\ndef f(data, model, rng, *, key: Path): ...\n")
     toy.write("key.txt", "ABC")

@@ -115,3 +115,21 @@ def test_a_bad_name_for_the_estimates_is_refused_before_the_run(toy, name, messa
     with pytest.raises(itemgaps.InputError, match=message):
         itemgaps.run(toy.path, estimates=toy.folder / name)
     assert not (toy.folder / "results").exists()
+
+
+@pytest.mark.parametrize("signature", ["data, model, rng", "data, model, *, rng"])
+def test_an_analysis_has_random_numbers_of_its_own(toy, signature):
+    def drawn(replication):
+        draws = itemgaps.replay(toy.path, "guess", replication).draws
+        return draws.pivot(index="draw", columns="parameter", values="estimate")
+
+    plain = drawn(1).p
+    toy.write(
+        "noisy.py",
+        f"from itemgaps import Estimates\ndef f({signature}):\n"
+        "    return Estimates(['p', 'u'], [data.score.mean(), rng.random()], [1, 1])",
+    )
+    toy.change(analysis={"use": "noisy:f"})
+    assert drawn(1).p.equals(plain)
+    assert drawn(1).u.equals(drawn(1).u)
+    assert len({*drawn(1).u, *drawn(2).u}) == 6

@@ -203,12 +203,13 @@ class Plan:
 
     def analyse(self, condition: Condition, method: Method) -> Task:
         steps = condition.amputation if method.amputed else ()
-        *_, call = self._calls([condition.population, *steps, method.step])
+        before = [condition.population, *steps, method.step]
+        *_, call = self._calls(before)
         analysis = method.analysis
         calibration = method.calibration if condition.recalibrate else None
         arguments = {
             "method": call,
-            "analysis": analysis and _call(analysis),
+            "analysis": analysis and self._analysis(before, analysis),
             "calibration": calibration and _call(calibration),
             "formula": condition.formula and parse_formula(condition.formula),
         }
@@ -216,6 +217,11 @@ class Plan:
         inputs = {**self._data(condition, steps), "calibrate": items}
         called = [step for step in (method.step, analysis, calibration) if step]
         return self._task("analyse", arguments, inputs, called, method)
+
+    def _analysis(self, before: Sequence[Step], step: Step) -> Call:
+        """It has a stream of its own if it asks for one."""
+        *_, call = self._calls([*before, step])
+        return call if step.takes_rng else _call(step)
 
     def pool(self, condition: Condition, method: Method) -> Task:
         return self._task("pool", {}, {"analyse": self.analyse(condition, method)}, method=method)

@@ -103,7 +103,7 @@ def option_parameters(
     except TypeError:
         expected = ", ".join(ARGUMENTS[kind])
         raise InputError(f"Every {kind} takes ({expected}), and then its options.") from None
-    rest = [p for p in signature.parameters.values() if p.name not in fixed]
+    rest = [p for p in signature.parameters.values() if p.name not in (*fixed, "rng")]
     named = {p.name: p for p in rest if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
     return named, any(p.kind is p.VAR_KEYWORD for p in rest)
 

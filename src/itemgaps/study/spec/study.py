@@ -30,6 +30,10 @@ class Step:
         return {**defaults, **self.settings}
 
     @property
+    def takes_rng(self) -> bool:
+        return "rng" in inspect.signature(self.function).parameters
+
+    @property
     def module(self) -> str:
         return self.reference.partition(":")[0]
 

@@ -46,21 +46,23 @@ def analyse(
     Scores that the method changed get a `calibration` of their own, if the analysis asks for items.
     """
 
-    def estimate(draw: Dataset | Estimates, given: Dataset, model: Model) -> Estimates:
+    def estimate(draw: Dataset | Estimates, given: Dataset, model: Model, **rng: Any) -> Estimates:
         if isinstance(draw, Estimates):
             return _checked(draw, given, given, model)
         if analysis is None:
             raise ValueError("The study has no analysis, so this method must give Estimates.")
         if calibration is not None and _outdates_items(draw, given):
             model = Model(formula, partial(calibration.function, draw))
-        return _checked(analysis.function(draw, model), draw, given, model)
+        return _checked(analysis.function(draw, model, **rng), draw, given, model)
 
     def fit(replication: int, record: Record, calibrated: Record | None) -> list[Estimates]:
         model = Model(formula, None if calibrated is None else to_items(calibrated))
         data = to_dataset(record)
         given = to_dataset(copied(record)) if method.own else data
         run = partial(_watchfully, method.function, given) if method.own else method.function
-        found = [estimate(draw, given, model) for draw in run(data, model, method.rng(replication))]
+        draws = run(data, model, method.rng(replication))
+        rng = {"rng": analysis.rng(replication)} if analysis and analysis.stream else {}
+        found = [estimate(draw, given, model, **rng) for draw in draws]
         if not found:
             raise ValueError("The method yielded no data set.")
         return scored(found, true_persons(record))
