@@ -83,7 +83,9 @@ class Groups:
     def sds(self, values: np.ndarray) -> Statistics:
         """The SDs whose divisor is the sum of the weights, as the assessments report them."""
         x = self.centred(values)
-        return self.of_means([x, x * x], lambda m: np.sqrt(m[1] - m[0] ** 2))
+        sds = self.of_means([x, x * x], lambda m: np.sqrt(m[1] - m[0] ** 2))
+        a_unit = np.maximum(self.n / (sds.df + 1).clip(1), 1)
+        return sds._replace(df=self.support.of_squares(a_unit).df)
 
     def correlations(self, one: np.ndarray, other: np.ndarray) -> Statistics:
         def correlation(m: np.ndarray) -> np.ndarray:

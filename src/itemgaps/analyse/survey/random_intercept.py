@@ -40,9 +40,10 @@ def random_intercept(
     coefficients = Statistic(fit.coefficients, fit.influence_on_coefficients)
     variances = Statistic(fit.variances, fit.influence_on_variances)
     scale, df = Basis(1 - shrunk, design).support(shared=0)
+    n = fit.sizes.mean()
     return Mixed(
         over_design(coefficients, design, Basis(whitened, design).support(shared=0)),
-        over_design(variances, design, Support(scale.repeat(3), df.repeat(3))),
+        over_design(variances, design, Support(scale.repeat(3), df.repeat(3)).of_squares(np.array([1, n, 1]))),
     )
 
 

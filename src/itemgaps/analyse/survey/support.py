@@ -35,6 +35,17 @@ class Support(NamedTuple):
             *(np.concatenate([part[k] for part in parts] or [np.empty(0)]) for k in range(2))
         )
 
+    def of_squares(self, persons: np.ndarray | float = 1.0) -> Support:
+        """The support of a variance, where each unit has this many `persons`.
+
+        A unit's sum of squares has heavy tails, so that its variance is known less well than that
+        of a sum. Under the working model, its excess kurtosis k leaves 2 / (2 + k) of the degrees
+        of freedom (Satterthwaite 1946).
+        """
+        within = (1 - SHARED) / persons
+        second, fourth = ((SHARED + within) ** p + (persons - 1) * within**p for p in (2, 4))
+        return self._replace(df=1 + (self.df - 1) / (1 + 6 * fourth / second**2))
+
 
 NO_SUPPORT = Support(np.array([np.nan]), np.array([np.nan]))
 
