@@ -43,7 +43,11 @@ def random_intercept(
     n = fit.sizes.mean()
     return Mixed(
         over_design(coefficients, design, Basis(whitened, design).support(shared=0)),
-        over_design(variances, design, Support(scale.repeat(3), df.repeat(3)).of_squares(np.array([1, n, 1]))),
+        over_design(
+            variances,
+            design,
+            Support(scale.repeat(3), df.repeat(3)).of_squares(np.array([1, n, 1])),
+        ),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,8 +64,7 @@ def population_draws(
             yield Draw(start[0].draw(rng)[None], {})
             continue
         if chain is None:
-            modelled = replace(conditions, background=gaps.modelled) if gaps else conditions
-            chain = _Chain(start, modelled, weights, rng)
+            chain = _Chain(start, conditions, gaps, weights, rng)
         abilities = chain.next(start)
         yield Draw(abilities, gaps.draw(rng, (abilities, chain.population)) if gaps else {})
 
@@ -77,11 +76,13 @@ class _Chain:
         self,
         start: Sequence[Regression],
         conditions: Conditions,
+        gaps: Gaps | None,
         weights: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
+        scores = np.sum([scale.means for scale in start], axis=0)
         self.population = Population(
-            conditions.background,
+            gaps.modelled if gaps else conditions.background,
             weights,
             len(start),
             rng,
@@ -89,6 +90,7 @@ class _Chain:
             named=conditions.named,
             group=conditions.group,
             not_asked=conditions.not_asked,
+            expected=gaps.expected(scores) if gaps else None,
             only=conditions.only,
         )
         self.start, self.likelihoods = list(start), [scale.likelihood for scale in start]

@@ -17,13 +17,16 @@ from itemgaps.data.dataset import Table, filled, is_missing, plain
 from itemgaps.models.conditioning.redundant import deduced, find_redundant
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.population.model import Population
+from itemgaps.models.population.regressions import predicted
 from itemgaps.models.population.relations import Relations
+from itemgaps.models.population.terms import standardised
 from itemgaps.models.population.variable import Variable
 
 _MOST_COLUMNS, _ROWS_A_COLUMN = 48, 8
 _MOST_COEFFICIENTS = 600
 _LEFT_OVER = 0.03  # of the first pass's error, which each pass shrinks by the missing rate
 _PASSES = (2, 6)
+_MOST_PREDICTED, _STRONG = 5, 0.2  # a correlation with the scores
 
 
 class Gaps:
@@ -57,13 +60,27 @@ class Gaps:
         column = self.modelled[variable.name] = filled(variable.column, rows, values)
         return Variable(variable.name, column, self.not_asked.get(variable.name))
 
+    def expected(self, scores: np.ndarray) -> dict[str, np.ndarray]:
+        """For the incomplete numbers that go most with the `scores`, such as a pretest: what the
+        other variables predict of them, in SDs. With their gaps at the mean instead, the others
+        would have larger effects for those who lack a value."""
+        numbers = [e for e in self.equations if not e.variable.is_factor]
+        scores = standardised(scores)
+        strength = {e: abs(e.variable.coded()[0] @ scores) / e.variable.seen.sum() for e in numbers}
+        strongest = sorted(numbers, key=lambda e: -strength[e])[:_MOST_PREDICTED]
+        if not (strong := [e for e in strongest if strength[e] > _STRONG]):
+            return {}
+        state = _State(self, np.zeros((0, 0)), None, waiting=set())
+        return {equation.variable.name: state.expected(equation) for equation in strong}
+
     def draw(
         self, rng: np.random.Generator, ability: tuple[np.ndarray, Population] | None = None
     ) -> Table:
         """The incomplete variables, completed, given the abilities and their model if any."""
         for equation in self.equations:
             equation.variable.forget()
-        state = _State(self, *ability) if ability else _State(self, np.zeros((0, 0)), None)
+        waiting = {equation.variable.name for equation in self.equations}
+        state = _State(self, *(ability or (np.zeros((0, 0)), None)), waiting)
         for equation in self.equations:
             state.redraw(equation, rng, first=True)
         for done in range(1, _PASSES[1] if len(self.equations) > 1 else 1):
@@ -143,13 +160,13 @@ class _State:
     gaps: Gaps
     abilities: np.ndarray
     population: Population | None
+    waiting: set[str]
 
     def __post_init__(self) -> None:
         gaps, n = self.gaps, len(next(iter(self.gaps.given.values())))
         sds = self.abilities.std(axis=1, keepdims=True) if self.population else np.ones((0, 1))
         self.abilities = self.abilities.reshape(len(sds), n) / sds
         self.abilities -= self.abilities.mean(axis=1, keepdims=True)
-        self.waiting = {equation.variable.name for equation in gaps.equations}
         self.summaries = np.zeros((len(sds) + gaps.relations.n_components, n))
         self.loadings = {}
         for name, variable in gaps.variables.items():
@@ -172,6 +189,14 @@ class _State:
         if loadings is not None:
             self.summaries += loadings @ variable.coded()
         self.waiting.discard(variable.name)
+
+    def expected(self, equation: _Equation) -> np.ndarray:
+        variable = equation.variable
+        own = self.loadings[variable.name] @ variable.coded()
+        self.summaries -= own
+        predictors = self._predictors(equation)
+        self.summaries += own
+        return predicted(predictors, variable.coded()[0], variable.seen)
 
     def _predictors(self, equation: _Equation) -> np.ndarray:
         """The most needed first, as far as there is room."""

@@ -39,7 +39,8 @@ class Population:
 
     The `named` variables are not shrunk, and each level of `group` has its own covariance. With
     `only`, the model is linear in the variables, with one covariance but for that. `variances` are
-    the scales' rough variances, which set the priors.
+    the scales' rough variances, which set the priors. Those who lack a number that has `expected`
+    values have a spread of their own.
     """
 
     def __init__(
@@ -53,10 +54,13 @@ class Population:
         named: Collection[str] = (),
         group: str | None = None,
         not_asked: Mapping[str, np.ndarray] | None = None,
+        expected: Mapping[str, np.ndarray] | None = None,
         only: bool = False,
     ) -> None:
         named = {*named, *([group] if group else [])}
-        terms = terms_of({**background, **capped(background)}, named, not_asked or {})
+        terms = terms_of(
+            {**background, **capped(background)}, named, not_asked or {}, expected or {}
+        )
         self.rng, self.updates, self._only = rng, 0, only
         self.strata = strata_of([] if only and not group else terms, group, len(weights))
         self.members = _members(self.strata)
@@ -67,7 +71,8 @@ class Population:
         self._places = {
             t.variables[0]: k for k, t in enumerate(self.main.terms) if not t.marks_gaps
         }
-        self._groups = [t for t in terms if t.variables == (group,) and not t.marks_gaps]
+        self._spreading = [t for t in terms if t.variables == (group,) and not t.marks_gaps]
+        self._spreading += [t for t in terms if t.marks_gaps and t.variables[0] in (expected or ())]
         # Where a value is missing, the named model itself implies other slopes and more spread.
         self._candidates = [t for t in terms if t.marks_gaps] if only else self._in_order(terms)
         self.scales = [
@@ -159,7 +164,7 @@ class Population:
         added = choose_interactions(leading, self.main.terms, residuals)
         added += [] if self._only else scale.add_contexts(leading)
         scale.effects.insert(0, Effects(self._batch(added), scale.variance))
-        for term in dict.fromkeys([*self._groups, *choose_spreads(self._candidates, squares)]):
+        for term in dict.fromkeys([*self._spreading, *choose_spreads(self._candidates, squares)]):
             kish = kish_factors(term, self.weights)
             scale.spreads.append(Spread(term, kish, np.ones(term.n_levels)))
 

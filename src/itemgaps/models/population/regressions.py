@@ -41,6 +41,15 @@ class Linear:
         return drawn + residuals[order[first + rng.integers(width, size=len(missing))]]
 
 
+def predicted(predictors: np.ndarray, values: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Least squares on the rows `seen`, shrunk as far as it fits noise (Copas 1983)."""
+    own, known, k = predictors[:, seen], values[seen], len(predictors)
+    fitted = np.linalg.solve(own @ own.T + _LINEAR_RIDGE * np.eye(k), own @ known) @ predictors
+    by_chance = np.var(known - fitted[seen]) * (k - 1) / max(len(known) - k, 1)
+    kept = max(1 - by_chance / max(fitted[seen].var(), 1e-12), 0.0)
+    return known.mean() + kept * (fitted - known.mean())
+
+
 class Multinomial:
     """A multinomial logit with level 0 as its baseline. It starts from its last mode."""
 

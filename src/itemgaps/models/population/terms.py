@@ -94,13 +94,17 @@ def standardised(values: np.ndarray) -> np.ndarray:
 
 
 def terms_of(
-    background: Table, named: Collection[str], not_asked: Mapping[str, np.ndarray]
+    background: Table,
+    named: Collection[str],
+    not_asked: Mapping[str, np.ndarray],
+    expected: Mapping[str, np.ndarray],
 ) -> list[Term]:
-    """Each variable's term, and for an incomplete one a factor that marks its gaps."""
+    """Each variable's term, and for an incomplete one a factor that marks its gaps. A number's
+    gaps stand at its mean, or at what is `expected` there, in SDs."""
     terms = [
         term
         for name, column in background.items()
-        for term in _terms(name, column, not_asked.get(name))
+        for term in _terms(name, column, not_asked.get(name), expected.get(name, 0.0))
         if term.n_levels > 1 or (term.values is not None and term.values.any())
     ]
     return [
@@ -111,7 +115,9 @@ def terms_of(
     ]
 
 
-def _terms(name: str, column: Column, not_asked: np.ndarray | None) -> Iterator[Term]:
+def _terms(
+    name: str, column: Column, not_asked: np.ndarray | None, expected: np.ndarray | float
+) -> Iterator[Term]:
     """A gap is a level of its own, and so is a value that was not asked."""
     gaps = is_missing(column).astype(np.int32)
     if not_asked is not None:
@@ -121,7 +127,7 @@ def _terms(name: str, column: Column, not_asked: np.ndarray | None) -> Iterator[
         many = codes.max() - gaps.max() >= MOST_CATEGORIES
         yield Term((name,), Kind.CLUSTER if many else Kind.MAIN, codes)
     else:
-        yield Term((name,), Kind.MAIN, values=standardised(column))
+        yield Term((name,), Kind.MAIN, values=standardised(column) + (gaps == 1) * expected)
     if gaps.any():
         yield Term((name,), Kind.SECONDARY, compact(gaps), marks_gaps=True)
 
