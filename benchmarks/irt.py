@@ -101,7 +101,7 @@ def _calibration(model: str, persons: int) -> Timing:
 
 def _pv(variables: int) -> Timing:
     frame, items = _sample("3pl", 8000, variables)
-    work = partial(itemgaps.pv, frame, "x*", items="Q*", parameters=items)
+    work = partial(itemgaps.pv, frame, "x*", items="Q*", parameters=items, only=True)
     ours = work().tidy()["estimate"][:-1]
     peer, coefficients = _in_r("pv", frame, "3pl", items)
     note = "both from the scores and fixed items"

@@ -129,6 +129,15 @@ def test_the_metric_sets_the_weighted_mean_and_sd_and_moves_the_regression(frame
     assert_allclose(scaled.tidy()["estimate"], moved)
 
 
+def test_the_metric_takes_the_weights_that_summarise_will_take(frame):
+    high = frame.filter(regex="^Q").eq(1).sum(axis=1)
+    assessment = frame.drop(columns="weight").assign(TOTWGT=1 + high)
+    scaled = itemgaps.pv(assessment, items="Q*", metric="500,100")
+    assert itemgaps.summarise(scaled).means["estimate"][0] == pytest.approx(500)
+    assert values(scaled).mean() < 490
+    assert "weighted by TOTWGT" in str(scaled)
+
+
 @pytest.mark.parametrize("metric", ["500", "500,0", "a,b", "500,100,1", (float("nan"), 1)])
 def test_a_metric_is_a_mean_and_an_sd(frame, metric):
     with pytest.raises(InputError, match="a mean and a positive SD"):

@@ -69,7 +69,7 @@ def test_a_school_that_is_part_of_the_id_informs_the_imputations(schools):
 
 def test_plausible_values_keep_a_group_difference(schools):
     def difference(*background):
-        values = itemgaps.pv(schools[1], *background, model="rasch")
+        values = itemgaps.pv(schools[1], *background, model="rasch", draws=50)  # for less chance
         return itemgaps.summarise(values, by="female").differences["estimate"][0]
 
     assert difference() == pytest.approx(difference("female"), abs=0.01)

@@ -118,6 +118,9 @@ def result_of(
     notes += [
         f"The reported {name} is {a:.3f} + {b:.3f} times the items' scale." for name, a, b in lines
     ]
+    if metric:
+        weight, _ = measurement.sample.reporting_weights
+        notes.append(f"Its mean and SD are {f'weighted by {weight}' if weight else 'unweighted'}.")
     return PlausibleValues(
         frame=_frame(drawn, columns, prefix),
         method=method,

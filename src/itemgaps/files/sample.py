@@ -28,6 +28,7 @@ from itemgaps.files.given import (
     with_given_scales,
 )
 from itemgaps.files.guess.background import default_background
+from itemgaps.files.guess.sampling import guess_sampling
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.item_models import asks_for_partial_credit
 from itemgaps.files.item_record import Treatment
@@ -90,6 +91,17 @@ class Sample:
         arrays = {name: getattr(scores, name) for name in ("person", "item", "score", "responses")}
         kept = replace(self.everyone, **arrays).select_persons(self.kept)
         return sampled(kept, Sampling(self.measuring.weights))
+
+    @cached_property
+    def reporting_weights(self) -> tuple[str | None, np.ndarray]:
+        """The name and values of the weights given, or else of those that `summarise` takes."""
+        source = self.loaded.roles.source
+        name = guess_sampling(source, Sampling(self.measuring.weights), self.variables).sure.weights
+        if name and not self.measuring.weights:
+            level, column = self.loaded.tables.covariate(name, label=False, strict=False)
+            if level == "person" and isinstance(values := column.values, np.ndarray):
+                return name, np.nan_to_num(values[self.kept])
+        return self.measuring.weights, self.data.weights
 
     @cached_property
     def gap_counts(self) -> GapCounts:

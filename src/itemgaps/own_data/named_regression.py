@@ -63,6 +63,10 @@ class NamedRegression:
 
     def notes(self) -> Iterator[str]:
         dummy_coded = self.drawn.measurements[0].regression
+        yield (
+            "The regression takes the persons as independent. For the errors of a sample of "
+            "schools, give the plausible values to `itemgaps summarise`."
+        )
         yield from outlier_notes(dummy_coded.background.capped)
         if shrunk := dummy_coded.shrunk_names:
             yield (

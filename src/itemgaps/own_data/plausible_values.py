@@ -57,7 +57,7 @@ class Drawn:
         All draws share them, so that their means differ as much as they did.
         """
         values = np.array([draw.abilities for draw in self.draws])
-        weights = self.measurements[0].data.weights
+        _, weights = self.measurements[0].sample.reporting_weights
         means = np.average(values, axis=2, weights=weights, keepdims=True)
         sds = np.sqrt(np.average((values - means) ** 2, axis=2, weights=weights))
         slopes = sd / sds.mean(axis=0)
