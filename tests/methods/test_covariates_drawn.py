@@ -12,7 +12,8 @@ import itemgaps
 @pytest.mark.parametrize("case", CASES)
 def test_the_pooled_fit_recovers_the_complete_data(case):
     """The draws add a variance of `se^2 - complete se^2` around the complete data's estimate."""
-    whole, gappy, formula = simulated(case, seed=0, persons=2000)
+    persons = 10_000 if case == "school level" else 2000  # so that 1,000 schools have a value
+    whole, gappy, formula = simulated(case, seed=0, persons=persons)
     options = {"duplicates": "keep", "se": "conditional"}
     pooled = itemgaps.fit(gappy, formula, **options)
     fits = itemgaps.fit(whole, formula, **options), pooled, pooled.complete_case

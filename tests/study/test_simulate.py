@@ -218,8 +218,8 @@ def test_weights_reach_the_analysis_and_its_kinds_and_df_the_results(toy, tmp_pa
     assert set(found.intervals.query("parameter == 'n'").estimate) == {190}
     replay = itemgaps.replay(toy.path, "guess", at={"kind": "a"})
     draws = replay.draws.query("parameter == 'p'")
-    assert replay.pooled.df[0] == pytest.approx(itemgaps.rubin(draws.estimate, [1] * 3, 5).df)
-    assert replay.pooled.df[0] < 5
+    assert draws.estimate.var() < 0.01  # beside a variance of 1, so the complete data's df hold
+    assert replay.pooled.df[0] == pytest.approx(5)
 
     found.write(tmp_path / "tables")
     assert StudyResults.read(tmp_path / "tables").kinds == {"p": "mean", "n": "size"}

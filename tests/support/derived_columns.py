@@ -71,6 +71,6 @@ def _outside(ability, school, rng):
         "entrance": (50 + 10 * correlated(0.9)).round(),
         "stream": np.where(correlated(0.9) > 0, "upper", "lower"),
         "rating": np.digitize(correlated(0.85), [-1.2, -0.4, 0.4, 1.2]),
-        "skole": np.array([f"s{k}" for k in school]),
+        "place": np.array([f"s{k}" for k in school]),
         "noise": rng.normal(size=len(ability)),
     }

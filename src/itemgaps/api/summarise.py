@@ -16,6 +16,7 @@ from itemgaps.analyse.tables import Tables
 from itemgaps.api.summary_files import TITLES, SummaryFiles
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.draw_reader import DrawReader
 from itemgaps.files.draws import readers, tables_of
 from itemgaps.files.summary_request import Request
 from itemgaps.options import Names, Sampling, Summarising, takes
@@ -77,11 +78,10 @@ def summarise(
             analysed[place] += [Tables(draw, parsed, summarising) for draw in reader.draws(design)]
         if progress and len(tables) > 1:
             progress(min(done, len(tables)), len(tables))
-    outcome = [name for columns in reader.outcomes.values() for name in columns]
     result = None
     for place, design in reversed(list(enumerate(reader.designs))):
         notes = [*(() if place else reader.notes()), *design.notes]
-        result = _summary(outcome, analysed[place], notes, first_only, summarising, result)
+        result = _summary(reader, analysed[place], notes, first_only, summarising, result)
     assert result
     files.write(result)
     return result
@@ -96,7 +96,7 @@ def _merged(said: Layout, own: Layout) -> Layout:
 
 
 def _summary(
-    outcome: list[str],
+    reader: DrawReader,
     draws: list[Tables],
     notes: list[str],
     first_only: bool,
@@ -110,7 +110,16 @@ def _summary(
     if asked.logistic:
         tables["regression"]["odds_ratio"] = np.exp(tables["regression"]["estimate"])
     notes = list(dict.fromkeys([*notes, *more]))
-    return Summary(outcome, len(draws), **tables, notes=notes, alternative=alternative)
+    outcome = [name for columns in reader.outcomes.values() for name in columns]
+    means = tables["means"]
+    labels = {
+        name: own
+        for name in reader.groupings
+        if (own := reader.labels(name, means["level"][means["variable"] == name].unique()))
+    }
+    return Summary(
+        outcome, len(draws), **tables, notes=notes, labels=labels, alternative=alternative
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,8 +127,8 @@ class Summary(Result):
     """The pooled tables, of which those that were not asked for are empty.
 
     `distribution` has the SDs, percentiles and shares at benchmarks, and `variances` those between
-    and within schools with their intraclass correlation. Where the sampling design is in doubt,
-    `alternative` is the summary under the fuller one.
+    and within schools with their intraclass correlation. `labels` has the file's words for each
+    variable's levels. Where the design is in doubt, `alternative` is that of a fuller one.
     """
 
     outcome: list[str]
@@ -132,11 +141,20 @@ class Summary(Result):
     correlations: pd.DataFrame
     variances: pd.DataFrame
     scales: pd.DataFrame
+    labels: dict[str, dict[str, str]]
     alternative: Summary | None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that have rows, by name."""
         return {name: table for name in TITLES if len(table := getattr(self, name))}
+
+    def labelled(self, name: str) -> pd.DataFrame:
+        """A table with the groups' labels in place of their codes."""
+        table = getattr(self, name).copy()
+        for column in {"level", "reference"}.intersection(table):
+            groups = zip(table["variable"], table[column], strict=True)
+            table[column] = [self.labels.get(of, {}).get(level, level) for of, level in groups]
+        return table
 
     @property
     def table_note(self) -> str:
@@ -163,7 +181,8 @@ class Summary(Result):
         """The groups' means with their 95% intervals."""
         from itemgaps.report.charts.groups import group_figure
 
-        return group_figure(self.means, self.alternative and self.alternative.means)
+        second = self.alternative and self.alternative.labelled("means")
+        return group_figure(self.labelled("means"), second)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"alternative": self.alternative and self.alternative.to_dict()}
@@ -175,6 +194,6 @@ class Summary(Result):
 
     def _page(self, heading: str) -> Iterator[Block]:
         yield "\n".join([heading, *self.notes])
-        for name, table in self.tables().items():
+        for name in self.tables():
             yield TITLES[name]
-            yield table.drop(columns="sd", errors="ignore")
+            yield self.labelled(name).drop(columns="sd", errors="ignore")

@@ -93,7 +93,7 @@ def _write_latex(tables: dict[str, tuple[str, Summary]], path: Path) -> None:
     from itemgaps.report.summary_table import summary_table
 
     parts = [
-        summary_table(own.tables()[name], label, TITLES[name], own.table_note)
+        summary_table(own.labelled(name), label, TITLES[name], own.table_note)
         for label, (name, own) in tables.items()
     ]
     path.write_bytes("\n".join(map(table_to_latex, parts)).encode())

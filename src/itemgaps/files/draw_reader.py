@@ -149,6 +149,23 @@ class DrawReader:
         # A gap's code, which `pv` was told of, is a level that was never drawn.
         return ~np.isin(before.codes, [k for k, text in enumerate(before.levels) if text in drawn])
 
+    def labels(self, grouping: str, levels: Collection[str]) -> dict[str, str]:
+        """A grouping's levels in the words of the file's value labels, if those tell them apart."""
+        own = [
+            self.table.labels.get(self.variables[node.name][0], {})
+            if isinstance(node, Name)
+            else {}
+            for node in self.groupings[grouping]
+        ]
+        found = {
+            level: ", ".join(
+                labels.get(code, code) for labels, code in zip(own, codes, strict=True)
+            )
+            for level in levels
+            if len(codes := level.split(", ")) == len(own)
+        }
+        return found if any(own) and len({*found.values()}) == len(found) else {}
+
     def notes(self) -> Iterator[str]:
         """What was left out of the table, and which columns were taken for draws."""
         yield from self.table.notes

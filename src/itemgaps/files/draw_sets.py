@@ -15,6 +15,7 @@ from itemgaps.files.guess.draws import (
     stem_of,
     variable_of,
 )
+from itemgaps.files.guess.names import OF_DESIGN
 from itemgaps.options import Names
 from itemgaps.wording import option, some
 
@@ -82,7 +83,7 @@ class DrawSets:
         numbered = [
             stem for stem, names in self._sets.items() if may_be_draws(self.table, names, 2)
         ]
-        stems = self._plain or numbered
+        stems = self._plain or [stem for stem in numbered if not OF_DESIGN.fullmatch(stem)]
         raise InputError(
             f"Name the outcome with {option('values')}: its plausible values, one column, or "
             "`score` for the mean item score."

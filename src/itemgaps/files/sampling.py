@@ -138,7 +138,9 @@ def _source_of_errors(design: SamplingDesign, sampling: Sampling, table: Source)
         return f"clustered in {_levels(design.clusters, sampling.cluster, table)}"
     if design.replicates is None:
         return "for independent persons"
-    kind = "replicate weights" if sampling.fay is None else f"BRR with Fay's factor {sampling.fay}"
+    kind = f"BRR with Fay's factor {sampling.fay}"
+    if sampling.fay is None:
+        kind = f"replicate weights with the factor {design.factor:.4g}"
     if sampling.jk_zone:
         kind = f"the jackknife on {'both halves' if sampling.jk_both else 'one half'} of each zone"
     return f"by {kind}, {counted(design.replicates.shape[1], 'replicate')}"

@@ -25,10 +25,14 @@ _SMALLEST_P = 0.001
 
 def summary_table(frame: pd.DataFrame, name: str, caption: str, note: str) -> Table:
     """A row's numbers have the decimals that show two digits of its standard error."""
+    if "statistic" in frame:
+        frame = frame.assign(statistic=frame["statistic"].str.replace("_", " "))
+    if "other" in frame:  # With four labels, a page has no room for p.
+        frame = frame.drop(columns="p")
     labels = [column for column in _LABELS if column in frame]
-    more = {column: column for column in ("p", "n") if column in frame}
+    more = [column for column in ("p", "n") if column in frame]
     rows = [
-        Row([row[column] for column in labels], _cells(row, [*more]))
+        Row([row[column] for column in labels], _cells(row, more))
         for row in frame.to_dict("records")
     ]
     stub = [_HEADINGS.get(column, column.title()) for column in labels]

@@ -69,6 +69,14 @@ def test_a_gain_is_left_out_and_its_pretest_stays(rng):
     assert list(chosen(frame)[0]) == [*USUAL, "before"]
 
 
+def test_a_pretest_in_whole_points_stays_a_number(rng):
+    ability = rng.normal(size=5000)
+    points = (10 + 4 * ability + rng.normal(0, 2.5, 5000)).round().clip(0, 20)
+    assert kinds(chosen(scores_of(ability, rng, 20).assign(before=points))[0]) == {
+        "before": "number"
+    }
+
+
 def test_subscores_that_add_up_are_found_in_a_class_with_a_long_test(rng):
     frame = scores_of(rng.normal(size=25), rng, items=60)
     parts = {name: frame.iloc[:, k::3].sum(axis=1) for k, name in enumerate(["alg", "geo", "num"])}

@@ -15,6 +15,7 @@ from itemgaps.files.guess.roles import restart_scope
 from itemgaps.formula.coding import as_factor
 
 PERSONS_A_LEVEL = 3
+_JUMPS_OVER_TREND = 0.25  # in sums of squares. Codes in no order have 3 or more
 
 
 def is_cluster(column: Column) -> bool:
@@ -117,7 +118,10 @@ def _holds(outer: Factor, inner: Factor) -> bool:
 
 
 def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
-    """Whether F tests show the levels' means to follow a cubic in their order, and to leave it."""
+    """Whether F tests show the levels' means to follow a cubic in their order, and to leave it.
+
+    Jumps that are small beside the trend do not count: no cubic fits a pretest's points exactly.
+    """
     known = (factor.codes >= 0) & ~np.isnan(outcome)
     codes = np.unique(factor.codes[known], return_inverse=True)[1]
     values, sizes = outcome[known], np.bincount(codes)
@@ -129,7 +133,8 @@ def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
     error = float(np.sum((values - means[codes]) ** 2)), len(values) - len(sizes)
     trend = float(sizes @ (cubic - values.mean()) ** 2), degree
     jumps = float(sizes @ (means - cubic) ** 2), len(sizes) - 1 - degree
-    return _significant(*trend, *error), _significant(*jumps, *error)
+    large = jumps[0] > _JUMPS_OVER_TREND * trend[0]
+    return _significant(*trend, *error), bool(large and _significant(*jumps, *error))
 
 
 def _significant(squares: float, df: int, error: float, error_df: int) -> bool:

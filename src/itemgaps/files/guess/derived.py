@@ -26,7 +26,7 @@ FROM_SCORES = "computed from the scores"
 
 _ESTIMATE = re.compile(
     r"(.*_)?pv_?\d+(_?[a-z]\w*)?|pv(lit|num|psl|aps)\d+|eap|wle|(.*_)?(eap|wle)_s[ed]"
-    r"|[abm]s[msr][a-z]{3}0[1-5]|[a-z]rpcm\d+",  # TIMSS and PIRLS, NAEP
+    r"|[abm]s[msr][a-z]{3}0[1-5]|[a-z]rp(cm|s\d)\d+",  # TIMSS and PIRLS, NAEP
     re.IGNORECASE,
 )
 _ESTIMATE_TITLE = re.compile(r"plausible value|\bPV\b|\bbench(mark)?\b.*reached", re.IGNORECASE)

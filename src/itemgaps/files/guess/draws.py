@@ -16,12 +16,12 @@ _USUAL_DRAWS = 5
 _MOST_CODES = 5  # for the gaps of one variable
 _FEWEST_REPEATS = 0.05  # the share of persons with equal draws, whose value was known
 _ANY_OUTCOME = ("pv", "y", "outcome", "value", "values", "ability")
-_SUFFIXED = re.compile(r"(.+_[^\W\d]+)\d+")
+_SUFFIXED = re.compile(r"(.+_[^\W\d]+|[a-z]rps\d)\d+", re.IGNORECASE)
 _OF_A_VARIABLE = re.compile(r"(.+)_PV", re.IGNORECASE)
 
 
 def stem_of(name: str) -> str:
-    """The name less its number. In `scale2_PV1` only the last is that of a draw."""
+    """The name less its number. In `scale2_PV1`, and NAEP's MRPS21, the 2 is a scale's."""
     return match[1] if (match := _SUFFIXED.fullmatch(name)) else re.sub(r"\d+", "", name)
 
 

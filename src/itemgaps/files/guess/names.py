@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 MOST_VALUES = 12  # of an item, with its codes
 SAMPLE_ROWS = 2000
+FEWEST_REPLICATES = 10
 
 
 def _id_of(*nouns: str) -> re.Pattern[str]:
@@ -20,18 +21,20 @@ PERSON = _id_of(
 ITEM = _id_of("item", "question", "task", "problem", "exercise")
 COUNTRY = _id_of("country", "cntry", "cnt", "cty")
 CLASS = _id_of("class(room)?")
-A_SCHOOL = _id_of("sch(ool)?")
+A_SCHOOL = _id_of("sch(ool|ule)?", "[eé]cole", "escuela", "escola", "scuola", "skol[ae]")
 SCHOOL = re.compile(rf"{A_SCHOOL.pattern}|{CLASS.pattern}|{COUNTRY.pattern}", re.I)
 _REGION = _id_of(
     *("nation", "land", "state", "region", "province", "canton", "county", "district", "site")
 )
-_UNIT = _id_of("teach(er)?", "strat(um|a)?", "cluster", "psu", "cent(re|er)", "campus", "postcode")
-GROUP = re.compile("|".join(p.pattern for p in (SCHOOL, _REGION, _UNIT)), re.IGNORECASE)
+PSU = _id_of("(scr)?psu", "cluster")
+SITE = _id_of("teach(er)?", "cent(re|er)", "campus", "site", "college", "university")
+_AREA = _id_of("strat(um|a)?", "postcode")
+GROUP = re.compile("|".join(p.pattern for p in (SCHOOL, _REGION, PSU, SITE, _AREA)), re.IGNORECASE)
 YEAR = _id_of("grade", "(school)?[_. ]?year", "age", "cohort")
 BOOKLET = _id_of("book(let)?", "form", "version")
 ROUTE = re.compile(r"(.*[_. ])?(route|routing|path|testlet)[_. ]?(id|\d)?", re.IGNORECASE)
 ASKED_APART = re.compile(rf"{COUNTRY.pattern}|(.*[_. ]|q|quest\w*)?{BOOKLET.pattern}", re.I)
-WEIGHT = re.compile(r".*(weight|wgt)|w_fstuwt|wt", re.IGNORECASE)
+WEIGHT = re.compile(r".*(weights?|wgt|wt|gewicht)|poids", re.IGNORECASE)
 OF_DESIGN = re.compile(
     rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
 )

@@ -9,22 +9,22 @@ import numpy as np
 
 from itemgaps.files.cells import combine, plain_numbers
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.names import A_SCHOOL, CLASS, WEIGHT, named
+from itemgaps.files.guess.names import A_SCHOOL, CLASS, PSU, SITE, WEIGHT, named
+from itemgaps.files.guess.replicates import replicates_of
 from itemgaps.files.guess.roles import restart_scope
 from itemgaps.options import Sampling
 
 MANY_SCHOOLS = 10
 _MANY_CLASSES = 15  # Fewer may be school years, or social classes.
 
-# Of TIMSS and PIRLS, ICCS and ICILS, and PISA; then names that say what is weighted.
+# Of TIMSS and PIRLS, ICCS and ICILS, PISA, NAEP and PIAAC; then names that say what is weighted.
 _SAMPLING_WEIGHT = re.compile(
-    r"totwgts?|w_fstuwt|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)", re.IGNORECASE
+    r"totwgts?|w_fstuwt|origwt|spfwt0|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)",
+    re.IGNORECASE,
 )
-_NO_SAMPLING_WEIGHT = re.compile(r".*(birth|body|over|under|item).*", re.IGNORECASE)
+_NO_SAMPLING_WEIGHT = re.compile(r".*(birth|body|over|under|item).*|bwt", re.IGNORECASE)
 _ZONES = {"JKZONE": ("JKREP", "JKINDIC"), "JKZONES": ("JKREPS",), "JKCZONE": ("JKCREP",)}
 _BEFORE_2015 = re.compile(r"[ab]s[ag]\w{3}(m[1-5]|r[1-3])\..*", re.IGNORECASE)  # the IEA's files
-_PISA_WEIGHT, _PISA_FAY, _PISA_REPLICATES = "W_FSTUWT", 0.5, 80
-_PISA_REPLICATE = re.compile(r"w_fst(r|urwt)\d+", re.IGNORECASE)
 
 
 class Guess(NamedTuple):
@@ -40,8 +40,9 @@ def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> 
     sure, doubts = said, []
     doubtful: dict[str, Any] = {}
     if said.weights is None and (weights := weight_columns(table, analysed)):
-        if _SAMPLING_WEIGHT.fullmatch(weights[0]):
-            sure = replace(sure, weights=weights[0])
+        certain = (n for n in weights if _SAMPLING_WEIGHT.fullmatch(n) or replicates_of(table, n))
+        if weight := next(certain, None):
+            sure = replace(sure, weights=weight)
         else:
             doubtful["weights"] = weights[0]
             doubts.append(f"{weights[0]} may be a sampling weight")
@@ -85,7 +86,9 @@ def _errors(table: Source, said: Sampling, analysed: Collection[str]) -> tuple[d
     compared = [*named(A_SCHOOL, analysed), *(n for n in named(CLASS, analysed) if _many(table, n))]
     if errors and (compared := compared or [name for name in columns[-1:] if name in analysed]):
         return errors, f"the levels of {compared[0]} are compared, but may also be a sample"
-    if replicated or not columns or _many(table, columns[-1], count):
+    if replicated or not columns:
+        return errors, ""
+    if _many(table, columns[-1], count) and not SITE.fullmatch(columns[-1]):
         return errors, ""
     return errors, f"the {count} levels of {'/'.join(columns)} may be a sample of clusters"
 
@@ -96,8 +99,8 @@ def _many(table: Source, name: str, count: int = 0) -> bool:
 
 
 def _schools(table: Source) -> tuple[list[str], int]:
-    """The id of the schools or else classes, after any units in which it restarts; their number."""
-    for pattern in (A_SCHOOL, CLASS):
+    """The id of the schools or the like, after any units in which it restarts; their number."""
+    for pattern in (A_SCHOOL, PSU, CLASS, SITE):
         found = [[*restart_scope(table, [name]), name] for name in named(pattern, table.names)]
         ids = [combine([table.cells(name) for name in columns]).codes for columns in found]
         counts = [len(np.unique(codes[codes >= 0])) for codes in ids]
@@ -124,9 +127,4 @@ def _jackknife(table: Source, said: Sampling) -> dict:
 
 
 def _replicates(table: Source, said: Sampling) -> dict:
-    """PISA's, which vary its student weight and no other, and hold only as a whole set."""
-    names = named(_PISA_REPLICATE, table.names)
-    own_weight = (said.weights or "").upper() == _PISA_WEIGHT
-    if said.replicates is None and own_weight and len(names) == _PISA_REPLICATES:
-        return {"replicates": names, "fay": _PISA_FAY}
-    return {}
+    return replicates_of(table, said.weights) if said.weights and said.replicates is None else {}

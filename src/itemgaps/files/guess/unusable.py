@@ -11,6 +11,7 @@ from itemgaps.files.guess.categories import PERSONS_A_LEVEL, are_whole
 from itemgaps.files.guess.draws import numbered_sets
 from itemgaps.files.guess.names import (
     ANY_ID,
+    FEWEST_REPLICATES,
     GROUP,
     MOST_VALUES,
     OF_DESIGN,
@@ -26,7 +27,7 @@ _IDS, _DATES, _ITEMS = "ids, names or free text", "dates or times", "other items
 
 _MORE_DESIGN = re.compile(
     r"(?!.*growt).*wt[_.]?\d*|.*(weight|wgt)[_. ]?\w{0,4}\d+|weight_.*|(rw|brr|rep(licate)?)_?\d+"
-    r"|.*(var_?(strat|unit)|vars?trr)\w*|(rand)?unit|repgrp\d|gewicht|poids|test_?(form|version)"
+    r"|.*(var_?(strat|unit)|vars?trr)\w*|(rand)?unit|repgrp\d|test_?(form|version)"
     r"|.*booklet.*",
     re.IGNORECASE,
 )
@@ -50,7 +51,7 @@ _DATE = re.compile(
 # From 2001 to 2039: as 20240131, and in seconds and milliseconds since 1970.
 _DATE_NUMBERS = (2.001e7, 2.04e7), (1e9, 2.2e9), (1e12, 2.2e12)
 _TIME_STEM = re.compile(r"(r?t|.*(time|sec(ond)?s?|duration|latency))[_. ]?", re.IGNORECASE)
-_FEWEST_REPLICATES, _MOST_FACTORS = 10, 4
+_MOST_FACTORS = 4
 _FEWEST_ITEMS = 5
 _MOST_SUBJECTS = 5  # a `subject` with so few values is a school subject
 
@@ -80,7 +81,7 @@ def _replicate_weights(columns: Table) -> Iterator[str]:
     """Numbered columns that are each person's own number times a few factors, and that number."""
     numbers = {n: c[:SAMPLE_ROWS] for n, c in columns.items() if not isinstance(c, Factor)}
     for names in numbered_sets(list(numbers)).values():
-        if len(names) < _FEWEST_REPLICATES:
+        if len(names) < FEWEST_REPLICATES:
             continue
         rows = np.sort([numbers[name] for name in names], axis=0)
         few_factors = np.count_nonzero(np.diff(rows, axis=0), axis=0).max() < _MOST_FACTORS

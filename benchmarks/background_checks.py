@@ -1,22 +1,21 @@
-"""The two tables on background variables in docs/files.md and docs/mixed-model.md, by simulation.
+"""How often the background is chosen wrongly, and how well `fit` does with covariates to draw.
 
-Run it as `PYTHONPATH=tests/support python scripts/check_background.py`; it takes about 5 minutes.
+python -m benchmarks.background_checks [SAMPLES]
 """
 
-import derived_columns
-import incomplete_covariates
+import sys
+
 import numpy as np
 import pandas as pd
 
 import itemgaps
+from tests.support import derived_columns, incomplete_covariates
 
-FILES, FITS = 100, 50
 
-
-def wrong_choices(design: str) -> pd.Series:
+def wrong_choices(design: str, samples: int) -> pd.Series:
     """The share of files in which each result is kept, and each outside variable left out."""
     rows = []
-    for seed in range(1, FILES + 1):
+    for seed in range(1, samples + 1):
         frame, derived, outside = derived_columns.simulated(seed, **derived_columns.DESIGNS[design])
         # Each result has files of its own too, so that none is found only by way of another.
         alone = list(derived)[seed % len(derived)]
@@ -28,10 +27,10 @@ def wrong_choices(design: str) -> pd.Series:
     return pd.DataFrame(rows, dtype=float).mean()
 
 
-def recovery(case: str, first_seed: int) -> pd.DataFrame:
+def recovery(case: str, first_seed: int, samples: int) -> pd.DataFrame:
     """The mean estimates, the pooled ones' SD and SE, and the coverage of their intervals."""
     truth, rows = pd.Series(incomplete_covariates.CASES[case][1]), []
-    for seed in range(first_seed, first_seed + FITS):
+    for seed in range(first_seed, first_seed + samples):
         _, gappy, formula = incomplete_covariates.simulated(case, seed)
         fitted = itemgaps.fit(gappy, formula, duplicates="keep")
         pooled, deleted = (
@@ -43,9 +42,14 @@ def recovery(case: str, first_seed: int) -> pd.DataFrame:
     return pd.DataFrame({"true": truth, **means, "sd": np.std(rows, 0, ddof=1)[1]})
 
 
-if __name__ == "__main__":
-    print(
-        pd.DataFrame({d: wrong_choices(d) for d in derived_columns.DESIGNS}).T.round(2).to_string()
-    )
+def main() -> None:
+    samples = int(sys.argv[1]) if sys.argv[1:] else 40
+    wrong = {design: wrong_choices(design, samples) for design in derived_columns.DESIGNS}
+    print(pd.DataFrame(wrong).T.round(2).to_string(), flush=True)
     cases = enumerate(incomplete_covariates.CASES, 1)
-    print(pd.concat({case: recovery(case, k * 1000) for k, case in cases}).round(3).to_string())
+    found = {case: recovery(case, 1000 * k, samples) for k, case in cases}
+    print(pd.concat(found).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
