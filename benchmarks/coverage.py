@@ -4,9 +4,10 @@ python -m benchmarks.coverage [SAMPLES]
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import hadamard
 
 from itemgaps.analyse.survey.groups import Groups
@@ -56,7 +57,15 @@ def plausible_values(school: np.ndarray, rng: np.random.Generator) -> Iterator[n
         yield rng.normal(kept * score + (1 - kept) * means[school], np.sqrt(kept * _ERROR))
 
 
-def covered(name: str, samples: int, rng: np.random.Generator) -> np.ndarray:
+def known_values(school: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The ability itself."""
+    within = 1 - rng.uniform(0.05, 0.35)
+    yield rng.normal(rng.normal(0, np.sqrt(1 - within), _COUNT)[school], np.sqrt(within))
+
+
+def covered(
+    name: str, outcome: Callable[..., Iterator[np.ndarray]], samples: int, rng: np.random.Generator
+) -> np.ndarray:
     """The coverage of each of `ESTIMATES`, in schools of 5 to 40 with unequal weights."""
     hits = []
     for _ in range(samples // _SAMPLES_A_LAYOUT):
@@ -69,9 +78,7 @@ def covered(name: str, samples: int, rng: np.random.Generator) -> np.ndarray:
         x, dummies = rng.normal(size=len(school)), group == np.arange(3)[:, None]
         predictors = np.column_stack([*dummies, x * dummies[0], x, np.ones(len(x))])
         for _ in range(_SAMPLES_A_LAYOUT):
-            draws = [
-                _estimates(y, groups, crossed, predictors) for y in plausible_values(school, rng)
-            ]
+            draws = [_estimates(y, groups, crossed, predictors) for y in outcome(school, rng)]
             estimates, variances, df = np.swapaxes(draws, 0, 1)
             pooled = pooled_wald(estimates, variances, df[0])
             hits.append((pooled["lower"] < 0) & (pooled["upper"] > 0))
@@ -89,10 +96,10 @@ def _estimates(y: np.ndarray, groups: Groups, crossed: Groups, x: np.ndarray) ->
 def main() -> None:
     samples, rng = int(sys.argv[1]) if sys.argv[1:] else 2000, np.random.default_rng(0)
     names = list(designs(np.arange(_COUNT), np.ones(_COUNT)))
-    found = np.transpose([covered(name, samples, rng) for name in names])
-    print(f"| estimate | {' | '.join(names)} |", "|---" * (len(names) + 1) + "|", sep="\n")
-    for estimate, row in zip(ESTIMATES, found, strict=True):
-        print(f"| {estimate} | {' | '.join(f'{100 * share:.1f}' for share in row)} |")
+    for outcome in known_values, plausible_values:
+        found = [100 * covered(name, outcome, samples, rng) for name in names]
+        table = pd.DataFrame(np.transpose(found), ESTIMATES, names)
+        print(outcome.__name__, table.round(1).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -103,6 +103,12 @@ def test_groups_show_their_missing_rate_and_use_drawn_values(frame):
     assert result.differences["missing_rate"].item() == 0.25
 
 
+def test_a_slip_in_a_groups_name_does_not_become_a_group(frame):
+    frame.loc[3, "group"] = "Adulte"
+    with pytest.raises(InputError, match="both 'adulte' and 'Adulte'"):
+        itemgaps.summarise(frame, by="female*group")
+
+
 def test_aliased_columns_and_gaps_are_reported(frame):
     frame.loc[:1, "ses"], frame.loc[5, PVS] = np.nan, np.nan
     result = itemgaps.summarise(frame.assign(big=1e9 * frame["ses"]), formula="PV ~ big + ses")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from analyst import FORMULA, long, run, run_json, wide
 from incomplete_covariates import CASES, simulated
@@ -57,6 +58,31 @@ def test_a_value_that_was_not_asked_is_never_drawn():
     fitted = itemgaps.fit(frame, FORMULA, not_administered="ses=-97")
     assert (fitted.drawn, fitted.left_out) == ({"ses": 30}, {"ses": 42 * 12})
     assert "does not apply or was not asked" in str(fitted)
+
+
+@pytest.mark.parametrize(
+    "labels, drawn, left_out",
+    [
+        ({4: "Logically not applicable"}, 32, 32),
+        ({4: "Legitimate skip"}, 32, 32),
+        ({4: "Question not asked in this country"}, 32, 32),
+        ({4: "No response"}, 64, 0),
+        ({1: "Applies fully", 4: "Does not apply at all"}, 32, 0),
+    ],
+)
+def test_a_label_says_whether_a_value_is_drawn(tmp_path, labels, drawn, left_out):
+    frame = wide(160).assign(ses=np.resize([1, 2, 3, 4, np.nan], 160))
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels={"ses": labels})
+    fitted = itemgaps.fit(tmp_path / "a.sav", FORMULA, imputations=2)
+    assert (fitted.drawn["ses"], fitted.left_out.get("ses", 0)) == (drawn, 12 * left_out)
+
+
+def test_the_hint_on_not_applicable_does_not_lead_to_draws():
+    frame = wide(160).assign(ses=["1", "2", "3", "not applicable"] * 40)
+    with pytest.raises(itemgaps.InputError, match="not_administered='ses=not applicable'"):
+        itemgaps.fit(frame, FORMULA)
+    frame = frame.replace("not applicable", "N/A")
+    assert not itemgaps.fit(frame, FORMULA, not_administered="ses=N/A").drawn
 
 
 def test_a_missing_school_is_not_drawn():

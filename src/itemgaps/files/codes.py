@@ -11,7 +11,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, canonical
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.codes import is_code_anywhere
-from itemgaps.files.guess.labels import gap_of_label
+from itemgaps.files.guess.labels import gap_of_label, ratings_of_applying
 
 KINDS = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
 OPTION_OF_KIND = {kind: name for name, kind in KINDS.items()}
@@ -58,8 +58,10 @@ class GapCodes:
         """The values that the file declares missing, or whose labels name a kind of gap."""
         missing = source.user_missing.get(name, ())
         kinds = dict.fromkeys(missing, OMITTED)
-        for value, label in source.labels.get(name, {}).items():
-            if (value in missing or not self.is_settled(name)) and (kind := gap_of_label(label)):
+        labels = source.labels.get(name, {})
+        values = labels.keys() if self.is_settled(name) else ratings_of_applying(labels)
+        for value, label in labels.items():
+            if (value in missing or value not in values) and (kind := gap_of_label(label)):
                 kinds[value] = kind
         return kinds
 

@@ -21,6 +21,7 @@ from itemgaps.files.cells import (
 from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.codes import category_of, is_an_id, may_be_negative, piles_of_codes
+from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.wording import counted, option, some
 
 _FEWEST_NUMBERS = 2
@@ -97,7 +98,7 @@ def read_column(
         return Covariate(numbers, kinds)[cells.codes]
     factor = _categories(column, cells, kinds)
     if strict and not as_categories:
-        _check_spelling(name, factor.levels)
+        check_spelling(name, factor.levels, f"write factor({name}) in a formula")
     return Covariate(factor, kinds[cells.codes])
 
 
@@ -177,19 +178,21 @@ def _numbers(
         )
     if strict and len(texts) - len(stray) >= max(len(stray) + 1, _FEWEST_NUMBERS):
         text, count = texts[stray[0]], np.count_nonzero(cells.codes == kept[stray[0]])
+        kind = OPTION_OF_KIND[gap_of_label(text) or OMITTED]
         raise InputError(
             f"Column {name!r} holds numbers, but also {text!r} ({counted(count, 'time')}). Correct "
-            f"it, or if it marks a gap, add {option('omitted', f'{name}={text}')}. For categories, "
+            f"it, or if it marks a gap, add {option(kind, f'{name}={text}')}. For categories, "
             f"write factor({name}) in a formula, or start each with a letter."
         )
     return None
 
 
-def _check_spelling(name: str, levels: tuple[str, ...]) -> None:
+def check_spelling(name: str, levels: tuple[str, ...], to_keep: str) -> None:
+    """Refuse categories that differ by a slip, and say what `to_keep` them apart takes."""
     seen: dict[str, str] = {}
     for level in levels:
         if len(level) > 1 and (first := seen.setdefault(category_of(level), level)) != level:
             raise InputError(
                 f"Column {name!r} holds both {first!r} and {level!r}. Spell one "
-                f"category one way, or write factor({name}) in a formula to keep them apart."
+                f"category one way, or {to_keep} to keep them apart."
             )

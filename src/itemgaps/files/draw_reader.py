@@ -12,7 +12,7 @@ from itemgaps.data.scale_scores import ScaleScores
 from itemgaps.errors import InputError
 from itemgaps.files.cells import combine
 from itemgaps.files.codes import GapCodes
-from itemgaps.files.covariates import read_column, read_covariate, read_numbers
+from itemgaps.files.covariates import check_spelling, read_column, read_covariate, read_numbers
 from itemgaps.files.draw_sets import DrawSets
 from itemgaps.files.guess.draws import stem_of
 from itemgaps.files.guess.roles import restart_scope
@@ -62,6 +62,7 @@ class DrawReader:
         self.designs = read_designs(self.table, request.sampling, analysed)
         self.schools = self._schools()
         self._count, self._places = self._pairing()
+        self._check_groups()
 
     def draws(self, design: Design) -> Iterator[Draw]:
         """The draws of the persons whom a design keeps."""
@@ -120,6 +121,11 @@ class DrawReader:
 
     def _read_numbers(self, name: str) -> np.ndarray:
         return read_numbers(self.table, name, self._codes_of(name))
+
+    def _check_groups(self) -> None:
+        for node in (node for nodes in self.groupings.values() for node in nodes):
+            if isinstance(node, Name):
+                check_spelling(node.name, self._factor(0, node).levels, "rename one")
 
     def _schools(self) -> dict[str, Factor]:
         """Those of the intraclass correlation. Ids that restart are told apart, or refused."""

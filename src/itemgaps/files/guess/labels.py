@@ -15,8 +15,8 @@ CREDIT_CODE = re.compile(r"[1237]\d")
 _GAP_WORDS = {
     NOT_REACHED: re.compile(r"\b(not|n)[ ._/-]*rea(ch|\b)|^timed?[ -]?out\W*$"),
     NOT_ADMINISTERED: re.compile(
-        r"\b(not|n)[ ._/-]*(adm|appl|present)|\bn/a\b|by design|valid skip"
-        r"|^not (in (\w+ )?(booklet|form)|shown|displayed|asked)\W*$"
+        r"\b(not|n)[ ._/-]*(adm|appl|present)|\bn/a\b|by design|(valid|legitimate) skip"
+        r"|^(question )?not (in (\w+ )?(booklet|form)|shown|displayed|asked( in .*)?)\W*$"
     ),
     OMITTED: re.compile(
         r"^(omit|invalid|missing|skip|blank|empty|unanswered"
@@ -37,6 +37,13 @@ def gap_of_label(label: str) -> int | None:
     """The kind of gap that a label or a cell names, also as older files shorten it: n. rea."""
     text = label.casefold().strip("0123456789 -:=(<[")
     return next((kind for kind, words in _GAP_WORDS.items() if words.search(text)), None)
+
+
+def ratings_of_applying(labels: Mapping[str, str]) -> set[str]:
+    """Beside "applies fully", the label "does not apply" is a rating and no gap."""
+    if not any("applies" in text.casefold() for text in labels.values()):
+        return set()
+    return {value for value, text in labels.items() if "apply" in text.casefold()}
 
 
 def options_of_labels(labels: Mapping[str, str]) -> dict[str, int]:
