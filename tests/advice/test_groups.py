@@ -56,7 +56,7 @@ def test_each_column_is_what_pv_and_summarise_give(advice, countries, treatment,
     ours = advice.rankings[0].table.query("treatment == @treatment").set_index("level")
     numbers = ["estimate", "se"]
     assert ours[numbers].to_numpy() == pytest.approx(theirs.loc[ours.index, numbers].to_numpy())
-    assert "clustered in 160 levels of school" in " ".join(advice.notes)
+    assert "clustered in 160 levels of school" in advice.design[0]
 
 
 def test_the_page_has_the_changes_as_text_with_one_table_and_one_figure(advice):
@@ -67,14 +67,16 @@ def test_the_page_has_the_changes_as_text_with_one_table_and_one_figure(advice):
     assert "% of the omitted answers would be wrong" in page
 
 
-def test_the_advice_opens_with_a_command_that_runs(countries, tmp_path):
+def test_the_advice_opens_with_commands_that_run(countries, tmp_path):
     countries[::8].replace(6, 0).to_csv(path := tmp_path / "a test.csv", index=False)
     options = "--omitted", 9, "--model", "rasch", "--replications", 10, "--out", tmp_path
     advice = run_json("advise", path, "--by", "country", "--wrong", "omitted", *options)
     command = shlex.split(advice["recommendation"]["command"])
     assert "--propensity" in command
     run(*command[1:])
+    summary = run_json(*shlex.split(advice["recommendation"]["then"])[1:])
     assert len(pd.read_csv(tmp_path / "pv.csv")) == 200
+    assert len(summary["differences"]) == 6
 
 
 def test_a_design_in_doubt_gives_both_rankings_and_small_groups_none():
@@ -82,7 +84,7 @@ def test_a_design_in_doubt_gives_both_rankings_and_small_groups_none():
     frame = frame.assign(weight=np.where(frame["ses"] > 0, 5.0, 1.0))
     frame.loc[:2, "group"] = "tiny"
     plain, weighted = itemgaps.advise(frame, by="group", omitted=9, **QUICK).rankings
-    assert weighted.title == "group with weight"
+    assert weighted.title == "group, using weight"
     assert set(plain.table["level"]) == {"élève", "adulte"}
     assert weighted.table["estimate"].min() > plain.table["estimate"].max()
 
@@ -99,15 +101,42 @@ def test_omitting_that_is_no_trait_leaves_the_default_model():
     assert "wrong" not in command
 
 
-def test_each_scale_has_its_ranking_and_its_shift():
+def test_items_that_were_calibrated_with_omissions_wrong_are_advised_so():
+    frame = wide(200, omitted=0.15).drop(columns="school")
+    items = itemgaps.calibrate(frame, omitted=9, wrong="omitted")
+    advice = itemgaps.advise(frame, by="group", omitted=9, parameters=items, replications=10)
+    assert advice.recommendation.method == "plausible values with omissions scored wrong"
+
+
+def test_the_hints_on_other_gaps_lead_to_a_ranking(countries):
+    frame = countries[::4].drop(columns=["school", "weight"])
+    with pytest.raises(InputError, match="odds_ratio=10 and shift_not_reached=True"):
+        itemgaps.advise(frame, by="country", not_reached=[6, 9], **QUICK)
+    shifted = {"not_reached": [6, 9], "odds_ratio": 10, "shift_not_reached": True}
+    long = frame.melt(["student", "country"], var_name="item", value_name="score").query(
+        "score < 2"
+    )
+    with pytest.raises(InputError, match="empty='omitted'"):
+        itemgaps.advise(long, by="country", **QUICK)
+    for data, options in (frame, shifted), (long, {"empty": "omitted"}):
+        means = itemgaps.advise(data, by="country", **options, **QUICK).rankings[0].wide("estimate")
+        assert means["ratio 10"]["Brevia"] < means["skipped"]["Brevia"] - 0.1
+
+
+def test_each_scale_has_its_ranking_and_its_shift(tmp_path):
     first, second = (wide(150, 24, omitted=0.15, seed=seed) for seed in (0, 1))
     frame = first.drop(columns="school").join(second.filter(like="Q").add_prefix("S"))
     frame.loc[::5, "group"] = None
     scales = {"first": "Q*", "second": "SQ*"}
-    advice = itemgaps.advise(frame, by="group", scales=scales, omitted=9, **QUICK)
+    advice = itemgaps.advise(frame, by="group", scales=scales, omitted=9, out=tmp_path, **QUICK)
     assert "group on second: no shift detected" in advice.verdict[0]
     assert [ranking.title for ranking in advice.rankings] == ["group on first", "group on second"]
     assert advice.tidy()[["shift", "mean_wrong"]].notna().to_numpy().tolist() == [[True] * 2] * 4
+    names = {"itemgaps": itemgaps, "data": frame}
+    eval(advice.recommendation.command, names)
+    means = eval(advice.recommendation.then, names).means
+    assert set(means["outcome"]) == set(scales)
+    assert set(means["level"]) == {"all", "élève", "adulte"}
 
 
 def test_without_gaps_there_is_nothing_to_compare():

@@ -9,11 +9,11 @@ from itemgaps.advice.ranking import Draws, Ranking, pooled
 DRAWS, NOISE = 20, 0.03
 
 
-def ranking(rng, se=0.05, **treatments):
+def ranking(rng, names="ABCDEFGHIJ", se=0.05, **treatments):
     """Groups A, B, ... with these true means under each treatment, and noise in every draw."""
     means, pairs = [], []
     for treatment, truth in treatments.items():
-        levels = np.array(list("ABCDEFGHIJ"))[: len(truth)]
+        levels = np.array(list(names))[: len(truth)]
         drawn = rng.normal(truth, NOISE, (DRAWS, len(truth)))
         one, other = np.triu_indices(len(truth), 1)
         of_groups = table(drawn, se**2).assign(level=levels, n=100)
@@ -50,3 +50,20 @@ def test_the_noise_of_the_draws_is_no_change(gap):
 def test_groups_that_the_draws_cannot_tell_apart_share_a_rank():
     found = ranking(np.random.default_rng(0), skipped=[1, 0, 0, -1])
     assert found.wide("rank")["skipped"].tolist() == [1, 2, 2, 4]
+
+
+def test_neighbours_that_never_differ_significantly_are_named():
+    found = ranking(np.random.default_rng(0), skipped=[1, 0.08, 0, -1], wrong=[1, 0.09, 0, -1])
+    assert found.headline == "land: the ranking holds however omissions are treated."
+    assert found.alike == ["B against C"]
+    assert "another sample might reverse them: B against C." in " ".join(found.sentences())
+
+
+def test_a_ranking_of_equal_groups_is_not_said_to_hold():
+    found = ranking(np.random.default_rng(0), skipped=[0.08, 0], wrong=[0.09, 0])
+    assert "no groups differ significantly" in found.headline
+
+
+def test_a_group_that_is_a_number_is_named_with_its_variable():
+    found = ranking(np.random.default_rng(0), "01", skipped=[0.08, 0], wrong=[0, 0.08])
+    assert "land 1 passes land 0 when omissions are wrong." in found.sentences()

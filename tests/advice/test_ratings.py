@@ -36,7 +36,7 @@ def copy_of(advice):
 def test_item_means_spoil_alpha_and_the_model_is_advised(advice):
     assert str(advice).startswith("Use item_response.")
     grid = advice.findings.grid()
-    assert list(grid) == ["totals", "means", "alpha", "H", "correlations", "coverage"]
+    assert list(grid) == ["totals", "alpha", "H", "correlations", "coverage"]
     assert grid["alpha"]["item_mean"] is Verdict.FAILS
     assert Verdict.FAILS not in set(grid.loc["item_response"])
 
@@ -59,15 +59,23 @@ def test_unnamed_scales_are_not_simulated_as_one(ratings, tmp_path):
     assert "seem to measure 2 traits" in advice.about
 
 
-def test_the_command_that_it_opens_with_gives_its_estimates(ratings, tmp_path):
-    ratings.to_csv(path := tmp_path / "ratings.csv", index=False)
-    named = "--scale", "joy=Q1:Q6", "--scale", "fear=Q7:Q12"
-    options = "--methods", "two_way_error", "--replications", 10, "--cores", 1
-    advice = run_json("advise", path, *named, *options, "--out", tmp_path)
+@pytest.mark.parametrize(
+    ("columns", "named"),
+    [
+        (r"student|Q", "--scale joy=Q1:Q6 --scale fear=Q7:Q12"),
+        (r"student|Q[1-6]$", ""),
+        (r"student|Q[1245]$", "--scores 1,2,3,4,5"),
+    ],
+    ids=["scales", "one scale", "nothing reversed"],
+)
+def test_the_commands_that_it_opens_with_give_its_estimates(ratings, columns, named, tmp_path):
+    ratings.filter(regex=columns).fillna(-9).to_csv(path := tmp_path / "a b.csv", index=False)
+    options = "--omitted=-9", "--methods", "two_way_error", "--replications", 10, "--cores", 1
+    advice = run_json("advise", path, *named.split(), *options, "--out", tmp_path)
     run(*shlex.split(advice["recommendation"]["command"])[1:])
-    summary = itemgaps.summarise(tmp_path / "imputed", scales=SCALES, reverse="Q3,Q6,Q9,Q12")
+    scales = run_json(*shlex.split(advice["recommendation"]["then"])[1:])["scales"]
     alphas = [row["estimate"] for row in advice["estimates"] if "alpha" in row["parameter"]]
-    assert summary.tidy().query("statistic == 'alpha'")["estimate"].tolist() == pytest.approx(
+    assert [row["estimate"] for row in scales if row["statistic"] == "alpha"] == pytest.approx(
         alphas
     )
 

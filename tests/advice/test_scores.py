@@ -14,7 +14,7 @@ from analyst import run_json
 from report_tools import files_in
 
 import itemgaps
-from itemgaps.advice import judging, rounds
+from itemgaps.advice import judging, odds_ratios, rounds
 from itemgaps.advice import scores as advise_scores
 from itemgaps.advice.findings import Findings
 from itemgaps.advice.sensitivity import crossing
@@ -100,6 +100,25 @@ def test_the_true_odds_ratio_recovers_the_complete_data(tmp_path):
     errors = shifted.wide().loc["gender"] - complete["estimate"]
     assert abs(errors[10]) < complete["se"] < errors[1] / 3
     assert shifted.tipping_points.set_index("parameter")["biased_from"]["gender"] < 1.5
+
+
+def test_the_noise_of_the_imputations_is_no_shift(small, tmp_path, monkeypatch):
+    """A covariate that is drawn adds noise, and an odds ratio of next to 1 moves nothing."""
+    monkeypatch.setattr(odds_ratios, "_ODDS_RATIOS", (1.001, 1.002, 1.003))
+    monkeypatch.setattr(advise_scores, "_IMPUTATIONS", (5, 5))
+    lacking = small.assign(gender=small["gender"].mask(small.index // 12 % 3 == 0))
+    shifted = itemgaps.advise(lacking, FORMULA, out=tmp_path, **QUICK).sensitivity
+    rows = shifted.estimates
+    assert (rows["shift"].abs() > rows["parameter"].map(shifted.margins)).any()
+    assert np.isinf(shifted.tipping_points["biased_from"]).all()
+
+
+def test_responses_that_were_not_reached_are_shifted_on_request(small, tmp_path):
+    options = {"not_reached": 6, "out": tmp_path, **QUICK}
+    assert itemgaps.advise(small.fillna(6), FORMULA, **options).sensitivity is None
+    options |= {"odds_ratio": 10, "shift_not_reached": True}
+    intercept = itemgaps.advise(small.fillna(6), FORMULA, **options).sensitivity.wide().iloc[0]
+    assert intercept[10] < intercept[1] - 0.3
 
 
 def test_the_advice_opens_with_a_command_that_gives_its_estimates(small, tmp_path):

@@ -73,6 +73,19 @@ def test_a_chosen_treatment_replaces_the_rate_of_omissions(omitting, options, ra
     assert held == ["country", *(f"the rate of {kind} responses" for kind in rates)]
 
 
+def test_the_true_odds_ratio_recovers_the_gap_between_countries():
+    """In B a third of the answers are omitted, with five times the odds where they are wrong."""
+    rng = np.random.default_rng(0)
+    ability, in_b = rng.normal(size=STUDENTS), np.arange(STUDENTS) % 2
+    whole = pd.DataFrame(simulate(rng, random_items(rng, "2pl", 16), ability)).add_prefix("Q")
+    odds = in_b[:, None] * np.where(whole == 0, 1, 1 / 5)
+    gaps = whole.mask(rng.random(whole.shape) < odds / (1 + odds), 9)
+    whole, gaps = (one.assign(country=np.where(in_b, "B", "A")) for one in (whole, gaps))
+    complete = gap(run(whole))
+    assert gap(run(gaps, odds_ratio=1)) > complete + 0.3
+    assert gap(run(gaps, odds_ratio=5)) == pytest.approx(complete, abs=0.05)
+
+
 def test_pairs_that_a_long_file_lacks_are_no_predictor(omitting):
     long = omitting[0][:400].reset_index(names="person").melt(["person", "country"], None, "item")
     long = long[long["value"] < 2].rename(columns={"value": "score"})

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from itemgaps.advice.background_shift import Comparison, with_errors
+from itemgaps.advice.background_shift import BothMethods, with_errors
 from itemgaps.advice.options import Request
-from itemgaps.advice.recommendation import wrapped
-from itemgaps.advice.treatments import SMALLEST_SHOWN
+from itemgaps.advice.treatments import SMALL_GROUPS, SMALLEST_SHOWN
+from itemgaps.advice.wording import first_few, wrapped
 from itemgaps.data.dataset import Table, incomplete, is_missing
 from itemgaps.files.answering import ANSWERING
 from itemgaps.own_data.ability import Measurement
-from itemgaps.report.text import listed, percent
+from itemgaps.report.text import percent
 from itemgaps.result import Block
 from itemgaps.wording import counted, some
 
@@ -24,9 +24,19 @@ EXPLANATION = (
     "Unless those persons are like the rest, that shifts the means of the other categories. Joint "
     "conditioning draws the missing values together with ability instead."
 )
+SHIFTED = "shifted"
 _REPLICATIONS = (25, 100)
 _WORK = 2e7  # persons times columns times replications
-_MOST_NAMED = 6
+_HEADINGS = {
+    "title": "variable",
+    "level": "subgroup",
+    "dummy": "dummy coding",
+    "joint": "joint conditioning",
+    "shift": "shift",
+    "se": "SE",
+    "detected": "shifted?",
+    "n": "known members",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +62,12 @@ class Shift:
         )
 
     @property
+    def shown(self) -> pd.DataFrame:
+        """The subgroups that are large enough, and in words whether a shift was detected."""
+        rows = self.titled()[self.table["n"] >= SMALLEST_SHOWN]
+        return rows.assign(detected=rows["detected"].map({True: SHIFTED, False: "not detected"}))
+
+    @property
     def verdict(self) -> dict[str, str]:
         """A few sentences for each variable."""
         return {
@@ -66,17 +82,13 @@ class Shift:
             f"items' own scale, whose standard deviation is {self.ability_sd:.2f}. Its standard "
             f"error (SE) is from {self.replications} bootstrap samples, that is, resamples of the "
             "persons. It is detected where its interval excludes 0; the 95% intervals hold for all "
-            "rows at once."
+            "rows at once. Known members are those whose value is not missing. " + SMALL_GROUPS
         )
 
     def blocks(self) -> Iterator[Block]:
         yield wrapped([*self.missing, EXPLANATION, *self.verdict.values()])
-        yield self.table if self.table["scale"].nunique() > 1 else self.table.drop(columns="scale")
-        rates = (
-            "n persons are known to belong to a subgroup. missing_rate estimates the share of all "
-            "its members whose value is missing."
-        )
-        yield wrapped([f"{rates} {self.legend}", *self.notes])
+        yield self.shown[list(_HEADINGS)].rename(columns=_HEADINGS)
+        yield wrapped([self.legend, *self.notes])
 
 
 def background_shift(measurement: Measurement, by: list[str], request: Request) -> Shift | None:
@@ -89,7 +101,7 @@ def background_shift(measurement: Measurement, by: list[str], request: Request) 
         return None
     models = dict(zip(measurement.items.scales, measurement.model.scales, strict=True))
     comparisons = {
-        scale: Comparison(model.regress(data, named), background, data.weights, by)
+        scale: BothMethods(model.regress(data, named), background, data.weights, by)
         for scale, model in models.items()
         if scale != ANSWERING
     }
@@ -116,10 +128,8 @@ def missing_values(background: Table) -> Iterator[str]:
         f"{name} for {own.sum():,} of {len(own):,} persons ({percent(own.mean(), 1)})"
         for name, own in gaps.items()
     ]
-    if rest := counts[_MOST_NAMED:]:
-        counts[_MOST_NAMED:] = [f"values of {counted(len(rest), 'more variable')}"]
     if counts:
-        yield f"Missing background values: {listed(counts)}."
+        yield f"Missing background values: {first_few(counts)}."
 
 
 def _verdict(rows: pd.DataFrame) -> str:
@@ -131,8 +141,8 @@ def _verdict(rows: pd.DataFrame) -> str:
         worst = found.loc[found["shift"].abs().idxmax()]
         shifts = (
             f"dummy coding shifts the means of {len(found)} of {len(rows)} subgroups, most that of "
-            f"{worst['level']}, by {worst['shift']:+.3f} (standard error {worst['se']:.3f}). "
-            "Use joint conditioning, as `itemgaps pv` does by default."
+            f"“{worst['level']}”, by {worst['shift']:+.3f} (standard error {worst['se']:.3f}). "
+            "Use joint conditioning, as itemgaps pv does by default."
         )
     return f"{title}: {shifts}{_gap(rows[rows['n'] >= SMALLEST_SHOWN])}"
 
@@ -151,7 +161,7 @@ def _gap(rows: pd.DataFrame) -> str:
 def _caveat(named: list[str]) -> str:
     return (
         f"In this comparison, ability was conditioned on (predicted from) {some(named, 15)} alone; "
-        "`itemgaps pv` adds the file's other usable columns. Joint conditioning assumes that "
+        "itemgaps pv adds the file's other usable columns. Joint conditioning assumes that "
         "whether a value is missing does not depend on that value, once the other variables and "
         "the answers are known. The data cannot tell whether that is so."
     )

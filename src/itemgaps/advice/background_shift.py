@@ -24,7 +24,7 @@ _MOST_FAILURES = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class BothMethods:
     """Both methods on one sample. `regression` is the one on the dummy codes."""
 
     regression: Regression
@@ -72,13 +72,13 @@ class Comparison:
                 progress(done, len(streams))
         return np.array(shifts)
 
-    def _resampled(self, rng: np.random.Generator) -> Comparison:
+    def _resampled(self, rng: np.random.Generator) -> BothMethods:
         weighted = np.flatnonzero(self.weights)
         rows = np.sort(rng.choice(weighted, len(weighted)))
         background = {name: column[rows] for name, column in self.background.items()}
         weights = self.weights[rows] / self.weights[rows].mean()
         regression = refit(self.regression, background, weights, rows)
-        return Comparison(regression, background, weights, self.by)
+        return BothMethods(regression, background, weights, self.by)
 
     @property
     def _dummy(self) -> np.ndarray:

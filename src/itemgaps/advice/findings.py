@@ -8,6 +8,7 @@ import pandas as pd
 
 from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.study import FACTOR, REFERENCE
+from itemgaps.catalog import METHODS
 from itemgaps.report.judge import half_width, harms
 from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.text import listed
@@ -92,10 +93,13 @@ class Findings:
         harm = rows["difference"].abs().mask(rows["quantity"] == COVERAGE, -rows["difference"])
         return str((harm / rows["margin"]).groupby(rows["method"]).max().idxmin())
 
-    def recommendation(self, command: str) -> Recommendation:
+    def recommendation(self, command: str, then: str | None = None) -> Recommendation:
         """The `best` method, which the `command` runs."""
-        does = self.outcome.methods[self.best].step.summary.split(": ", 1)[-1]
-        return Recommendation(self.best, does[0].upper() + does[1:], self._why(), command)
+        how = self.outcome.methods[self.best].step.summary.split(": ", 1)[-1]
+        does = how[0].upper() + how[1:]
+        if METHODS[self.best].does == "fills":
+            does = f"It fills the gaps. How: {how[0].lower() + how[1:]}"
+        return Recommendation(self.best, does, self._why(), command, then)
 
     def _why(self) -> str:
         copies = (

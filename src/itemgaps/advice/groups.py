@@ -13,7 +13,7 @@ import pandas as pd
 from itemgaps.advice.background import Shift, background_shift, missing_values
 from itemgaps.advice.options import Request, given
 from itemgaps.advice.ranking import Ranking
-from itemgaps.advice.recommendation import Recommendation, wrapped
+from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.treatments import (
     MODELLED,
     SMALLEST_SHOWN,
@@ -22,11 +22,14 @@ from itemgaps.advice.treatments import (
     treatments,
     usual_draws,
 )
+from itemgaps.advice.wording import wrapped
 from itemgaps.data.dataset import incomplete
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
+from itemgaps.files.answering import ANSWERING
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
+from itemgaps.files.sample import Sample
 from itemgaps.files.sampling import Design, read_designs
 from itemgaps.formula.coding import as_factor
 from itemgaps.options import (
@@ -65,30 +68,36 @@ def advise_groups(
     measurement = Measurement.read(request.data, layout, calibrating, conditioning)
     Outputs([], [*measurement.sample.loaded.inputs, conditioning.parameters], others=[page])
     names = _checked(by, measurement)
+    ranked = _rankable(measurement, names, shifting)
+    if not (ranked or incomplete(measurement.sample.background)):
+        raise InputError(_nothing_to_compare(measurement, names, shifting))
     designs = _designs(measurement, sampling, names)
     if (weights := designs[0].sampling.weights) != conditioning.weights:
         conditioning = replace(conditioning, weights=weights)
         measurement = Measurement.read(request.data, layout, calibrating, conditioning)
     draws = min(request.replicating.replications or usual_draws(measurement), MOST_DRAWS)
-    comparison = Comparison(measurement, _rankable(measurement, names), designs, draws)
+    comparison = Comparison(measurement, ranked, designs, draws)
     if comparison.by:
         comparison.run(asked, request.replicating.seed, request.progress)
     shift = background_shift(measurement, names, request)
-    modelled = any(treatment.name == MODELLED for treatment in comparison.done)
     if comparison.done:
+        modelled = any(treatment.name == MODELLED for treatment in comparison.done)
         conditioning = replace(conditioning, wrong=None, propensity=modelled or None)
-    options = given(layout, calibrating, conditioning) | {"out": (out or Path()) / "pv.csv"}
+    advised, file = replace(measurement.sample, measuring=conditioning), (out or Path()) / "pv.csv"
+    run = command("pv", request.data, given(layout, calibrating, conditioning) | {"out": file})
+    summary = _of_summary(advised, names) | given(sampling)
     rankings = list(comparison.rankings())
     more = min(4 * draws, MOST_DRAWS)
     in_doubt = more > draws and any(ranking.too_close for ranking in rankings)
     advice = GroupAdvice(
-        recommendation=_recommendation(modelled, shift, command("pv", request.data, options)),
+        recommendation=_recommendation(advised, shift, run, command("summarise", file, summary)),
         rankings=rankings,
         terms=comparison.terms() if rankings else {},
+        design=tuple(_design_notes(designs)) if rankings else (),
         draws=draws,
         follow_up=request.again(replications=more) if in_doubt else None,
         shift=shift,
-        notes=tuple(_notes(comparison)),
+        notes=tuple(_notes(comparison, shift)),
         reading=measurement.sample.loaded.reading,
         page=page,
     )
@@ -100,7 +109,7 @@ def advise_groups(
 
 
 def _checked(by: Names, measurement: Measurement) -> list[str]:
-    """The names of the variables `by`, if there is anything to say of their groups."""
+    """The names of the variables `by`, if their groups can be compared."""
     background = measurement.sample.background
     if not (names := select_columns(by, background)):
         raise InputError(f"Name the variable that forms the subgroups with {option('by')}.")
@@ -113,22 +122,37 @@ def _checked(by: Names, measurement: Measurement) -> list[str]:
         if name not in measurement.regressors:
             why = " ".join(linking(measurement.sample).notes({name: background[name]}))
             raise InputError(f"The groups of {name!r} cannot be compared. {why}")
-    if incomplete(background) or _rankable(measurement, names):
-        return names
-    if measurement.sample.gap_counts.omitted.any():
-        raise InputError(f"A ranking takes two groups of {SMALLEST_SHOWN} persons or more.")
-    raise InputError(
-        f"No answer was omitted and no value of {some(list(background))} is missing, so the "
-        "methods agree and `itemgaps pv` will do. If a code such as 9 marks a gap, declare it "
-        f"with {option('omitted', 9)} for the items, or with {option('omitted', f'{names[0]}=9')}."
-    )
+    return names
 
 
-def _rankable(measurement: Measurement, names: list[str]) -> list[str]:
+def _has_omissions(measurement: Measurement, shifting: Shifting) -> bool:
+    counts = measurement.sample.gap_counts
+    return bool(counts.omitted.any() or (shifting.shift_not_reached and counts.not_reached.any()))
+
+
+def _rankable(measurement: Measurement, names: list[str], shifting: Shifting) -> list[str]:
     """The variables whose ranking the treatment of omissions could change."""
-    if not measurement.sample.gap_counts.omitted.any():
+    if not _has_omissions(measurement, shifting):
         return []
     return [name for name in names if can_be_ranked(as_factor(measurement.data.persons[name]))]
+
+
+def _nothing_to_compare(measurement: Measurement, names: list[str], shifting: Shifting) -> str:
+    if _has_omissions(measurement, shifting):
+        return f"A ranking takes two groups of {SMALLEST_SHOWN} persons or more."
+    sample = measurement.sample
+    said = (
+        f"No answer was omitted and no value of {some(list(sample.background))} is missing, so "
+        "`itemgaps pv` will do. If a code such as 9 marks a gap, declare it with "
+        f"{option('omitted', 9)} for the items, or with {option('omitted', f'{names[0]}=9')}."
+    )
+    if sample.gap_counts.not_reached.any():
+        shift = f"{option('odds_ratio', 10)} and {option('shift_not_reached', True)}"
+        return f"{said} To see what depends on the responses that were not reached, give {shift}."
+    if sample.loaded.reading.responses["omitted"]:
+        empty = option("empty", "omitted")
+        return f"{said} If the pairs of person and item that it lacks were omitted, give {empty}."
+    return said
 
 
 def _designs(measurement: Measurement, sampling: Sampling, names: list[str]) -> list[Design]:
@@ -137,26 +161,43 @@ def _designs(measurement: Measurement, sampling: Sampling, names: list[str]) -> 
     return read_designs(replace(loaded.roles.source, frame=loaded.person_frame()), sampling, names)
 
 
-def _recommendation(modelled: bool, shift: Shift | None, run: str) -> Recommendation:
+def _of_summary(advised: Sample, names: list[str]) -> dict[str, Any]:
+    """The options of `summarise` for the groups' abilities, without the propensity to answer."""
+    options = {"by": ",".join(names), "pairs": True}
+    if not advised.treatment.propensity:
+        return options
+    scales = advised.data.scale.levels if advised.data.scale else ()
+    return {"values": ",".join(f"{name}_PV*" for name in scales if name != ANSWERING), **options}
+
+
+def _recommendation(advised: Sample, shift: Shift | None, run: str, then: str) -> Recommendation:
     does = "Plausible values are random draws of each person's ability, made to compare groups."
-    reasons = []
-    if modelled:
+    wrong, propensity = advised.treatment
+    method, why = "from the default model", "it allows for how often each person leaves a gap."
+    if propensity:
+        method = "from the propensity model"
         does += " The model adds each person's tendency to answer, which may go with ability."
-        reasons.append(
-            "It learns from your data what omitting says about ability. Skipping assumes that it "
+        why = (
+            "it learns from your data what omitting says about ability. Skipping assumes that it "
             "says nothing, and scoring wrong that no omitted answer was known."
         )
+    elif wrong != "none":
+        method, why = "with omissions scored wrong", "your items were calibrated in that way."
     if shift:
-        reasons.append(
-            "`itemgaps pv` draws missing background values together with ability, so that every "
-            "person counts in a subgroup."
+        why += (
+            " Missing background values are drawn together with ability, so that every person "
+            "counts in a subgroup."
         )
-    why = " ".join(reasons) or "It takes each person's rate of omitting into account."
-    method = "the propensity model" if modelled else "the default model"
-    return Recommendation(f"plausible values from {method}", does, why[0].lower() + why[1:], run)
+    return Recommendation(f"plausible values {method}", does, why, run, then)
 
 
-def _notes(comparison: Comparison) -> Iterator[str]:
+def _design_notes(designs: list[Design]) -> Iterator[str]:
+    yield " ".join(designs[0].notes)
+    for design in designs[1:]:
+        yield f"In the second result: {' '.join(design.notes)}"
+
+
+def _notes(comparison: Comparison, shift: Shift | None) -> Iterator[str]:
     measurement, treatment = comparison.measurement, ""
     if comparison.done:
         counts = measurement.sample.gap_counts
@@ -165,22 +206,24 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             "Under each treatment of omissions, ability was conditioned on (predicted from) "
             f"{some(list(measurement.background), 15)}, and never on the rate of omitting."
         )
-        yield from missing_values(measurement.background)
-        yield from comparison.designs[0].notes
-        for design in comparison.designs[1:]:
-            yield f"The second design. {' '.join(design.notes)}"
+        said = shift.missing if shift else []
+        yield from (text for text in missing_values(measurement.background) if text not in said)
         yield from comparison.failures
     yield from measurement.notes(treatment)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupAdvice(Result):
-    """The `rankings` where answers were omitted, with the `terms` that name their treatments, and
-    the `shift` where background values are missing. `follow_up` is a command with more `draws`."""
+    """The `rankings` where answers were omitted, with the `terms` that name their treatments and
+    the notes on their sampling `design`, and the `shift` where background values are missing.
+
+    `follow_up` is a command with more `draws`.
+    """
 
     recommendation: Recommendation
     rankings: list[Ranking]
     terms: dict[str, str]
+    design: tuple[str, ...]
     draws: int
     follow_up: str | None
     shift: Shift | None
@@ -212,8 +255,9 @@ class GroupAdvice(Result):
         return (
             f"Each mean averages {self.draws} plausible values. Under every treatment all persons "
             "together have a mean of 0 and a standard deviation of 1. Rank 1 is the highest, and "
-            "groups too close to tell apart share a rank. A difference is significant where its "
-            "95% interval excludes zero, each pair taken by itself."
+            "groups that the draws cannot tell apart share a rank. SE is a mean's standard error "
+            "when omissions are skipped. A difference is significant where its 95% interval "
+            "excludes zero, each pair taken by itself."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -227,7 +271,7 @@ class GroupAdvice(Result):
             "draws": self.draws,
             "ability_sd": self.shift.ability_sd if self.shift else 1,
             "replications": self.shift.replications if self.shift else self.draws,
-            "notes": [*self.notes, *(self.shift.notes if self.shift else ())],
+            "notes": [*self.design, *self.notes, *(self.shift.notes if self.shift else ())],
             "reading": self.reading.to_dict(),
         }
 
@@ -236,10 +280,10 @@ class GroupAdvice(Result):
         if self.rankings:
             terms = [f"{term}: {text}" for term, text in self.terms.items()]
             yield wrapped(["Each group's mean (and rank), by how omissions are treated.", *terms])
+            yield wrapped([self.scale_note, *self.design])
             for ranking in self.rankings:
                 yield _means_and_ranks(ranking)
                 yield wrapped([ranking.headline, *ranking.sentences()])
-            yield wrapped([self.scale_note])
         yield f"To decide more, run:\n  {self.follow_up}" if self.follow_up else ""
         if self.shift:
             yield from self.shift.blocks()
@@ -251,5 +295,5 @@ class GroupAdvice(Result):
 def _means_and_ranks(ranking: Ranking) -> pd.DataFrame:
     means, ranks = ranking.wide("estimate"), ranking.wide("rank")
     cells = means.map("{:z6.3f}".format) + ranks.map(" ({})".format)
-    cells.insert(0, "se", ranking.wide("se").iloc[:, 0])
+    cells.insert(0, "SE", ranking.wide("se").iloc[:, 0])
     return cells.rename_axis(ranking.title).reset_index(allow_duplicates=True)

@@ -1,10 +1,10 @@
 """The page of advice on groups' means. It holds nothing about any one person."""
 
-from itemgaps.advice.background import EXPLANATION, Shift
+from itemgaps.advice.background import EXPLANATION, SHIFTED, Shift
 from itemgaps.advice.charts import ranking_chart, shift_chart
 from itemgaps.advice.groups import GroupAdvice
 from itemgaps.advice.ranking import Ranking
-from itemgaps.advice.treatments import SMALLEST_SHOWN
+from itemgaps.advice.treatments import SMALL_GROUPS
 from itemgaps.report.document import Block, Command, Entries, Entry, Notice, Section
 from itemgaps.report.page import to_html
 from itemgaps.report.table import Number, Row, Table
@@ -15,7 +15,6 @@ _CAVEAT = (
     "The data cannot tell which treatment of omissions is true. Report a difference as firm only "
     "where it holds under all of them."
 )
-_SMALL = f" Groups of fewer than {SMALLEST_SHOWN} persons are not shown."
 
 
 def groups_page(advice: GroupAdvice) -> str:
@@ -31,7 +30,7 @@ def groups_page(advice: GroupAdvice) -> str:
 
 def _omissions(advice: GroupAdvice) -> Section:
     terms = Entries([Entry(term.capitalize(), text) for term, text in advice.terms.items()])
-    blocks: list[Block] = [terms, advice.scale_note]
+    blocks: list[Block] = [terms, advice.scale_note, *advice.design]
     blocks += [_ranking(ranking, f"ranking_{k}") for k, ranking in enumerate(advice.rankings, 1)]
     if advice.follow_up:
         blocks += ["To decide more, run:", Command(advice.follow_up)]
@@ -48,24 +47,30 @@ def _ranking(ranking: Ranking, name: str) -> Section:
 
 def _ranks(ranking: Ranking, name: str) -> Table:
     ranks, means, errors = map(ranking.wide, ("rank", "estimate", "se"))
-    rows = []
-    for level in means.index:
-        numbers = map(Number, [*means.loc[level], errors.loc[level].iloc[0]])
-        rows.append(Row([level], [*(Number(rank, 0) for rank in ranks.loc[level]), *numbers]))
-    columns = [(what, treatment) for what in ("Rank", "Mean") for treatment in means]
-    note = f"SE is the standard error of the mean when omissions are skipped.{_SMALL}"
-    return Table(name, "Ranks and means", ["Group"], [*columns, ("", "SE")], rows, note)
+    rows = [
+        Row([level], [*(Number(rank, 0) for rank in own), None], "Rank")
+        for level, own in ranks.iterrows()
+    ]
+    rows += [
+        Row([level], list(map(Number, [*own, errors.loc[level].iloc[0]])), "Mean")
+        for level, own in means.iterrows()
+    ]
+    columns = [_heading(treatment) for treatment in means]
+    return Table(name, "Ranks and means", ["Group"], [*columns, ("", "SE")], rows, SMALL_GROUPS)
+
+
+def _heading(treatment: str) -> tuple[str, str]:
+    kind, _, ratio = treatment.partition(" ")
+    return ("Odds ratio", ratio) if ratio else ("", kind.capitalize())
 
 
 def _background(shift: Shift) -> Section:
-    shown = shift.titled()[shift.table["n"] >= SMALLEST_SHOWN]
-    note = shift.legend + _SMALL * (len(shown) < len(shift.table))
+    shown, note = shift.shown, shift.legend
     columns = [
         ("", "Shifted?"),
         *(("Mean", method) for method in ("Dummy coding", "Joint conditioning")),
         *(("Shift", part) for part in ("Size", "SE")),
-        ("Members", "With a known value"),
-        ("Members", "With a missing value, estimated %"),
+        ("", "Known members"),
     ]
     rows = [_row(subgroup) for subgroup in shown.to_dict("records")]
     table = Table("subgroups", "Subgroup means", ["Subgroup"], columns, rows, note)
@@ -76,7 +81,8 @@ def _background(shift: Shift) -> Section:
 
 
 def _row(subgroup: dict) -> Row:
-    badge = Badge(Verdict.FAILS, "Shifted") if subgroup["detected"] else "not detected"
+    found = subgroup["detected"]
+    badge = Badge(Verdict.FAILS, found.capitalize()) if found == SHIFTED else found
     numbers = (Number(subgroup[name]) for name in ("dummy", "joint", "shift", "se"))
-    counts = Number(subgroup["n"], 0), Number(100 * subgroup["missing_rate"], 1)
-    return Row([str(subgroup["level"])], [badge, *numbers, *counts], subgroup["title"])
+    members = Number(subgroup["n"], 0)
+    return Row([str(subgroup["level"])], [badge, *numbers, members], subgroup["title"])

@@ -12,10 +12,11 @@ import pandas as pd
 
 from itemgaps.advice.findings import CAVEAT, TERMS, WORDS, Findings
 from itemgaps.advice.options import Request
-from itemgaps.advice.recommendation import Recommendation, wrapped
+from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.rounds import run_rounds
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import PAGE, STUDY, AdviceStudy
+from itemgaps.advice.wording import wrapped
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
 from itemgaps.errors import EstimationError, InputError

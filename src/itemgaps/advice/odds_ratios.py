@@ -19,12 +19,17 @@ def shifts_to_try(asked: Shifting) -> list[Shifting]:
 
 
 def meaning(wrong: Mapping[float, float], not_reached: bool) -> str:
-    """`wrong` is the share of the omitted answers that would be wrong at each ratio."""
-    first, *others = wrong
-    shares = listed(f"{percent(wrong[ratio])} at {ratio:g}" for ratio in others)
-    return (
-        "An odds ratio divides the odds that an omitted answer would have been right; at 1, "
-        f"omitting says nothing. At an odds ratio of {first:g}, {percent(wrong[first])} of the "
-        f"omitted answers would be wrong; {shares}. Responses that were not reached are "
-        f"{'shifted too' if not_reached else 'not shifted'}."
-    )
+    """`wrong` is the share of the omitted answers, if any, that would be wrong at each ratio."""
+    said = [
+        "The odds of a right answer are its chance over that of a wrong one. An odds ratio of 3 "
+        "takes them to be a third as high where the item was omitted; at 1, omitting says nothing."
+    ]
+    if wrong:
+        first, *others = wrong
+        shares = listed(f"{percent(wrong[ratio])} at {ratio:g}" for ratio in others)
+        said.append(
+            f"At an odds ratio of {first:g}, {percent(wrong[first])} of the omitted answers would "
+            f"be wrong; {shares}."
+        )
+    treated = "count as omitted here" if not_reached else "are skipped"
+    return " ".join([*said, f"Responses that were not reached {treated}."])

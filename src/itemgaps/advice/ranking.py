@@ -9,20 +9,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from itemgaps.advice.wording import first_few
 from itemgaps.inference.wald import pooled_wald
 from itemgaps.report.text import listed
 from itemgaps.wording import counted
 
-_SURE = 0.995
+_ALPHA, _SURE = 0.05, 0.995
 _PAIR = ["level", "reference"]
-_MOST_NAMED = 6
 
 
 class Draws(NamedTuple):
@@ -119,7 +119,12 @@ class Ranking:
                 rows.append((ahead, behind, change, when, sentence))
         return pd.DataFrame(rows, columns=["ahead", "behind", "change", "treatments", "sentence"])
 
+    def named(self, level: str) -> str:
+        """A group in a sentence. One that is only a number is named with its variable."""
+        return level if any(map(str.isalpha, level)) else f"{self.variable} {level}"
+
     def _sentence(self, change: str, ahead: str, behind: str, was: bool, when: list[str]) -> str:
+        ahead, behind = self.named(ahead), self.named(behind)
         omissions = f"when omissions are {_either([self.phrases[name] for name in when])}."
         if change == "order":
             return f"{behind} passes {ahead} {omissions}"
@@ -132,17 +137,27 @@ class Ranking:
         differences, p = self._by_pair("estimate"), self._by_pair("p")
         sign, significant = self._by_pair("sign"), self._by_pair("significant")
         of_order = _has_both(differences > 0, differences < 0) & ~_has_both(sign > 0, sign < 0)
-        of_test = _has_both(p < 0.05, p >= 0.05) & ~_has_both(significant > 0, significant < 0)
+        of_test = _has_both(p < _ALPHA, p >= _ALPHA) & ~_has_both(significant > 0, significant < 0)
         return [
-            f"the {what} of {level} against {reference}"
+            f"the {what} of {self.named(level)} against {self.named(reference)}"
             for what, doubted in (("order", of_order), ("significance", of_test))
             for level, reference in doubted.index[doubted]
         ]
+
+    @cached_property
+    def alike(self) -> list[str]:
+        """The neighbours in the ranking that differ significantly under no treatment."""
+        p = self._by_pair("p").min(axis="columns")
+        alike = set(map(frozenset, p.index[p >= _ALPHA]))
+        neighbours = pairwise(self.wide("rank").index)
+        return [" against ".join(map(self.named, two)) for two in neighbours if set(two) in alike]
 
     @property
     def headline(self) -> str:
         pairs = len(self._by_pair("sign"))
         swaps, tests = (sum(self.changes["change"] == kind) for kind in ("order", "significance"))
+        if not (swaps or (self.pairs["p"] < _ALPHA).any()):
+            return f"{self.title}: no groups differ significantly, however omissions are treated."
         if not swaps + tests:
             but = ", but for what is too close to call" if self.too_close else ""
             return f"{self.title}: the ranking holds however omissions are treated{but}."
@@ -158,12 +173,16 @@ class Ranking:
         ranks = self.wide("rank")
         steady = ranks[ranks.nunique(axis="columns") == 1].iloc[:, 0]
         if 0 < len(steady) < len(ranks):
-            kept = listed(f"{level} ({rank})" for level, rank in steady.items())
+            kept = listed(f"{self.named(level)} ({rank})" for level, rank in steady.items())
             yield f"These keep their rank under every treatment: {kept}."
         yield from self.changes["sentence"]
-        if doubted := self.too_close:
-            rest = [f"{len(doubted) - _MOST_NAMED} more"] * (len(doubted) > _MOST_NAMED)
-            named = listed([*doubted[:_MOST_NAMED], *rest])
+        if self.alike:
+            yield (
+                "These neighbours never differ significantly, so another sample might reverse "
+                f"them: {first_few(self.alike)}."
+            )
+        if self.too_close:
+            named = first_few(self.too_close)
             yield f"Too close to call, as other random draws might differ: {named}."
 
 
@@ -172,6 +191,9 @@ def _has_both(some: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
 
 
 def _either(phrases: Sequence[str]) -> str:
-    """Alternatives, such as "drawn at 3 or 10, or scored wrong"."""
-    runs = groupby((phrase.rpartition(" ") for phrase in phrases), key=lambda parts: parts[:2])
-    return ", or ".join("".join(start) + " or ".join(p[2] for p in run) for start, run in runs)
+    """Alternatives, such as "drawn at 1.5, 3 or 10, or scored wrong"."""
+    alternatives = []
+    for start, run in groupby(phrases, key=lambda phrase: phrase.rpartition(" ")[0]):
+        ends = listed(phrase.rpartition(" ")[2] for phrase in run).replace(" and ", " or ")
+        alternatives.append(f"{start} {ends}".strip())
+    return ", or ".join(alternatives)

@@ -28,6 +28,8 @@ from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.estimates import Estimates
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.codes import KINDS
+from itemgaps.files.completed import Completer
 from itemgaps.files.design_file import write_design
 from itemgaps.files.guess.background import default_background
 from itemgaps.files.load import Loaded
@@ -55,7 +57,9 @@ _COSTS = {
 }
 _OTHER_COST = 3.0
 _COPIES_FOR_THE_TRUTH = 100
-_FAMILIES = {"total": "totals", "mean": "means", "correlation": "correlations"}
+_OF_RAW_FILES = {"key", "full_credit", "leave_out", "use", "sheet", "decimal", "encoding"}
+_CODES = {"scores", *KINDS}
+_FAMILIES = {"total": "totals", "mean": "totals", "correlation": "correlations"}
 _QUANTITIES = (
     "The quantities are each scale's average total and mean, Cronbach's alpha and Mokken's H (two "
     "measures of how well its items agree), and the correlations of the scales' totals."
@@ -88,10 +92,22 @@ def advise_ratings(
         options = given(layout) | ({} if found.best == usual else {"method": found.best})
         run = command("impute", request.data, options | {"out": out / "imputed"})
         more, about = follow_up(found, request, out), _about(real)
-        use = found.recommendation(run)
+        use = found.recommendation(run, _summarising(real, loaded, layout, out / "imputed"))
         advice = ScoreAdvice(use, about, trial, None, more, out, loaded.reading)
         plan.publish(scores_page(advice, _SIMULATION))
     return advice
+
+
+def _summarising(real: _RealFile, loaded: Loaded, layout: Layout, folder: Path) -> str:
+    """The command that pools the completed files in the `folder` to the quantities judged."""
+    options = {name: value for name, value in given(layout).items() if name not in _OF_RAW_FILES}
+    completed = Completer(loaded).layout
+    options |= {name: getattr(completed, name) or None for name in options.keys() & _CODES}
+    if real.data.scale is None:
+        options["values"] = "total"
+    if real.reverse and not marked_reversed(loaded):
+        options["reverse"] = ",".join(real.reverse)
+    return command("summarise", folder, {k: v for k, v in options.items() if v is not None})
 
 
 def _imputers(data: Dataset, methods: list[str]) -> list[str]:

@@ -1,20 +1,25 @@
 """What every advice opens with."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from textwrap import fill
 
+from itemgaps.advice.wording import wrapped
 from itemgaps.report.document import Block, Command
+
+_NEXT, _THEN = "Run this next:", "Then get the figures for your report:"
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The one `method` to use, what it `does`, why, and the command to run next."""
+    """The one `method` to use, what it `does`, why, and the `command` to run next.
+
+    Where that only writes files, `then` is the command that summarises them.
+    """
 
     method: str
     does: str
     why: str
     command: str
+    then: str | None = None
 
     @property
     def title(self) -> str:
@@ -22,14 +27,10 @@ class Recommendation:
 
     def blocks(self) -> list[Block]:
         """What stands under the title on a page."""
-        return [self.does, f"Why: {self.why}", "Run this next:", Command(self.command)]
+        blocks: list[Block] = [self.does, f"Why: {self.why}", _NEXT, Command(self.command)]
+        return [*blocks, _THEN, Command(self.then)] if self.then else blocks
 
     def __str__(self) -> str:
         said = wrapped([f"{self.title}. {self.does}", f"Why: {self.why}"])
-        return f"{said}\nRun this next:\n  {self.command}"
-
-
-def wrapped(paragraphs: Iterable[str]) -> str:
-    """Paragraphs for a terminal. No option is broken at its hyphen."""
-    lines = (fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs)
-    return "\n".join(lines)
+        then = f"\n{_THEN}\n  {self.then}" if self.then else ""
+        return f"{said}\n{_NEXT}\n  {self.command}{then}"

@@ -26,13 +26,14 @@ from itemgaps.advice.scores_page import scores_page
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import DESIGN, FACTOR, AdviceStudy, check_folder, rounded
 from itemgaps.analyse.mixed_model import as_estimates
-from itemgaps.data.dataset import OMITTED, Dataset
+from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.formula.parse import Formula
+from itemgaps.methods.draws import log_odds_ratios
 from itemgaps.models.mixed.fit import StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Names, Shifting
@@ -89,7 +90,7 @@ def _family(parameter: str, kind: str) -> str:
 def _about(real: _RealFile) -> str:
     text = described(real.data)
     if real.lacking:
-        text += f" {real.lacking:,} more lack a covariate, and were left out of the simulation."
+        text += f" {real.lacking:,} more responses lack a covariate, and are not simulated."
     return f"{text} The model is {real.formula.text}."
 
 
@@ -149,7 +150,7 @@ class _RealFile:
         return len(self.whole.score) - len(self.data.score)
 
     def under(self, method: str) -> pd.DataFrame:
-        return _pooled(self._fits(method, Imputing(seed=self.seed)))
+        return _pooled(self._fits(method, Imputing(seed=self.seed))).drop(columns="mcse")
 
     def _fits(self, method: str, imputing: Imputing) -> Fits:
         few = len(self.fitted.names) <= _FEW_COEFFICIENTS
@@ -157,28 +158,38 @@ class _RealFile:
         return Fitting(self.formula, *shifting_method(method, imputing), se).of(self.whole)
 
     def sensitivity(self, shifts: list[Shifting], findings: Findings) -> Sensitivity | None:
-        """The estimates at each odds ratio. Without omissions there is nothing to shift."""
-        if not (self.data.score == OMITTED).any():
+        """The estimates at each odds ratio, if there are gaps to shift."""
+        if not log_odds_ratios(self.data.score[self.data.gaps], shifts[0]).any():
             return None
         work = len(self.whole.score) * self.size * (_WITH_COVARIATES if self.lacking else 1)
-        count = int(np.clip(_IMPUTED_RESPONSES / work, *_IMPUTATIONS))
-        imputing = Imputing(count, seed=self.seed)
+        imputing = Imputing(int(np.clip(_IMPUTED_RESPONSES / work, *_IMPUTATIONS)), seed=self.seed)
         ignorable = completed_sets(self.whole, Model(self.formula), "multilevel", imputing)
-        tables = {1.0: _pooled(self._fits(DIRECT, imputing))}
-        wrong = {1.0: share_wrong(self.whole, ignorable) or 0}
+        wrong = {1.0: share_wrong(self.whole, ignorable)}
+        skipped = _pooled(self._fits(DIRECT, imputing))
+        tables = {1.0: skipped.assign(shift=0.0, mcse=0.0)}
         for shift in shifts:
-            ratio, fits = (
-                shift.odds_ratio or 1,
-                self._fits(DIRECT, replace(imputing, **vars(shift))),
-            )
-            tables[ratio], wrong[ratio] = _pooled(fits), fits.omitted_wrong or 0
+            fits = self._fits(DIRECT, replace(imputing, **vars(shift)))
+            ratio = shift.odds_ratio or 1
+            tables[ratio], wrong[ratio] = _moved(_pooled(fits), skipped), fits.omitted_wrong
         rows = pd.concat(tables, names=[FACTOR, "parameter"]).reset_index()
         kinds = dict(zip(self.fitted.names, self.fitted.kinds, strict=True))
-        moved = rows["estimate"] - rows["parameter"].map(tables[1]["estimate"])
-        margins = findings.biases.groupby("parameter")["margin"].first().to_dict()
-        rows = rows.assign(kind=rows["parameter"].map(kinds), shift=moved)
-        return Sensitivity(rows, count, meaning(wrong, shifts[0].shift_not_reached), margins)
+        shares = {ratio: share for ratio, share in wrong.items() if share is not None}
+        return Sensitivity(
+            estimates=rows.assign(kind=rows["parameter"].map(kinds)),
+            imputations=imputing.imputations,
+            meaning=meaning(shares, shifts[0].shift_not_reached),
+            margins=findings.biases.groupby("parameter")["margin"].first().to_dict(),
+        )
 
 
 def _pooled(fits: Fits) -> pd.DataFrame:
-    return by_parameter(list(map(as_estimates, fits.each)))
+    """The estimates, with the Monte Carlo error `mcse` that they have from the imputations."""
+    draws = list(map(as_estimates, fits.each))
+    each = pd.DataFrame(dict(zip(draw.names, draw.estimates, strict=True)) for draw in draws)
+    return by_parameter(draws).assign(mcse=each.sem().fillna(0))
+
+
+def _moved(table: pd.DataFrame, start: pd.DataFrame) -> pd.DataFrame:
+    """The `table` with each estimate's shift from the `start`, and the shift's error."""
+    mcse = np.hypot(table["mcse"], start["mcse"])
+    return table.assign(shift=table["estimate"] - start["estimate"], mcse=mcse)

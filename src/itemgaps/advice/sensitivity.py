@@ -6,17 +6,18 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from itemgaps.advice.study import FACTOR
-from itemgaps.report.text import fixed, listed
-
-_MOST_NAMED = 4
+from itemgaps.advice.wording import first_few
+from itemgaps.report.text import fixed
 
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
     """`estimates` has a row for each odds ratio, from 1 up, and parameter: kind, estimate, se,
-    lower, upper, and the `shift` from the ratio 1. `margins` are the parameters' margins of bias.
+    lower, upper, and the `shift` from the ratio 1 with its Monte Carlo error `mcse`. `margins` are
+    the parameters' margins of bias.
     """
 
     estimates: pd.DataFrame
@@ -35,37 +36,37 @@ class Sensitivity:
 
     @cached_property
     def tipping_points(self) -> pd.DataFrame:
-        """For each parameter, the odds ratio at which its shift leaves the margin. A coefficient
-        also has its conclusion under ignorable gaps, and the ratio that changes it."""
-        points = []
+        """For each parameter, the odds ratio at which its shift leaves the margin by more than the
+        imputations' noise. A coefficient also has its conclusion under ignorable gaps, and the
+        ratio that changes it."""
+        points, doubt = [], stdtrit(self.imputations - 1, 0.975)
         for name, rows in self.estimates.groupby("parameter", sort=False):
-            room = self.margins.get(str(name), np.nan) - rows["shift"].abs()
+            room = self.margins.get(str(name), np.nan) + doubt * rows["mcse"] - rows["shift"].abs()
             points.append((name, crossing(rows[FACTOR], room), *_conclusion(rows)))
         columns = ["parameter", "biased_from", "conclusion", "changes_from"]
         return pd.DataFrame(points, columns=columns)
 
     def verdict(self) -> Iterator[str]:
         up_to = f"up to an odds ratio of {self.odds_ratios[-1]:g}"
+        conclusion = "A coefficient is significant where its 95% interval excludes zero."
         if changing := self._tipping("changes_from"):
-            yield f"Whether the 95% interval holds zero changes for {changing}."
+            yield f"{conclusion} That changes for {changing}."
         else:
-            yield f"Whether the 95% interval holds zero changes for no coefficient, {up_to}."
+            yield f"{conclusion} That changes for none, {up_to}."
         if biased := self._tipping("biased_from"):
-            yield f"Skipping the gaps is then biased beyond the margin for {biased}."
+            yield f"These estimates move by more than their margin: {biased}."
         else:
-            yield f"No estimate moves beyond its margin {up_to}."
+            yield f"No estimate is shown to move by more than its margin, {up_to}."
 
     def _tipping(self, column: str) -> str:
         """The parameters that tip, the most fragile first."""
         points = self.tipping_points
         tipping = points[np.isfinite(points[column])].sort_values(column, kind="stable")
         named: list[str] = []
-        for name, ratio in tipping[["parameter", column]].to_numpy()[:_MOST_NAMED]:
+        for name, ratio in tipping[["parameter", column]].to_numpy():
             what = "about" if named else "an odds ratio of about"
             named.append(f"{name} (from {what} {fixed(ratio, 1)})")
-        if len(tipping) > _MOST_NAMED:
-            named.append(f"{len(tipping) - _MOST_NAMED} more")
-        return listed(named) if named else ""
+        return first_few(named) if named else ""
 
 
 def _conclusion(rows: pd.DataFrame) -> tuple[str, float]:

@@ -27,6 +27,7 @@ from itemgaps.wording import some
 MODELLED = "modelled"
 SMALLEST_SHOWN = 5
 """The mean of a smaller group says too much about its members."""
+SMALL_GROUPS = f"Groups of fewer than {SMALLEST_SHOWN} persons are not shown."
 
 _WORK, _DRAWS = 1.2e7, (10, 100)  # in responses and background values
 
@@ -139,7 +140,7 @@ class Comparison:
                 pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)
             )
             title = f"{name} on {scale}" if several_scales else name
-            title += f" with {self._added(place)}" if place else ""
+            title += f", using {self._added(place)}" if place else ""
             yield Ranking(name, scale, title, phrases, means, pairs)
 
     def _added(self, place: int) -> str:
@@ -158,9 +159,9 @@ class Comparison:
             "ability. How much it does is estimated from the data.",
         }
         terms = {one.name: terms[one.name] for one in self.done if one.name in terms}
-        if self._wrong:
-            shifted = any(one.shifting.shift_not_reached for one in self.done)
-            terms["ratio"] = f"The omitted answers are drawn. {meaning(self._wrong, shifted)}"
+        if shifts := [one.shifting for one in self.done if one.shifting.shifts]:
+            means = meaning(self._wrong, shifts[0].shift_not_reached)
+            terms["odds ratio"] = f"The omitted answers are drawn at random. {means}"
         if last.wrong != "none":
             terms[last.name] = f"Omitted answers are scored wrong, {too}."
         return terms
