@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import re
 import shlex
 import subprocess
 import sys
@@ -132,7 +133,7 @@ def test_the_advice_opens_with_a_command_that_gives_its_estimates(small, tmp_pat
         [term["estimate"] for term in fitted["fixed"].values()]
     )
     opening = html.unescape((tmp_path / "advice.html").read_text()).partition("<section")[0]
-    assert f"<h1>Use {use['method']}</h1>" in opening
+    assert f"<h1>Use {use['method'].replace('_', ' ')}</h1>" in opening
     assert use["command"] in opening
 
 
@@ -168,6 +169,12 @@ def test_the_real_estimates_are_those_of_fit(kadengye):
     ours = kadengye.trial.estimates.query("method == 'multilevel'")[["estimate", "se"]][:3]
     theirs = itemgaps.fit(long_file(0.5), FORMULA, method="multilevel").tidy()[["estimate", "se"]]
     assert ours.to_numpy() == pytest.approx(theirs.to_numpy())
+
+
+def test_no_name_from_the_code_reaches_the_page(quick):
+    text = re.sub(r"<(style|pre).*?</\1>|<[^>]*>", " ", quick.page.read_text(), flags=re.DOTALL)
+    assert "person variance" in text
+    assert not re.findall(r"`|\b\w+_\w+", re.sub(r"\w+=\S+", "", text))
 
 
 def test_no_id_reaches_the_page_or_the_design(kadengye):

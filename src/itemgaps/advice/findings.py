@@ -9,7 +9,14 @@ import pandas as pd
 from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.study import FACTOR, REFERENCE
 from itemgaps.catalog import METHODS
-from itemgaps.report.judge import half_width, harms
+from itemgaps.report.judge import (
+    COVERAGE_LOSS,
+    LEAST_VARIANCE_MARGIN,
+    SD_SHARE,
+    VARIANCE_SHARE,
+    half_width,
+    harms,
+)
 from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict, every
@@ -19,7 +26,7 @@ CAVEAT = (
     "This assumes that the gaps are ignorable: that they have nothing to do with the answers that "
     "they hide. The data cannot tell whether they are. It also assumes that the model is right."
 )
-TERMS = (
+_TERMS = (
     "Each simulated copy of your file is one replication. A method's bias is how far it moves an "
     "estimate, on average, from that of the same copy without gaps. Its coverage is how often its "
     "95% intervals hold the true value. It is safe where both are shown to stay within a small "
@@ -118,12 +125,27 @@ class Findings:
             )
         return f"{copies} every method gave worse results than {complete}, and this one least so."
 
-    def verdict(self) -> Iterator[str]:
+    def verdict(self, named: Callable[[str], str] = str) -> Iterator[str]:
+        """Sentences on all methods, each `named` so."""
         if safe := self.judged_as(Verdict.HOLDS):
-            yield f"Safe for every quantity: {listed(safe)}."
+            yield f"Safe for every quantity: {listed(map(named, safe))}."
         if undecided := self.judged_as(Verdict.UNDECIDED):
-            is_open = self.grid() == Verdict.UNDECIDED
-            pending = [f"{m} ({listed(is_open.columns[is_open.loc[m]])})" for m in undecided]
+            is_open = self.grid().rename(columns=self.outcome.label) == Verdict.UNDECIDED
+            pending = [f"{named(m)} ({listed(is_open.columns[is_open.loc[m]])})" for m in undecided]
             yield f"Not yet decidable, for what is in brackets: {listed(pending)}."
         if unsafe := self.judged_as(Verdict.FAILS):
-            yield f"Unsafe for some quantity: {listed(unsafe)}."
+            yield f"Unsafe for some quantity: {listed(map(named, unsafe))}."
+
+    @property
+    def terms(self) -> list[str]:
+        """What the verdicts mean."""
+        of_variances = (
+            f" For a variance it is {VARIANCE_SHARE:.0%} of its value, and at least "
+            f"{LEAST_VARIANCE_MARGIN}."
+        )
+        margins = (
+            f"The margin of bias is {SD_SHARE:.0%} of the estimate's standard deviation from copy "
+            f"to copy.{of_variances * ('variance' in set(self.judged['kind']))} Coverage may fall "
+            f"by {100 * COVERAGE_LOSS:.0f} points."
+        )
+        return [_TERMS, margins]

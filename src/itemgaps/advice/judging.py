@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from itemgaps.advice.findings import CAVEAT, TERMS, WORDS, Findings
+from itemgaps.advice.findings import CAVEAT, WORDS, Findings
 from itemgaps.advice.options import Request
 from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.rounds import run_rounds
@@ -32,6 +32,7 @@ from itemgaps.wording import counted, option, speaking
 MOST_RESPONSES = 1_000_000
 _ON_A_CLUSTER = 100  # replications
 _FOLLOW_UP = 2000
+_GRID = "Verdicts on each bias, and on coverage (`itemgaps list` describes the methods):"
 
 
 def asked_methods(names: Names, usual: Sequence[str]) -> list[str]:
@@ -192,14 +193,19 @@ class ScoreAdvice(Result):
         yield wrapped([CAVEAT])
         yield str(self.reading)
         yield wrapped([self.about])
-        yield wrapped([TERMS, "Verdicts on the bias of each kind of estimate, and on coverage:"])
+        yield wrapped([*found.terms, _GRID])
         replications = list(map(found.replications, found.methods))
-        yield found.grid().map(WORDS.get).assign(replications=replications).reset_index()
+        grid = found.grid().rename(columns=found.outcome.label)
+        yield grid.map(WORDS.get).assign(replications=replications).reset_index()
         unusable = [f"{name} gives no result: {why}" for name, why in self.trial.unusable.items()]
         yield wrapped([*found.verdict(), *unusable])
         yield f"To decide more, run:\n  {self.follow_up}" if self.follow_up else ""
         if shifted := self.sensitivity:
             yield wrapped([f"If the gaps are not ignorable. {shifted.meaning}"])
-            yield shifted.wide().rename(columns="ratio {:g}".format).reset_index()
+            yield (
+                shifted.wide()
+                .rename(index=shifted.label, columns="ratio {:g}".format)
+                .reset_index()
+            )
             yield wrapped(shifted.verdict())
         yield f"Page: {self.page}\nStudy: {self.study} (seed {found.outcome.study.seed})"

@@ -103,10 +103,10 @@ def _summarising(real: _RealFile, loaded: Loaded, layout: Layout, folder: Path) 
     options = {name: value for name, value in given(layout).items() if name not in _OF_RAW_FILES}
     completed = Completer(loaded).layout
     options |= {name: getattr(completed, name) or None for name in options.keys() & _CODES}
-    if real.data.scale is None:
-        options["values"] = "total"
     if real.reverse and not marked_reversed(loaded):
         options["reverse"] = ",".join(real.reverse)
+    elif real.data.scale is None:  # summarise gives an alpha only for what it knows to be a scale
+        options["scales"] = f"score={','.join(real.data.item_names)}"
     return command("summarise", folder, {k: v for k, v in options.items() if v is not None})
 
 
@@ -130,7 +130,7 @@ def _about(real: _RealFile) -> str:
     if real.data.scale is None and (count := len(find_scales(real.data).levels)) > 1:
         said.append(
             f"All items count as one scale, but they seem to measure {counted(count, 'trait')}. To "
-            f"judge the methods for each, name them with {option('scales')}."
+            f"judge the methods for each, name them with {option('scales', 'NAME=COLUMNS')}."
         )
     return " ".join(said)
 

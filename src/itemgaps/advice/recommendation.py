@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from itemgaps.advice.wording import wrapped
 from itemgaps.report.document import Block, Command
+from itemgaps.report.labels import in_plain
 
 _NEXT, _THEN = "Run this next:", "Then get the figures for your report:"
 
@@ -23,7 +24,8 @@ class Recommendation:
 
     @property
     def title(self) -> str:
-        return f"Use {self.method}"
+        """A page's."""
+        return f"Use {in_plain(self.method)}"
 
     def blocks(self) -> list[Block]:
         """What stands under the title on a page."""
@@ -31,6 +33,6 @@ class Recommendation:
         return [*blocks, _THEN, Command(self.then)] if self.then else blocks
 
     def __str__(self) -> str:
-        said = wrapped([f"{self.title}. {self.does}", f"Why: {self.why}"])
+        said = wrapped([f"Use {self.method}. {self.does}", f"Why: {self.why}"])
         then = f"\n{_THEN}\n  {self.then}" if self.then else ""
         return f"{said}\n{_NEXT}\n  {self.command}{then}"

@@ -53,9 +53,9 @@ _FEW_COEFFICIENTS = 30  # the full Hessian costs a gradient for each
 _IMPUTED_RESPONSES, _IMPUTATIONS = 2_000_000, (5, 100)
 _WITH_COVARIATES = 10  # times the work, where those are drawn too
 _SIMULATION = (
-    "Your direct-likelihood estimates were taken as the truth. Each copy has your own persons, "
-    "groups, items and covariates, with new random effects and scores. Its intervals take the "
-    "variances as known."
+    "Your model, fitted to the answers that you have, was taken as the truth. Each copy has your "
+    "own persons, groups, items and covariates, with new abilities, difficulties and scores drawn "
+    "from that model. Its intervals take the variances as known."
 )
 
 
@@ -178,6 +178,7 @@ class _RealFile:
             estimates=rows.assign(kind=rows["parameter"].map(kinds)),
             imputations=imputing.imputations,
             meaning=meaning(shares, shifts[0].shift_not_reached),
+            label=findings.outcome.label,
             margins=findings.biases.groupby("parameter")["margin"].first().to_dict(),
         )
 

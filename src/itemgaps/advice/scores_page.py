@@ -3,19 +3,24 @@
 import math
 
 from itemgaps.advice.charts import bias_chart, sensitivity_chart
-from itemgaps.advice.findings import CAVEAT, COVERAGE, TERMS, WORDS, Findings
+from itemgaps.advice.findings import CAVEAT, COVERAGE, WORDS, Findings
 from itemgaps.advice.judging import ScoreAdvice, Trial
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import STUDY
 from itemgaps.report.document import Block, Command, Entries, Entry, Notice, Section
-from itemgaps.report.judge import COVERAGE_LOSS, LEAST_VARIANCE_MARGIN, SD_SHARE, VARIANCE_SHARE
+from itemgaps.report.labels import in_plain, in_prose
 from itemgaps.report.page import to_html
 from itemgaps.report.table import ERRORS_NOTE, Cell, Number, Row, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
-from itemgaps.wording import option, speaking
+from itemgaps.wording import option
 
 _BADGES = {verdict: Badge(verdict, word.capitalize()) for verdict, word in WORDS.items()}
+_MONTE_CARLO = (
+    "A simulated difference is itself uncertain, by its Monte Carlo error, which shrinks with more "
+    "replications. So its whole 95% Monte Carlo interval must lie inside the margin to be safe, "
+    "and outside to be unsafe."
+)
 
 
 def scores_page(advice: ScoreAdvice, simulation: str) -> str:
@@ -31,55 +36,42 @@ def scores_page(advice: ScoreAdvice, simulation: str) -> str:
 def _verdicts(advice: ScoreAdvice) -> Section:
     findings = advice.findings
     steps = findings.outcome.methods
-    methods = Entries([Entry(method, steps[method].step.summary) for method in findings.methods])
+    methods = Entries([_method(name, steps[name].step.summary) for name in findings.methods])
     described = Section("methods", "What each method does", [methods], folded=True)
-    blocks: list[Block] = [TERMS, described, *findings.verdict(), _grid(findings)]
+    blocks: list[Block] = [*findings.terms, described, *findings.verdict(in_plain), _grid(findings)]
     if advice.follow_up:
         blocks += ["To decide more, run:", Command(advice.follow_up)]
     numbers = Section("numbers", "Every difference and margin", [_numbers(findings)], folded=True)
-    blocks += [_margins(findings), bias_chart(findings), numbers]
+    blocks += [_MONTE_CARLO, bias_chart(findings), numbers]
     return Section("ignorable", "The methods compared", blocks)
 
 
-def _margins(findings: Findings) -> str:
-    of_variances = (
-        f" For a variance (var_), it is {VARIANCE_SHARE:.0%} of its value, and at least "
-        f"{LEAST_VARIANCE_MARGIN}."
-    )
-    return (
-        f"The margin of bias is {SD_SHARE:.0%} of the estimate's standard deviation from copy to "
-        f"copy.{of_variances if 'variance' in set(findings.judged['kind']) else ''} Coverage may "
-        f"fall by {100 * COVERAGE_LOSS:.0f} points. A simulated difference is itself uncertain, by "
-        "its Monte Carlo error. So its whole 95% Monte Carlo interval must lie inside the margin "
-        "to be safe, and outside to be unsafe."
-    )
+def _method(name: str, summary: str) -> Entry:
+    return Entry(in_plain(name), f"{in_prose(summary)} Ask for it with {option('method', name)}.")
 
 
 def _grid(findings: Findings) -> Table:
     grid, rows = findings.grid(), []
     for method, overall in findings.overall.items():
         badges: list[Cell] = [_BADGES[verdict] for verdict in (overall, *grid.loc[method])]
-        rows.append(Row([_spaced(method)], [*badges, Number(findings.replications(method), 0)]))
-    parts = [("", "Coverage") if name == COVERAGE else ("Bias of", name) for name in grid]
+        rows.append(Row([in_plain(method)], [*badges, Number(findings.replications(method), 0)]))
+    names = map(findings.outcome.label, grid)
+    parts = [("", "Coverage") if name == COVERAGE else ("Bias of", name) for name in names]
     columns = [("", "Verdict"), *parts, ("", "Replications")]
     note = "A method gets no more replications once its verdict is decided."
     return Table("verdicts", "Verdicts under ignorable gaps", ["Method"], columns, rows, note)
-
-
-def _spaced(method: str) -> str:
-    """A name that can break, to leave room for the verdict on a narrow screen."""
-    return method.replace("_", " ")
 
 
 def _numbers(findings: Findings) -> Table:
     rows = []
     for row in findings.judged.itertuples():
         numbers = Number(row.difference, 3, row.mcse), Number(row.margin)
-        cells: list[Cell] = [*numbers, _BADGES[row.verdict]]
-        rows.append(Row([row.parameter, row.quantity], cells, row.method))
+        cells: list[Cell] = [_BADGES[row.verdict], *numbers]
+        what = f"{row.quantity.capitalize()} of {findings.outcome.label(row.parameter)}"
+        rows.append(Row([what], cells, in_plain(row.method)))
     caption = "Differences from the copies without gaps"
-    columns = ["Difference", "Margin", "Verdict"]
-    return Table("numbers", caption, ["Parameter", "Quantity"], columns, rows, ERRORS_NOTE)
+    columns = ["Verdict", "Difference", "Margin"]
+    return Table("numbers", caption, ["Quantity"], columns, rows, ERRORS_NOTE)
 
 
 def _estimates(trial: Trial) -> Section:
@@ -87,14 +79,15 @@ def _estimates(trial: Trial) -> Section:
     for value, group in ("estimate", "Estimate"), ("se", "Standard error"):
         wide = found.pivot(index="parameter", columns="method", values=value)
         wide = wide.reindex(index=found["parameter"].unique(), columns=methods).dropna(how="all")
+        wide = wide.rename(index=trial.findings.outcome.label)
         rows += [Row([name], list(map(Number, values)), group) for name, values in wide.iterrows()]
     note = (
         "These are from your real answers. A method that fills the gaps at random does so five "
-        "times, and the five results are combined by Rubin's rules."
+        "times. The results are averaged, and their spread enters the standard error."
     )
-    columns = list(map(_spaced, methods))
+    columns = list(map(in_plain, methods))
     table = Table("estimates", "Your file under each method", ["Parameter"], columns, rows, note)
-    unusable = [f"{name} gives no result here: {why}" for name, why in trial.unusable.items()]
+    unusable = [f"No result for {in_plain(name)}: {why}" for name, why in trial.unusable.items()]
     return Section("estimates", "Your estimates", [table, *unusable])
 
 
@@ -113,10 +106,10 @@ def _tipping(sensitivity: Sensitivity) -> Table:
             return None
         return f"not up to {ratios[-1]:g}" if math.isinf(value) else f"about {fixed(value, 1)}"
 
-    rows = [
-        Row([name], [*map(Number, estimates.loc[name]), ratio(biased), conclusion, ratio(changes)])
-        for name, biased, conclusion, changes in sensitivity.tipping_points.to_numpy()
-    ]
+    rows = []
+    for name, biased, conclusion, changes in sensitivity.tipping_points.to_numpy():
+        cells = [*map(Number, estimates.loc[name]), ratio(biased), conclusion, ratio(changes)]
+        rows.append(Row([sensitivity.label(name)], cells))
     columns = [
         *(("Estimate at an odds ratio of", f"{ratio:g}") for ratio in ratios),
         ("Shift", "Passes the margin at"),
@@ -124,8 +117,8 @@ def _tipping(sensitivity: Sensitivity) -> Table:
         ("Conclusion", "Changes at"),
     ]
     note = (
-        f"These are fits to your real answers, as itemgaps fit makes them with "
-        f"{option('odds_ratio')} and {option('imputations', sensitivity.imputations)}. The "
+        "These are fits to your real answers, as itemgaps fit makes them with, for instance, "
+        f"{option('odds_ratio', 3)} and {option('imputations', sensitivity.imputations)}. The "
         "conclusion is the side of zero on which the 95% interval lies. The ratios at which "
         "something changes are interpolated."
     )
@@ -137,20 +130,18 @@ def _how(findings: Findings, simulation: str) -> Section:
         f"{simulation} It was analysed whole, and again under each method with gaps in exactly the "
         f"places where your file has them (seed {findings.outcome.study.seed})."
     )
-    with speaking("command line"):
-        run = f"itemgaps run {STUDY} {option('out', 'report')}"
-        cluster = option("profile", "slurm")
     again = (
-        f"In this page's folder, “{run}” runs the same study to a full report, with {cluster} on a "
-        "cluster. Unlike this page, the design file beside it has a row for each response."
+        "Unlike this page, the design file beside it has a row for each response. In their folder, "
+        "this runs the same study to a full report:"
     )
-    return Section("how", "How this was found", [copies, *_failures(findings), again])
+    run = Command(f"itemgaps run {STUDY} --out report")
+    return Section("how", "How this was found", [copies, *_failures(findings), again, run])
 
 
 def _failures(findings: Findings) -> list[str]:
     analysed = findings.biases.groupby("method")["replications"].min()
     return [
-        f"{method} gave estimates in as few as {count} replications, and is judged on those."
+        f"The verdict on {in_plain(str(method))} rests on the {count} copies that it could analyse."
         for method, count in analysed.reindex(findings.methods, fill_value=0).items()
         if count < findings.replications(str(method))
     ]

@@ -1,6 +1,6 @@
 """The file's estimates if omitted answers would be wrong more often than the model expects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,13 +17,14 @@ from itemgaps.report.text import fixed
 class Sensitivity:
     """`estimates` has a row for each odds ratio, from 1 up, and parameter: kind, estimate, se,
     lower, upper, and the `shift` from the ratio 1 with its Monte Carlo error `mcse`. `margins` are
-    the parameters' margins of bias.
+    the parameters' margins of bias, and `label` names one for a reader.
     """
 
     estimates: pd.DataFrame
     imputations: int
     meaning: str
     margins: Mapping[str, float]
+    label: Callable[[str], str]
 
     @property
     def odds_ratios(self) -> list[float]:
@@ -65,7 +66,7 @@ class Sensitivity:
         named: list[str] = []
         for name, ratio in tipping[["parameter", column]].to_numpy():
             what = "about" if named else "an odds ratio of about"
-            named.append(f"{name} (from {what} {fixed(ratio, 1)})")
+            named.append(f"{self.label(name)} (from {what} {fixed(ratio, 1)})")
         return first_few(named) if named else ""
 
 
