@@ -8,11 +8,11 @@ import pytest
 from report_tools import as_if_long, short_run, with_values
 
 from itemgaps.report.judge import harmless, harms, under
-from itemgaps.report.outcome import Outcome
+from itemgaps.report.outcome import CONDITION, Outcome
 from itemgaps.report.verdict import Verdict, every
-from itemgaps.study.spec.load import load_study
 
 HOLDS, FAILS, UNDECIDED = Verdict
+NAMES = {"measure": "shift", "parameter": "slope", "method": "DL", CONDITION: "All"}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def level():
 )
 def test_intervals_decide(values, mcse, verdict):
     rows = pd.DataFrame({"value": values, "mcse": mcse, "replications": 100})
-    assert under(rows, rows["value"], 1.0) is verdict
+    assert under(rows.assign(**NAMES), 1.0).verdict is verdict
 
 
 def test_no_statements_prove_nothing():
@@ -45,7 +45,7 @@ def test_no_statements_prove_nothing():
 
 @pytest.mark.parametrize(
     ("kind", "margin", "verdict"),
-    [("coefficient", 0.05, FAILS), ("variance", 0.15, HOLDS), ("other", math.nan, UNDECIDED)],
+    [("coefficient", 0.05, FAILS), ("variance", 0.15, HOLDS), ("size", math.nan, UNDECIDED)],
 )
 @pytest.mark.parametrize("parameter", ["gender", "var_item"])
 def test_the_margin_follows_the_kind_and_not_the_standard_error(
@@ -56,19 +56,19 @@ def test_the_margin_follows_the_kind_and_not_the_standard_error(
     rows = harms(Outcome(moved.study, results), method="DL", parameter=parameter)
     rows = rows[rows["measure"] == "shift"]
     assert rows["margin"].to_numpy() == pytest.approx(margin, nan_ok=True)
-    assert harmless(rows) is verdict
+    assert harmless(rows).verdict is verdict
 
 
 @pytest.mark.parametrize(("error", "verdict"), [(0.01, HOLDS), (0.04, UNDECIDED)])
 def test_a_roughly_known_sd_leaves_a_near_margin_open(level, error, verdict):
     """The shift of 0.04 is 0.01 inside the margin, which has a quarter of the SD's error."""
     near = with_values(with_values(level, 0.04, measure="shift"), error, "mcse", measure="sd")
-    assert harmless(harms(near, parameter="gender")) is verdict
+    assert harmless(harms(near, parameter="gender")).verdict is verdict
 
 
 @pytest.mark.parametrize(("change", "verdict"), [(0.04, HOLDS), (-0.02, HOLDS), (-0.04, FAILS)])
 def test_only_a_loss_of_coverage_is_a_harm(level, change, verdict):
-    assert harmless(harms(with_values(level, change, measure="coverage_shift"))) is verdict
+    assert harmless(harms(with_values(level, change, measure="coverage_shift"))).verdict is verdict
 
 
 def test_few_pairs_that_all_agree_do_not_prove_the_coverage(level):
@@ -79,7 +79,8 @@ def test_few_pairs_that_all_agree_do_not_prove_the_coverage(level):
 
 @pytest.mark.parametrize(("analysed", "verdict"), [(900, HOLDS), (899, UNDECIDED)])
 def test_a_method_that_often_fails_is_never_called_close(level, analysed, verdict):
-    study = load_study(level.study.path, replications=1000)
-    outcome = with_values(Outcome(study, level.results), analysed, column="replications")
-    assert harmless(harms(outcome)) is verdict
-    assert harmless(harms(with_values(outcome, 0.5, measure="shift"))) is FAILS
+    failures = level.results.failures.assign(replications=1000, failed=1000 - analysed)
+    outcome = Outcome(level.study, replace(level.results, failures=failures))
+    outcome = with_values(outcome, analysed, column="replications")
+    assert harmless(harms(outcome)).verdict is verdict
+    assert harmless(harms(with_values(outcome, 0.5, measure="shift"))).verdict is FAILS

@@ -8,6 +8,7 @@ from itemgaps.reproduction.kadengye import claims as kadengye
 from itemgaps.reproduction.rutkowski import claims as rutkowski
 
 HOLDS, FAILS, UNDECIDED = Verdict
+MEANS = [f"mean[{variable}={level}]" for variable in ("bv2", "bv3") for level in ("low", "high")]
 
 
 def without_shifts(name):
@@ -47,7 +48,7 @@ def without_shifts(name):
         ("kadengye", kadengye.biased_coefficients, FAILS, 0.07, {"measure": "shift"}),
         ("kadengye", kadengye.low_coverage, FAILS, -0.1, {"measure": "coverage_shift"}),
         ("rutkowski", rutkowski.first_stays, HOLDS, 0.07, {"measure": "shift", "mechanism": "bv1"}),
-        ("rutkowski", rutkowski.means_shift, FAILS, 0.07, {"measure": "shift"}),
+        ("rutkowski", rutkowski.means_shift, FAILS, 0.07, {"measure": "shift", "parameter": MEANS}),
         (
             "rutkowski",
             rutkowski.others_stay,

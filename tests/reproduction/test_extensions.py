@@ -3,9 +3,10 @@
 import pytest
 from report_tools import WORKFLOW, as_if_long, short_run, typeset, with_values
 
+from itemgaps.report.claim import Claim
 from itemgaps.report.document import Section
 from itemgaps.report.latex import table_to_latex
-from itemgaps.report.verdict import Claim, Verdict
+from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.extensions import (
     background,
     booklet_designs,
@@ -34,7 +35,7 @@ def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
         ("item_methods", item_methods.variances_match, "median", "MLI", 0.029, -0.031),
         ("item_methods", item_methods.coverage_matches, "coverage", "MLI", -0.02, -0.021),
         ("mnar", lambda o: mnar.direct_likelihood_fails(o, "score"), "shift", "DL", 0.5, 0.0),
-        ("sparse_logs", lambda o: sparse_logs.recovers(o, "DL"), "shift", "DL", 0.0, 0.5),
+        ("sparse_logs", lambda o: sparse_logs.recovers(o, "DL", "90"), "shift", "DL", 0.0, 0.5),
         (
             "background",
             lambda o: background.removes_shift(o, "", "bv2", 0.01),
@@ -45,9 +46,9 @@ def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
         ),
         (
             "booklet_designs",
-            lambda o: booklet_designs.means_stay(o, "wrong", ""),
-            "shift",
-            "wrong",
+            booklet_designs.unbiased,
+            "bias",
+            "conditioning",
             0.01,
             0.03,
         ),

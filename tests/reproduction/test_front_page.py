@@ -9,9 +9,10 @@ from report_tools import WORKFLOW, page_width, short_run, typeset
 
 from itemgaps.errors import InputError
 from itemgaps.files.formats.write import write_table
+from itemgaps.report.claim import Claim
 from itemgaps.report.latex import build_pdf
 from itemgaps.report.page import to_html
-from itemgaps.report.verdict import Claim, Verdict
+from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.comparison import compare, read_comparison, verdict_lines
 from itemgaps.reproduction.contents import figure_names, table_names
 from itemgaps.reproduction.front_page import (

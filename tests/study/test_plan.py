@@ -164,11 +164,11 @@ def test_a_method_with_its_own_batches_reads_those_that_overlap(toy):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("background", "13691e9ad775"),
-        ("booklet_designs", "df1e955944f9"),
-        ("item_methods", "0d4790385efb"),
+        ("background", "3fc1c17b43af"),
+        ("booklet_designs", "070edd432a1a"),
+        ("item_methods", "338036c664cd"),
         ("kadengye", "efdd1f9c7112"),
-        ("mnar", "08c035d6f7d8"),
+        ("mnar", "c798ef0f3f1e"),
         ("rutkowski", "2480c8b73896"),
         ("sparse_logs", "60ac26a1f396"),
     ],

@@ -4,11 +4,13 @@ aims: >-
   means that Rutkowski found? And does it hold with half of the values missing, with several
   incomplete variables, and when values are not missing at random?
 notes:
-  - The population, items and calibration are those of the reproduction of Rutkowski. The mechanisms
+  - The population and the kind of items are those of the reproduction of Rutkowski. The mechanisms
     bv1, bv2 and bv3 at 10, 15 and 20% are her nine conditions.
-  - Under `several`, half of each of the three variables is missing, bv1 completely at
-    random and the others more often where bv1 is seen to be low. Under MCAR, `ability` and
-    `own_value` only bv2 is missing; by chance, more often at low ability, or more often where bv2
+  - Unlike there, the item parameters are known, and the persons are a simple random sample. So a
+    subgroup mean estimates the population's on a fixed scale, as its standard error supposes.
+  - Under “several”, half of each of the three variables is missing, bv1 completely at
+    random and the others more often where bv1 is seen to be low. Under MCAR, “ability” and
+    “own value” only bv2 is missing; by chance, more often at low ability, or more often where bv2
     itself is low.
   - Dummy coding and deletion form subgroups of the persons whose value is known. The other two
     methods form them of all persons, from the drawn values.
@@ -27,9 +29,11 @@ population:
   c: [0.115, 0.175, 0.115, 0.16, 0.16, 0.115, 0.10]
   group_means: [-1.50, -1.00, -0.50, -0.25, 0.25, 0.50, 1.00, 1.50]
   within_sd: 1.15
+  equal_groups: false
+  known_items: true
 amputation: {use: mar_within}
 model:
-  calibration: {model: 3pl}
+  calibration: {known: true}
 analysis: {use: subgroups}
 
 methods:

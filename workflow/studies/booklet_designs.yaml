@@ -1,20 +1,20 @@
 title: Booklet designs and the precision of subgroup means
 aims: >-
   How much precision of subgroup means does a rotated design give up for a wider item pool or a
-  shorter test, and what do omitted responses add to that?
+  shorter test?
 notes:
-  - The persons are those of Rutkowski's population, 2,800 of them. A design's name says how many
-    items each person gets, and of how many; 28_of_196 is the TIMSS 2007 rotation of fourteen
-    booklets, and 30_of_70 is Rutkowski's seven.
-  - In each condition 15% of the responses are omitted, at random or more often at low ability.
-  - The items are always calibrated with omitted responses skipped. The plausible values skip them
-    too, or score them wrong.
-  - The slopes' prior has its mode near the generating slopes. The default one lies below them,
-    which stretches the scale most where an item has few responses, and would blur the comparison.
+  - The persons are a simple random sample of 2,800 from Rutkowski's population. Each design has
+    persons of its own, so the designs' Monte Carlo errors are independent.
+  - A design's name says how many items each person gets, and of how many. 28 of 196 is the TIMSS
+    2007 rotation of fourteen booklets, and 30 of 70 is Rutkowski's seven.
+  - The item parameters are known, as they nearly are to one country in an international
+    assessment. So a subgroup mean estimates the population's on a fixed scale, as its standard
+    error supposes. What a wider pool costs in the calibration of its items is not measured.
+  - Each design's items are drawn once. The Monte Carlo errors do not cover another draw.
 
 seed: 1
-replications: 100
-batch_size: 100
+replications: 2000
+batch_size: 1000
 
 population:
   use: booklets
@@ -23,15 +23,14 @@ population:
   c: 0.135
   group_means: [-1.50, -1.00, -0.50, -0.25, 0.25, 0.50, 1.00, 1.50]
   within_sd: 1.15
-amputation: {use: mcar, rate: 0.15}
+  equal_groups: false
+  known_items: true
 model:
-  calibration: {model: 3pl, slope_prior: [1.1, 0.5]}
+  calibration: {known: true}
 analysis: {use: subgroups}
 
 methods:
-  full: {use: dummy_coding, amputed: false}
-  skipped: {use: dummy_coding}
-  wrong: {use: dummy_coding, omitted: wrong}
+  conditioning: {use: dummy_coding}
 
 factors:
   design:
@@ -39,6 +38,3 @@ factors:
     30_of_70: {population.design: seven_booklets}
     28_of_196: {population.design: timss2007, population.block_size: 7}
     12_of_28: {population.design: seven_booklets, population.block_size: 4}
-  omission:
-    random: {}
-    ability: {amputation.use: mnar_ability}

@@ -4,12 +4,14 @@ aims: >-
   wrong, and with multilevel imputation. Does any imputation match direct likelihood on both the
   coefficients and the variances?
 notes:
-  - CD, DL and MLI have 1,000 replications, which a comparison of their coverage needs. The other
-    methods have the first 100 of the same data sets, so their shifts from CD are paired.
+  - The prior of multilevel imputation (MLI) was chosen on these conditions with seed 1. This study
+    takes seed 2, so that its data are new to that choice.
+  - A method has more replications where it comes near a margin. One with fewer has the first of
+    the same data sets, so its shifts from the complete data (CD) are paired too.
   - Complete cases (CC) fail wherever too few persons answered every item to fit the model.
   - The rounded and the single-draw forms are run for the item mean and the two-way mean.
 
-seed: 1
+seed: 2
 replications: 1000
 batch_size: 1000
 intervals: normal
@@ -28,14 +30,14 @@ methods:
   ARI: {use: adjusted_random, replications: 100}
   IM: {use: item_mean, replications: 100}
   TW: {use: two_way, replications: 100}
-  CIM: {use: corrected_item_mean, replications: 100}
+  CIM: {use: corrected_item_mean}
   RI: {use: regression, interactions: ["gender:type"], replications: 100}
   CC: {use: complete_cases, replications: 100}
   WRONG: {use: score_wrong, replications: 100}
   PM: {use: person_mean, replications: 100}
   SRI-person: {use: simple_random, by: person, imputations: 1, replications: 100}
-  RATIO: {use: ratio, replications: 100}
-  FCS: {use: chained_equations, replications: 100}
+  RATIO: {use: ratio, replications: 300}
+  FCS: {use: chained_equations, replications: 300}
   IM-rounded: {use: item_mean, rounded: true, replications: 100}
   IM-single: {use: item_mean, imputations: 1, replications: 100}
   TW-rounded: {use: two_way, rounded: true, replications: 100}

@@ -4,9 +4,9 @@ aims: >-
   direct likelihood fail when that is untrue, and does any other method do better?
 notes:
   - The population is Kadengye's with 50 items and school clustering.
-  - Under `score`, a wrong answer has e times the odds of going missing that a right one has.
-  - Under `ability`, the log-odds of a gap fall by 1 for each SD of ability.
-  - Under `not_reached`, slow persons lose the end of the test, and speed correlates .5 with ability.
+  - Under “score”, a wrong answer has e times the odds of going missing that a right one has.
+  - Under “ability”, the log-odds of a gap fall by 1 for each SD of ability.
+  - Under “not reached”, slow persons lose the end of the test, and speed correlates .5 with ability.
 
 seed: 1
 replications: 300
@@ -29,7 +29,6 @@ methods:
   TW: {use: two_way, replications: 100}
   CIM: {use: corrected_item_mean, replications: 100}
   RI: {use: regression, interactions: ["gender:type"], replications: 100}
-  CC: {use: complete_cases, replications: 100}
   WRONG: {use: score_wrong, replications: 100}
   PM: {use: person_mean, replications: 100}
   SRI-person: {use: simple_random, by: person, imputations: 1, replications: 100}

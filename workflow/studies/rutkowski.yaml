@@ -12,6 +12,9 @@ notes:
   - The latent regression holds the three main effects and the dummy for a missing value.
   - For bias and coverage the estimand is (subgroup mean - population mean) / population SD. A shift
     is the paired difference from the full data.
+  - The standard errors are the paper's, those of a simple random sample on a fixed scale. Here the
+    groups' sizes are fixed and each calibration centres its own sample, so the estimates vary
+    about half as much, and the full data's intervals nearly always cover. No claim rests on them.
 
 constants:
   sigma:

@@ -6,11 +6,11 @@ notes:
   - 200 persons in 20 schools of unequal size choose among 100 items in 10 chapters. Persons differ
     in activity and in the chapters that they like, and items in popularity. Some persons attempt
     nothing.
-  - Under `by_ability`, activity correlates .5 with ability, so the gaps are not at random.
+  - Under “by ability”, activity correlates .5 with ability, so the gaps are not at random.
 
 seed: 1
-replications: 300
-batch_size: 300
+replications: 3000
+batch_size: 1000
 intervals: t
 
 population:
@@ -29,8 +29,8 @@ analysis: {use: mixed_model, se: conditional}
 
 methods:
   CD: {use: direct_likelihood, amputed: false}
-  DL: {use: direct_likelihood}
-  MLI: {use: multilevel, replications: 200}
+  DL: {use: direct_likelihood, replications: 1000}
+  MLI: {use: multilevel, replications: 1000}
   IM: {use: item_mean, replications: 100}
   TW: {use: two_way, replications: 100}
   CIM: {use: corrected_item_mean, replications: 100}
@@ -40,7 +40,8 @@ methods:
 factors:
   missing_percent:
     90: {amputation.rate: 0.90}
-    95: {amputation.rate: 0.95}
+    # Here MLI's shift of the school variance lies near its margin.
+    95: {amputation.rate: 0.95, methods.MLI.replications: 3000}
   activity:
     unrelated: {amputation.correlation: 0.0}
     by_ability: {amputation.correlation: 0.5}

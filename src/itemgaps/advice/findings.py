@@ -50,7 +50,7 @@ class Findings:
         `difference` is from complete data, with the Monte Carlo interval from `lower` to `upper`.
         """
         rows = harms(self.outcome, _FEWEST_FOR_AN_INTERVAL, method=self.methods)
-        rows = rows.reset_index(drop=True)
+        rows = rows[rows["replications"] > 0].reset_index(drop=True)
         return rows[[FACTOR, "method", "parameter", "kind"]].assign(
             quantity=rows["measure"].map({"shift": "bias", "coverage_shift": COVERAGE}),
             difference=rows["value"],

@@ -77,11 +77,15 @@ class Background:
         return names[: len(self._bits)], names[len(self._bits) :]
 
     def draw(
-        self, rng: np.random.Generator, persons: int
+        self, rng: np.random.Generator, persons: int, equal_groups: bool = True
     ) -> tuple[dict[str, Column], np.ndarray, dict[str, float]]:
         """The background columns, the abilities, and the groups' sizes and mean abilities."""
         crossed, further = self._names
-        group = rng.permutation(np.arange(persons) % len(self.group_means))
+        count = len(self.group_means)
+        if equal_groups:
+            group = rng.permutation(np.arange(persons) % count)
+        else:
+            group = rng.integers(count, size=persons)
         ability = rng.normal(np.array(self.group_means)[group], self.within_sd)
         columns: dict[str, Column] = {
             name: Factor(bit[group], _LOW_HIGH)
@@ -100,19 +104,30 @@ class Background:
         return columns, ability, self._group_checks(group, ability)
 
     def _group_checks(self, group: np.ndarray, ability: np.ndarray) -> dict[str, float]:
-        sizes, totals = np.bincount(group), np.bincount(group, ability)
+        count = len(self.group_means)
+        sizes, totals = np.bincount(group, minlength=count), np.bincount(group, ability, count)
         checks = {"mean[overall]": float(ability.mean())}
         for name, bit in zip(self._names[0], self._bits, strict=True):
-            means = np.bincount(bit, totals) / np.bincount(bit, sizes)
+            means = _means(np.bincount(bit, totals), np.bincount(bit, sizes))
             checks |= {f"mean[{name}=low]": means[0], f"mean[{name}=high]": means[1]}
-        for bits, size, total in zip(self._bits.T, sizes, totals, strict=True):
+        for bits, size, mean in zip(self._bits.T, sizes, _means(totals, sizes), strict=True):
             if label := "-".join(_LOW_HIGH[bit] for bit in bits):
-                checks |= {f"n[{label}]": float(size), f"mean[{label}]": total / size}
+                checks |= {f"n[{label}]": float(size), f"mean[{label}]": mean}
         return checks
 
-    @cached_property
+    @property
     def estimands(self) -> dict[str, float]:
-        """The subgroups' population moments of ability, standardised to mean 0 and SD 1.
+        """The subgroups' population moments of ability, standardised to mean 0 and SD 1."""
+        return self._moments[0]
+
+    @property
+    def standard(self) -> tuple[float, float]:
+        """The population's mean and SD of ability."""
+        return self._moments[1]
+
+    @cached_property
+    def _moments(self) -> tuple[dict[str, float], tuple[float, float]]:
+        """The `estimands` and the `standard`.
 
         Given the shared factor the covariates are independent, so each moment is a
         Gauss-Hermite sum over that factor.
@@ -154,7 +169,12 @@ class Background:
             else:
                 covariance = covariate.effect + weights @ (centre * rest_mean)
                 values[f"slope[{name}]"] = float(covariance / scale)
-        return values
+        return values, (origin, scale)
+
+
+def _means(totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """NaN for a group that chance left empty."""
+    return totals / np.where(sizes, sizes, np.nan)
 
 
 def _mixture(weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> tuple[float, float]:

@@ -39,6 +39,8 @@ def booklets(
     categories: Categories | tuple[Categories, ...] = 2,
     correlation: Rate = 0.0,
     within_sd: Positive = 1.0,
+    equal_groups: bool = True,
+    known_items: bool = False,
 ) -> tuple[Dataset, Truth]:
     """Persons with background variables answer one booklet each, of items in rotated blocks.
 
@@ -46,6 +48,8 @@ def booklets(
     `b` and `c`, with the slope `scaling * a`. The 2^k `group_means` cross k low/high variables, and
     each of `effects` adds a further one. The true values are on the scale on which ability has
     mean 0 and SD 1. The slopes of an `item_file` are multiplied by `item_file_scaling` alone.
+    Without `equal_groups`, each person's group is drawn. With `known_items`, the item table has
+    the items' parameters on the scale of the true values.
     """
     plan = booklet_design(design)
     if persons < (needed := max(len(plan.booklets), len(group_means))):
@@ -64,17 +68,24 @@ def booklets(
     check_population(persons, len(bank.a))
     counts = (categories,) if isinstance(categories, int) else tuple(categories)
     population = background(tuple(group_means), tuple(effects), counts, correlation, within_sd)
-    columns, ability, checks = population.draw(rng, persons)
+    columns, ability, checks = population.draw(rng, persons, equal_groups)
     parameters = {"a": bank.a / scaling, "b": np.nanmean(bank.b, axis=1), "c": bank.c}
     for name, held in zip(plan.booklets, booklet_items(plan, bank.block), strict=True):
         checks |= {f"{key}[{name}]": values[held].mean() for key, values in parameters.items()}
 
+    known = _standardised(bank, *population.standard) if known_items else {}
     booklet, person, item = rotation(plan, tuple(bank.block.tolist()), persons)
     data = Dataset(
         person,
         item,
         bank.scores(rng, ability[person], item),
         {"person": numbered(persons), BOOKLET: booklet, **columns},
-        {"item": bank.ids, "block": Factor(bank.block, plan.blocks)},
+        {"item": bank.ids, "block": Factor(bank.block, plan.blocks), **known},
     )
     return data, Truth(population.estimands, ability, checks)
+
+
+def _standardised(bank: ItemBank, mean: float, sd: float) -> dict[str, np.ndarray]:
+    if bank.b.shape[1] > 1:
+        raise InputError("`known_items` takes items that are scored 0 or 1, and no partial credit.")
+    return {"a": bank.a * sd, "b": (bank.b[:, 0] - mean) / sd, "c": bank.c}

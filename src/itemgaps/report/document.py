@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from itemgaps.report.claim import Claim
 from itemgaps.report.table import Table
 from itemgaps.report.text import Link
-from itemgaps.report.verdict import Claim
 
 
 @dataclass(frozen=True)

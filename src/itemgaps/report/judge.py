@@ -1,11 +1,19 @@
-"""The judge of a method: verdicts that the Monte Carlo errors of its performance support."""
+"""The judge of a method: verdicts that the Monte Carlo errors of its performance support.
+
+Each test takes rows of `measured`, and judges their column `value`. To judge another quantity,
+assign it as `value`, with its `mcse` and its name in words as `measure`.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from itemgaps.report.outcome import CONDITION, Choice, Outcome
-from itemgaps.report.verdict import Verdict, every
+from itemgaps.report.claim import Check, Grounds, all_of
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, where
+from itemgaps.report.verdict import Verdict
+from itemgaps.wording import counted
 
 FEWEST_REPLICATIONS = 90
 """A hundred, less a few failures. With fewer, Monte Carlo errors are too rough for a claim."""
@@ -21,39 +29,34 @@ MARGINS = (
     f"or {LEAST_VARIANCE_MARGIN}, whichever is larger."
 )
 HOW_JUDGED = (
-    "A statement holds where the 95% Monte Carlo intervals lie wholly on its side of the margin, "
-    "does not hold where one lies wholly on the other, and is otherwise undecided. Fewer than "
-    f"{FEWEST_REPLICATIONS} replications decide nothing."
+    "A value is inside or beyond its margin where its whole 95% Monte Carlo interval is, and is "
+    "otherwise undecided. Where the margin is estimated too, the interval includes that error. "
+    f"Fewer than {FEWEST_REPLICATIONS} replications decide nothing."
 )
+OF_COVERAGE = ("coverage", "coverage_shift")
+_WITHOUT_MARGIN = ("size", "item", "persons")
+_MEASURES = {
+    "coverage_shift": "change in coverage",
+    "mean_se": "model SE",
+    "sd": "empirical SD",
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "abs_bias": "absolute bias",
+}
+
+Margin = float | pd.Series
 
 
-def half_width(rows: pd.DataFrame) -> pd.Series:
-    """How far the 95% Monte Carlo interval of each row's value reaches to either side."""
-    return stdtrit(rows["replications"] - 1, 0.975) * rows["mcse"]
-
-
-def _verdicts(rows: pd.DataFrame, excess: pd.Series, fewest: int) -> pd.Series:
-    """For each row: whether its `excess` over a limit is surely none."""
-    reach = half_width(rows).where(rows["replications"] >= fewest)
-    verdicts = pd.Series(Verdict.UNDECIDED, rows.index, dtype=object)
-    verdicts[excess + reach <= 0] = Verdict.HOLDS
-    verdicts[excess - reach > 0] = Verdict.FAILS
-    return verdicts
-
-
-def under(rows: pd.DataFrame, values: pd.Series, limit: float | pd.Series) -> Verdict:
-    """Whether all `values`, which have the Monte Carlo errors of `rows`, are under the limit."""
-    return every(_verdicts(rows, values - limit, FEWEST_REPLICATIONS))
-
-
-def within(rows: pd.DataFrame, margin: float | pd.Series) -> Verdict:
-    """Whether every value is nearer to zero than the margin."""
-    return under(rows, rows["value"].abs(), margin)
-
-
-def beyond(rows: pd.DataFrame, margin: float | pd.Series) -> Verdict:
-    """Whether every value is further from zero than the margin."""
-    return under(rows, -rows["value"].abs(), -margin)
+def measured(outcome: Outcome, measure: Choice, **choices: Choice) -> pd.DataFrame:
+    """`Outcome.measure` for a test: with the replications `attempted`, each parameter's `label`,
+    and rows without a value where a method always failed, so that no verdict passes them by."""
+    rows, cell = outcome.measure(measure), [CONDITION, "method"]
+    counts = outcome.failures.rename(columns={"replications": "attempted"})
+    lost = counts.loc[counts["failed"] == counts["attempted"], [*outcome.study.factors, *cell]]
+    blank = lost.merge(rows[["parameter", "measure"]].drop_duplicates(), how="cross")
+    rows = pd.concat([rows, blank.assign(replications=0)], ignore_index=True)
+    rows = where(rows.join(counts.set_index(cell)["attempted"], on=cell), **choices)
+    return rows.assign(label=rows["parameter"].map(outcome.label))
 
 
 def beside(rows: pd.DataFrame, other: pd.DataFrame, column: str = "value") -> pd.Series:
@@ -62,51 +65,136 @@ def beside(rows: pd.DataFrame, other: pd.DataFrame, column: str = "value") -> pd
     return rows[key].join(other.drop_duplicates(key).set_index(key), on=key)[column]
 
 
+def half_width(rows: pd.DataFrame) -> pd.Series:
+    """How far the 95% Monte Carlo interval of each row's value reaches to either side."""
+    return stdtrit(rows["replications"] - 1, 0.975) * rows["mcse"]
+
+
+def within(rows: pd.DataFrame, margin: Margin, fewest: int = FEWEST_REPLICATIONS) -> Grounds:
+    """Whether every value is nearer to zero than the margin."""
+    return all_of(_each(_judged(rows, -margin, margin, fewest)))
+
+
+def beyond(rows: pd.DataFrame, margin: Margin) -> Grounds:
+    """Whether every value is further from zero than the margin."""
+    return all_of(~each for each in _each(_judged(rows, -margin, margin)))
+
+
+def below(rows: pd.DataFrame, margin: Margin) -> Grounds:
+    """Whether every value is further below zero than the margin."""
+    return all_of(~each for each in _each(_judged(rows, -margin, np.inf)))
+
+
+def under(rows: pd.DataFrame, limit: Margin) -> Grounds:
+    """Whether every value is under the limit."""
+    return all_of(_each(_judged(rows, -np.inf, limit)))
+
+
+def over(rows: pd.DataFrame, limit: Margin) -> Grounds:
+    """Whether every value is over the limit."""
+    return all_of(_each(_judged(rows, limit, np.inf)))
+
+
+def _judged(
+    rows: pd.DataFrame,
+    low: Margin,
+    high: Margin,
+    fewest: int = FEWEST_REPLICATIONS,
+    margin_mcse: Margin = 0.0,
+) -> pd.DataFrame:
+    """The rows with the other fields of a `Check`."""
+    reach = half_width(rows.assign(mcse=np.hypot(rows["mcse"], margin_mcse)))
+    excess = np.maximum(low - rows["value"], rows["value"] - high)
+    inside, outside = excess + reach <= 0, excess - reach > 0
+    analysed = rows["replications"]
+    few = analysed < fewest
+    often_failed = inside & (analysed < LEAST_SHARE_ANALYSED * rows.get("attempted", analysed))
+    verdict, doubt = pd.Series(Verdict.UNDECIDED, rows.index, object), pd.Series("", rows.index)
+    verdict[inside & ~few & ~often_failed] = Verdict.HOLDS
+    verdict[outside & ~few] = Verdict.FAILS
+    doubt[often_failed] = "too many replications failed"
+    doubt = doubt.mask(few, analysed.map(lambda n: f"it has only {counted(n, 'replication')}"))
+    return rows.assign(reach=reach, low=low, high=high, verdict=verdict, doubt=doubt)
+
+
+def _each(judged: pd.DataFrame) -> Iterator[Grounds]:
+    """For each row: that it is inside its margin."""
+    for row in judged.to_dict("records"):
+        numbers = (row[name] for name in ("value", "reach", "low", "high"))
+        check = Check(*_subject(row), *numbers, row["verdict"], row["doubt"])
+        yield Grounds(check.verdict, (check,), (check,))
+
+
+def _subject(row: dict) -> tuple[str, str, str]:
+    measure = _MEASURES.get(row["measure"], row["measure"].replace("_", " "))
+    condition = "" if row[CONDITION] == "All" else row[CONDITION]
+    return f"the {measure} for {row.get('label', row['parameter'])}", row["method"], condition
+
+
+def reference_of(outcome: Outcome) -> str | None:
+    """The first method that gets the complete data, if others can be set beside it."""
+    complete = (label for label, method in outcome.methods.items() if not method.amputed)
+    shifted = outcome.measure("shift")["method"]
+    return next(complete, None) if len(outcome.methods) > 1 and len(shifted) else None
+
+
 def harms(
     outcome: Outcome, fewest: int = FEWEST_REPLICATIONS, /, **choices: Choice
 ) -> pd.DataFrame:
     """The paired differences from complete data: the measures `shift` and `coverage_shift`.
+    Without a reference method they are `bias` and `coverage`, against the true values.
 
-    Each gets its parameter's `kind`, its `harm`, its `margin`, and the `verdict` on whether the
-    harm is inside the margin. Fewer than `fewest` replications decide nothing.
+    Each gets its parameter's `kind`, its `margin`, and the `verdict` on whether it is inside.
+    Fewer than `fewest` replications decide nothing.
     """
-    rows = outcome.measure(("shift", "coverage_shift"), **choices)
-    of_coverage = rows["measure"] == "coverage_shift"
+    reference = reference_of(outcome)
+    measures = ("shift", "coverage_shift") if reference else ("bias", "coverage")
+    rows = measured(outcome, measures, **choices)
+    of_coverage = rows["measure"].isin(OF_COVERAGE)
     rows["kind"] = rows["parameter"].map(outcome.results.kinds)
-    rows["harm"] = rows["value"].abs().mask(of_coverage, -rows["value"])
     # Half a replication in each cell (Agresti and Min 2005): no discordant pair is no proof.
     rows["mcse"] = np.hypot(rows["mcse"], of_coverage / rows["replications"])
-    rows["margin"], margin_mcse = _margins(outcome, rows)
-    with_both_errors = rows.assign(mcse=np.hypot(rows["mcse"], margin_mcse))
-    verdicts = _verdicts(with_both_errors, rows["harm"] - rows["margin"], fewest)
-    attempted = rows["method"].map({label: m.replications for label, m in outcome.methods.items()})
-    often_failed = rows["replications"] < LEAST_SHARE_ANALYSED * attempted
-    verdicts[often_failed & (verdicts == Verdict.HOLDS)] = Verdict.UNDECIDED
-    return rows.assign(verdict=verdicts)
+    margin, margin_mcse = _margins(outcome, rows, reference)
+    low = (rows["measure"] == "coverage") * NOMINAL_COVERAGE - margin
+    high = margin.mask(of_coverage, np.inf)
+    return _judged(rows.assign(margin=margin), low, high, fewest, margin_mcse)
 
 
-def _margins(outcome: Outcome, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's margin and its Monte Carlo error. Other kinds get none, and so no verdict."""
-    reference = next(label for label, method in outcome.methods.items() if not method.amputed)
-    sd, truth = (outcome.measure(measure, method=reference) for measure in ("sd", "truth"))
+def _margins(
+    outcome: Outcome, rows: pd.DataFrame, reference: str | None
+) -> tuple[pd.Series, pd.Series]:
+    """Each row's margin and its Monte Carlo error, from the reference or else its own method."""
+    key = [CONDITION, "parameter", "method"]
+    places = rows[key].assign(method=reference or rows["method"])
+    sd, truth, mean = (
+        places.join(outcome.measure(measure).set_index(key), on=key)
+        for measure in ("sd", "truth", "mean")
+    )
+    size = truth["value"].fillna(mean["value"])
     cases = [
-        rows["measure"] == "coverage_shift",
+        rows["measure"].isin(OF_COVERAGE),
         rows["kind"] == "variance",
-        rows["kind"].isin(["coefficient", "mean", "difference"]),
+        ~rows["kind"].isin(_WITHOUT_MARGIN),
     ]
-    of_variance = np.maximum(VARIANCE_SHARE * beside(rows, truth), LEAST_VARIANCE_MARGIN)
-    margins = np.select(cases, [COVERAGE_LOSS, of_variance, SD_SHARE * beside(rows, sd)], np.nan)
-    return margins, np.select(cases, [0, 0, SD_SHARE * beside(rows, sd, "mcse")])
+    of_variance = np.maximum(VARIANCE_SHARE * size, LEAST_VARIANCE_MARGIN)
+    margins = np.select(cases, [COVERAGE_LOSS, of_variance, SD_SHARE * sd["value"]], np.nan)
+    errors = np.select(cases, [0, 0, SD_SHARE * sd["mcse"]])
+    return pd.Series(margins, rows.index), pd.Series(errors, rows.index)
 
 
-def harmless(rows: pd.DataFrame) -> Verdict:
+def harmless(rows: pd.DataFrame) -> Grounds:
     """Whether all these `harms` are inside their margins."""
-    return every(rows["verdict"])
+    return all_of(_each(rows))
 
 
-def harmful_throughout(rows: pd.DataFrame) -> Verdict:
+def by_condition(rows: pd.DataFrame) -> list[Grounds]:
+    """For each method in each of the conditions among these `harms`: whether it is harmless."""
+    return [harmless(part) for _, part in rows.groupby([CONDITION, "method"], sort=False)]
+
+
+def harmful_throughout(rows: pd.DataFrame) -> Grounds:
     """Whether each method exceeds a margin in each of the conditions among these `harms`."""
-    return every(~harmless(part) for _, part in rows.groupby([CONDITION, "method"]))
+    return all_of(~grounds for grounds in by_condition(rows))
 
 
 def largest(rows: pd.DataFrame) -> float:

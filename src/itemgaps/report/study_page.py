@@ -11,12 +11,10 @@ from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.charts.nested_loop import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.design_summary import design_section
-from itemgaps.report.document import Block, Chart, Entries, Entry, Notice, Section
+from itemgaps.report.document import Block, Chart, Entries, Entry, Section
 from itemgaps.report.files import remove, save_document, significant
-from itemgaps.report.judge import FEWEST_REPLICATIONS
+from itemgaps.report.opening import opening
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
-from itemgaps.report.text import listed
-from itemgaps.wording import counted
 
 _MOST_PANELS = 6
 _MOST_LOOP_PANELS = 2
@@ -24,21 +22,9 @@ _MOST_UNFOLDED_ROWS = 100
 
 
 def study_document(outcome: Outcome, findings: Sequence[Block] = ()) -> Section:
-    """The page of a study. `findings` stand first."""
+    """The page of a study. `findings` follow its opening."""
     study = outcome.study
-    size = [
-        counted(len(study.conditions), "condition"),
-        counted(len(study.methods), "method"),
-        counted(study.replications, "replication"),
-    ]
-    blocks: list[Block] = [
-        f"A simulation study of {listed(size)}. {study.aims}",
-        *_notices(outcome),
-        *findings,
-    ]
-    if overview := tables.overview_table(outcome):
-        blocks.append(Section("overview", "Overview", [overview]))
-    blocks.append(design_section(outcome))
+    blocks: list[Block] = [*opening(outcome), *findings, design_section(outcome)]
     if charts := list(_charts(outcome)):
         blocks.append(Section("figures", "Figures", charts))
     blocks += [
@@ -58,27 +44,6 @@ def save_study(
     rows = performance.drop(columns=CONDITION)
     rounded = rows.assign(value=significant(rows["value"], 5), mcse=significant(rows["mcse"], 3))
     write_table(rounded, folder / "performance.csv")
-
-
-def _notices(outcome: Outcome) -> Iterator[Notice]:
-    """What a reader must know before trusting a number."""
-    study, failures = outcome.study, outcome.failures
-    if outcome.short:
-        yield Notice(
-            f"This is a short run, with {study.replications:,} of the study's "
-            f"{counted(study.full_replications, 'replication')}. Mind the Monte Carlo errors."
-        )
-    elif study.replications < FEWEST_REPLICATIONS:
-        count = counted(study.replications, "replication")
-        yield Notice(f"With {count}, even the Monte Carlo errors are rough.")
-    totals = failures.groupby("method", sort=False)[["failed", "replications"]].sum()
-    failing = totals[totals["failed"] > 0].itertuples()
-    shares = [f"{method} in {failed:,} of {count:,}" for method, failed, count in failing]
-    if shares:
-        yield Notice(
-            f"Some replications failed: {listed(shares)}. The measures rest on the others, which "
-            "may be the easier ones. The section on failures gives the reasons."
-        )
 
 
 def _most_telling(rows: pd.DataFrame, most: int, centre: float = 0.0) -> tuple[pd.DataFrame, str]:

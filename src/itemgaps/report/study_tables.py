@@ -1,4 +1,4 @@
-"""The tables that any study gets: an overview, performance, achieved missing rates and failures."""
+"""The tables that any study gets: performance, achieved missing rates and failures."""
 
 import math
 from collections.abc import Iterator
@@ -25,33 +25,6 @@ _HEADINGS = {
     "mse": "MSE",
     "coverage": "Coverage",
 }
-
-
-def overview_table(outcome: Outcome) -> Table | None:
-    """Each method at its worst."""
-    bias = outcome.measure("bias").dropna(subset="value")
-    coverage = outcome.measure("coverage").dropna(subset="value")
-    if bias.empty:
-        return None
-    bias["size"] = bias["value"].abs()
-    rows = []
-    for method in outcome.methods:
-        largest = where(bias, method=method).nlargest(1, "size")
-        lowest = where(coverage, method=method).nsmallest(1, "value")
-        rows.append(Row([method], [*_first(largest, outcome), *_first(lowest, outcome)]))
-    caption = "Each method at its worst, over all conditions and parameters"
-    columns = ["Largest bias", "Where", "Lowest coverage", "Where"]
-    note = f"{ERRORS_NOTE} The worst of many noisy values overstates the harm."
-    return Table("overview", caption, ["Method"], columns, rows, note)
-
-
-def _first(rows: pd.DataFrame, outcome: Outcome) -> tuple[Number, str]:
-    """The value of the first row, and its place in the study."""
-    if rows.empty:
-        return Number(math.nan), ""
-    row = rows.iloc[0]
-    condition = f" ({row[CONDITION]})" if outcome.study.factors else ""
-    return Number(row["value"], 3, row["mcse"]), row["parameter"] + condition
 
 
 def _shown(measures: set[str]) -> list[str]:

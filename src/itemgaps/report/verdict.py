@@ -1,4 +1,4 @@
-"""Verdicts, and the claims that carry them."""
+"""The three verdicts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -37,14 +37,3 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
     if Verdict.FAILS in seen:
         return Verdict.FAILS
     return Verdict.HOLDS if seen == {Verdict.HOLDS} else Verdict.UNDECIDED
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement, the rule that tests it, and the outcome. `figure` names the chart behind it."""
-
-    statement: str
-    rule: str
-    verdict: Verdict
-    evidence: str
-    figure: str = ""

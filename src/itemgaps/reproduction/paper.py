@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from itemgaps.report.claim import Claim
 from itemgaps.report.document import Block, Chart, Entry
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.table import Table
-from itemgaps.report.verdict import Claim
 
 
 @dataclass(frozen=True)

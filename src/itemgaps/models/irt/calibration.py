@@ -170,7 +170,7 @@ def calibrate_items(
     are the mean and SD of log a and of logit c; the 3PL has (0.5, 0.5) and (-1.4, 0.5) unless
     others are given. The estimates are within about sqrt(`tolerance`) standard errors of the
     maximum, or else are marked as not converged. With `known`, the items are those of the item
-    table's columns `a` and `b`, as where an assessment has published them.
+    table's columns `a`, `b` and any `c`, as where an assessment has published them.
     """
     if known:
         return _of_item_table(data)
@@ -186,7 +186,8 @@ def _of_item_table(data: Dataset) -> ItemParameters:
     if not {"a", "b"} <= data.items.keys():
         raise InputError("Known items need the columns a and b in the population's item table.")
     a, b = (np.asarray(data.items[name]) for name in "ab")
-    return ItemParameters("2pl", data.item_names, a, b[:, None], np.zeros(len(a)))
+    c = np.asarray(data.items.get("c", np.zeros(len(a))))
+    return ItemParameters("3pl" if c.any() else "2pl", data.item_names, a, b[:, None], c)
 
 
 def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) -> ScaleFit:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.claim import Claim, all_of
 from itemgaps.report.document import Block
-from itemgaps.report.judge import HOW_JUDGED, largest, within
-from itemgaps.report.outcome import CONDITION, Choice, Outcome, where
+from itemgaps.report.judge import COVERAGE_LOSS, HOW_JUDGED, largest, measured, within
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, where
 from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, listed
-from itemgaps.report.verdict import Claim, every
 from itemgaps.reproduction.rutkowski.claims import MARGIN, MARGINS
 from itemgaps.reproduction.rutkowski.tables import LEVELS, VARIABLES
 
@@ -20,6 +20,7 @@ _RIVALS = {
     "deletion": "deletion",
     "imputation": "imputation without ability",
 }
+_MEANS = [f"mean[{variable}={level}]" for variable in VARIABLES for level in LEVELS]
 _METHODS = [*_RIVALS, "joint"]
 _HARDER = {
     ("MCAR", "several"): "with half of the values missing at random, in one variable or in all "
@@ -33,6 +34,11 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     yield removes_shift(outcome, "in Rutkowski's nine conditions", VARIABLES, _GOAL)
     yield rivals_fail(outcome)
     yield from (removes_shift(outcome, when, chosen, MARGIN) for chosen, when in _HARDER.items())
+    # All conditions share the complete data, so one stands for all.
+    complete = measured(outcome, "coverage", method="full", parameter=_MEANS)
+    complete = complete.drop_duplicates("parameter").assign(**{CONDITION: ""})
+    statement = "On the complete data, the standard errors are those of the estimates."
+    yield intervals_cover(statement, complete)
     yield f"{MARGINS} {HOW_JUDGED}"
     shifts = _of_masked_variable(_shifts(outcome, method=_METHODS))
     title = "The shift of the incomplete variable's subgroup means"
@@ -43,8 +49,7 @@ def findings(outcome: Outcome) -> Iterator[Block]:
 
 
 def _shifts(outcome: Outcome, **choices: Choice) -> pd.DataFrame:
-    means = [f"mean[{variable}={level}]" for variable in VARIABLES for level in LEVELS]
-    return outcome.measure("shift", parameter=means, **choices)
+    return measured(outcome, "shift", parameter=_MEANS, **choices)
 
 
 def _of_masked_variable(rows: pd.DataFrame) -> pd.DataFrame:
@@ -60,8 +65,7 @@ def removes_shift(outcome: Outcome, when: str, mechanisms: Choice, margin: float
         f"Joint conditioning removes the shift {when}.",
         f"every subgroup mean shifts by less than {margin}.",
         within(joint, margin),
-        f"Its largest shift is {fixed(largest(joint))} SD, against {fixed(largest(dummy))} under "
-        "dummy coding.",
+        f"Dummy coding shifts a mean by up to {fixed(largest(dummy))} SD.",
         "finding",
     )
 
@@ -72,9 +76,20 @@ def rivals_fail(outcome: Outcome) -> Claim:
     return Claim(
         "None of the other three methods does.",
         f"in those nine conditions, each shifts some mean by more than {MARGIN}.",
-        every(~within(part, MARGIN) for part in rows.values()),
+        all_of(~within(part, MARGIN) for part in rows.values()),
         f"The largest shifts are {listed(sizes)}.",
         "finding",
+    )
+
+
+def intervals_cover(statement: str, coverages: pd.DataFrame) -> Claim:
+    """Intervals that are too wide fail this, as do those that are too narrow."""
+    nominal = f"{NOMINAL_COVERAGE:.0%}"
+    errors = coverages["value"] - NOMINAL_COVERAGE
+    return Claim(
+        statement,
+        f"each subgroup mean's coverage is within {100 * COVERAGE_LOSS:.0f} points of {nominal}.",
+        within(coverages.assign(value=errors, measure=f"coverage less {nominal}"), COVERAGE_LOSS),
     )
 
 

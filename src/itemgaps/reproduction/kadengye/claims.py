@@ -3,10 +3,10 @@
 import pandas as pd
 
 from itemgaps.report import judge
+from itemgaps.report.claim import Claim, Grounds, all_of
 from itemgaps.report.judge import SD_SHARE, harmful_throughout, harmless, harms, largest
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, listed, percent, span
-from itemgaps.report.verdict import Claim, Verdict, every
 from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, PRINTED, VARIANCES, Levels
 
 _BEST, _WORST = ("TW", "CIM"), ("SRI", "ARI", "IM", "RI")
@@ -23,7 +23,7 @@ def _shifts(rows: pd.DataFrame, parameter: str, digits: int = 2, **choices: Choi
 def direct_likelihood(outcome: Outcome) -> Claim:
     rows = harms(outcome, method="DL")
     shifts = where(rows, measure="shift")
-    loss = where(rows, measure="coverage_shift")["harm"].max()
+    loss = -where(rows, measure="coverage_shift")["value"].min()
     return Claim(
         "Direct likelihood is as good as complete data.",
         f"close to complete data in all {len(outcome.conditions)} conditions.",
@@ -37,7 +37,7 @@ def direct_likelihood(outcome: Outcome) -> Claim:
 
 
 def recovery(outcome: Outcome) -> Claim:
-    bias = outcome.measure("bias", method=("CD", "DL"), parameter=COEFFICIENTS)
+    bias = judge.measured(outcome, "bias", method=("CD", "DL"), parameter=COEFFICIENTS)
     sd = judge.beside(bias, outcome.measure("sd", method="CD"))
     return Claim(
         "Complete data and direct likelihood recover the generating coefficients.",
@@ -49,9 +49,9 @@ def recovery(outcome: Outcome) -> Claim:
     )
 
 
-def _holds_at_low_rate_only(rows: pd.DataFrame) -> Verdict:
+def _holds_at_low_rate_only(rows: pd.DataFrame) -> Grounds:
     low, high = (where(rows, missing_percent=rate) for rate in ("15", "50"))
-    return every([harmless(low), harmful_throughout(high)])
+    return all_of([harmless(low), harmful_throughout(high)])
 
 
 def best_imputations(outcome: Outcome) -> Claim:
@@ -67,7 +67,7 @@ def best_imputations(outcome: Outcome) -> Claim:
 
 
 def worst_imputations(outcome: Outcome) -> Claim:
-    rows = harms(outcome, method=_WORST, parameter="var_person")
+    rows = where(harms(outcome, method=_WORST, parameter="var_person"), measure="shift")
     truth = judge.beside(rows, outcome.measure("truth", method="CD"))
     lost = (-100 * rows["value"] / truth).groupby(rows["missing_percent"])
     shares = listed(f"{span(values, 0)}% at {rate}% missing" for rate, values in lost)
@@ -75,7 +75,7 @@ def worst_imputations(outcome: Outcome) -> Claim:
         "Random, item-mean and regression imputation (SRI, ARI, IM, RI) understate the person "
         "variance.",
         f"below complete data by more than the margin in all {len(outcome.conditions)} conditions.",
-        judge.under(rows, rows["value"], -rows["margin"]),
+        judge.below(rows, rows["margin"]),
         f"They lose {shares}.",
         "kadengye_variances",
     )
@@ -118,7 +118,7 @@ def unprinted_alike(outcome: Outcome) -> Claim:
     return Claim(
         "Beyond the paper: the unprinted conditions lead to the same advice on TW and CIM.",
         "with 25 items and in the CTB population, close to complete data at 15% and not at 50%.",
-        every(_holds_at_low_rate_only(part) for part in rows.values()),
+        all_of(_holds_at_low_rate_only(part) for part in rows.values()),
         f"At 15% missing they move the person variance by {listed(moves)}; the margins are "
         f"{listed(margins)}.",
         "kadengye_nested_loop",

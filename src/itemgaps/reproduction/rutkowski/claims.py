@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from itemgaps.report.judge import beyond, largest, within
-from itemgaps.report.outcome import CONDITION, Choice, Outcome
+from itemgaps.report.claim import Claim, all_of
+from itemgaps.report.judge import beyond, largest, measured, within
+from itemgaps.report.outcome import Choice, Outcome
 from itemgaps.report.text import fixed, span
-from itemgaps.report.verdict import Claim, every
 from itemgaps.reproduction.rutkowski.tables import VARIABLES, mechanisms
 
 MARGIN, CLOSED_FORM_MARGIN = 0.02, 0.01
@@ -34,7 +34,7 @@ def closed_form(outcome: Outcome, masked: str, rate: ArrayLike) -> np.ndarray:
 
 def mean_shifts(outcome: Outcome, *, of_masked: bool = True, **choices: Choice) -> pd.DataFrame:
     """The shifts of the low and high means, of the variable that is missing or of the others."""
-    rows = outcome.measure("shift", method="dummy", **choices)
+    rows = measured(outcome, "shift", method="dummy", **choices)
     variable = rows["parameter"].str.extract(r"mean\[(\w+)=(?:low|high)\]", expand=False)
     return rows[variable.notna() & ((variable == rows["mechanism"]) == of_masked)]
 
@@ -51,7 +51,7 @@ def highest_rate(outcome: Outcome) -> str:
 
 def differences_survive(outcome: Outcome) -> Claim:
     differences = [f"difference[{variable}]" for variable in VARIABLES]
-    rows = outcome.measure("shift", method="dummy", parameter=differences)
+    rows = measured(outcome, "shift", method="dummy", parameter=differences)
     return Claim(
         "Subgroup differences survive the missing values.",
         f"no high − low difference shifts, in any of the {len(outcome.conditions)} conditions.",
@@ -63,12 +63,12 @@ def differences_survive(outcome: Outcome) -> Claim:
 
 def means_shift(outcome: Outcome) -> Claim:
     rows = mean_shifts(outcome, mechanism=("bv2", "bv3"))
-    # The distance of each level from the middle of the two, which half the margin bounds.
-    apart = rows.assign(value=rows["value"] - rows.groupby(CONDITION)["value"].transform("mean"))
+    apart = measured(outcome, "shift", method="dummy", mechanism=("bv2", "bv3"))
+    apart = apart[apart["parameter"] == "difference[" + apart["mechanism"] + "]"]
     return Claim(
         "The subgroup means of background variables (BV) 2 and 3 shift, both levels alike.",
         "both means shift at every missing rate, and their shifts differ by less than the margin.",
-        every([beyond(rows, MARGIN), within(apart, MARGIN / 2)]),
+        all_of([beyond(rows, MARGIN), within(apart, MARGIN)]),
         f"At {highest_rate(outcome)}% missing, BV 2's move by {at_highest_rate(outcome, 'bv2')} SD "
         f"and BV 3's by {at_highest_rate(outcome, 'bv3')}.",
         "rutkowski_countries",
@@ -100,7 +100,7 @@ def predictable(outcome: Outcome) -> Claim:
     rows = mean_shifts(outcome)
     rates = rows["missing_percent"].astype(float) / 100
     expected = [closed_form(outcome, *pair) for pair in zip(rows["mechanism"], rates, strict=True)]
-    errors = rows.assign(value=rows["value"] - expected)
+    errors = rows.assign(value=rows["value"] - expected, measure="shift less the closed form")
     return Claim(
         "Beyond the paper: who is left in each subgroup explains the shift.",
         f"every shift is within {CLOSED_FORM_MARGIN} of the closed form.",

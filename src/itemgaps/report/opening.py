@@ -1,0 +1,167 @@
+"""How a study's page opens: its question, which methods stay close, and what failed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from itemgaps.report import judge
+from itemgaps.report.claim import Grounds, all_of
+from itemgaps.report.document import Block, Entries, Entry, Notice, Section
+from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.table import Cell, Number, Row, Table
+from itemgaps.report.text import listed, percent
+from itemgaps.report.verdict import Badge, Verdict, every
+from itemgaps.wording import counted
+
+_WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
+_NONE = "No estimates"
+_MOST_NAMED = 6
+
+
+def opening(outcome: Outcome) -> Iterator[Block]:
+    study = outcome.study
+    sizes = counted(len(study.methods), "method"), counted(len(study.conditions), "condition")
+    size = f"The study has {' in '.join(sizes)}, with {_replications(outcome)}."
+    yield f"{study.aims} {size}".lstrip()
+    fewest = outcome.failures["replications"].min()
+    if outcome.short:
+        yield Notice(
+            f"This is a short run, with {study.replications:,} of the study's "
+            f"{counted(study.full_replications, 'replication')}. Mind the Monte Carlo errors."
+        )
+    elif fewest < judge.FEWEST_REPLICATIONS:
+        count = counted(fewest, "replication")
+        yield Notice(f"With {count}, even the Monte Carlo errors are rough.")
+    yield Section("result", "Result", list(_result(outcome)))
+
+
+def _replications(outcome: Outcome) -> str:
+    """Each method's own number, in one condition."""
+    methods: dict[str, list[str]] = {}
+    for method, counts in outcome.failures.groupby("method", sort=False)["replications"]:
+        ends = dict.fromkeys(f"{end:,}" for end in (counts.min(), counts.max()))
+        methods.setdefault(" to ".join(ends), []).append(str(method))
+    if len(methods) == 1:
+        return f"{next(iter(methods))} replications each"
+    commonest = max(methods, key=lambda count: len(methods[count]))
+    if len(methods[commonest]) > _MOST_NAMED:
+        methods[commonest] = [f"the other {len(methods.pop(commonest))}"]
+    first, *others = ((count, listed(names)) for count, names in methods.items())
+    return "; ".join(["{} replications for {}".format(*first), *map(" for ".join, others)])
+
+
+def _result(outcome: Outcome) -> Iterator[Block]:
+    rows, reference = judged_harms(outcome), judge.reference_of(outcome)
+    of_coverage = rows["measure"].isin(judge.OF_COVERAGE)
+    parts = {"Estimates": rows[~of_coverage], "Coverage of the 95% intervals": rows[of_coverage]}
+    if rows.empty:
+        yield (
+            "No method is judged: that takes estimates to set beside their true values, or beside "
+            "those of a method that gets the complete data."
+        )
+        yield _failures(outcome)
+        return
+    estimates, coverage = parts.values()
+    against = f"those of {reference}, which has no gaps" if reference else "the true values"
+    yield from _answer(f"Do a method's estimates stay close to {against}?", estimates)
+    against = "as often" if reference else f"{percent(NOMINAL_COVERAGE)} of the time, or nearly"
+    yield from _answer(f"Do its intervals hold the true value {against}?", coverage)
+    yield _failures(outcome)
+    table = closeness_table("result", "What each verdict rests on", parts)
+    blocks: list[Block] = [table, f"{_margins(outcome, rows)} {judge.HOW_JUDGED}"]
+    if rows["method"].nunique() > _MOST_NAMED:
+        blocks = [Section("grounds", table.caption, blocks, folded=True)]
+    yield from blocks
+
+
+def judged_harms(outcome: Outcome) -> pd.DataFrame:
+    """The `harms` of all methods but the reference, for the parameters that have a margin."""
+    reference = judge.reference_of(outcome)
+    rows = judge.harms(outcome, method=[label for label in outcome.methods if label != reference])
+    with_margin = rows["margin"].notna() & ~rows["measure"].isin(judge.OF_COVERAGE)
+    rows = where(rows, parameter=rows.loc[with_margin, "parameter"])
+    order = {label: place for place, label in enumerate(outcome.methods)}
+    return rows.sort_values("method", key=lambda labels: labels.map(order), kind="stable")
+
+
+def _answer(question: str, rows: pd.DataFrame) -> Iterator[Block]:
+    """The methods by their verdict, and by the conditions in which it is theirs."""
+    found: dict[str, dict[tuple[int, int], list[str]]] = {w: {} for w in (*_WORDS.values(), _NONE)}
+    for method, part in rows.groupby("method", sort=False):
+        verdicts = [grounds.verdict for grounds in judge.by_condition(part)]
+        verdict = every(verdicts)
+        word = _WORDS[verdict] if part["value"].notna().any() else _NONE
+        found[word].setdefault((verdicts.count(verdict), len(verdicts)), []).append(str(method))
+    if len(rows):
+        yield question
+        yield Entries([Entry(word, _by_count(named)) for word, named in found.items() if named])
+
+
+def _by_count(methods: Mapping[tuple[int, int], list[str]]) -> str:
+    """Such as "SRI and IM in 4 of 4 conditions; TW in 1 of 4"."""
+    if list(methods) == [(1, 1)]:
+        return listed(methods[1, 1])
+    ordered = sorted(methods.items(), reverse=True)
+    first, *others = (f"{listed(names)} in {count} of {total}" for (count, total), names in ordered)
+    return "; ".join([f"{first} conditions", *others])
+
+
+def _failures(outcome: Outcome) -> Block:
+    totals = outcome.failures.groupby("method", sort=False)[["failed", "replications"]].sum()
+    failing = totals[totals["failed"] > 0].itertuples()
+    shares = [f"{method} in {failed:,} of {count:,}" for method, failed, count in failing]
+    if not shares:
+        return "No replication failed."
+    return Notice(
+        f"Some replications failed: {listed(shares)}. The measures rest on the others, which "
+        "may be the easier ones. The section on failures gives the reasons."
+    )
+
+
+def _margins(outcome: Outcome, rows: pd.DataFrame) -> str:
+    """The margins that these `harms` have, in words."""
+    kinds, margins = set(rows["kind"]), []
+    if kinds - {"variance"}:
+        margins.append(f"{percent(judge.SD_SHARE)} of the empirical SD for an estimate")
+    if "variance" in kinds:
+        margins.append(
+            f"{percent(judge.VARIANCE_SHARE)} of its size, but at least "
+            f"{judge.LEAST_VARIANCE_MARGIN}, for a variance"
+        )
+    if rows["measure"].isin(judge.OF_COVERAGE).any():
+        margins.append(f"a loss of {judge.COVERAGE_LOSS} for coverage")
+    reference = judge.reference_of(outcome)
+    shift = f"A shift is the mean difference from {reference} on the same data sets. "
+    return f"{shift * bool(reference)}The margins are: {'; '.join(margins)}."
+
+
+def closeness_table(name: str, caption: str, groups: Mapping[str, pd.DataFrame]) -> Table:
+    """Under each heading, each method's verdict on those `harms`, and the value that decides it."""
+    rows = [
+        Row([str(method)], _verdict_cells(judge.by_condition(part)), heading)
+        for heading, harms in groups.items()
+        for method, part in harms.groupby("method", sort=False)
+    ]
+    columns = ["Verdict", "Deciding value", "95% interval", "Margin", "It is"]
+    note = (
+        "A method is close in a condition where all its values are inside their margins. The "
+        "deciding value is the furthest beyond its margin, or else the worst that is undecided, or "
+        "else the nearest to its margin."
+    )
+    return Table(name, caption, ["Method"], columns, rows, note)
+
+
+def _verdict_cells(conditions: list[Grounds]) -> list[Cell]:
+    grounds, counts = all_of(conditions), Counter(each.verdict for each in conditions)
+    check = grounds.decisive[0]
+    if not any(each.estimated for each in grounds.checks):
+        return [Badge(Verdict.UNDECIDED, _NONE), None, None, None, None]
+    words = _WORDS[grounds.verdict]
+    if len(conditions) > 1:
+        words += f" in {counts[grounds.verdict]} of {len(conditions)}"
+    if grounds.verdict is Verdict.FAILS and counts[Verdict.UNDECIDED]:
+        words += f", undecided in {counts[Verdict.UNDECIDED]}"
+    about = "; ".join(filter(None, [check.quantity, check.condition, check.doubt]))
+    value = Number(check.value, check.digits)
+    return [Badge(grounds.verdict, words), value, check.interval, check.margin, about]
