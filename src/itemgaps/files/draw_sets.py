@@ -80,15 +80,17 @@ class DrawSets:
             return self.select([response])
         if self.plausible:
             return self.plausible
-        numbered = [
-            stem for stem, names in self._sets.items() if may_be_draws(self.table, names, 2)
-        ]
-        stems = self._plain or [stem for stem in numbered if not OF_DESIGN.fullmatch(stem)]
+        stems = self._plain or list(filter(self._may_be_the_outcome, self._sets))
         raise InputError(
             f"Name the outcome with {option('values')}: its plausible values, one column, or "
             "`score` for the mean item score."
             + (f" Numbered columns start with {some(stems)}." * bool(stems))
         )
+
+    def _may_be_the_outcome(self, stem: str) -> bool:
+        fills_gaps = self.completed(stem.rpartition("_")[0]) == self._sets[stem]
+        drawn = may_be_draws(self.table, self._sets[stem], 2)
+        return drawn and not (fills_gaps or OF_DESIGN.fullmatch(stem))
 
     def select(self, patterns: Names, one_variable: bool = False) -> dict[str, list[str]]:
         """The variables that names and patterns stand for. Numbered draws count as one.

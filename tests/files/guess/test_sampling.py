@@ -120,6 +120,12 @@ def test_a_cluster_lies_in_one_stratum():
         itemgaps.summarise(frame, strata="stratum")
 
 
+def test_schools_that_are_the_strata_are_no_clusters():
+    found = itemgaps.summarise(FRAME.assign(school=SCHOOL), "PV1", strata="school")
+    within = FRAME["PV1"].groupby(SCHOOL).var().mean()
+    assert found.means["se"][0] == pytest.approx(np.sqrt(within / len(FRAME)))
+
+
 def test_the_subscales_of_naep_are_not_pooled_as_one():
     columns = {f"MRPS{k}{m}": FRAME[f"PV{m}"] + k for k in (1, 2) for m in (1, 2, 3)}
     found = itemgaps.summarise(pd.DataFrame(columns), "MRPS*")

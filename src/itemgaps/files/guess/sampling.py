@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from itemgaps.data.layout import listed
 from itemgaps.files.cells import combine, plain_numbers
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.names import A_SCHOOL, CLASS, PSU, SITE, WEIGHT, named
@@ -80,7 +81,7 @@ def _may_weigh(table: Source, name: str) -> bool:
 
 def _errors(table: Source, said: Sampling, analysed: Collection[str]) -> tuple[dict, str]:
     """The options that give the standard errors, and any doubt about them."""
-    columns, count = _schools(table) if said.cluster is None else ([], 0)
+    columns, count = _schools(table, listed(said.strata)) if said.cluster is None else ([], 0)
     replicated = {} if said.strata else _jackknife(table, said) or _replicates(table, said)
     errors = replicated or ({"cluster": columns} if columns else {})
     compared = [*named(A_SCHOOL, analysed), *(n for n in named(CLASS, analysed) if _many(table, n))]
@@ -98,10 +99,11 @@ def _many(table: Source, name: str, count: int = 0) -> bool:
     return (count or len(table.cells(name).levels)) >= fewest
 
 
-def _schools(table: Source) -> tuple[list[str], int]:
+def _schools(table: Source, strata: list[str]) -> tuple[list[str], int]:
     """The id of the schools or the like, after any units in which it restarts; their number."""
+    names = [name for name in table.names if name not in strata]
     for pattern in (A_SCHOOL, PSU, CLASS, SITE):
-        found = [[*restart_scope(table, [name]), name] for name in named(pattern, table.names)]
+        found = [[*restart_scope(table, [name]), name] for name in named(pattern, names)]
         ids = [combine([table.cells(name) for name in columns]).codes for columns in found]
         counts = [len(np.unique(codes[codes >= 0])) for codes in ids]
         usable = [k for k, count in enumerate(counts) if 1 < count < np.sum(ids[k] >= 0)]
