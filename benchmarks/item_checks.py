@@ -15,7 +15,7 @@ from benchmarks.irt import _sample
 from benchmarks.timing import Case, Timing, cpu_time
 
 _ITEMS = [f"Q{j + 1}" for j in range(20)]
-_REPLICATIONS = {25: 200, 100: 200, 400: 100, 2000: 40, 20_000: 10}
+_REPLICATIONS = {25: 200, 100: 200, 400: 100, 2000: 40}
 _FAULTS = {"key": "key", "reversed": "key", "flat": "misfit", "group": "group"}
 
 
@@ -66,8 +66,9 @@ def _flags(rng: np.random.Generator, persons: int, model: str, fault: str = "") 
     logits[:, 0] = logits[:, 0] * (0.25 if fault == "flat" else 1) - group * (fault == "group")
     guessing = 0.2 * (model == "3pl")
     right = rng.random(logits.shape) < guessing + (1 - guessing) * expit(logits)
-    answers = np.where(right, "A", rng.choice(list("BCD"), right.shape))
-    key = dict.fromkeys(_ITEMS, "A") | ({"Q1": "B"} if fault == "key" else {})
+    slips = rng.integers(1, 4, right.shape) * ~right
+    answers = np.array(list("ABCD"))[(np.arange(20) + slips) % 4]
+    key = dict(zip(_ITEMS, "ABCD" * 5, strict=True)) | ({"Q1": "B"} if fault == "key" else {})
     if fault == "reversed":
         answers, key = np.where(right ^ (np.arange(20) == 0), "1", "0"), None
     rates = np.full(right.shape, 0.04)
@@ -84,7 +85,7 @@ def _rate(persons: int, model: str, fault: str) -> str:
     for _ in range(_REPLICATIONS[persons] // (2 if fault else 1)):
         try:
             flags = _flags(rng, persons, model, fault)
-        except itemgaps.InputError:
+        except itemgaps.EstimationError:
             continue
         found = flags.query("item == 'Q1'")["kind"].eq(_FAULTS.get(fault, fault)).any()
         shares.append(found if fault else flags["item"].nunique() / len(_ITEMS))
@@ -94,7 +95,7 @@ def _rate(persons: int, model: str, fault: str) -> str:
 if __name__ == "__main__":
     print("| fault | model |", " | ".join(f"{n:,}" for n in _REPLICATIONS), "|")
     sound = [("", model) for model in ("rasch", "2pl", "3pl")]
-    faulty = [("key", "rasch"), ("key", "3pl"), ("reversed", "rasch"), ("reversed", "3pl")]
+    faulty = [(fault, model) for fault in ("key", "reversed") for _, model in sound]
     for fault, model in [*sound, *faulty, ("flat", "rasch"), ("group", "2pl"), ("omission", "2pl")]:
         rates = [_rate(persons, model, fault) for persons in _REPLICATIONS]
         print(f"| {fault or 'none'} | {model} |", " | ".join(rates), "|", flush=True)

@@ -8,7 +8,8 @@ class Method(NamedTuple):
 
     It `does` one of three things: selects scores to analyse, fills the gaps in them, or conditions
     plausible values on the background. With `partial_credit` it takes scores above 1, with
-    `covariates` it learns from the variables of the formula, and it `shifts` by an odds ratio.
+    `covariates` it learns from the variables of the formula, and it `shifts` by an odds ratio. One
+    that `adds_up` a person's scores needs to be told the scales.
     """
 
     module: str
@@ -16,6 +17,7 @@ class Method(NamedTuple):
     partial_credit: bool = False
     covariates: bool = False
     shifts: bool = False
+    adds_up: bool = False
 
 
 METHODS = {
@@ -26,12 +28,12 @@ METHODS = {
     "simple_random": Method("hot_deck", "fills", partial_credit=True),
     "adjusted_random": Method("means", "fills", partial_credit=True),
     "item_mean": Method("means", "fills", partial_credit=True),
-    "person_mean": Method("means", "fills", partial_credit=True),
-    "two_way": Method("means", "fills", partial_credit=True),
-    "two_way_error": Method("means", "fills", partial_credit=True),
-    "corrected_item_mean": Method("means", "fills", partial_credit=True),
-    "ratio": Method("means", "fills", partial_credit=True),
-    "response_function": Method("response_function", "fills", partial_credit=True),
+    "person_mean": Method("means", "fills", partial_credit=True, adds_up=True),
+    "two_way": Method("means", "fills", partial_credit=True, adds_up=True),
+    "two_way_error": Method("means", "fills", partial_credit=True, adds_up=True),
+    "corrected_item_mean": Method("means", "fills", partial_credit=True, adds_up=True),
+    "ratio": Method("means", "fills", partial_credit=True, adds_up=True),
+    "response_function": Method("response_function", "fills", partial_credit=True, adds_up=True),
     "regression": Method("regression", "fills", covariates=True, shifts=True),
     "chained_equations": Method(
         "chained", "fills", partial_credit=True, covariates=True, shifts=True

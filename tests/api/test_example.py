@@ -13,5 +13,5 @@ def test_an_example_is_the_same_every_time_and_in_python(tmp_path):
 
 
 def test_an_unknown_example_lists_the_known_ones(tmp_path):
-    assert "The choices are: test, exam" in refusal("example", tmp_path, "--name=quiz")
+    assert "The choices are: test, countries, exam" in refusal("example", tmp_path, "--name=quiz")
     assert not list(tmp_path.iterdir())

@@ -16,6 +16,7 @@ from itemgaps.methods.chained import chained_equations
 from itemgaps.methods.regression import regression
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
+from itemgaps.options import Shifting
 
 
 @pytest.mark.parametrize("sizes", [(), (6,), (3, 8)])
@@ -60,7 +61,8 @@ def test_too_wide_a_regression_is_refused():
 def test_patterns_give_back_each_responses_covariates():
     rng = np.random.default_rng(2)
     data, _ = multilevel(rng, rng)
-    predictor = linear.LinearPredictor(data, parse_formula("score ~ gender + type + (1|school)"))
+    formula = parse_formula("score ~ gender + type + (1|school)")
+    predictor = linear.LinearPredictor(data, formula, Shifting())
     some = np.flatnonzero(data.person > 10)
     examples, pattern = predictor.patterns(some)
     assert len(examples) <= 2 * 19 * 2

@@ -28,6 +28,8 @@ from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.result import Block, Result
 from itemgaps.wording import counted, some
 
+_MOST_LISTED = 50
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CalibrationResult(Result):
@@ -123,6 +125,10 @@ class CalibrationResult(Result):
     @cached_property
     def persons(self) -> pd.DataFrame:
         """The file's persons with their posterior mean `eap` and Warm's `wle`, each with its SE."""
+        return self._sample.with_columns(self._scores, "Rename it in the file.")
+
+    @cached_property
+    def _scores(self) -> dict[str, np.ndarray]:
         fit, sample = self._fit, self._sample
         scores = {"n_scores": sample.count_scores()}
         for name, prefix in column_prefixes(fit.items.scales).items():
@@ -130,7 +136,7 @@ class CalibrationResult(Result):
             scores |= {f"{prefix}eap": scale.eaps, f"{prefix}eap_se": scale.eap_sds}
             wle, wle_se = warm_estimates(fit.data, fit.items.of_scale(name))
             scores |= {f"{prefix}wle": wle, f"{prefix}wle_se": wle_se}
-        return sample.with_columns(scores, "Rename it in the file.")
+        return scores
 
     def tidy(self) -> pd.DataFrame:
         """A row an item: its responses, parameters and standard errors."""
@@ -196,12 +202,21 @@ class CalibrationResult(Result):
             table = table.drop(columns="model")
         yield table.dropna(axis="columns", how="all")
         yield from check_blocks(self._checks)
-        yield from self._population.blocks()
+        if fit.data.n_persons > 1:
+            yield from self._population.blocks()
+        few = fit.data.n_persons == self._sample.everyone.n_persons <= _MOST_LISTED
+        if few and set(fit.status) == {"anchor"}:
+            yield self._listed_persons()
         yield (
             f"Log-likelihood {self.loglik:.3f}, AIC {fit.aic:.1f}; "
             f"converged in {counted(fit.iterations, 'iteration')}"
         )
         yield "\n".join(self._notes())
+
+    def _listed_persons(self) -> pd.DataFrame:
+        """Where all items are known, the scores are the result."""
+        loaded = self._sample.loaded
+        return loaded.person_frame().filter(loaded.roles.person_columns).assign(**self._scores)
 
     def _entries(self, source: Reported) -> Iterator[dict[str, Any]]:
         """Each item's estimates or standard errors, as the JSON names them."""

@@ -19,13 +19,16 @@ def opening(checks: ItemChecks) -> str:
     findings = checks.findings[:_MOST_FINDINGS]
     if more := len(checks.findings) - len(findings):
         findings.append(f"... and {more:,} more findings, which the JSON and the page have.")
-    items, keys = checks.fit.items, [flag.item for flag in checks.flags if flag.kind == "key"]
-    if np.any(items.top_scores[np.isin(items.names, keys)] > 1):
-        findings.append(reversal_hint())
-    if differing := next((flag for flag in checks.flags if flag.kind == "group"), None):
-        free = option("free", f"{differing.item}={differing.group}")
-        findings.append(f"To give an item parameters of its own in a group, add {free}.")
-    return "\n- ".join([checks.headline, *findings])
+    return "\n- ".join([checks.headline, *findings, *_hints(checks)])
+
+
+def _hints(checks: ItemChecks) -> Iterator[str]:
+    if against := [flag.item for flag in checks.flags if flag.kind == "reversed"]:
+        yield reversal_hint(bool(np.isin(against, checks.fit.items.names[checks.turned]).all()))
+    if differing := [flag for flag in checks.flags if flag.kind == "group"]:
+        largest = max(differing, key=lambda flag: flag.size)
+        free = option("free", f"{largest.item}={largest.group}")
+        yield f"To give an item parameters of its own in a group, add {free}."
 
 
 def check_blocks(checks: ItemChecks) -> Iterator[Block]:

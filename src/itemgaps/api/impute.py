@@ -38,6 +38,7 @@ from itemgaps.own_data.methods import (
     share_wrong,
     shift_note,
 )
+from itemgaps.own_data.unnamed_scales import unnamed_scale_notes
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
@@ -238,6 +239,8 @@ class Imputations(Result):
             yield f"Imputed from the answers and {some(self.background, 15)}."
         elif not METHODS[self.method].covariates:
             yield from self._without_covariates()
+        if METHODS[self.method].adds_up and self._loaded.data.score.max() > 1:
+            yield from unnamed_scale_notes(self._loaded.data)
         yield from self._about_weights()
         yield from self._completer.notes
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.files.zeros import zeros_note
-from itemgaps.item_page.tiles import SMALLEST_SHOWN, Tiles
+from itemgaps.item_page.tiles import SMALLEST_SHOWN, STATISTICS, Tiles
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.report.document import Block, Entries, Entry, Gallery, Notice, Section
 from itemgaps.report.page import to_html
@@ -13,7 +13,6 @@ from itemgaps.report.table import Number, Row, Table
 from itemgaps.wording import counted
 
 _MOST_DRAWN, _MOST_GROUPS, _MOST_OPEN = 1000, 12, 8
-_STATISTICS = {"item_rest": "Item-rest", "infit": "Infit", "outfit": "Outfit", "rmsd": "RMSD"}
 _TERMS = {
     "Curve": (
         "Persons are put in bands by their ability on the other items. Dots are the bands' mean "
@@ -58,10 +57,10 @@ def item_page(checks: ItemChecks, heading: str) -> str:
 def _tables(checks: ItemChecks) -> Iterator[Block]:
     table = checks.statistics.assign(n=checks.fit.n_scores)[checks.measuring]
     rows = [
-        Row([own["item"]], [Number(own["n"], 0), *(Number(own[name], 2) for name in _STATISTICS)])
+        Row([own["item"]], [Number(own["n"], 0), *(Number(own[name], 2) for name in STATISTICS)])
         for own in table.to_dict("records")
     ]
-    yield Table("items", "Fit of each item", ["Item"], ["Answers", *_STATISTICS.values()], rows)
+    yield Table("items", "Fit of each item", ["Item"], ["Answers", *STATISTICS.values()], rows)
     groups = checks.fit.membership.levels
     if len(groups) > _MOST_GROUPS:
         yield f"The JSON has each item's fit in each of the {len(groups):,} groups."

@@ -18,6 +18,7 @@ from itemgaps.report.verdict import Z
 
 # The mean of fewer persons says too much about each.
 SMALLEST_SHOWN = 5
+STATISTICS = {"item_rest": "Item-rest", "infit": "Infit", "outfit": "Outfit", "rmsd": "RMSD"}
 _GROUP_COLORS = ("#AA4499", "#009E73")
 _GAP_PENS: dict[str, tuple[str, Mark]] = {
     "omitted": (ORANGE, "dots"),
@@ -100,8 +101,7 @@ class Tiles:
 
     def _statistics(self, row: int) -> str:
         own = self.statistics[row]
-        names = {"item_rest": "Item-rest", "infit": "infit", "outfit": "outfit", "rmsd": "RMSD"}
-        return ", ".join(f"{word} {fixed(own[name], 2)}" for name, word in names.items()) + "."
+        return " ".join(f"{word} {fixed(own[name], 2)}." for name, word in STATISTICS.items())
 
     def _gap_rates(self, item: int) -> Iterator[str]:
         rates = {kind: m[item].pooled(0).mean_y for kind, m in self.gaps.by_ability.items()}

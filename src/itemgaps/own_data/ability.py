@@ -16,9 +16,13 @@ from itemgaps.files.given import check_all_given, given_for
 from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
+from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.model import Model
 from itemgaps.options import Calibrating, Conditioning, entries
-from itemgaps.own_data.calibration import calibrated, item_notes
+from itemgaps.own_data.calibration import calibrated
+from itemgaps.own_data.checks.direction import naming_reversed_items, negative_slope_notes
+from itemgaps.own_data.checks.flags import sentences
+from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.own_data.linking import linking
 from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.wording import option, some
@@ -90,9 +94,14 @@ class Measurement:
         return named if self.only else {**named, **kept}
 
     @cached_property
+    def _calibration(self) -> Calibration:
+        with naming_reversed_items(self.sample.everyone):
+            return calibrated(self.sample, self.calibrating, scores=self.scores)
+
+    @cached_property
     def items(self) -> ItemParameters:
         if self.given is None:
-            return calibrated(self.sample, self.calibrating, scores=self.scores).items
+            return self._calibration.items
         check_all_given(self.given, self.sample.data)
         return given_for(self.given, self.sample.data)
 
@@ -114,6 +123,10 @@ class Measurement:
         yield from self.sample.notes(treatment)
         named = self.data.background(entries(self.sample.measuring.group, self.sample.variables))
         yield from linking(self.sample).notes(named)
-        yield from (*omitting_notes(items, self.data), *item_notes(items))
+        yield from omitting_notes(items, self.data)
+        if self.given is None:
+            yield from sentences(ItemChecks(self._calibration, self.sample).by_direction)
+        else:
+            yield from negative_slope_notes(items)
         if unused := items.names[(items.top_scores == 0) & (items.scale != ANSWERING)].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."

@@ -1,19 +1,20 @@
 """The calibration of a user's sample, for `calibrate`, `pv` and `advise` alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.items import ItemParameters
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
+from itemgaps.files.person_scores import marked_reversed
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration, calibrate
+from itemgaps.models.irt.start import REVERSED
 from itemgaps.models.irt.ties import Fixed, Tie
 from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
@@ -54,7 +55,10 @@ def calibrated(
         data, groups = data.select_persons(known), groups[known]
         columns = {name: column[known] for name, column in columns.items()}
     _check_omissions(sample)
-    fit = partial(calibrate, data, _models(sample, calibrating), calibrating.priors)
+    if "graded" in (models := _models(sample, calibrating)):
+        marks = np.isin(data.item_names, marked_reversed(sample.loaded)).astype(float)
+        data = replace(data, items={**data.items, REVERSED: marks})
+    fit = partial(calibrate, data, models, calibrating.priors)
     fit = partial(fit, groups=groups, covariates=columns, anchors=sample.known_items, se=se)
     try:
         return fit(ties=ties)
@@ -89,15 +93,6 @@ def record_of(sample: Sample) -> Record:
         dict(zip(names, (sets.items + 1).tolist(), strict=True)) if sets else {},
         dict(zip(names, data.lowest_values.tolist(), strict=True)) if as_written else {},
     )
-
-
-def item_notes(items: ItemParameters) -> Iterator[str]:
-    """Name the items with a negative slope, which in a test point to a wrong key."""
-    backwards = (items.a < 0) & (items.scale != ANSWERING)
-    if wrong := items.names[backwards & (items.models != "graded")].tolist():
-        yield f"Able persons do worse on {some(wrong)}: check the scoring key."
-    if turned := items.names[backwards & (items.models == "graded")].tolist():
-        yield f"Taken as reversed, with a negative slope: {some(turned)}."
 
 
 def _models(sample: Sample, calibrating: Calibrating) -> list[str]:

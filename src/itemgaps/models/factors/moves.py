@@ -47,9 +47,8 @@ def _bounds(scores: Scores, cuts: Cuts, i: int, predicted: float) -> tuple[float
     item, score = scores.item[i], scores.score[i]
     spread = cuts.spread[scores.person[i]]
     offset = (1 - spread) * cuts.centre[item] - predicted
-    return spread * cuts.values[item, score] + offset, spread * cuts.values[
-        item, score + 1
-    ] + offset
+    low, high = cuts.values[item, score], cuts.values[item, score + 1]
+    return spread * low + offset, spread * high + offset
 
 
 @inline

@@ -37,6 +37,7 @@ class Priors:
         if self.slope:
             mean, sd = self.slope
             slope = np.where(counted[:, SLOPE], values[:, SLOPE], 1.0)
+            slope[slope == 0] = 1e-9  # where a step of the search ends exactly there
             log_slope = np.log(np.abs(slope))
             z = (log_slope - mean) / sd
             density[:, SLOPE] = -0.5 * z**2 - log_slope

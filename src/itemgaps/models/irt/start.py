@@ -14,6 +14,9 @@ from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves, logit
 _SURE = 40.0
 _POWER_STEPS = 8
 
+REVERSED = "(reversed)"
+"""A column of the item table: 1 for the graded items that are known to run against their scale."""
+
 
 def starting_curves(
     data: Dataset,
@@ -89,7 +92,7 @@ def _directions(
     data: Dataset, scale: np.ndarray, tally: np.ndarray, anchors: ItemParameters | None
 ) -> np.ndarray:
     """The sign of each item's loading on the first principal component of its scale, which runs
-    the way of its anchors, or else of most of its items."""
+    the way of its anchors, or else of most of its items once the `REVERSED` ones are turned."""
     shares = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1e-12)
     deviations = np.arange(tally.shape[1]) - (shares @ np.arange(tally.shape[1]))[:, None]
     sds = np.sqrt(np.sum(shares * deviations**2, axis=1, keepdims=True))
@@ -101,7 +104,9 @@ def _directions(
     for _ in range(_POWER_STEPS):
         totals = np.bincount(cell, z * loadings.take(item))
         loadings = np.bincount(item, z * totals.take(cell), data.n_items) / data.n_persons
-    votes = 1 + data.n_items * np.nan_to_num(np.sign(anchors.a)) if anchors else 1
+    votes = 1 - 2 * np.asarray(data.items.get(REVERSED, 0))
+    if anchors:
+        votes = votes + data.n_items * np.nan_to_num(np.sign(anchors.a))
     majority = np.bincount(scale, np.sign(loadings) * votes)[scale]
     return np.where(loadings * (majority + 0.5) < 0, -1.0, 1.0)
 

@@ -85,10 +85,11 @@ def split_freed(data: Dataset, groups: Factor, ties: Sequence[Tie]) -> tuple[Dat
     version = np.tile(np.arange(data.n_items, dtype=np.int32), (len(groups.levels), 1))
     version[freed_in, freed_items] = np.arange(data.n_items, len(names))
     originals = np.append(np.arange(data.n_items), freed_items)
+    columns = {name: column[originals] for name, column in data.items.items()}
     split = replace(
         data,
         item=version[groups.codes[data.person], data.item],
-        items={data.item_id: Factor(np.arange(len(names)), tuple(names))},
+        items=columns | {data.item_id: Factor(np.arange(len(names)), tuple(names))},
         categories=data.top_scores[originals].astype(int) + 1,
         scale=data.scale and data.scale[originals],
     )

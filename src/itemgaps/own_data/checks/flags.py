@@ -12,13 +12,17 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class Flag:
-    """Its sentence names the item, with any `figure`, between the two parts of `words`."""
+    """Its sentence names the item, with any `figure`, between the two parts of `words`.
+
+    `size` ranks the differences between groups.
+    """
 
     item: str
-    kind: Literal["key", "misfit", "group", "omission"]
+    kind: Literal["key", "reversed", "misfit", "group", "omission"]
     words: tuple[str, str]
     figure: str = ""
     group: str | None = None
+    size: float = 0.0
 
     @property
     def subject(self) -> str:

@@ -37,13 +37,14 @@ def group_flags(
     """From the moments (group, item, band of ability) of predicted and observed scores."""
     for found in departures(cells, tops):
         group, others = levels[found.group], others_than(found.group, levels)
+        size = abs(found.difference)
         if found.uniform:
             way = "higher" if found.difference > 0 else "lower"
             start = f"At equal ability, the group {group} scores {way} than {others} on "
-            figure = f"by {abs(found.difference):.2f} points"
+            figure = f"by {size:.2f} points"
         else:
             start, figure = f"The curve differs between the group {group} and {others} on ", ""
-        yield Flag(str(names[found.item]), "group", (start, "."), figure, group)
+        yield Flag(str(names[found.item]), "group", (start, "."), figure, group, size)
 
 
 def others_than(group: int, levels: Sequence[str]) -> str:

@@ -11,19 +11,21 @@ import pandas as pd
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.files.answering import ANSWERING
+from itemgaps.files.person_scores import marked_reversed
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.checks.item_fit import ItemFit
 from itemgaps.models.irt.checks.item_rest import item_rest
 from itemgaps.models.irt.checks.left_out import LeftOut
 from itemgaps.models.irt.margins import margins
-from itemgaps.own_data.checks.direction import direction_flags
+from itemgaps.own_data.checks.direction import are_ratings, direction_flags
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS
 from itemgaps.own_data.checks.flags import Flag, sentences
 from itemgaps.own_data.checks.groups import group_flags
 from itemgaps.own_data.checks.misfit import STEEPER, misfit_flags
 from itemgaps.own_data.checks.omissions import omission_flags, omission_notes
 from itemgaps.own_data.checks.options import Options
+from itemgaps.own_data.unnamed_scales import unnamed_scale_notes
 from itemgaps.wording import counted, some
 
 _FEW_ANSWERS = 100
@@ -90,12 +92,14 @@ class ItemChecks:
 
     @cached_property
     def flags(self) -> list[Flag]:
-        """Keys come first. An item with a doubtful key gets no other flag, as all would follow."""
-        flags = [*(self.options.flags() if self.options else ()), *self._by_direction()]
-        keys = [flag for flag in flags if flag.kind == "key"]
-        miskeyed = {flag.item for flag in keys}
-        flags += self._by_fit({flag.item for flag in flags}, miskeyed)
-        flags = keys + [flag for flag in flags if flag.item not in miskeyed]
+        """Keys come first. An item with a doubtful key gets no other flag, as all would follow.
+        Nor does a reversed one, unless its slope allows for that."""
+        directed = [*(self.options.flags() if self.options else ()), *self.by_direction]
+        keys = [flag for flag in directed if flag.kind != "misfit"]
+        flat = [flag for flag in directed if flag.kind == "misfit"]
+        miskeyed = {flag.item for flag in keys} - set(self.fit.items.names[self.turned].tolist())
+        others = [*flat, *self._by_fit({flag.item for flag in flat}, miskeyed)]
+        flags = keys + [flag for flag in others if flag.item not in miskeyed]
         if self.sample.groups and self._has_omissions:
             flags += omission_flags(self.with_gaps, self.fit.membership)
         return flags
@@ -121,6 +125,8 @@ class ItemChecks:
     def findings(self) -> list[str]:
         """The flags as sentences, and what differs between groups on the whole test."""
         found = list(sentences(self.flags))
+        if self.by_direction and self._rated.any():
+            found[:0] = unnamed_scale_notes(self.sample.everyone)
         if self.sample.groups and self._has_omissions:
             counts, weights = self.sample.gap_counts, self.fit.data.weights
             found += omission_notes(counts, self.fit.membership, weights)
@@ -130,6 +136,23 @@ class ItemChecks:
     def measuring(self) -> np.ndarray:
         """True for the items of the file, and false for the indicators of their being answered."""
         return (self.fit.items.scale != ANSWERING) | (not self.sample.treatment.propensity)
+
+    @cached_property
+    def turned(self) -> np.ndarray:
+        """True for the reversed items that the model has turned round, by a negative slope."""
+        return (self._rated & (self.fit.items.a < 0)) | (self._signs < 0)
+
+    @cached_property
+    def _rated(self) -> np.ndarray:
+        return are_ratings(self.fit.items, self.sample.data.lowest_values[self.originals])
+
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        """-1 for an item with a negative slope that the item table calls reversed, and else 1."""
+        backwards = self.fit.items.a < 0
+        marked = marked_reversed(self.sample.loaded) if backwards.any() else []
+        is_marked = np.isin(self.sample.data.item_names, marked)[self.originals]
+        return np.where(backwards & is_marked, -1.0, 1.0)
 
     @cached_property
     def _has_omissions(self) -> bool:
@@ -147,13 +170,19 @@ class ItemChecks:
     def _item_rest(self, on_scale: np.ndarray) -> np.ndarray:
         means = np.where(on_scale, self.left_out.by_ability.pooled(1).mean_y, np.nan)
         length = len(np.unique(self.originals[np.isfinite(means)]))
-        return item_rest(self.fit.data, means, length)
+        signs = np.where(self.turned, -1.0, 1.0)
+        return self._signs * item_rest(self.fit.data, means, signs, length)
 
-    def _by_direction(self) -> Iterator[Flag]:
+    @cached_property
+    def by_direction(self) -> list[Flag]:
+        """The items that run against their scale, or hardly with it."""
         items, whole = self.fit.items, self.left_out.by_ability.pooled(1)
+        flags: list[Flag] = []
         for scale in items.scales:
             own = (items.scale == scale) & self.measuring & (items.top_scores > 0)
-            yield from direction_flags(items.names[own], whole[own], items.top_scores[own])
+            about = items.top_scores[own], self._signs[own], self._rated[own]
+            flags += direction_flags(items.names[own], whole[own], *about)
+        return flags
 
     def _by_fit(self, explained: set[str], miskeyed: set[str]) -> Iterator[Flag]:
         """A wrong key shrinks its scale, and so makes the sound items look too steep."""

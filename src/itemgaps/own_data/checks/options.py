@@ -99,8 +99,9 @@ class Options:
     def flags(self) -> Iterator[Flag]:
         """Items with a rival: the wrong option whose choice goes most with ability.
 
-        Its choosers are clearly abler than the key's, and far from as weak as is usual here. Or
-        else nearly everyone takes it, and the few who take the key are no abler.
+        Its choosers are clearly abler than the key's, and far from as weak as is usual here; a key
+        that far more persons take needs more evidence against it. Or else nearly everyone takes
+        the rival, and the few who take the key are no abler.
         """
         moments, rows = self.moments, np.arange(len(self.names))
         key = Moments(np.sum(moments.sums * self.is_key[:, :, None], axis=1))
@@ -114,7 +115,9 @@ class Options:
         se = np.sqrt(ratio(rival.size + key.size, rival.size * key.size))
         gaps = ratio(key.mean_x - wrong.mean_x, sd)
         usual = np.median(gaps[np.isfinite(gaps)]) if np.isfinite(gaps).any() else 0.0
-        abler = (ahead > _CLEARLY * se) & (ahead + usual > critical_z(len(rows)) * se)
+        critical = critical_z(len(rows))
+        clearly = np.where(key.weight > _FAR_MORE * rival.weight, critical, _CLEARLY)
+        abler = (ahead > clearly * se) & (ahead + usual > critical * se)
         deserted = common[rows, rivals] & (key.weight <= _RARE * self.whole.weight) & ~(ahead < 0)
         above_rest = ratio(rival.mean_x - self.whole.mean_x, sd) * np.sqrt(rival.size)
         unchosen = (key.count == 0) & (above_rest > critical_z(1) * np.sqrt(1 - shares.clip(max=1)))

@@ -9,12 +9,13 @@ from itemgaps.models.kernels.jit import kernel
 _MOSTLY = 0.9
 
 
-def item_rest(data: Dataset, means: np.ndarray, length: int) -> np.ndarray:
+def item_rest(data: Dataset, means: np.ndarray, signs: np.ndarray, length: int) -> np.ndarray:
     """The correlations on a scale of `length` items, which have `means`; other items have NaN.
 
     Where nearly all persons answered the whole scale, they alone count, as in the textbook
     definition. Otherwise the rest is the mean of a person's other scores, each less its item's
-    mean, so that booklets of unequal difficulty can be pooled.
+    mean, so that booklets of unequal difficulty can be pooled. An item counts in the others' rest
+    with its entry in `signs`.
     """
     on_scale = np.isfinite(means)
     if not on_scale.all():
@@ -24,7 +25,7 @@ def item_rest(data: Dataset, means: np.ndarray, length: int) -> np.ndarray:
     if weights @ complete >= _MOSTLY * (weights @ (counts > 0)):
         weights, means = weights * complete, np.zeros(data.n_items)
     moments = Moments.empty((data.n_items,))
-    _add_rests(data.starts, data.item, data.score, weights, means, moments.sums.ravel())
+    _add_rests(data.starts, data.item, data.score, weights, means, signs, moments.sums.ravel())
     return moments.correlation
 
 
@@ -35,17 +36,20 @@ def _add_rests(
     score: np.ndarray,
     weights: np.ndarray,
     means: np.ndarray,
+    signs: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     for i in range(len(weights)):
         whole, others = 0.0, -1
         for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             if score[r] >= 0:
-                whole += score[r] - means[np.uint64(item[r])]
+                own = np.uint64(item[r])
+                whole += signs[own] * (score[r] - means[own])
                 others += 1
         if others < 1 or weights[i] == 0:
             continue
         for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             if score[r] >= 0:
-                rest = (whole - score[r] + means[np.uint64(item[r])]) / others
+                own = np.uint64(item[r])
+                rest = (whole - signs[own] * (score[r] - means[own])) / others
                 add(sums, item[r], weights[i], rest, float(score[r]))
