@@ -40,8 +40,8 @@ def test_sound_items_pass_with_groups_weights_booklets_and_omissions(model):
 @pytest.mark.parametrize("model", ["rasch", "3pl"])
 def test_sound_keys_pass_in_small_classes(model):
     rng = np.random.default_rng(2)
-    classes = (as_options(rng, exam(rng, model, persons=30)) for _ in range(15))
-    assert sum(len(calibrate(frame, model, key=KEY).flags) for frame in classes) <= 2
+    classes = (as_options(rng, exam(rng, model, persons=30)) for _ in range(80))
+    assert sum(len(calibrate(frame, model, key=KEY).flags) for frame in classes) < 0.005 * 80 * 20
 
 
 @pytest.mark.parametrize("wrong", ["none", "omitted"])
