@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from report_tools import WORKFLOW, page_width, short_run, typeset
 from itemgaps.errors import InputError
 from itemgaps.files.formats.write import write_table
 from itemgaps.report.claim import Claim
+from itemgaps.report.document import Section
 from itemgaps.report.latex import build_pdf
 from itemgaps.report.page import to_html
 from itemgaps.report.verdict import Verdict
@@ -70,9 +72,58 @@ def test_a_cell_passes_up_to_its_tolerance_and_misses_without_a_value(tmp_path):
 @pytest.mark.parametrize(("misses", "word"), [(2, "(99.0%): reproduced"), (3, "not reproduced")])
 def test_reproduction_takes_99_percent(misses, word, tmp_path):
     verdicts = ["miss"] * misses + ["pass"] * (200 - misses)
-    cells = pd.DataFrame({"ours": 0.0, "mcse": 0.0, "verdict": verdicts})
+    cells = pd.DataFrame({"published": 0, "target": 0, "ours": 0, "mcse": 0, "verdict": verdicts})
     write_table(cells, tmp_path / "reproduction" / "paper.csv")
     assert word in verdict_lines(tmp_path)[0]
+
+
+def test_make_ends_with_both_counts_and_the_path(tmp_path):
+    """Of 200 cells, five are errata. Ours agree with three of those only once corrected."""
+    printed = [1.0] * 3 + [0.05] * 2 + [0.0] * 195
+    cells = pd.DataFrame({"published": printed, "target": 0, "tolerance": 0.1, "ours": 0})
+    write_table(cells.assign(mcse=0, verdict="pass"), tmp_path / "reports/reproduction/paper.csv")
+    (page := tmp_path / "reports" / "index.html").touch()
+
+    def said(*arguments):
+        module = [sys.executable, "-m", "itemgaps.reproduction.summary", "--config", "seed=2"]
+        return subprocess.check_output([*module, "--directory", tmp_path, *arguments], text=True)
+
+    assert said().splitlines() == [
+        "Paper: 200 of 200 cells within tolerance (100.0%): reproduced, with 5 cells corrected for "
+        "errata. Against the numbers as printed it is 197 of 200 (98.5%), which is under the "
+        "99% bar.",
+        f"The report is {page}",
+    ]
+    assert said("--dry-run") == ""
+
+
+def test_readings_errata_and_misses_lead_to_cells_in_their_tables_words(judged):
+    cells = {
+        cell.anchor: (table.caption, [row.group, *row.labels, *path[:-1]], cell)
+        for table in judged.tables()
+        for row in table.rows
+        for path, cell in zip(table.paths(), row.cells, strict=True)
+        if getattr(cell, "anchor", "")
+    }
+    sections = {block.name: block for block in judged.blocks if isinstance(block, Section)}
+    blocks = [*sections["readings"].walk(), *sections["errata"].walk()]
+    entries = [entry for block in blocks for entry in getattr(block, "entries", ())]
+    assert all(entry.see for entry in entries)
+    [misses] = sections["agreement"].tables()
+    for link in [*(link for e in entries for link in e.see), *(r.labels[0] for r in misses.rows)]:
+        caption, words, _ = cells[link.target.removeprefix("#")]
+        table, _, place = link.text.partition(": ")
+        assert f"{table.partition(' (')[0]}." in caption
+        assert not place or all(str(word).replace("pv_", "pv") in place for word in words)
+    assert all(cells[row.labels[0].target[1:]][2].printed.missed for row in misses.rows)
+
+
+def test_misprints_are_marked_in_the_published_view(tab, reports):
+    tab.goto((reports / "index.html").as_uri())
+    for number, printed in (("4", "−0.014"), ("6", "0.320")):
+        tab.locator("#errata dl > div", has_text=f"Table {number}, a").locator("a").first.click()
+        tab.locator(f"#table-kadengye_table{number}").get_by_label("Published", exact=True).check()
+        assert tab.locator("td:target").inner_text() == f"{printed}‡"
 
 
 def test_tables_show_every_printed_cell(judged):

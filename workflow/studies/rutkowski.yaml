@@ -3,8 +3,8 @@ aims: >-
   Reproduce the simulation of Rutkowski: how do subgroup means and differences change when a
   background variable is missing at random and enters the conditioning model with a dummy code?
 notes:
-  - The paper does not name its 70 items. They are drawn once, centred exactly on block means that
-    give its table 3.
+  - The paper does not name its 70 items. They are drawn once, centred exactly on 21 block means
+    that were fitted to its table 3.
   - Each replication calibrates the 3PL once, by marginal maximum likelihood with a standard normal
     population. All ten conditions share that calibration and the complete data.
   - A rate is a share of the whole sample, so a person in the triggering half is masked with twice

@@ -9,13 +9,22 @@ from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Score
 from itemgaps.report.files import remove, save_document, save_table, write_file
 from itemgaps.report.judge import HOW_JUDGED
 from itemgaps.report.latex import document_to_latex
-from itemgaps.report.outcome import Outcome
+from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.study_tables import COUNTS
 from itemgaps.report.table import Number, Row, Table
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict
 from itemgaps.reproduction.agreement import agreement_chart
-from itemgaps.reproduction.comparison import MISS, REQUIRED_SHARE, conclusion, decided, passed
+from itemgaps.reproduction.comparison import (
+    MISS,
+    REQUIRED_SHARE,
+    conclusion,
+    corrected,
+    decided,
+    link,
+    passed,
+    tally,
+)
 from itemgaps.reproduction.kadengye import chapter as kadengye
 from itemgaps.reproduction.paper import Chapter
 from itemgaps.reproduction.rutkowski import chapter as rutkowski
@@ -34,10 +43,13 @@ class Reproduction:
     """One paper with our results and their comparison."""
 
     def __init__(self, outcome: Outcome, comparison: pd.DataFrame) -> None:
-        self.outcome, self.comparison = outcome, comparison
-        self.name = outcome.study.name
+        self.outcome, self.name = outcome, outcome.study.name
         self.paper = PAPERS[self.name]
-        self.chapter = self.paper.chapter(outcome, comparison)
+        self.comparison = comparison.assign(
+            anchor=[f"{self.name}-cell-{number}" for number in range(1, len(comparison) + 1)],
+            place=comparison.apply(self.paper.place, axis=1),
+        )
+        self.chapter = self.paper.chapter(outcome, self.comparison)
 
 
 def front_document(
@@ -51,7 +63,7 @@ def front_document(
     chapters = [paper.chapter for paper in papers]
     agreement = agreement_chart({p.paper.author: p.comparison for p in papers})
     claims = by_paper("claims", lambda c: [c.margins, *c.headline, *c.further])
-    readings = by_paper("readings", lambda c: [Entries(c.readings)])
+    readings = by_paper("readings", lambda c: [Entries([*c.fitted, *c.readings])])
     provenance = Entries(list(_provenance(papers, versions)))
     sections = [
         Section("claims", "Claims", [HOW_JUDGED, *claims]),
@@ -74,7 +86,8 @@ def save_front_page(document: Section, reports: Path) -> None:
     save_document(document, reports, for_latex=document)
     write_file(reports / "report.tex", document_to_latex(document))
     for table in document.tables():
-        save_table(table, _TITLE, reports / "tables")
+        if table.name != "misses":  # whose rows lead to other tables
+            save_table(table, _TITLE, reports / "tables")
 
 
 def _first_screen(papers: Sequence[Reproduction]) -> Iterator[Block]:
@@ -110,7 +123,7 @@ def _score(paper: Reproduction) -> Score:
     return Score(
         f"{paper.paper.topic}: {paper.paper.author}",
         paper.paper.source,
-        f"{passed(cells):,} of {len(cells):,}" if full else "No verdict",
+        tally(cells) if full else "No verdict",
         conclusion(cells) if full else f"on {len(cells):,} cells in a short run",
         _caveat(paper),
         parts,
@@ -119,14 +132,19 @@ def _score(paper: Reproduction) -> Score:
 
 
 def _caveat(paper: Reproduction) -> str:
-    fitted = sum(bool(constant.fitted) for constant in paper.outcome.study.constants.values())
-    printed = paper.comparison[["published", "target"]].astype(float)
+    cells, tables = paper.comparison, paper.paper.fitted_tables
     counts = {
-        "stated reading": len(paper.chapter.readings) - fitted,
-        "fitted constant": fitted,
-        "corrected cell": int((printed["target"] != printed["published"]).sum()),
+        "stated reading": len(paper.chapter.readings),
+        "fitted constant": paper.chapter.constants,
+        "corrected cell": len(corrected(cells)),
     }
-    return f"This rests on {listed(counted(n, noun) for noun, n in counts.items() if n)}."
+    text = f"This rests on {listed(counted(n, noun) for noun, n in counts.items() if n)}."
+    if not tables:
+        return text
+    fitted = where(cells, table=tables)
+    rest = f"; without them the count is {tally(cells.drop(fitted.index))}" * decided(cells)
+    what = f"The {len(fitted)} cells of Table {listed(tables)}"
+    return f"{text} {what} are fitted, and so no evidence{rest}."
 
 
 def _tolerances(papers: Sequence[Reproduction]) -> Iterator[Block]:
@@ -142,18 +160,16 @@ def _misses(papers: Sequence[Reproduction]) -> Iterator[Block]:
     rows = []
     for paper in papers:
         cells = paper.comparison
-        key = list(cells.columns[1 : cells.columns.get_loc("published")])
         for _, cell in cells[cells["verdict"] == MISS].iterrows():
-            place = ", ".join(f"{column} = {cell[column]}" for column in key if cell[column])
             ours = Number(cell["ours"], 4, cell["mcse"])
             printed = [Number(float(cell[column]), 4) for column in ("target", "tolerance")]
-            rows.append(Row([cell["table"], place], [ours, *printed], paper.paper.author))
+            rows.append(Row([link(cell)], [ours, *printed], paper.paper.author))
     if rows:
         shown = rows[:_MOST_MISSES_LISTED]
         caption = f"{counted(len(rows), 'cell')} outside tolerance"
         note = f"These are the first {len(shown)}." if len(shown) < len(rows) else ""
         columns = ["Ours", "Target", "Tolerance"]
-        yield Table("misses", caption, ["Table", "Cell"], columns, shown, note)
+        yield Table("misses", caption, ["Cell"], columns, shown, note)
 
 
 def _further_studies(extensions: Mapping[str, str]) -> Iterator[Block]:

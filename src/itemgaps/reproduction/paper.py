@@ -13,7 +13,10 @@ from itemgaps.report.table import Table
 
 @dataclass(frozen=True)
 class Chapter:
-    """A paper's share of each section of the main page. `headline` claims open it too."""
+    """A paper's share of each section of the main page. `headline` claims open it too.
+
+    `fitted` declares the constants that were fitted to the paper's tables, `constants` in all.
+    """
 
     headline: Sequence[Claim]
     margins: str
@@ -24,6 +27,8 @@ class Chapter:
     unprinted: Sequence[Block]
     readings: Sequence[Entry]
     errata: Sequence[Entry]
+    fitted: Sequence[Entry] = ()
+    constants: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,8 @@ class Paper:
     """`cells` gives `ours` and `mcse` under the key of the published file.
 
     The `tolerances`, here in words, suppose `replications`. `chapter` takes the results and their
-    comparison.
+    comparison. `place` says where a cell of that comparison stands, in the words of its table.
+    The `fitted_tables` are those that the constants were chosen to give.
     """
 
     author: str
@@ -41,3 +47,5 @@ class Paper:
     tolerances: str
     cells: Callable[[Outcome], pd.DataFrame]
     chapter: Callable[[Outcome, pd.DataFrame], Chapter]
+    place: Callable[[pd.Series], str]
+    fitted_tables: Sequence[str] = ()

@@ -12,7 +12,7 @@ from itemgaps.report.judge import MARGINS
 from itemgaps.report.labels import in_words
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import fixed, slugs, span
-from itemgaps.reproduction.comparison import reading
+from itemgaps.reproduction.comparison import link, links, reading
 from itemgaps.reproduction.kadengye import claims, tables
 from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, KEY, PRINTED, VARIANCES
 from itemgaps.reproduction.paper import Chapter, Paper
@@ -27,10 +27,16 @@ _IMPUTATIONS = {
     "RI": "One logistic regression holds items, schools, gender and gender × type, with a small "
     "ridge for items that everyone passes or fails. Each imputation draws its own coefficients.",
 }
+_AT_50 = {"missing_percent": "50", "clustering": "schools", "mechanism": "mar"}
+_MISPRINTS = (
+    {"method": "CIM", "parameter": "intercept", "statistic": "bias"},
+    {"method": "RI", "parameter": "type", "statistic": "se"},
+)
 
 
 def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
     caption = "Kadengye, Table {}."
+    comparison = comparison.assign(misprint=comparison.index.isin(_misprints(comparison).index))
     return Chapter(
         headline=[claim(outcome) for claim in claims.HEADLINE],
         margins=f"{tables.METHODS} {MARGINS}",
@@ -117,15 +123,17 @@ def _readings(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
         yield reading(labels, text, "cells concerned", where(comparison, method=labels.split(", ")))
 
 
-def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
-    def cell(method: str, parameter: str, statistic: str, **levels: str) -> pd.Series:
-        """A cell at 50% missing, by default with schools and under MAR."""
-        rows = where(comparison, method=method, parameter=parameter, statistic=statistic)
-        usual = {"missing_percent": "50", "clustering": "schools", "mechanism": "mar"}
-        return where(rows, **usual | levels).iloc[0]
+def _misprints(comparison: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(where(comparison, **_AT_50, **cell) for cell in _MISPRINTS)
 
-    def printed(row: pd.Series) -> str:
-        return fixed(float(row["published"]))
+
+def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
+    def beside(cell: pd.Series, **changes: str) -> pd.Series:
+        """The cell that differs from this one by these changes alone."""
+        return where(comparison, **dict(cell[KEY].drop("table")) | changes).iloc[0]
+
+    def printed(cell: pd.Series) -> str:
+        return fixed(float(cell["published"]))
 
     def values(measure: str, method: str) -> str:
         rows = outcome.measure(measure, method=method, parameter="gender", missing_percent="50")
@@ -133,25 +141,28 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
 
     yield Entry(
         "The “MSE” flatters small standard errors",
-        f"For the gender effect at 50% missing, RI has an “MSE” of {values('mse_model', 'RI')} and "
-        f"complete data {values('mse_model', 'CD')}. Their empirical MSEs are "
-        f"{values('mse', 'RI')} and {values('mse', 'CD')}.",
+        "For the gender effect (γ₁) at 50% missing, RI has an “MSE” of "
+        f"{values('mse_model', 'RI')} and CD one of {values('mse_model', 'CD')}. Their empirical "
+        f"MSEs are {values('mse', 'RI')} and {values('mse', 'CD')}.",
+        see=links(where(comparison, table="4", method="RI", parameter="gender", statistic="mse")),
     )
-    bias = cell("CIM", "intercept", "bias")
+    bias, se = (cell for _, cell in _misprints(comparison).iterrows())
     yield Entry(
         "Table 4, a probable misprint",
-        f"With schools under MAR, CIM's intercept bias is printed as {printed(bias)}, against "
-        f"{printed(cell('CIM', 'intercept', 'bias', mechanism='mcar'))} (MCAR) "
-        f"and {printed(cell('CIM', 'intercept', 'bias', clustering='none'))} (no schools). "
+        f"With school clustering under MAR, CIM's bias of the intercept (γ₀) is printed as "
+        f"{printed(bias)}, against {printed(beside(bias, mechanism='mcar'))} under MCAR and "
+        f"{printed(beside(bias, clustering='none'))} with no school clustering. "
         f"Ours is {fixed(bias['ours'])}. The printed value stays the target.",
+        see=[link(bias)],
     )
-    se = cell("RI", "type", "se")
-    mse, own_bias = (float(cell("RI", "type", s)["published"]) for s in ("mse", "bias"))
+    mse, own_bias = (beside(se, statistic=statistic) for statistic in ("mse", "bias"))
+    implied = (float(mse["published"]) - float(own_bias["published"]) ** 2) ** 0.5
     yield Entry(
         "Table 6, a probable misprint",
-        f"With schools under MAR, RI's standard error for type is printed as {printed(se)}, but "
-        f"Table 4's “MSE” of {fixed(mse)} implies {fixed((mse - own_bias**2) ** 0.5)}. "
+        f"With school clustering under MAR, RI's SE for item type (γ₂) is printed as "
+        f"{printed(se)}, but Table 4's “MSE” of {printed(mse)} implies {fixed(implied)}. "
         f"Ours is {fixed(se['ours'])}. The printed value stays the target.",
+        see=[link(se), link(mse)],
     )
 
 
@@ -165,4 +176,5 @@ PAPER = Paper(
     "unit. The variances get 0.005 more, because their true values are printed to two decimals.",
     cells=tables.cells,
     chapter=chapter,
+    place=tables.place,
 )

@@ -23,6 +23,7 @@ METHODS = (
 )
 _SYMBOLS = {name: Symbol("γ", str(index)) for index, name in enumerate(COEFFICIENTS)}
 _SYMBOLS |= {name: Symbol("σ", sub, "2") for name, sub in zip(VARIANCES, "ωuε", strict=True)}
+_IN_TEXT = dict(zip(_SYMBOLS, ("γ₀", "γ₁", "γ₂", "σ² ω", "σ² u", "σ² ε"), strict=True))
 _CLUSTERING = {"none": "No school clustering", "schools": "School clustering"}
 _MECHANISMS = {"none": "", "mcar": "MCAR", "mar": "MAR"}
 _COEFFICIENT_KEY = "γ₀ is the intercept, γ₁ the effect of gender and γ₂ that of item type."
@@ -124,6 +125,14 @@ def result_tables(
         return Table(f"{prefix}{number}", title, ["Method"], headings, rows, note, dense=True)
 
     return [table(layout, *numbered) for layout in layouts for numbered in layout.rates.items()]
+
+
+def place(cell: pd.Series) -> str:
+    """Such as "MAR, CIM; School clustering, Bias γ₀": the row, then the column."""
+    layout = next(layout for layout in LAYOUTS if cell["table"] in layout.rates)
+    row = ", ".join(filter(None, [_MECHANISMS[cell["mechanism"]], cell["method"]]))
+    statistic = layout.measures[cell["statistic"]][0] or f"{cell['missing_percent']}% missing,"
+    return f"{row}; {_CLUSTERING[cell['clustering']]}, {statistic} {_IN_TEXT[cell['parameter']]}"
 
 
 def _true_values(outcome: Outcome, parameter: str, levels: Levels) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from itemgaps.report.document import Entry
 from itemgaps.report.outcome import Choice, Outcome, where
 from itemgaps.report.text import fixed, percent, signed, span
-from itemgaps.reproduction.comparison import reading
+from itemgaps.reproduction.comparison import corrected, links, reading
 from itemgaps.reproduction.paper import Chapter, Paper
 from itemgaps.reproduction.rutkowski import charts, claims, tables
 from itemgaps.reproduction.rutkowski.tables import LEVELS, TABLE_OF
@@ -24,9 +24,15 @@ def chapter(outcome: Outcome, comparison: pd.DataFrame) -> Chapter:
         tables=list(tables.compared_tables(outcome, comparison)),
         design_tables=list(tables.design_tables(outcome)),
         unprinted=[],
-        readings=[*_constants(outcome, comparison), *_readings(comparison)],
+        readings=list(_readings(comparison)),
         errata=list(_errata(outcome, comparison)),
+        fitted=list(_constants(outcome, comparison)),
+        constants=len(outcome.study.constants) + _block_means(outcome),
     )
+
+
+def _block_means(outcome: Outcome) -> int:
+    return sum(len(outcome.study.conditions[0].population.options[name]) for name in "abc")
 
 
 def _constants(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
@@ -36,32 +42,33 @@ def _constants(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
         f"Fitted: σ = {sigma.value}",
         f"{sigma.fitted} Our gap is {span(gap['ours'], 2)}. Being fitted, its agreement is no "
         "evidence.",
+        see=links(gap),
     )
     means = where(comparison, table=_RESULTS, statistic="mean")
     without = ("without the origin", means["ours"] - tables.origin(outcome))
     term = f"Fitted: origin = {fixed(tables.origin(outcome))}"
     yield reading(term, origin.fitted, "means", means, without)
+    yield Entry(
+        f"Fitted: {_block_means(outcome)} block means",
+        "The paper does not list its items. Ours are drawn once, and centred on means of a, b and "
+        "c in each block that were chosen to give Table 3. So its cells are no evidence.",
+        see=links(where(comparison, table="3")),
+    )
 
 
 def _readings(comparison: pd.DataFrame) -> Iterator[Entry]:
     yield reading(
-        "Items",
-        "The paper does not list its items, so ours are drawn once and centred on block means "
-        "chosen to give Table 3. Each replication calibrates them by marginal maximum likelihood.",
-        "cells of Table 3",
-        where(comparison, table="3"),
-    )
-    yield reading(
         "Missing rates",
         "A rate is a share of all students, so those in the triggering half are masked at twice "
         "the rate.",
-        "group sizes",
+        "group sizes (N)",
         where(comparison, table=_RESULTS, statistic="n"),
     )
     yield reading(
         "Conditioning",
-        "With the items fixed, ability is regressed on the three main effects and a dummy for the "
-        "missing value. Plausible values are draws from the posterior, not its mean.",
+        "Each replication calibrates the items by marginal maximum likelihood. With them fixed, "
+        "ability is regressed on the three main effects and a dummy for the missing value. "
+        "Plausible values are draws from the posterior, not its mean.",
         "SDs",
         where(comparison, statistic="sd"),
     )
@@ -69,7 +76,7 @@ def _readings(comparison: pd.DataFrame) -> Iterator[Entry]:
         "Table 10",
         "A difference's standard error comes from the two groups' SDs and sizes, one plausible "
         "value at a time.",
-        "standard errors",
+        "SEs",
         where(comparison, statistic="se"),
     )
 
@@ -86,19 +93,25 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
         full, masked = by_condition[["full", "20"]]
         return full, masked - full
 
+    def moved(variable: str, level: Choice) -> pd.DataFrame:
+        means = where(comparison, table=TABLE_OF[variable], condition="20", statistic="mean")
+        return where(means, variable=variable, level=level)
+
     def relative(variable: str, level: str) -> str:
         pairs = (change(column, variable, level) for column in ("published", "ours"))
         printed, ours = (percent(abs(shift / full)) for full, shift in pairs)
         return f"{printed} (ours: {ours})"
 
     second = {"table": "10", "variable": "bv2", "statistic": "difference"}
-    sds = values("published", table="7", variable="bv2", level="low", statistic="sd")
+    low_sds = where(comparison, table="7", variable="bv2", level="low", statistic="sd")
+    sds = low_sds["published"].astype(float)
     yield Entry(
         "Table 10, BV 2",
         f"The printed differences of {span(values('published', **second), 2)} repeat Table 7's SDs "
-        f"of the low group ({span(sds, 2)}). Table 8's means give "
+        f"of BV 2, Low ({span(sds, 2)}). Table 8's means give "
         f"{span(values('target', **second), 2)}, which are the targets. Ours are "
         f"{span(values('ours', **second), 2)}.",
+        see=links(where(comparison, **second)) + links(low_sds),
     )
     third = second | {"variable": "bv3"}
     corrections = (values("target", **third) - values("published", **third)).abs()
@@ -107,25 +120,29 @@ def _errata(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Entry]:
         "The printed differences are those of Table 7, where BV 3 is never missing. Taking them "
         f"from Table 9 changes {(corrections > 0).sum()} targets, by at most "
         f"{fixed(corrections.max(), 2)}.",
+        see=links(corrected(where(comparison, **third))),
     )
     low, high = (signed(change("published", "bv1", level)[1], 2) for level in LEVELS)
     yield Entry(
         "“BV 1 does not shift”",
-        f"The paper's own Table 7 moves by {low} (low) and {high} (high) at 20% missing. Ours "
+        f"The paper's own Table 7 moves by {low} (Low) and {high} (High) at 20% MAR. Ours "
         f"moves by {claims.at_highest_rate(outcome, 'bv1')}.",
+        see=links(moved("bv1", LEVELS)),
     )
     yield Entry(
         "Shifts as percentages",
-        f"The text gives 60% for BV 2 high, where its table gives {relative('bv2', 'high')}, and "
-        f"38% for BV 3 low, where it gives {relative('bv3', 'low')}. Its 87% for BV 3 high is "
+        f"The text gives 60% for BV 2 High, where its table gives {relative('bv2', 'high')}, and "
+        f"38% for BV 3 Low, where it gives {relative('bv3', 'low')}. Its 87% for BV 3 High is "
         f"relative to a mean of {fixed(change('published', 'bv3', 'high')[0], 2)}. All depend on "
         "the arbitrary origin.",
+        see=links(pd.concat([moved("bv2", "high"), moved("bv3", LEVELS)])),
     )
     yield Entry(
         "Table 8",
         "Its note calls the SDs standard errors, but they are "
         f"{span(values('published', table='8', statistic='sd'), 2)}, the spread of the plausible "
         "values. Its last row omits BV 3's two group sizes.",
+        see=links(where(comparison, table="8", statistic="sd")),
     )
 
 
@@ -139,4 +156,6 @@ PAPER = Paper(
     "means and SDs, and more for differences and the small missing groups.",
     cells=tables.cells,
     chapter=chapter,
+    place=tables.place,
+    fitted_tables=("3",),
 )

@@ -18,6 +18,7 @@ TABLE_OF = dict(zip(VARIABLES, "789", strict=True))
 """The table in which each variable is the one that goes missing."""
 
 Cells = dict[tuple, Number]
+_STATISTICS = {"mean": "Mean", "sd": "SD", "difference": "High − low", "se": "SE"}
 _GROUPS = ["-".join(levels) for levels in product(LEVELS, repeat=3)]
 
 
@@ -80,12 +81,29 @@ def compared_tables(outcome: Outcome, comparison: pd.DataFrame) -> Iterator[Tabl
     digits = decimals.mask(values["statistic"] == "n", 0)
     found = numbers(values, KEY, digits)
     draws = list(where(values, table="10")["pv"].unique())
-    conditions = {"full": "Fully observed"}
-    conditions |= {rate: f"{rate}% MAR" for rate in outcome.study.factors["missing_percent"]}
+    conditions = {c: _heading(c) for c in ("full", *outcome.study.factors["missing_percent"])}
     yield from _population_tables(found, design(outcome))
     for masked in mechanisms(outcome):
         yield _subgroup_table(outcome, masked, found, conditions, draws)
     yield _difference_table(found, conditions, draws)
+
+
+def _heading(condition: str) -> str:
+    return "Fully observed" if condition == "full" else f"{condition}% MAR"
+
+
+def place(cell: pd.Series) -> str:
+    """Such as "15% MAR, pv4; BV 1, Low, SD": the row, then the column."""
+    variable, level, statistic = cell["variable"], cell["level"].title(), cell["statistic"]
+    if cell["table"] == "3":
+        return f"{variable}; {level.replace('Booklet', 'Booklet ')}"
+    if cell["table"] == "4":
+        return f"{level.replace('-', ', ')}; {'N' if statistic == 'n' else 'Mean ability'}"
+    if cell["table"] == "5":
+        return f"{title(variable)}; {level}"
+    row = f"{_heading(cell['condition'])}, {'pv' + cell['pv'] if cell['pv'] else 'N'}"
+    column = [title(variable), level * (cell["table"] != "10"), _STATISTICS.get(statistic)]
+    return f"{row}; {', '.join(filter(None, column))}"
 
 
 def _named(number: str, caption: str) -> tuple[str, str]:
@@ -101,11 +119,12 @@ def _population_tables(found: Cells, plan: Design) -> Iterator[Table]:
     def cell(number: str, variable: str, level: str, statistic: str = "mean") -> Number:
         return found[number, "design", variable, level, "", statistic]
 
-    note = "This checks the generator, and is no evidence for the results."
+    note = "The block means were fitted to this table, so its agreement is no evidence."
     named = _named("3", "Mean item parameters by booklet")
     rows = [Row([p], [cell("3", p, booklet) for booklet in plan.booklets]) for p in "abc"]
     yield Table(*named, ["Parameter"], _booklet_columns(plan), rows, note, dense=True)
 
+    note = "This checks the generator, and is no evidence for the results."
     named, stub = _named("4", "Generated ability in the eight groups"), list(map(title, VARIABLES))
     rows = [
         Row(group.title().split("-"), [cell("4", "group", group, s) for s in ("n", "mean")])
@@ -136,7 +155,7 @@ def _subgroup_table(
         label = Symbol("pv", draw) if draw else "N"
         rows.append(Row([label], [cell(condition, draw, *column) for column in columns], heading))
     caption = f"Subgroup results when {title(masked)} is missing if {title(trigger)} is {side}"
-    headings = [(title(v), level.title(), "SD" if s == "sd" else "Mean") for v, level, s in columns]
+    headings = [(title(v), level.title(), _STATISTICS[s]) for v, level, s in columns]
     note = (
         "A row averages one plausible value over the replications. The means include the fitted "
         f"scale origin of {fixed(origin(outcome))}."
@@ -145,13 +164,12 @@ def _subgroup_table(
 
 
 def _difference_table(found: Cells, conditions: dict[str, str], draws: list[str]) -> Table:
-    statistics = {"difference": "High − low", "se": "SE"}
-    columns = list(product(VARIABLES, statistics))
+    columns = list(product(VARIABLES, ("difference", "se")))
     rows = []
     for (condition, heading), draw in product(conditions.items(), draws):
         values = [found.get(("10", condition, v, "high-low", draw, s)) for v, s in columns]
         rows.append(Row([Symbol("pv", draw)], values, heading))
-    headings = [(title(variable), statistics[statistic]) for variable, statistic in columns]
+    headings = [(title(variable), _STATISTICS[statistic]) for variable, statistic in columns]
     note = (
         "Each variable's difference is taken from the table in which it is missing. The printed "
         "differences for BV 2 and BV 3 are errata; their targets come from Tables 8 and 9."
