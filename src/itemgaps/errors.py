@@ -14,6 +14,10 @@ class EstimationError(InputError):
     """A model has no estimates on these data. The message says why."""
 
 
+class SetupError(InputError):
+    """A study's function cannot run here. That stops the run, and is no failed replication."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     """The error for a name that is not among the choices."""
     known = [str(choice) for choice in choices]

@@ -10,6 +10,7 @@ from itemgaps.advice.groups import GroupAdvice, advise_groups
 from itemgaps.advice.options import Replicating, Request, given
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded, load
 from itemgaps.options import Calibrating, Conditioning, Names, Sampling, Shifting, takes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from itemgaps.advice.judging import ScoreAdvice
 
 
+@taking_datasets
 @takes(
     replicating=Replicating,
     shifting=Shifting,

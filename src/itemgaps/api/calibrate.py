@@ -10,6 +10,7 @@ import numpy as np
 from itemgaps.api.calibration_result import CalibrationResult
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
 from itemgaps.files.item_file import given_items
 from itemgaps.files.outputs import Outputs
@@ -27,6 +28,7 @@ from itemgaps.own_data.restrictions import (
 from itemgaps.wording import option
 
 
+@taking_datasets
 @takes(calibrating=Calibrating, measuring=Measuring, layout=Layout)
 def calibrate(
     data: Data,

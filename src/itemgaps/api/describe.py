@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.layout import Layout, listed
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
 from itemgaps.files.gap_tables import gap_tables
 from itemgaps.files.load import load
@@ -28,6 +29,7 @@ _BAR_WIDTH = 40
 _MOST_VARIABLES_SHOWN = 12
 
 
+@taking_datasets
 @takes(layout=Layout)
 def describe(
     data: Data,

@@ -15,6 +15,7 @@ from itemgaps.catalog import METHODS
 from itemgaps.data.dataset import is_missing
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.for_formula import load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.load import Loaded
@@ -31,6 +32,7 @@ from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
 
+@taking_datasets
 @takes(imputing=Imputing, layout=Layout)
 def fit(
     data: Data,

@@ -17,6 +17,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.completed import Completer
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
@@ -43,6 +44,7 @@ from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
 
+@taking_datasets
 @takes(imputing=Imputing, weighting=Weighting, layout=Layout)
 def impute(
     data: Data,

@@ -9,6 +9,7 @@ from pathlib import Path
 from itemgaps.api.pv_result import PlausibleValues, result_of
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError, unknown
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
 from itemgaps.files.outputs import Outputs
 from itemgaps.options import MOST_DRAWS, Calibrating, Conditioning, Names, Shifting, takes
@@ -18,6 +19,7 @@ from itemgaps.result import Progress
 from itemgaps.wording import option
 
 
+@taking_datasets
 @takes(conditioning=Conditioning, shifting=Shifting, calibrating=Calibrating, layout=Layout)
 def pv(
     data: Data,

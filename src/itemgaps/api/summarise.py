@@ -16,6 +16,7 @@ from itemgaps.analyse.tables import Tables
 from itemgaps.api.summary_files import TITLES, SummaryFiles
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
+from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.draw_reader import DrawReader
 from itemgaps.files.draws import readers, tables_of
 from itemgaps.files.summary_request import Request
@@ -35,6 +36,7 @@ _STATISTIC = {
 }
 
 
+@taking_datasets
 @takes(summarising=Summarising, sampling=Sampling, layout=Layout)
 def summarise(
     data: Any,

@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import lru_cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 from itemgaps.errors import unknown
+from itemgaps.wording import counted, some
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 OMITTED = -1
 NOT_REACHED = -2
@@ -17,6 +23,9 @@ HIGHEST_SCORE = 127
 
 ABILITY, BOOKLET = "ability", "booklet"
 """The person columns of a study that hold a plausible value and the booklet."""
+
+WIDE_READER = "itemgaps.files.datasets:read_dataset"
+"""Found by name, as the commands are: the reader of files is built on this module."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +105,7 @@ def as_scores(values: np.ndarray | int) -> np.ndarray:
     return given.astype(np.int8, copy=False)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The administered responses, with a person table and an item table.
 
@@ -143,6 +152,36 @@ class Dataset:
         persons = {"": np.arange(count, dtype=float), **columns}
         return cls(none, none, none.astype(np.int8), persons, {"": numbered(0)}, sampling=sampling)
 
+    @staticmethod
+    def from_wide(frame: pd.DataFrame, **layout: Any) -> Dataset:
+        """Read a frame as the commands do, with their options such as `items` and `omitted`."""
+        return resolve_name(WIDE_READER)(frame, **layout)
+
+    def to_wide(self, omitted: float = np.nan, not_reached: float = np.nan) -> pd.DataFrame:
+        """The person columns and a column for each item. A cell that was not administered is NaN,
+        and so are the gaps unless they are given codes."""
+        from itemgaps.data.wide import to_wide
+
+        return to_wide(self, omitted, not_reached)
+
+    def with_wide(self, frame: pd.DataFrame) -> Dataset:
+        """A copy with the scores, persons and person columns of a frame like that of `to_wide`."""
+        from itemgaps.data.wide import with_wide
+
+        return with_wide(self, frame)
+
+    def __repr__(self) -> str:
+        gaps = {"omitted": OMITTED, "not reached": NOT_REACHED}
+        counts = [f"{np.count_nonzero(self.score == code):,} {kind}" for kind, code in gaps.items()]
+        columns = {"person": self.persons, "item": self.items, "response": self.responses}
+        design = [name for name, part in vars(self.sampling).items() if np.ndim(part)]
+        lists = {f"{table} columns": list(names) for table, names in columns.items()}
+        lists |= {"scales": list(self.scale.levels) if self.scale else [], "sampling": design}
+        sizes = f"{counted(self.n_persons, 'person')} and {counted(self.n_items, 'item')}"
+        lines = [f"{heading}: {some(names)}" for heading, names in lists.items() if names]
+        responses = f"{counted(len(self.score), 'response')} ({', '.join(counts)})"
+        return "\n  ".join([f"Dataset of {sizes}, with {responses}", *lines])
+
     @property
     def n_persons(self) -> int:
         return len(self.persons[self.person_id])
@@ -155,7 +194,10 @@ class Dataset:
     def item_names(self) -> np.ndarray:
         """The items' ids, as text."""
         ids = self.items[self.item_id]
-        return np.array(ids.levels)[ids.codes] if isinstance(ids, Factor) else ids.astype(str)
+        if isinstance(ids, Factor):
+            return np.array(ids.levels)[ids.codes]
+        whole = ids.dtype.kind == "f" and np.all(ids % 1 == 0)  # stage files hold numbers as floats
+        return (ids.astype(np.int64) if whole else ids).astype(str)
 
     @property
     def background_names(self) -> list[str]:

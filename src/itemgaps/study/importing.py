@@ -27,6 +27,11 @@ class _StudyFirst:
         return None if PathFinder.find_spec(name, installed) else own
 
 
+def study_folder() -> Path:
+    """The folder that is in use."""
+    return Path(_StudyFirst.folder)
+
+
 def is_installed(path: str | Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
 

@@ -1,22 +1,18 @@
 """The files on which a function's results depend, as far as its text gives them away."""
 
 import ast
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
 import itemgaps
+from itemgaps.data.dataset import WIDE_READER
 from itemgaps.study.code import python_tree
 from itemgaps.study.importing import is_installed, source_file
-
-_DATA_SUFFIXES = (
-    *(".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".sav", ".parquet", ".rds"),
-    *(".json", ".yaml", ".yml", ".toml", ".npy", ".npz", ".pkl", ".r"),
-)
+from itemgaps.study.named_files import files_named, texts_in
 
 
 def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: False) -> set[str]:
@@ -62,6 +58,8 @@ def _imported(source: bytes, package: str) -> tuple[str, ...]:
         used = {"import itemgaps", name} <= attributes
         if used or f"itemgaps.{name}" in names or "itemgaps.*" in names:
             names.append(f"itemgaps.{home}")
+    if "from_wide" in attributes:  # the reader of files is imported in the same way
+        names.append(WIDE_READER.partition(":")[0])
     return tuple(names)
 
 
@@ -82,8 +80,8 @@ def watched_files(module: str, options: Any, folder: Path) -> list[Path]:
     names = sorted(closure(module, folder, also=_not_installed))
     own = (name for name in names if name.partition(".")[0] != "itemgaps")
     sources = list(filter(None, map(source_file, own)))
-    texts = {*_texts(options), *(text for source in sources for text in _literals(source))}
-    return sources + _files_named(texts, {folder, *(source.parent for source in sources)})
+    texts = {*texts_in(options), *(text for source in sources for text in _literals(source))}
+    return sources + files_named(texts, {folder, *(source.parent for source in sources)})
 
 
 def _not_installed(top: str) -> bool:
@@ -92,23 +90,6 @@ def _not_installed(top: str) -> bool:
     return file is not None and not is_installed(file)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _texts(entry)
-
-
 def _literals(source: Path) -> Iterator[str]:
     nodes = ast.walk(python_tree(source.read_bytes()))
-    return _texts([node.value for node in nodes if isinstance(node, ast.Constant)])
-
-
-def _files_named(texts: set[str], folders: Iterable[Path]) -> list[Path]:
-    """A name may follow that of a folder, as in `here / "data" / "items.csv"`."""
-    places = {Path(folder, text) for folder in folders for text in (".", *texts)}
-    names = [text for text in texts if text.lower().endswith(_DATA_SUFFIXES)]
-    # Unlike Path's methods, these take any text, however long.
-    files = {place / name for place in filter(os.path.isdir, places) for name in names}
-    return sorted(filter(os.path.isfile, files))
+    return texts_in([node.value for node in nodes if isinstance(node, ast.Constant)])

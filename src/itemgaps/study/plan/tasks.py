@@ -19,6 +19,8 @@ from itemgaps.study.code import code_digest, is_r
 from itemgaps.study.encoding import content_digest, digest, encode
 from itemgaps.study.importing import source_file
 from itemgaps.study.plan.sources import closure, watched_files
+from itemgaps.study.r.function import RFunction
+from itemgaps.study.r.session import BRIDGE, WORKER
 from itemgaps.study.spec.study import Condition, Method, Step, Study
 from itemgaps.study.stages.batch import Call, Job, stage_module
 
@@ -94,6 +96,7 @@ class Plan:
         self._closure = cache(partial(closure, folder=study.path.parent))
         self._code = cache(self._read_code)
         self._source, self._file_code = cache(source_file), cache(code_digest)
+        self._r_versions = cache(RFunction.versions)
         self._digests = cache(_digests)
         self._files_read: set[Path] = set()
         self._content = cache(self._read_content)
@@ -138,7 +141,10 @@ class Plan:
 
     def _read_watched(self, step: Step) -> dict[Path, str]:
         """Digests of what else a user's function seems to read."""
-        files = watched_files(step.module, step.settings, self.study.path.parent)
+        if step.in_r:
+            files = [*step.in_r.files, BRIDGE, WORKER]
+        else:
+            files = watched_files(step.module, step.settings, self.study.path.parent)
         self._files_read.update(files)
         return {file: self._file_code(file) for file in files}
 
@@ -164,7 +170,8 @@ class Plan:
         # The tables depend on the number of replications, and a batch does not.
         upstream = [(t.key, t.replications if stage == "aggregate" else 0) for t in needed.values()]
         watched = [list(self._watched(step).values()) for step in steps if step.own]
-        key = digest(stage, own["settings"], own["code"], watched, self._versions, upstream)
+        in_r = [self._r_versions(step.in_r) for step in steps if step.in_r]
+        key = digest(stage, own["settings"], own["code"], watched, self._versions, in_r, upstream)
         task = Task(
             self.study, stage, key, arguments, needed, sizes.replications, batch_size, modules, own
         )

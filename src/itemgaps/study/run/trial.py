@@ -11,6 +11,7 @@ from itemgaps.errors import InputError, unknown
 from itemgaps.formula.parse import parse_formula
 from itemgaps.study.plan.pending import Work
 from itemgaps.study.plan.tasks import UNBATCHED, Plan, Task
+from itemgaps.study.r.session import R
 from itemgaps.study.records import Record
 from itemgaps.study.run.inprocess import Memory
 from itemgaps.study.spec.schema import prefixed
@@ -35,6 +36,9 @@ class Cost(NamedTuple):
 
 def check(plan: Plan) -> None:
     """Draw one data set in each condition. Raise if a function refuses its options."""
+    with prefixed(plan.study.path):
+        for function in plan.study.r_functions:
+            function.checked()
     for condition in plan.study.conditions:
         task = plan.ampute(condition, condition.amputation) or plan.generate(condition)
         memory = Memory()
@@ -105,13 +109,17 @@ def _time(task: Task, memory: Memory) -> tuple[float, list[Record]]:
     for replication in range(2, 2 + _TIMED_REPLICATIONS):
         for earlier in task.inputs.values():
             memory.run(earlier, replication, replication)
-        start = time.process_time()
+        start = _cpu_seconds()
         records += memory.run(task, replication, replication)
-        spent += time.process_time() - start
+        spent += _cpu_seconds() - start
         if spent > _ENOUGH_SECONDS:
             break
     return spent, records
 
 
+def _cpu_seconds() -> float:
+    return time.process_time() + R.cpu_seconds
+
+
 def _one_of_each_kind(tasks: Iterable[Task]) -> Iterable[Task]:
-    return {(task.stage, task.modules): task for task in tasks}.values()
+    return {(task.stage, task.fingerprint["code"]): task for task in tasks}.values()

@@ -16,8 +16,10 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from itemgaps.catalog import BUILT_IN
 from itemgaps.errors import InputError, unknown
 from itemgaps.options import group_of
+from itemgaps.study.code import is_r
 from itemgaps.study.encoding import decode, encode
 from itemgaps.study.importing import import_uncached, source_file
+from itemgaps.study.r.function import RFunction
 from itemgaps.study.spec.schema import explain, prefixed, refuse_unknown
 from itemgaps.study.spec.study import Step
 
@@ -36,6 +38,8 @@ _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder: Path) -> Step:
     """Find the function and check the options against its annotations and their groups' rules."""
     with prefixed(where):
+        if is_r(use.rpartition(":")[0]):
+            return _r_step(kind, use, given, folder)
         reference = _reference(kind, use)
         own = reference not in (CALIBRATION, *BUILT_IN.get(kind, {}).values())
         function = _load(reference, folder) if own else resolve_name(reference)
@@ -58,11 +62,21 @@ def make_step(kind: str, use: str, given: Mapping[str, Any], where: str, folder:
     return Step(use, reference, function, settings, own)
 
 
+def _r_step(kind: str, use: str, given: Mapping[str, Any], folder: Path) -> Step:
+    """Only R can check the function and its options, and it does so before the first job."""
+    if kind not in ("method", "analysis"):
+        raise InputError(f"A function written in R can be a method or an analysis, not a {kind}.")
+    if not (folder / (file := use.rpartition(":")[0])).is_file():
+        raise InputError(f"There is no {file} beside the study file.")
+    settings = dict(sorted(given.items()))
+    return Step(use, use, RFunction(use, settings, folder), settings, own=True)
+
+
 def _reference(kind: str, use: str) -> str:
     if _REFERENCE.fullmatch(use):
         return use
     if use not in BUILT_IN[kind]:
-        own = "Name your own as module:function, for instance mine:guess for mine.py."
+        own = "Name your own as module:function, for instance mine:guess, or mine.R:guess."
         raise InputError(f"{unknown(kind, use, BUILT_IN[kind])} {own}")
     return BUILT_IN[kind][use]
 

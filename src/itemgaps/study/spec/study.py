@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from itemgaps.study.r.function import RFunction
 from itemgaps.study.spec.schema import ConstantEntry
 
 
@@ -30,16 +31,21 @@ class Step:
         return {**defaults, **self.settings}
 
     @property
+    def in_r(self) -> RFunction | None:
+        return self.function if isinstance(self.function, RFunction) else None
+
+    @property
     def takes_rng(self) -> bool:
         return "rng" in inspect.signature(self.function).parameters
 
     @property
     def module(self) -> str:
-        return self.reference.partition(":")[0]
+        """The Python module that a job runs for it."""
+        return RFunction.__module__ if self.in_r else self.reference.partition(":")[0]
 
     @property
     def name(self) -> str:
-        return self.reference.partition(":")[2]
+        return self.reference.rpartition(":")[2]
 
     @property
     def summary(self) -> str:
@@ -102,6 +108,12 @@ class Study:
     factors: Mapping[str, tuple[str, ...]]
     conditions: tuple[Condition, ...]
     item_sets: Mapping[str, list[str]]
+
+    @property
+    def r_functions(self) -> list[RFunction]:
+        methods = (method for c in self.conditions for method in c.methods.values())
+        steps = {step: None for method in methods for step in (method.step, method.analysis)}
+        return [step.in_r for step in steps if step and step.in_r]
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
-from itemgaps.study.importing import import_uncached
+from itemgaps.study.code import is_r
+from itemgaps.study.importing import import_uncached, study_folder
 from itemgaps.study.records import Record, read_records, write_records
 from itemgaps.wording import speaking
 
@@ -26,6 +27,10 @@ class Call:
 
     @cached_property
     def function(self) -> Callable[..., Any]:
+        if is_r(self.reference.rpartition(":")[0]):
+            from itemgaps.study.r.function import RFunction
+
+            return RFunction(self.reference, self.settings, study_folder()).checked()
         find = import_uncached if self.own else resolve_name
         return partial(find(self.reference), **self.settings)
 

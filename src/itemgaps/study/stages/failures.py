@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from itemgaps.errors import EstimationError, InputError
+from itemgaps.errors import EstimationError, InputError, SetupError
 from itemgaps.study.records import Record
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
         return earlier
     try:
         return function(*arguments)
-    except (MemoryError, ImportError):
+    except (MemoryError, ImportError, SetupError):
         raise
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno is not None:
