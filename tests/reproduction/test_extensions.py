@@ -61,3 +61,11 @@ def test_finding_flips_with_the_results(name, claim, measure, method, holds, fai
         claim(with_values(level, v, measure=measure, method=method)).verdict for v in (holds, fails)
     ]
     assert verdicts == [Verdict.HOLDS, Verdict.FAILS]
+
+
+def test_subgroup_means_vary_as_much_as_their_standard_errors_say():
+    """An SD from 150 replications has an error of 6%. With a calibration the ratio is 2."""
+    outcome = short_run("booklet_designs", 150)
+    means = ["mean[bv1=low]", "mean[bv3=high]"]
+    se, sd = (outcome.measure(m, parameter=means)["value"].mean() for m in ("mean_se", "sd"))
+    assert se / sd == pytest.approx(1, abs=0.1)
