@@ -17,7 +17,7 @@ all: install
 	$(BIN)/snakemake --cores 16 $(ARGS)
 	@$(BIN)/python -m itemgaps.reproduction.summary $(ARGS)
 
-test: install
+test: .venv/r-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: install
@@ -40,6 +40,11 @@ install: .venv/installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing the pinned packages into .venv, which takes a minute or two."
 	$(INSTALL) --requirement requirements.txt --editable .
+	touch $@
+
+# In this mode the bridge to R installs without R, and serves whichever R is on the PATH.
+.venv/r-installed: tests/requirements.txt .venv/installed
+	RPY2_CFFI_MODE=ABI $(INSTALL) --requirement $<
 	touch $@
 
 .venv/peers-installed: benchmarks/requirements.txt .venv/installed

@@ -20,6 +20,8 @@ CHANNEL = "conda-forge"
 PLATFORM = "linux-64"
 # Solve for a cluster node with an old C library and no GPU, whatever this machine has.
 OLDEST_NODE = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_OVERRIDE_CUDA": ""}
+# What `make` itself does not install, and the file of its pins.
+FURTHER = {"benchmarks/requirements.txt": "--group=peers", "tests/requirements.txt": "--extra=r"}
 
 
 def output_of(*command: str, **options) -> str:
@@ -40,14 +42,18 @@ def solve_conda(specs: list[str]) -> dict[str, dict]:
     return {package["name"]: package for package in json.loads(plan)["actions"]["LINK"]}
 
 
-def solve_pypi(python: str, groups: list[str], constraints: list[str]) -> list[str]:
-    """`name==version` lines that hold on every platform, from this Python version on."""
+def solve_pypi(python: str, parts: list[str], constraints: list[str]) -> list[str]:
+    """`name==version` lines that hold on every platform, from this Python version on.
+
+    `parts` are uv's flags for the groups and extras.
+    """
     return output_of(
         *(sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--constraints", "-"),
-        *(f"--group={group}" for group in groups),
+        *parts,
         *("--universal", "--python-version", python, "--fork-strategy", "fewest"),
         *("--no-header", "--no-annotate", "--quiet"),
         input="\n".join(constraints),
+        env=os.environ | {"RPY2_CFFI_MODE": "ABI"},  # or rpy2 tells its metadata only where R is
     ).splitlines()
 
 
@@ -79,10 +85,11 @@ def main() -> None:
         specs = [f"{conda_name[name]}=={version[name]}" for name in ["python", *names]]
         write_environment(environment, specs)
 
-    pins = solve_pypi(python, ["dev"], [f"{name}=={version[name]}" for name in shared])
+    pins = solve_pypi(python, ["--group=dev"], [f"{name}=={version[name]}" for name in shared])
     write("requirements.txt", pins)
-    with_peers = solve_pypi(python, ["dev", "peers"], pins)
-    write("benchmarks/requirements.txt", [line for line in with_peers if line not in pins])
+    for path, part in FURTHER.items():
+        with_part = solve_pypi(python, ["--group=dev", part], pins)
+        write(path, [line for line in with_part if line not in pins])
 
 
 if __name__ == "__main__":

@@ -41,8 +41,9 @@ def conda_yaml(environment):
         (PYPROJECT["project"]["dependencies"], "requirements.txt"),
         (PYPROJECT["dependency-groups"]["dev"], "requirements.txt"),
         (PYPROJECT["dependency-groups"]["peers"], "benchmarks/requirements.txt"),
+        (PYPROJECT["project"]["optional-dependencies"]["r"], "tests/requirements.txt"),
     ],
-    ids=["project", "dev", "peers"],
+    ids=["project", "dev", "peers", "r"],
 )
 def test_every_requirement_is_pinned_within_its_range(requirements, path):
     pins = pypi_pins(path)
