@@ -120,7 +120,8 @@ def result_of(
     ]
     if metric:
         weight, _ = measurement.sample.reporting_weights
-        notes.append(f"Its mean and SD are {f'weighted by {weight}' if weight else 'unweighted'}.")
+        how = f"weighted by {weight}" if weight else "unweighted"
+        notes.append(f"The metric's mean and SD are {how}.")
     return PlausibleValues(
         frame=_frame(drawn, columns, prefix),
         method=method,

@@ -242,7 +242,8 @@ class Loaded:
         frame = roles.source.frame[[name for name in roles.source.names if name in own]]
         frame = frame.iloc[first_rows(roles.person.codes)].reset_index(drop=True)
         if not roles.person_columns:
-            frame.insert(0, roles.person_id, roles.person.levels)
+            ids = pd.Series(roles.person.levels, name=roles.person_id)
+            frame = pd.concat([ids, frame], axis=1)
         if table := self.joined.get("person"):
             more = table.source.frame[[name for name in table.names if name not in frame]]
             more = more.reset_index(drop=True).reindex(table.rows).reset_index(drop=True)

@@ -63,9 +63,12 @@ class NamedRegression:
 
     def notes(self) -> Iterator[str]:
         dummy_coded = self.drawn.measurements[0].regression
+        unweighted = (
+            "" if self.drawn.measurements[0].sample.measuring.weights else "unweighted and "
+        )
         yield (
-            "The regression takes the persons as independent. For the errors of a sample of "
-            "schools, give the plausible values to `itemgaps summarise`."
+            f"The regression takes the persons as {unweighted}independent. To use the sampling "
+            "design, give the plausible values to `itemgaps summarise`."
         )
         yield from outlier_notes(dummy_coded.background.capped)
         if shrunk := dummy_coded.shrunk_names:
