@@ -87,7 +87,7 @@ class Shift:
 
     def blocks(self) -> Iterator[Block]:
         yield wrapped([*self.missing, EXPLANATION, *self.verdict.values()])
-        yield self.shown[list(_HEADINGS)].rename(columns=_HEADINGS)
+        yield self.shown[list(_HEADINGS)].round(3).rename(columns=_HEADINGS)
         yield wrapped([self.legend, *self.notes])
 
 

@@ -2,7 +2,7 @@
 
 from itemgaps.advice.background import EXPLANATION, SHIFTED, Shift
 from itemgaps.advice.charts import ranking_chart, shift_chart
-from itemgaps.advice.groups import GroupAdvice
+from itemgaps.advice.groups_result import GroupAdvice
 from itemgaps.advice.ranking import Ranking
 from itemgaps.advice.treatments import SMALL_GROUPS
 from itemgaps.report.document import Block, Command, Entries, Entry, Notice, Section

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from itemgaps.advice.groups import GroupAdvice, advise_groups
+from itemgaps.advice.groups import advise_groups
+from itemgaps.advice.groups_result import GroupAdvice
 from itemgaps.advice.options import Replicating, Request, given
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError

@@ -426,8 +426,8 @@ def _declared_scores(layout: Layout) -> tuple[dict[str, int], dict[str, int]]:
 
 def _partial_credit_fix(full_credit: bool = True) -> str:
     fix = (
-        f"For partial credit or ratings, use calibrate or pv with {option('model', 'pcm')} or "
-        "gpcm, or graded."
+        f"For partial credit or ratings, use calibrate, pv or advise with {option('model', 'pcm')} "
+        "or gpcm, or graded."
     )
     flag = option("full_credit", True)
     return fix + f" To count only each item's highest score as right, add {flag}." * full_credit
