@@ -113,7 +113,7 @@ def test_readings_errata_and_misses_lead_to_cells_in_their_tables_words(judged):
     for link in [*(link for e in entries for link in e.see), *(r.labels[0] for r in misses.rows)]:
         caption, words, _ = cells[link.target.removeprefix("#")]
         table, _, place = link.text.partition(": ")
-        assert f"{table.partition(' (')[0]}." in caption
+        assert f"{table}." in caption
         assert not place or all(str(word).replace("pv_", "pv") in place for word in words)
     assert all(cells[row.labels[0].target[1:]][2].printed.missed for row in misses.rows)
 

@@ -17,8 +17,8 @@ notes:
   - A shift is the paired difference from the full data, in SDs of ability.
 
 seed: 1
-replications: 100
-batch_size: 100
+replications: 2000  # for the coverage of the complete data; the shifts need far fewer
+batch_size: 1000
 
 population:
   use: booklets
@@ -38,10 +38,10 @@ analysis: {use: subgroups}
 
 methods:
   full: {use: dummy_coding, amputed: false}
-  dummy: {use: dummy_coding}
-  deletion: {use: background_deletion}
-  imputation: {use: background_imputation}
-  joint: {use: joint_conditioning}
+  dummy: {use: dummy_coding, replications: 100}
+  deletion: {use: background_deletion, replications: 100}
+  imputation: {use: background_imputation, replications: 100}
+  joint: {use: joint_conditioning, replications: 100}
 
 factors:
   missing_percent:

@@ -21,12 +21,12 @@ constants:
     value: &sigma 1.15
     fitted: >-
       The paper does not state the SD of ability within a group. This one makes the total SD 1.488,
-      which turns the true BV1 gap of 1.625 into the printed 1.09.
+      which turns the true BV 1 gap of 1.625 into the printed 1.09.
   origin:
     value: -0.124
     fitted: >-
       The paper does not state the origin of its scale. This is the grand mean of its tables, added
-      to the means of tables 7 to 9 only. SDs, differences and shifts do not depend on it.
+      to the means of Tables 7 to 9 only. SDs, differences and shifts do not depend on it.
 
 seed: 1
 replications: 500

@@ -44,4 +44,4 @@ factors:
     95: {amputation.rate: 0.95, methods.MLI.replications: 3000}
   activity:
     unrelated: {amputation.correlation: 0.0}
-    by_ability: {amputation.correlation: 0.5}
+    by_ability: {amputation.correlation: 0.5, methods.MLI.replications: 200}

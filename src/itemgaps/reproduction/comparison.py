@@ -96,10 +96,8 @@ def links(cells: pd.DataFrame) -> list[Link]:
     """To each of a few cells, or else to the first in each table."""
     if len(cells) <= _MOST_CELLS_LINKED:
         return [link(cell) for _, cell in cells.iterrows()]
-    return [
-        Link(f"Table {number} ({counted(len(part), 'cell')})", f"#{part['anchor'].iloc[0]}")
-        for number, part in cells.groupby("table", sort=False)
-    ]
+    firsts = cells.drop_duplicates("table")
+    return [Link(f"Table {cell.table}", f"#{cell.anchor}") for cell in firsts.itertuples()]
 
 
 def reading(
