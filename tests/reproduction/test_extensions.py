@@ -12,6 +12,7 @@ from itemgaps.reproduction.extensions import (
     booklet_designs,
     item_methods,
     mnar,
+    plausible_values,
     sparse_logs,
 )
 from itemgaps.reproduction.front_page import PAPERS
@@ -36,6 +37,8 @@ def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
         ("item_methods", item_methods.coverage_matches, "coverage", "MLI", -0.02, -0.021),
         ("mnar", lambda o: mnar.direct_likelihood_fails(o, "score"), "shift", "DL", 0.5, 0.0),
         ("sparse_logs", lambda o: sparse_logs.recovers(o, "DL", "90"), "shift", "DL", 0.0, 0.5),
+        ("plausible_values", plausible_values.unbiased, "bias", "default", 0.019, -0.021),
+        ("plausible_values", plausible_values.covers, "coverage", "default", 0.931, 0.972),
         (
             "background",
             lambda o: background.removes_shift(o, "", "bv2", 0.01),

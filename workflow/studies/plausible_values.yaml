@@ -4,8 +4,8 @@ aims: >-
   usual questions of a national report, with intervals that cover? And what do narrower models lose?
 notes:
   - The default conditions on everything, which is all variables, the schools, groups' own spreads,
-    interactions and the rates of gaps. The model `variables` has the main effects of the student
-    variables alone, and `none` has no background.
+    interactions and the rates of gaps. The model “variables” has the main effects of the student
+    variables alone, and “none” has no background.
   - Weak schools are oversampled, and the weights undo that. Weaker students omit more, reach fewer
     items, and more often lack ses. A fifth of the pretest scores are missing at random.
   - The items are known, as in a later cycle of an assessment, or are calibrated on each sample. A
@@ -14,7 +14,7 @@ notes:
   - All values are in SDs of ability.
 
 seed: 1
-replications: 400
+replications: 500
 batch_size: 100
 
 population: {use: schools}

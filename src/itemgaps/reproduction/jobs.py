@@ -15,6 +15,7 @@ from itemgaps.reproduction.extensions import (
     booklet_designs,
     item_methods,
     mnar,
+    plausible_values,
     sparse_logs,
 )
 from itemgaps.reproduction.front_page import PAPERS, Reproduction, front_document, save_front_page
@@ -24,6 +25,7 @@ FINDINGS = {
     "booklet_designs": booklet_designs.findings,
     "item_methods": item_methods.findings,
     "mnar": mnar.findings,
+    "plausible_values": plausible_values.findings,
     "sparse_logs": sparse_logs.findings,
 }
 _DERIVED_MEASURES = ["truth", "mse_model", "mse_median"]

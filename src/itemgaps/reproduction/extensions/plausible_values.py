@@ -1,0 +1,105 @@
+"""The default plausible values and their summaries, beside narrower population models."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import pandas as pd
+
+from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.claim import Claim, all_of
+from itemgaps.report.document import Block
+from itemgaps.report.judge import HOW_JUDGED, half_width, largest, measured, over, within
+from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
+from itemgaps.report.text import fixed, listed
+
+_LARGEST, _NARROWER = "8000", ("variables", "none")
+_BIAS, _COVERAGE_BAND, _LEAST_COVERAGE = 0.02, 0.02, 0.9
+_SHOWN = ["icc[school]", "correlation[ability, pretest]", "sd[region=north]", "regionsouth:sexgirl"]
+
+
+def findings(outcome: Outcome) -> Iterator[Block]:
+    yield unbiased(outcome)
+    yield covers(outcome)
+    yield from (too_narrow(outcome, method) for method in _NARROWER)
+    yield HOW_JUDGED
+    rows = measured(outcome, "bias", parameter=_SHOWN, items="known")
+    title = "The bias of four answers, with known items"
+    yield dot_chart(outcome, rows, "finding", title, "Bias, with ability in SDs")
+    sizes = outcome.study.factors["students"]
+    for items in outcome.study.factors["items"]:
+        rows = outcome.measure(("bias", "coverage"), method="default", items=items)
+        headings = {size: f"{int(size):,} students" for size in sizes}
+        yield _table(outcome, rows, "students", headings, items, f"The default, with {items} items")
+    rows = outcome.measure(("bias", "coverage"), students=_LARGEST, items="known")
+    caption = f"The three models, with {int(_LARGEST):,} students and known items"
+    yield _table(outcome, rows, "method", {m: m for m in outcome.methods}, "models", caption)
+
+
+def unbiased(outcome: Outcome) -> Claim:
+    rows = measured(outcome, "bias", method="default")
+    by_size = rows.groupby("students", sort=False, observed=True)
+    sizes = [f"{fixed(largest(part))} with {int(str(size)):,}" for size, part in by_size]
+    return Claim(
+        "On a national sample, the default answers every question without bias.",
+        f"with {int(_LARGEST):,} students, every bias is under {_BIAS}.",
+        within(where(rows, students=_LARGEST), _BIAS),
+        f"Smaller samples are shrunk more: the largest bias is {listed(sizes)} students.",
+        "finding",
+    )
+
+
+def covers(outcome: Outcome) -> Claim:
+    """So many coverages cannot all be shown to lie inside so narrow a band, only not outside it."""
+    rows = measured(outcome, "coverage", method="default")
+    low, high = NOMINAL_COVERAGE - _COVERAGE_BAND, NOMINAL_COVERAGE + _COVERAGE_BAND
+    inside = rows["value"].round(9).between(low, high)
+    errors = rows.assign(value=rows["value"] - NOMINAL_COVERAGE, mcse=0.0)
+    errors["measure"] = f"coverage less {NOMINAL_COVERAGE:.0%}"
+    return Claim(
+        "Its intervals cover as they should, at every size.",
+        f"every coverage lies between {low:.0%} and {high:.0%}, or its 95% Monte Carlo interval "
+        "reaches into that band.",
+        within(errors, _COVERAGE_BAND + half_width(rows)),
+        f"The {len(rows)} coverages run from {rows['value'].min():.1%} to "
+        f"{rows['value'].max():.1%}, with a mean of {rows['value'].mean():.1%}; "
+        f"{inside.sum()} lie inside the band.",
+    )
+
+
+def too_narrow(outcome: Outcome, method: str) -> Claim:
+    bias, coverage = (
+        measured(outcome, measure, method=method, students=_LARGEST)
+        for measure in ("bias", "coverage")
+    )
+    return Claim(
+        f"The model “{method}” is too narrow.",
+        f"with {int(_LARGEST):,} students, some bias exceeds {_BIAS} and some coverage is under "
+        f"{_LEAST_COVERAGE:.0%}.",
+        all_of([~within(bias, _BIAS), ~over(coverage, _LEAST_COVERAGE)]),
+        f"Its largest bias is {fixed(largest(bias))}, and its lowest coverage "
+        f"{coverage['value'].min():.0%}.",
+        "finding",
+    )
+
+
+def _table(
+    outcome: Outcome,
+    rows: pd.DataFrame,
+    across: str,
+    headings: dict[str, str],
+    name: str,
+    caption: str,
+) -> Table:
+    """Each question's bias and coverage, for each value of the column `across`."""
+    found = {
+        (row["parameter"], row[across], row["measure"]): Number(row["value"], 3, row["mcse"])
+        for row in rows.to_dict("records")
+    }
+    columns = list(product(headings, ("bias", "coverage")))
+    lines = [
+        Row([outcome.label(parameter)], [found.get((parameter, *column)) for column in columns])
+        for parameter in rows["parameter"].unique()
+    ]
+    spanned = [(headings[level], measure.title()) for level, measure in columns]
+    return Table(f"questions_{name}", caption, ["Question"], spanned, lines, ERRORS_NOTE)
