@@ -6,6 +6,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from itemgaps.study.run import trial
 from itemgaps.study.run.locks import claim_folder
+from itemgaps.study.run.report_check import check_parameters
 from itemgaps.study.encoding import content_digest as source_digest, digest
 from itemgaps.study.run.workflow import PACKAGE, Selection, plain_errors, shell_prefix
 
@@ -41,6 +42,8 @@ def start_run():
             for plan in PLANS.values():
                 if not Path(plan.tables).exists():
                     trial.check(plan)
+            for name in OWN:
+                check_parameters(PLANS[name], Path())
 
 
 def growing(first_attempt):

@@ -12,7 +12,8 @@ REPORT_CODE = source_digest(PACKAGE)
 
 
 def study_spec(name):
-    return {"path": str(STUDIES[name].path), "results": str(aggregated(name)), **OVERRIDES}
+    files = {"path": str(STUDIES[name].path), "results": str(aggregated(name))}
+    return {**files, **OVERRIDES, "versions": VERSIONS}
 
 
 def report_inputs(job, names, *settings):

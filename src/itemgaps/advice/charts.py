@@ -1,6 +1,5 @@
 """The figures of the advice pages."""
 
-import math
 from itertools import cycle
 
 import numpy as np
@@ -12,16 +11,21 @@ from itemgaps.advice.ranking import Ranking
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import FACTOR
 from itemgaps.report.charts.parts import (
-    panels,
+    Grid,
+    Rows,
+    depth,
+    length,
     points_with_bars,
     wrapped,
 )
-from itemgaps.report.charts.style import BLUE, ORANGE, PENS, SOFT, canvas, finish
+from itemgaps.report.charts.style import BLUE, ORANGE, PENS, SOFT, WIDTH, canvas, finish
 from itemgaps.report.document import Chart
+from itemgaps.report.labels import in_plain
 from itemgaps.report.outcome import where
+from itemgaps.report.text import fixed, listed, span
+from itemgaps.wording import counted
 
-_MOST_PANELS, _COLUMNS = 9, 3
-_WIDTH = 7.0  # inches; the narrower, the larger its text on a small screen
+_MOST_PANELS, _LONGEST_GROUP = 9, 110
 _MARGIN_COLOUR = "#d9efe3"
 _GROUP_COLOURS = (BLUE, ORANGE, "#117733", "#AA4499", "#997700", "#332288")
 
@@ -38,24 +42,27 @@ def bias_chart(findings: Findings) -> Chart:
     """Each method's bias under ignorable gaps, against the margin."""
     rows, methods = findings.biases, findings.methods
     shown, remark = _most_biased(rows, "difference")
-    height = math.ceil(len(shown) / _COLUMNS) * (0.17 * len(methods) + 0.6) + 0.3
-    with canvas(height, _WIDTH) as figure:
-        all_axes = panels(figure, len(shown), _COLUMNS, sharey=True)
-        for axes, name in zip(all_axes, shown, strict=True):
+    side = Rows(map(in_plain, methods), 0)
+    grid = Grid(map(findings.outcome.label, shown), side.margin)
+    with canvas(grid.height(side.height)) as figure:
+        for k, (axes, name) in enumerate(zip(grid.draw(figure), shown, strict=True)):
             part = where(rows, parameter=name)
             margin = part["margin"].iloc[0]
             axes.axvspan(-margin, margin, color=_MARGIN_COLOUR)
             axes.axvline(0, color=SOFT, linewidth=0.7)
             for method, own in part.groupby("method"):
                 bias, pen = own["difference"], findings.outcome.pens[method]
-                points_with_bars(axes, bias, own["upper"] - bias, [methods.index(method)], pen, 5)
-            axes.set_title(wrapped(name, 22))
-            axes.set(ylim=(len(methods) - 0.5, -0.5))
-            axes.set_yticks(range(len(methods)), methods)
-            axes.locator_params(axis="x", nbins=3)
+                y = [side.middles[methods.index(method)]]
+                points_with_bars(axes, bias, own["upper"] - bias, y, pen, 5)
+            side.draw(axes, labelled=k % grid.columns == 0)
         figure.supxlabel("Mean difference from the estimate without gaps")
         rule = "To be safe, a method's 95% Monte Carlo interval must lie inside the shaded margin."
-        return finish(figure, "bias", "Bias under ignorable gaps", rule + remark)
+        outside = rows.loc[rows["difference"].abs() > rows["margin"], "method"].unique()
+        alt = (
+            f"Dot chart of each method's bias, for {counted(len(shown), 'estimate')}. "
+            f"Methods with a dot outside the margin: {listed(map(in_plain, outside))}."
+        )
+        return finish(figure, "bias", "Bias under ignorable gaps", rule + remark, alt)
 
 
 def sensitivity_chart(sensitivity: Sensitivity) -> Chart:
@@ -63,19 +70,22 @@ def sensitivity_chart(sensitivity: Sensitivity) -> Chart:
     rows, ticks = sensitivity.estimates, sensitivity.odds_ratios
     margins = rows["parameter"].map(sensitivity.margins)
     shown, remark = _most_biased(rows.assign(margin=margins), "shift")
-    with canvas(math.ceil(len(shown) / _COLUMNS) * 1.6 + 0.3, _WIDTH) as figure:
-        for axes, name in zip(panels(figure, len(shown), _COLUMNS), shown, strict=True):
+    grid, moves = Grid(map(sensitivity.label, shown), 60, 2), []
+    with canvas(grid.height(80)) as figure:
+        for axes, name in zip(grid.draw(figure), shown, strict=True):
             part = where(rows, parameter=name)
             strength = np.log(part[FACTOR])
             axes.fill_between(strength, part["lower"], part["upper"], color=BLUE, alpha=0.15, lw=0)
             axes.plot(strength, part["estimate"], color=BLUE, marker="o")
             axes.axhline(0, color=SOFT, linewidth=0.7)
-            axes.set_title(wrapped(name, 22))
             axes.set_xticks(np.log(ticks), [f"{tick:g}" for tick in ticks])
+            first, last = (fixed(value, 2) for value in part["estimate"].iloc[[0, -1]])
+            moves.append(f"{sensitivity.label(name)} from {first} to {last}")
         figure.supxlabel("Odds ratio")
         caption = "The bands are 95% intervals. Variances have none."
         title = "Your estimates if omission is not ignorable"
-        return finish(figure, "sensitivity", title, caption + remark)
+        alt = f"Lines over odds ratios of {span(ticks, 0)}: {'; '.join(moves)}."
+        return finish(figure, "sensitivity", title, caption + remark, alt)
 
 
 def ranking_chart(ranking: Ranking, name: str) -> Chart:
@@ -83,21 +93,25 @@ def ranking_chart(ranking: Ranking, name: str) -> Chart:
     means, changes = ranking.wide("estimate"), ranking.changes
     swapping = set(changes.loc[changes["change"] == "order", ["ahead", "behind"]].stack())
     colours, last = cycle(_GROUP_COLOURS), len(means.columns) - 1
-    with canvas(max(3.4, 0.24 * len(means) + 0.8), _WIDTH) as figure:
+    side = Rows(map(str, means.index), 0, _LONGEST_GROUP)
+    height = max(200, 1.15 * len(means) * side.heights.max())
+    room = (WIDTH - side.margin - 60) / (last + 0.7)
+    turned = length(*" ".join(means.columns).split()) > room
+    ticks = [text if turned else wrapped(text, room) for text in means]
+    with canvas(height + (length if turned else depth)(*ticks) + 20) as figure:
         axes = figure.subplots()
-        least_gap = np.ptp(means.to_numpy()) / max(len(means), 12)
+        least_gap = np.ptp(means.to_numpy()) * side.heights.max() / height * 1.15
         places = _spread(means.iloc[:, -1], least_gap)
-        for level, own in means.iterrows():
+        for (level, own), label in zip(means.iterrows(), side.labels, strict=True):
             colour = next(colours) if level in swapping else SOFT
             axes.plot(own.to_numpy(), color=colour, marker="o", lw=1 + (level in swapping))
             axes.plot([last, last + 0.4], [own.iloc[-1], places[level]], color=colour, lw=0.4)
-            label = wrapped(str(level), 22)
-            axes.text(last + 0.45, places[level], label, color=colour, va="center", size=11)
-        labels = [treatment.replace(" ", "\n") for treatment in means]
-        axes.set_xticks(range(last + 1), labels, size=11)
+            axes.text(last + 0.45, places[level], label, color=colour, va="center")
+        axes.set_xticks(range(last + 1), ticks, rotation=90 * turned)
         axes.set(xlim=(-0.3, last + 0.4), ylabel="Mean, in standard deviations")
-        caption = "Groups that change places are in colour."
-        return finish(figure, name, f"{ranking.title} under each treatment of omissions", caption)
+        title = f"{ranking.title} under each treatment of omissions"
+        alt = f"A line for the mean of each of {len(means)} groups. {ranking.headline}"
+        return finish(figure, name, title, "Groups that change places are in colour.", alt)
 
 
 def _spread(heights: pd.Series, gap: float) -> pd.Series:
@@ -108,13 +122,19 @@ def _spread(heights: pd.Series, gap: float) -> pd.Series:
 
 def shift_chart(subgroups: pd.DataFrame) -> Chart:
     """Each subgroup's shift under dummy coding."""
-    shift, places = subgroups["shift"], np.arange(len(subgroups))
-    labels = subgroups["title"] + ": " + subgroups["level"].astype(str)
-    with canvas(0.25 * len(subgroups) + 0.9, _WIDTH) as figure:
-        axes = figure.subplots()
+    shift, labels = subgroups["shift"], subgroups["title"] + ": " + subgroups["level"].astype(str)
+    side, grid = Rows(labels, 15, 0.45 * WIDTH), Grid([""], 0.45 * WIDTH)
+    with canvas(grid.height(side.height)) as figure:
+        [axes] = grid.draw(figure)
         axes.axvline(0, color=SOFT, linewidth=0.7)
-        points_with_bars(axes, shift, subgroups["upper"] - shift, places, PENS["dummy_coding"], 5)
-        axes.set_yticks(places, [wrapped(label, 40) for label in labels])
-        axes.set(ylim=(len(places) - 0.5, -0.5), xlabel="Dummy coding less joint conditioning")
+        reach = subgroups["upper"] - shift
+        points_with_bars(axes, shift, reach, side.middles, PENS["dummy_coding"], 5)
+        side.draw(axes)
+        side.shade(axes)
+        figure.supxlabel("Dummy coding less joint conditioning")
         caption = "The 95% bootstrap intervals hold for all subgroups at once."
-        return finish(figure, "shift", "The shift of each subgroup's mean", caption)
+        alt = (
+            f"Dot chart of the shifts of {counted(len(shift), 'subgroup')}, from {span(shift)}. "
+            f"The largest is that of {labels.iloc[shift.abs().argmax()]}."
+        )
+        return finish(figure, "shift", "The shift of each subgroup's mean", caption, alt)

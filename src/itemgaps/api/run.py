@@ -17,6 +17,7 @@ from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
 from itemgaps.study.run import trial
 from itemgaps.study.run.launch import command, launch, work_folder
+from itemgaps.study.run.report_check import check_parameters
 from itemgaps.study.run.verdict import always_failing, lacking, trouble
 from itemgaps.study.spec.load import load_study
 
@@ -98,6 +99,7 @@ def run(
     jobs = pending(plan, folder, with_failures(plan, folder) if retry_failed else ())
     if jobs:
         trial.check(plan)
+    check_parameters(plan, folder)
     if dry_run:
         return dry_run_of(plan, jobs, cores)
     plan = Plan(plan.study)  # as Snakemake will see it, if the trial wrote to a watched file

@@ -9,7 +9,6 @@ from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.own_data.checks.flags import Flag
 from itemgaps.own_data.checks.gap_profiles import GapProfiles
 from itemgaps.own_data.checks.item_checks import ItemChecks
-from itemgaps.report.charts.parts import wrapped
 from itemgaps.report.charts.small import Mark, Panel, Series, small_figure, ticks
 from itemgaps.report.charts.style import BLUE, INK, ORANGE, SOFT
 from itemgaps.report.document import Tile
@@ -76,7 +75,7 @@ class Tiles:
             own = self.checks.left_out.by_group[self.checks.fit.membership.levels.index(group), row]
             points = abilities[_shown(own)], own.mean_y[_shown(own)] + lowest
             series.append(Series(*points, color, "dashes"))
-            series.append(Series(*points, color, "squares", wrapped(f"group {group}", 18)))
+            series.append(Series(*points, color, "squares", f"group {group}"))
         top = max(int(self.items.top_scores[row]), int(np.ceil(bands.mean_y.max(initial=1))))
         scores = ticks(lowest, lowest + top, 5, True) if top > 1 else np.array([0, 0.5, 1]) + lowest
         across = ticks(*self.ranges[row], 6)

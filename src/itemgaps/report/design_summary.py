@@ -5,37 +5,33 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 
 from itemgaps.report.document import Block, Entries, Entry, Section
-from itemgaps.report.outcome import Outcome
-from itemgaps.report.table import Row, Table
-from itemgaps.report.text import listed, span
+from itemgaps.report.labels import Labels, function_label, in_plain, in_prose
+from itemgaps.report.outcome import Outcome, where
+from itemgaps.report.table import ROUNDING_ERROR, Row, Table
+from itemgaps.report.text import span
 from itemgaps.study.spec.study import Step
 from itemgaps.wording import counted
 
-_MEASURES = (
-    "Bias is the mean estimate minus the true value, and median bias the same for the median. "
-    "The empirical SD is that of the estimates, and the model SE is the mean of their standard "
-    "errors. MSE is the mean squared error. Coverage is the share of 95% intervals that hold the "
-    "true value. A shift is the paired difference from the analysis of the complete data. Each "
-    "comes with its Monte Carlo error."
-)
 
-
-def setting(value: object) -> str:
-    """An option's value as a study file would give it. Of a file, only its name."""
+def setting(value: object, labels: Labels) -> str:
+    """An option's value in words. Of a file, only its name."""
     if is_dataclass(value) and not isinstance(value, type):
         value = asdict(value)
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {setting(each)}" for key, each in value.items()) + "}"
+        pairs = (f"{setting(key, labels)}: {setting(each, labels)}" for key, each in value.items())
+        return f"({', '.join(pairs)})"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(setting, value)) + "]"
+        return f"({', '.join(setting(each, labels) for each in value) or 'none'})"
     if isinstance(value, set | frozenset):
-        return setting(sorted(map(setting, value)))
+        return setting(sorted(map(str, value)), labels)
     if isinstance(value, bool):
-        return str(value).lower()
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return in_plain(value, labels) if value.isidentifier() else value
     return value.name if isinstance(value, Path) else str(value)
 
 
-def _settings(steps: Iterable[Step | None]) -> dict[str, tuple[str, list[str]]]:
+def _settings(steps: Iterable[Step | None], labels: Labels) -> dict[str, tuple[str, list[str]]]:
     """For each function: what it does, and every value that its options take in the study."""
     by_function: dict[str, list[Step]] = {}
     for step in filter(None, steps):
@@ -45,15 +41,15 @@ def _settings(steps: Iterable[Step | None]) -> dict[str, tuple[str, list[str]]]:
         given = []
         for key in same[0].options:
             values = [step.options.get(key) for step in same]
-            if texts := dict.fromkeys(setting(value) for value in values if value is not None):
-                given.append(f"{key}: {' or '.join(texts)}")
-        found[use] = same[0].summary.replace("`", ""), given
+            if texts := dict.fromkeys(setting(v, labels) for v in values if v is not None):
+                given.append(f"{in_plain(key)}: {' or '.join(texts)}")
+        found[use] = in_prose(same[0].summary), given
     return found
 
 
-def _step_rows(steps: Iterable[Step | None], group: str) -> Iterator[Row]:
-    for use, (summary, given) in _settings(steps).items():
-        yield Row([use], [summary, "; ".join(given)], group)
+def _step_rows(steps: Iterable[Step | None], labels: Labels, group: str) -> Iterator[Row]:
+    for use, (summary, given) in _settings(steps, labels).items():
+        yield Row([function_label(use)], [summary, "; ".join(given)], group)
 
 
 def _own_settings(outcome: Outcome, label: str) -> Iterator[str]:
@@ -66,9 +62,11 @@ def _own_settings(outcome: Outcome, label: str) -> Iterator[str]:
             if own and usual and own.use == usual.use:
                 changed = {k: v for k, v in own.options.items() if v != usual.options.get(k)}
             else:
-                changed = {"use": own.use} if own and kind == "analysis" else {}
+                changed = (
+                    {"function": function_label(own.use)} if own and kind == "analysis" else {}
+                )
                 changed |= own.settings if own else {}
-            differences[setting(changed)] = changed
+            differences[setting(changed, outcome.labels)] = changed
         if any(differences.values()):
             yield f"{kind}: {' or '.join(differences)}"
 
@@ -76,52 +74,69 @@ def _own_settings(outcome: Outcome, label: str) -> Iterator[str]:
 def _method_rows(outcome: Outcome) -> Iterator[Row]:
     for label, method in outcome.methods.items():
         steps = (c.methods[label].step for c in outcome.study.conditions if label in c.methods)
-        for use, (summary, given) in _settings(steps).items():
+        for use, (summary, given) in _settings(steps, outcome.labels).items():
             given += _own_settings(outcome, label)
             if method.replications != outcome.study.replications:
                 given.append(f"replications: {method.replications}")
             what = summary if method.amputed else "The complete data, before any are deleted."
-            yield Row([label], [what, "; ".join([f"use: {use}", *given])], "Methods")
+            yield Row([label], [what, "; ".join([function_label(use), *given])], "Methods")
 
 
 def _steps_table(outcome: Outcome) -> Table:
-    conditions = outcome.study.conditions
+    conditions, labels = outcome.study.conditions, outcome.labels
     rows = [
-        *_step_rows((c.population for c in conditions), "Data generation"),
-        *_step_rows((step for c in conditions for step in c.amputation), "Missing data"),
-        *_step_rows((c.calibration for c in conditions), "Item calibration"),
+        *_step_rows((c.population for c in conditions), labels, "Data generation"),
+        *_step_rows((step for c in conditions for step in c.amputation), labels, "Missing data"),
+        *_step_rows((c.calibration for c in conditions), labels, "Item calibration"),
         *_method_rows(outcome),
-        *_step_rows((c.analysis for c in conditions), "Analysis"),
+        *_step_rows((c.analysis for c in conditions), labels, "Analysis"),
     ]
     caption = "Data generation, methods and analysis"
     return Table("steps", caption, ["Name"], ["What it does", "Settings"], rows)
+
+
+def _estimands(outcome: Outcome) -> str:
+    truths = outcome.measure("truth", parameter=outcome.estimands)
+    phrases = []
+    for name in outcome.estimands if outcome.parameters("bias") else ():
+        own = where(truths, parameter=name)
+        varies = "varies; on average " * bool(own["mcse"].max() > ROUNDING_ERROR)
+        value = f"{varies}{span(own['value'])}" if len(own) else "each person's own"
+        phrases.append(f"{outcome.label(name)} ({value})")
+    return "; ".join(phrases or ["None is known"]) + "."
 
 
 def _entries(outcome: Outcome) -> Iterator[Entry]:
     study = outcome.study
     if study.aims:
         yield Entry("Aims", study.aims)
-    factors = "; ".join(f"{name} ({', '.join(levels)})" for name, levels in study.factors.items())
+    factors = "; ".join(
+        f"{outcome.words(name)} ({', '.join(map(outcome.words, levels))})"
+        for name, levels in study.factors.items()
+    )
     conditions = counted(len(study.conditions), "condition")
     yield Entry("Conditions", f"{conditions} from {factors}." if factors else f"{conditions}.")
     if formulas := dict.fromkeys(c.formula for c in study.conditions if c.formula):
         yield Entry("Model", " or ".join(formulas))
-    truths = outcome.measure("truth").groupby("parameter", sort=False)["value"]
-    estimands = [f"{parameter} ({span(values)})" for parameter, values in truths]
-    yield Entry("Estimands and true values", listed(estimands) + ".")
-    yield Entry("Performance measures", _MEASURES)
+    yield Entry("Estimands and true values", _estimands(outcome))
     for name, constant in study.constants.items():
         fitted = f" Fitted: {constant.fitted}" if constant.fitted else ""
-        yield Entry(f"Constant {name}", f"{constant.value}.{fitted}")
+        yield Entry(f"Constant {outcome.words(name)}", f"{constant.value}.{fitted}")
     intervals = "normal quantiles" if study.intervals == "normal" else "Rubin's degrees of freedom"
     yield Entry(
         "Run",
         f"{counted(study.replications, 'replication')} from seed {study.seed}. "
         f"Confidence intervals use {intervals}.",
     )
+    if outcome.versions:
+        yield versions_entry(outcome.versions)
+
+
+def versions_entry(versions: Mapping[str, str]) -> Entry:
+    return Entry("Software", ", ".join(f"{name} {each}" for name, each in versions.items()) + ".")
 
 
 def design_section(outcome: Outcome) -> Section:
-    """Aims, data generation, estimands, methods and performance measures."""
+    """Aims, data generation, estimands and methods."""
     blocks: list[Block] = [Entries(list(_entries(outcome))), _steps_table(outcome)]
     return Section("design", "Design", [*blocks, *outcome.study.notes])

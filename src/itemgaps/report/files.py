@@ -1,5 +1,6 @@
 """Writes a document's page, figures and tables to a folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -33,13 +34,25 @@ def significant(values: pd.Series, digits: int) -> pd.Series:
 
 def save_document(document: Section, folder: Path, for_latex: Section, home: str = "") -> None:
     """Write `index.html`, its figures, and the tables of `for_latex`. `home` is the main page."""
-    remove(folder, "figures/*.svg", "figures/*.pdf")
+    files: dict[str, str | bytes] = {}
     for chart in document.charts():
-        write_file(folder / "figures" / f"{chart.name}.svg", chart.svg)
-        write_file(folder / "figures" / f"{chart.name}.pdf", chart.draw_pdf())
-    for table in for_latex.tables():
-        write_file(folder / "tables" / f"{table.name}.tex", table_to_latex(table))
+        files[f"figures/{chart.name}.svg"] = chart.svg
+        files[f"figures/{chart.name}.pdf"] = chart.draw_pdf()
+    files |= {f"tables/{table.name}.tex": table_to_latex(table) for table in for_latex.tables()}
+    _replace_files(folder, files)
     write_file(folder / "index.html", to_html(document, ".", for_latex, home))
+
+
+def _replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """An earlier run's other files go, or a paper would keep their numbers. The user's own stay."""
+    listing = folder / ".written"
+    earlier = listing.read_text().split() if listing.exists() else []
+    for path in folder.glob("*/*"):
+        if (name := path.relative_to(folder).as_posix()) in earlier and name not in files:
+            path.unlink()
+    for name, content in files.items():
+        write_file(folder / name, content)
+    write_file(listing, "".join(f"{name}\n" for name in files))
 
 
 def save_table(table: Table, title: str, folder: Path) -> None:

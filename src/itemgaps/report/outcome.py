@@ -1,14 +1,16 @@
 """A study together with its results, in the form that tables, figures and claims ask for."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
-from itemgaps.report.charts.style import Pen, pens
+from itemgaps.inference.glossary import MEASURES
+from itemgaps.report.charts.style import Pen, pens, told_apart
+from itemgaps.report.derived import with_derived
 from itemgaps.report.labels import factor_label, in_plain, in_words, parameter_label
 from itemgaps.study.results import StudyResults
 from itemgaps.study.spec.load import load_study
@@ -35,12 +37,20 @@ class Outcome:
 
     study: Study
     results: StudyResults
+    versions: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: str, results: str, seed: int | None, replications: int | None) -> Self:
-        """A study file as it was run, with the folder of its results."""
+    def read(
+        cls,
+        path: str,
+        results: str,
+        seed: int | None,
+        replications: int | None,
+        versions: Mapping[str, str] | None = None,
+    ) -> Self:
+        """A study file as it was run, with the folder of its results and the software's versions."""
         study = load_study(Path(path), seed=seed, replications=replications)
-        return cls(study, StudyResults.read(Path(results)))
+        return cls(study, StudyResults.read(Path(results)), versions or {})
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:
@@ -52,11 +62,11 @@ class Outcome:
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return {}
+        return self.study.report.labels
 
     def label(self, parameter: str) -> str:
         """A parameter as a reader sees it. A coefficient has the name of its variable."""
-        if self._kinds.get(parameter) == "coefficient" and parameter.startswith("var_"):
+        if self.kinds.get(parameter) == "coefficient" and parameter.startswith("var_"):
             return self.labels.get(parameter, parameter)
         return parameter_label(parameter, self.labels)
 
@@ -64,9 +74,26 @@ class Outcome:
         """A factor or a level as a reader sees it."""
         return (factor_label if name in self.study.factors else in_plain)(name, self.labels)
 
+    def phrase(self, column: str, value: str) -> str:
+        """A method, a parameter, a measure or a factor's level, where it stands by itself."""
+        match column:
+            case "method":
+                return value
+            case "parameter":
+                return self.label(value)
+            case "measure":
+                return MEASURES[value].heading
+        return in_words({column: value}, self.labels)
+
     @cached_property
-    def _kinds(self) -> Mapping[str, str]:
+    def kinds(self) -> Mapping[str, str]:
         return self.results.kinds
+
+    @cached_property
+    def estimands(self) -> list[str]:
+        """The parameters that have a true value, or else all. Single items are left out."""
+        names = self.parameters("bias") or self.parameters("mean")
+        return [name for name in names if self.kinds.get(name) != "item"]
 
     @cached_property
     def methods(self) -> dict[str, Method]:
@@ -82,7 +109,8 @@ class Outcome:
 
     def pens_of(self, rows: pd.DataFrame) -> dict[str, Pen]:
         """The pens of the methods in these rows, in the study's order."""
-        return {method: pen for method, pen in self.pens.items() if method in set(rows["method"])}
+        shown = set(rows["method"])
+        return told_apart({method: pen for method, pen in self.pens.items() if method in shown})
 
     @property
     def short(self) -> bool:
@@ -102,6 +130,10 @@ class Outcome:
         return self._named(self.results.performance)
 
     @cached_property
+    def _all_measures(self) -> pd.DataFrame:
+        return with_derived(self.performance, [CONDITION])
+
+    @cached_property
     def design(self) -> pd.DataFrame:
         return self._named(self.results.design)
 
@@ -115,7 +147,7 @@ class Outcome:
 
     def measure(self, measure: Choice, **choices: Choice) -> pd.DataFrame:
         """Performance measures, for the chosen methods, parameters and levels."""
-        return where(self.performance, measure=measure, **choices)
+        return where(self._all_measures, measure=measure, **choices)
 
     def parameters(self, measure: str) -> list[str]:
         """The parameters that have that measure."""

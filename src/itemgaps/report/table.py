@@ -10,7 +10,7 @@ from itemgaps.report.verdict import Badge
 
 ERRORS_NOTE = "Monte Carlo errors are in parentheses."
 OURS = "These are our numbers, not the published ones."
-_ROUNDING_ERROR = 1e-12
+ROUNDING_ERROR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Number:
     @property
     def error(self) -> str:
         """The Monte Carlo error in parentheses, with up to two more decimals if it is small."""
-        if not _ROUNDING_ERROR < self.mcse < math.inf:
+        if not ROUNDING_ERROR < self.mcse < math.inf:
             return ""
         first_digit = math.ceil(-math.log10(self.mcse))
         return f"({fixed(self.mcse, min(max(self.digits, first_digit), self.digits + 2))})"

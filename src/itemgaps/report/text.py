@@ -50,6 +50,11 @@ def listed(names: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def capital(text: str) -> str:
+    """Our own words at the start of a heading or a sentence."""
+    return text[:1].upper() + text[1:]
+
+
 def slugs(names: Iterable[str]) -> dict[str, str]:
     """A distinct name for each, fit for a file, an anchor and a LaTeX label."""
     taken: dict[str, str] = {}

@@ -12,6 +12,7 @@ from itemgaps.report.charts.parts import (
 from itemgaps.report.charts.style import BLUE, ORANGE, SOFT, WASH, Pen, canvas, finish
 from itemgaps.report.document import Chart
 from itemgaps.reproduction.comparison import MISS
+from itemgaps.wording import counted
 
 _MISSED = Pen(ORANGE, "X")
 _FURTHEST_SHOWN = 3.0
@@ -19,8 +20,8 @@ _FURTHEST_SHOWN = 3.0
 
 def agreement_chart(comparisons: dict[str, pd.DataFrame]) -> Chart:
     """A row of two panels for each author."""
-    with canvas(2.9 * len(comparisons)) as figure:
-        grid = figure.subplots(len(comparisons), 2, squeeze=False, width_ratios=[1, 2])
+    with canvas(165 * len(comparisons)) as figure:
+        grid = figure.subplots(len(comparisons), 2, squeeze=False, width_ratios=[2, 3])
         for (author, cells), (left, right) in zip(comparisons.items(), grid, strict=True):
             _draw_values(left, cells[cells["statistic"] != "n"])
             _draw_differences(right, cells)
@@ -32,7 +33,13 @@ def agreement_chart(comparisons: dict[str, pd.DataFrame]) -> Chart:
             "Left: the values, without the counts of persons. Right: every difference in units of "
             f"its tolerance, cut off at ±{_FURTHEST_SHOWN:.0f}; a cell passes inside the band. A "
             "cross is a miss. Where a table has an erratum, the corrected value is the target.",
+            " ".join(_in_words(author, cells) for author, cells in comparisons.items()),
         )
+
+
+def _in_words(author: str, cells: pd.DataFrame) -> str:
+    missed = counted(int((cells["verdict"] == MISS).sum()), "miss", "misses")
+    return f"{author}: {len(cells):,} points of ours against the published value, with {missed}."
 
 
 def _draw_cells(axes: Axes, x: pd.Series, y: pd.Series, cells: pd.DataFrame) -> None:
@@ -60,4 +67,5 @@ def _draw_differences(axes: Axes, cells: pd.DataFrame) -> None:
     _draw_cells(axes, x, scaled.clip(-_FURTHEST_SHOWN, _FURTHEST_SHOWN), cells)
     reach = 1.1 * float(np.clip(scaled.abs().fillna(0).max(), 1.3, _FURTHEST_SHOWN))
     axes.set(ylim=(-reach, reach), ylabel="Difference / tolerance", yticks=[-1, 0, 1])
-    axes.set_xticks(range(len(by_table)), [f"Table {table}" for table, _ in by_table])
+    axes.set_xticks(range(len(by_table)), [str(table) for table, _ in by_table])
+    axes.set_xlabel("Table")

@@ -47,8 +47,8 @@ def compare(reports: Path, study: StudySpec, published: str) -> None:
 def study_page(reports: Path, study: StudySpec) -> None:
     """Draw one of the workflow's studies.
 
-    These pages are committed, so they keep to what is read: only their findings come as LaTeX and
-    PDF too, and only the papers list the measures that follow from the others.
+    These pages are committed, so they keep to what is read: only their main tables come as LaTeX
+    too, and only the papers list the measures that follow from the others.
     """
     outcome = Outcome.read(**study)
     name, performance = outcome.study.name, outcome.performance
@@ -57,7 +57,9 @@ def study_page(reports: Path, study: StudySpec) -> None:
     document = study_document(outcome, [findings] if blocks else [])
     if name not in PAPERS:
         performance = performance[~performance["measure"].isin(_DERIVED_MEASURES)]
-    save_study(performance, document, reports / "studies" / name, for_latex=findings)
+    sections = [block for block in document.blocks if isinstance(block, Section)]
+    main_parts = Section(name, "", [s for s in sections if s.name in ("findings", "chosen")])
+    save_study(performance, document, reports / "studies" / name, for_latex=main_parts)
 
 
 def front_page(

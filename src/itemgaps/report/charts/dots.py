@@ -1,17 +1,19 @@
-"""A measure with its Monte Carlo interval, for every method, condition and parameter."""
+"""A measure for every method, condition and parameter, in the form that their numbers allow."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.parts import legend, panels, points_with_bars, segments, wrapped
-from itemgaps.report.charts.style import SOFT, WASH, canvas, finish
+from itemgaps.report.charts.heat import heat_map
+from itemgaps.report.charts.parts import Grid, Rows, arrows, legend, points_with_bars, wrapped
+from itemgaps.report.charts.plot import MOST_COLOURS, Plot, plot_of
+from itemgaps.report.charts.style import SOFT, WIDTH, canvas, finish
 from itemgaps.report.document import Chart
-from itemgaps.report.outcome import CONDITION, Outcome
+from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.verdict import Z
 
-_MOST_COLOURS_TOLD_APART = 9
-_TALLEST = 10.0
+_TALLEST, _PITCH, _MOST_CONDITIONS = 660, 5.2, 48
+BARS = "Bars are 95% Monte Carlo intervals."
 
 
 def dot_chart(
@@ -25,49 +27,60 @@ def dot_chart(
 ) -> Chart:
     """A panel for each parameter. `rows` has CONDITION, method, parameter, value and mcse.
 
-    A band holds the methods of one condition. Where there are too many methods to tell apart by
-    colour, it holds the conditions of one method.
+    One condition has a row for each method. Several have a band each, with the methods in colour.
+    Where that takes too many colours or more than a page, the figure is a heat map.
     """
-    used = outcome.pens_of(rows)
-    conditions = list(rows[CONDITION].unique())
-    by_method = len(used) > _MOST_COLOURS_TOLD_APART or len(conditions) == 1
-    bands, members = (list(used), conditions) if by_method else (conditions, list(used))
-    band, member = ("method", CONDITION) if by_method else (CONDITION, "method")
-    row_height = 0.2 if len(bands) * len(members) <= 24 else 0.105
-    height = min(_TALLEST, len(bands) * max(0.3, row_height * len(members)))
-    size = float(np.clip(72 * height / len(bands) / len(members), 2.2, 5))
-    place_in_band = (rows[member].map(members.index) + 0.5) / len(members) - 0.5
-    placed = rows.assign(y=rows[band].map(bands.index) + 0.84 * place_in_band)
-    with canvas(height + 1.1) as figure:
-        by_parameter = placed.groupby("parameter", sort=False)
-        all_axes = panels(figure, len(by_parameter), len(by_parameter))
-        for axes, (parameter, part) in zip(all_axes, by_parameter, strict=True):
-            for method, own in part.groupby("method", sort=False):
-                pen, reach = used[str(method)], Z * own["mcse"]
-                points_with_bars(axes, own["value"], reach, own["y"], pen, size, linewidth=size / 5)
-            _draw_bands(axes, len(bands), ideal)
-            crowded = len(all_axes) > 3
-            heading = wrapped(str(parameter), (100 if crowded else 75) // len(all_axes))
-            axes.set_title(heading, size=8 if crowded else 10.5)
-            axes.locator_params(axis="x", nbins=2 if crowded else 4)
-        all_axes[0].set_yticks(range(len(bands)), [wrapped(label, 32) for label in bands])
-        figure.supxlabel(axis)
-        if not by_method:
-            legend(figure, used)
-        caption = ["Bars are 95% Monte Carlo intervals.", remark]
-        if by_method and len(conditions) > 1:
-            caption.append("A method's conditions run from top to bottom in the tables' order.")
-        return finish(figure, name, title, " ".join(filter(None, caption)))
+    plot, left_out = most_telling_conditions(plot_of(outcome, rows, axis, ideal))
+    remark = f"{remark} {left_out}".strip()
+    if plot.rows.empty:
+        return _nothing(name, title)
+    banded = len(plot.conditions) > 1
+    bands = Rows(plot.conditions, _PITCH * len(plot.pens) + 4) if banded else Rows(plot.pens, 0)
+    grid = Grid(plot.panels, bands.margin)
+    if banded and (len(plot.pens) > MOST_COLOURS or grid.height(bands.height) > _TALLEST):
+        return heat_map(plot, name, title, remark)
+    with canvas(grid.height(bands.height)) as figure:
+        for k, (axes, part) in enumerate(zip(grid.draw(figure), plot.panels.values(), strict=True)):
+            _draw_dots(axes, plot, part, bands)
+            bands.draw(axes, labelled=k % grid.columns == 0)
+        figure.supxlabel(wrapped(axis, WIDTH - 20))
+        if banded:
+            legend(figure, plot.pens)
+        caption = " ".join(filter(None, [BARS, plot.beyond(), remark]))
+        return finish(figure, name, title, caption, plot.in_words("Dot chart"))
 
 
-def _draw_bands(axes: Axes, count: int, ideal: float | None) -> None:
-    if ideal is not None:
-        axes.axvline(ideal, color=SOFT, linewidth=0.7, zorder=1)
-    shaded = np.arange(0, count, 2)
-    edges = segments(shaded - 0.5, shaded + 0.5)
-    axes.fill_betweenx(
-        edges, 0, 1, transform=axes.get_yaxis_transform(), color=WASH, linewidth=0, zorder=0
-    )
-    axes.set(ylim=(count - 0.5, -0.5), yticks=[])
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
+def most_telling_conditions(plot: Plot) -> tuple[Plot, str]:
+    """No more conditions than a figure can label, and a remark if that leaves any out."""
+    if len(plot.conditions) <= _MOST_CONDITIONS:
+        return plot, ""
+    centre = plot.rows["value"].median() if plot.ideal is None else plot.ideal
+    furthest = (plot.rows["value"] - centre).abs().groupby(plot.rows[CONDITION]).max()
+    rows = where(plot.rows, **{CONDITION: furthest.nlargest(_MOST_CONDITIONS).index})
+    remark = f"Of {len(furthest):,} conditions, these are the {_MOST_CONDITIONS} most extreme."
+    return Plot(plot.outcome, rows, plot.axis, plot.ideal), remark
+
+
+def _nothing(name: str, title: str) -> Chart:
+    with canvas(30) as figure:
+        figure.text(0.5, 0.5, text := "No method gave an estimate.", ha="center", va="center")
+        return finish(figure, name, title, "", text)
+
+
+def _draw_dots(axes: Axes, plot: Plot, part: pd.DataFrame, bands: Rows) -> None:
+    low, high = plot.limits(part)
+    for k, (method, pen) in enumerate(plot.pens.items()):
+        own = where(part, method=method)
+        if len(plot.conditions) > 1:
+            band = [plot.conditions.index(name) for name in own[CONDITION]]
+            y = bands.middles[band] + _PITCH * (k - (len(plot.pens) - 1) / 2)
+        else:
+            y = np.full(len(own), bands.middles[k])
+        x, inside = own["value"], own["value"].between(low, high)
+        points_with_bars(axes, x.where(inside), Z * own["mcse"], y, pen, 4.2, linewidth=0.9)
+        arrows(axes, low + 0.05 * (high - low), y[x < low], pen, "left")
+        arrows(axes, high - 0.05 * (high - low), y[x > high], pen, "right")
+    if plot.ideal is not None:
+        axes.axvline(plot.ideal, color=SOFT, linewidth=0.7, zorder=1)
+    bands.shade(axes)
+    axes.set_xlim(low, high)

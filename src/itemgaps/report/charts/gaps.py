@@ -26,7 +26,7 @@ _MOST_LABELS = 60
 
 def gap_figure(items: pd.DataFrame, persons: pd.DataFrame, groups: pd.DataFrame) -> Figure:
     """Shares of each kind of gap by item and by group, and a histogram of the persons' rates."""
-    with canvas(6.5) as figure:
+    with canvas(470, 650) as figure:
         axes = figure.subplot_mosaic("ii;pg" if len(groups) else "i;p")
         _stack(axes["i"], items, items["item"].tolist(), "By item")
         axes["p"].hist(persons["gap_rate"].dropna(), bins=20, range=(0, 1), color=SOFT)
@@ -51,7 +51,7 @@ def _stack(axes: Axes, table: pd.DataFrame, labels: list[str], title: str) -> No
         axes.stairs(top, edges, baseline=bottom, fill=True, color=_COLORS[kind], label=label)
         bottom = top
     ticks = range(0, len(labels), math.ceil(len(labels) / _MOST_LABELS))
-    axes.set_xticks(ticks, [wrapped(labels[k], 18) for k in ticks], rotation=90)
+    axes.set_xticks(ticks, [wrapped(labels[k], 130) for k in ticks], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(title=title, ylabel="share of responses", xlim=edges[[0, -1]], ylim=(0, None))
 

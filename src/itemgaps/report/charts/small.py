@@ -8,11 +8,13 @@ from typing import Literal
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from itemgaps.report.charts.parts import length, wrapped
 from itemgaps.report.charts.style import INK, SOFT
 from itemgaps.report.page import environment
 
 WIDTH = 340
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LINE = 38, 10, 26, 34, 15
+_KEY_ROOM = 235  # in the points of `length`, whose type is smaller
 _TEMPLATE = environment(autoescape=True).get_template("small.svg")
 Mark = Literal["line", "dashes", "dots", "squares"]
 
@@ -58,11 +60,15 @@ def small_figure(rows: Sequence[tuple[int, Sequence[Panel]]]) -> str:
             left, right = WIDTH * k // len(row) + _LEFT, WIDTH * (k + 1) // len(row) - _RIGHT
             panels.append(_placed(panel, (left, right), (top + _ABOVE + height, top + _ABOVE)))
         top += _ABOVE + height + _BELOW
+        in_a_line = 2 if length(*labelled) <= _KEY_ROOM / 2 - 20 else 1
         for k, series in enumerate(labelled.values()):
-            left, line = _LEFT + k % 2 * WIDTH // 2, top + 6 + k // 2 * _LINE
+            left, lines = _LEFT + k % in_a_line * WIDTH // 2, wrapped(series.label, _KEY_ROOM)
             ends = np.array([left, left + 14] if series.mark in ("line", "dashes") else [left + 7])
-            keys.append((left + 20, line + 4, series, _path(ends, np.full(2, line), series.mark)))
-        top += -(-len(labelled) // 2) * _LINE + 4
+            mark = _path(ends, np.full(2, top + 6), series.mark)
+            keys.append((left + 20, top + 10, series, mark, lines.split("\n")))
+            if k % in_a_line == in_a_line - 1 or k == len(labelled) - 1:
+                top += _LINE * (lines.count("\n") + 1)
+        top += 4
     return _TEMPLATE.render(width=WIDTH, height=top, panels=panels, keys=keys, ink=INK, soft=SOFT)
 
 

@@ -16,7 +16,10 @@ from matplotlib.transforms import Bbox
 from itemgaps.report.charts.svg import compact
 from itemgaps.report.document import Chart
 
-WIDTH = 9.0
+WIDTH, TYPE = 378.0, 9.0
+"""In points. Such a figure fills a line of an article, and its type is still 9 px on a phone."""
+
+LINE = 1.2 * TYPE
 INK, SOFT, WASH = "#1b1f24", "#69727d", "#f0f2f5"
 BLUE, ORANGE = "#0072B2", "#D55E00"
 
@@ -27,12 +30,16 @@ _SETTINGS: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlesize": 10.5,
+    "axes.titlesize": TYPE,
+    "axes.titlepad": 4,
     "axes.titley": 1.0,
     "figure.constrained_layout.wspace": 0.05,
-    "figure.labelsize": 9,
-    "font.size": 9,
+    "figure.labelsize": TYPE,
+    "font.size": TYPE,
+    "legend.columnspacing": 1.0,
     "legend.frameon": False,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
     "lines.linewidth": 1.2,
     "lines.markeredgewidth": 0.6,
     "lines.markersize": 4,
@@ -40,8 +47,6 @@ _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "itemgaps",
     "text.parse_math": False,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
 }
 
 
@@ -81,20 +86,29 @@ _SPARE_MARKERS = "dh<>p^v"
 def pens(functions: Mapping[str, str | None]) -> dict[str, Pen]:
     """A pen for each method's label, from the name of its function (None for complete data).
 
-    A built-in method has one colour in every study. Its variants share that colour, unless the
-    study is small enough to give each its own.
+    A built-in method has one colour in every study. Its variants differ in their markers.
     """
     colors, markers = cycle(_SPARE_COLORS), cycle(_SPARE_MARKERS)
     chosen: dict[str, Pen] = {}
     for label, function in functions.items():
         pen = _COMPLETE_DATA if function is None else PENS.get(function)
         pen = pen or Pen(next(colors), next(markers))
-        if pen in chosen.values() and len(functions) <= len(_SPARE_COLORS):
-            pen = Pen(next(colors), pen.marker)
         for _ in _SPARE_MARKERS:
             if pen in chosen.values():
                 pen = Pen(pen.color, next(markers))
         chosen[label] = pen
+    return chosen
+
+
+def told_apart(used: Mapping[str, Pen]) -> dict[str, Pen]:
+    """The pens of one figure. Where a colour recurs, the later method gets one that is free."""
+    taken = {pen.color for pen in used.values()}
+    palette = dict.fromkeys([*_SPARE_COLORS, *(pen.color for pen in PENS.values())])
+    free = cycle([color for color in palette if color not in taken] or palette)
+    chosen: dict[str, Pen] = {}
+    for label, pen in used.items():
+        recurs = any(pen.color == earlier.color for earlier in chosen.values())
+        chosen[label] = Pen(next(free), pen.marker) if recurs else pen
     return chosen
 
 
@@ -108,12 +122,12 @@ def _house_style() -> Iterator[None]:
 
 @contextmanager
 def canvas(height: float, width: float = WIDTH) -> Iterator[Figure]:
-    """A figure of that size in inches. Draw on it and call `finish` inside the block."""
+    """A figure of that size in points. Draw on it and call `finish` inside the block."""
     with _house_style():
-        yield Figure(figsize=(width, height), layout="constrained")
+        yield Figure(figsize=(width / 72, height / 72), layout="constrained")
 
 
-def finish(figure: Figure, name: str, title: str, caption: str, alt: str = "") -> Chart:
+def finish(figure: Figure, name: str, title: str, caption: str, alt: str) -> Chart:
     """The figure as a block of a document. It is laid out once for both formats."""
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
@@ -122,7 +136,7 @@ def finish(figure: Figure, name: str, title: str, caption: str, alt: str = "") -
         axes.set_position(Bbox(axes.get_position(original=True).get_points().round(6)))
     svg = compact(_saved(figure, "svg", "Date", "Creator", "Format", "Type"))
     pdf = partial(_saved, figure, "pdf", "CreationDate")
-    return Chart(name, title, caption, svg, pdf, alt or title, round(72 * figure.get_figwidth()))
+    return Chart(name, title, caption, svg, pdf, alt, round(72 * figure.get_figwidth()))
 
 
 def _saved(figure: Figure, form: str, *metadata_left_out: str) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from itemgaps.report.charts.dots import dot_chart
-from itemgaps.report.charts.nested_loop import nested_loop_chart
+from itemgaps.report.charts.lines import nested_loop_chart
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.document import Block, Chart, Entry, Section
 from itemgaps.report.judge import MARGINS

@@ -26,13 +26,14 @@ def booklet_chart(outcome: Outcome) -> Chart:
     size = outcome.study.conditions[0].population.options["block_size"]
     blocks = np.arange(len(plan.blocks))
     items, lengths = size * len(blocks), [size * len(held) for held in plan.contents]
-    with canvas(2.4) as figure:
+    with canvas(140) as figure:
         axes = figure.subplots()
         boxes = [(block * size, size) for block in blocks]
         for row, held in enumerate(plan.contents):
             colors = [BLUE if block in held else WASH for block in blocks]
             axes.broken_barh(boxes, (row - 0.5, 1), facecolors=colors, edgecolor="white", lw=2)
-        axes.set_xticks(size * (blocks + 0.5), [f"Block {block}" for block in plan.blocks])
+        axes.set_xticks(size * (blocks + 0.5), plan.blocks)
+        axes.set_title("Block", pad=18)
         booklets = [name.replace("booklet", "Booklet ") for name in plan.booklets]
         axes.set_yticks(range(len(booklets)), booklets)
         axes.set(xlim=(0, items), ylim=(len(booklets) - 0.5, -0.5))
@@ -42,20 +43,22 @@ def booklet_chart(outcome: Outcome) -> Chart:
             f"A student takes one booklet, with the dark blocks: {span(lengths, 0)} of the {items} "
             f"items. Each item goes to {percent(float(np.mean(lengths)) / items)} of the students."
         )
-        return finish(figure, "rutkowski_booklets", "The booklet design", caption)
+        contents = (", ".join(plan.blocks[block] for block in held) for held in plan.contents)
+        alt = f"A grid of booklets by blocks. The booklets hold {'; '.join(contents)}."
+        return finish(figure, "rutkowski_booklets", "The booklet design", caption, alt)
 
 
 def shift_chart(outcome: Outcome) -> Chart:
     triggers = mechanisms(outcome)
     reach = 1.2 * largest(mean_shifts(outcome))
-    with canvas(4.6) as figure:
+    with canvas(290) as figure:
         grid = figure.subplots(len(LEVELS), len(triggers), sharex=True)
         for column, (masked, (trigger, level)) in zip(grid.T, triggers.items(), strict=True):
-            column[0].set_title(f"{title(masked)} missing if {title(trigger)} is {level}")
+            column[0].set_title(f"{title(masked)} missing\nif {title(trigger)} is {level}")
             for axes, subgroup in zip(column, LEVELS[::-1], strict=True):
                 _draw_means(axes, outcome, masked, subgroup, reach)
         for axes, subgroup in zip(grid[:, 0], LEVELS[::-1], strict=True):
-            axes.set_ylabel(f"Mean of the {subgroup} group")
+            axes.set_ylabel(f"{subgroup.title()} group's mean")
         figure.supxlabel("Percent missing")
         line = Line2D([], [], color=INK, linewidth=0.9, label="Closed form")
         legend(figure, {name: outcome.pens[method] for method, name in _NAMES.items()}, line)
@@ -67,6 +70,8 @@ def shift_chart(outcome: Outcome) -> Chart:
             "±q / (2 − q) × Δ / 2S to the fully observed mean, where q is twice the missing "
             "rate, Δ the triggering variable's gap in ability and S the population SD. Bars, "
             "mostly hidden by the points, are 95% Monte Carlo intervals.",
+            "Six panels of a subgroup's mean against the missing rate, for the high and the low "
+            f"group of each variable. The largest shift is {fixed(largest(mean_shifts(outcome)))}.",
         )
 
 
@@ -93,8 +98,8 @@ def countries_chart(outcome: Outcome) -> Chart:
     parameters = [f"mean[bv2={level}]" for level in LEVELS]
     rows = outcome.measure("mean", mechanism="bv2", missing_percent=rate, parameter=parameters)
     means = {method: where(rows, method=method)["value"].to_numpy() for method in _NAMES}
-    countries = ["Country A\nfully observed", f"Country B\n{rate}% of BV 2 missing"]
-    with canvas(2.5) as figure:
+    countries = ["Country A\nfully observed", f"Country B\n{rate}% of BV 2\nmissing"]
+    with canvas(170) as figure:
         axes = figure.subplots()
         for row, (method, (low, high)) in enumerate(means.items()):
             pen, label = outcome.pens[method], f"difference {fixed(high - low, 2)}"
@@ -108,10 +113,10 @@ def countries_chart(outcome: Outcome) -> Chart:
             axes.annotate("", (end, 1), (start, 0), arrowprops=arrow)
             label = f"shift {signed(end - start, 2)}"
             axes.text((start + end) / 2 + 0.015, 0.47, label, color=SOFT)
-        axes.set_yticks([0, 1], countries, size=9)
+        axes.set_yticks([0, 1], countries)
         axes.set_ylim(1.45, -0.4)
-        axes.set_xlabel("Estimated mean of the BV 2 subgroups, in population SDs")
-        axes.margins(x=0.12)
+        figure.supxlabel("Estimated mean of the BV 2 subgroups, in population SDs")
+        axes.margins(x=0.22)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
         return finish(
@@ -120,6 +125,9 @@ def countries_chart(outcome: Outcome) -> Chart:
             "Rutkowski's Figure 1, drawn from the simulation",
             "The two countries have the same students with the same answers. They differ only in "
             "that Country B lacks some values of BV 2, so any gap between them is an artefact.",
+            "The means of the low and the high group, which lie "
+            + " and ".join(fixed(high - low, 2) for low, high in means.values())
+            + " apart in Country A and in Country B.",
         )
 
 

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from itemgaps.catalog import BUILT_IN
+from itemgaps.study.spec.report import Report
 from itemgaps.study.spec.schema import MethodEntry, ModelEntry, StepEntry, StudyFile
 from itemgaps.study.spec.steps import CALIBRATION, option_adapter, option_parameters
 
@@ -25,12 +26,15 @@ def json_schema() -> Schema:
         holder["properties"]["calibration"]["anyOf"] = [_closed(calibration), _NULL]
     definitions["method"]["properties"]["analysis"]["anyOf"] = [step["analysis"], _NULL]
     mechanisms = {"type": "array", "items": {"anyOf": [step["mechanism"], _NULL]}}
+    report = Report.model_json_schema()
+    definitions |= report.pop("$defs")
     sections = {
         "population": step["population"],
         "amputation": {"anyOf": [step["mechanism"], mechanisms, _NULL]},
         "model": model,
         "methods": {"additionalProperties": step["method"]},
         "analysis": step["analysis"],
+        "report": report,
     }
     for name, section in sections.items():
         schema["properties"][name] |= section

@@ -11,6 +11,7 @@ from itemgaps.formula.parse import parse_formula
 from itemgaps.study.importing import use_folder
 from itemgaps.study.spec import schema
 from itemgaps.study.spec.factors import cross, read_factors
+from itemgaps.study.spec.report import read_report
 from itemgaps.study.spec.steps import CALIBRATION, make_step
 from itemgaps.study.spec.study import Condition, Method, Step, Study, label_of
 from itemgaps.study.spec.yaml_file import read_yaml
@@ -43,6 +44,7 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
     if not conditions:
         raise InputError("exclude leaves no condition to run.")
     used = {pair for condition in conditions for pair in condition.levels.items()}
+    methods = dict.fromkeys(label for condition in conditions for label in condition.methods)
     return Study(
         name=study_name(path),
         path=path,
@@ -58,6 +60,7 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
         factors={name: tuple(v for v in factors[name] if (name, v) in used) for name in factors},
         conditions=conditions,
         item_sets={name: listed(items) for name, items in file.item_sets.items()},
+        report=read_report(file.report, [condition.levels for condition in conditions], methods),
     )
 
 

@@ -105,6 +105,7 @@ class StudyFile(Section):
     """`dotted.path: [values]`, or `name: {level: {dotted.path: value}}`."""
     exclude: list[dict[str, Any]] = []
     """Conditions to leave out, each as `{factor: level}`."""
+    report: dict[str, Any] = {}
 
 
 Entry = TypeVar("Entry", bound=Section)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from itemgaps.study.r.function import RFunction
+from itemgaps.study.spec.report import Report
 from itemgaps.study.spec.schema import ConstantEntry
 
 
@@ -108,6 +109,7 @@ class Study:
     factors: Mapping[str, tuple[str, ...]]
     conditions: tuple[Condition, ...]
     item_sets: Mapping[str, list[str]]
+    report: Report
 
     @property
     def r_functions(self) -> list[RFunction]:

@@ -1,0 +1,86 @@
+"""The labels of conditions that stand side by side: a strip for each factor."""
+
+from itertools import groupby
+
+from matplotlib.axes import Axes
+
+from itemgaps.report.charts.parts import Rows, depth, length, wrapped
+from itemgaps.report.charts.plot import Plot
+from itemgaps.report.charts.style import LINE, SOFT, WASH, WIDTH
+from itemgaps.report.outcome import CONDITION
+
+_NARROWEST_COLUMN, _LONGEST_UPRIGHT, _PADDING = LINE + 2, 130, 5
+
+Box = tuple[int, int, str]
+"""Its first column, its number of columns, and its level."""
+
+
+class Strips:
+    """`margin` is that of the figure's other labels. Where columns get too narrow, `width` grows."""
+
+    def __init__(self, plot: Plot, margin: float) -> None:
+        self.boxes = _boxes(plot)
+        self.count = len(plot.conditions)
+        margin = max(margin, Rows(self.boxes, 0).margin) + 12
+        self.column = max((WIDTH - margin) / self.count, _NARROWEST_COLUMN)
+        self.strips = [self._labels(boxes) for boxes in self.boxes.values()]
+        self.width = margin + self.column * self.count
+        heights = [
+            (length if turned else depth)(*texts) + _PADDING for texts, turned in self.strips
+        ]
+        self.rows = Rows(self.boxes, heights)
+
+    def _labels(self, boxes: list[Box]) -> tuple[list[str], bool]:
+        """A strip's labels, and whether they are turned: so if a word is wider than its box."""
+        rooms = [(level, count * self.column - 2) for _, count, level in boxes]
+        if all(length(*level.split()) <= room for level, room in rooms):
+            return [wrapped(level, room) for level, room in rooms], False
+        lengths = [_LONGEST_UPRIGHT if room >= 2 * LINE else length(level) for level, room in rooms]
+        turned = [wrapped(level, most) for (level, _), most in zip(rooms, lengths, strict=True)]
+        fit = all(depth(text) <= room for text, (_, room) in zip(turned, rooms, strict=True))
+        return turned if fit else [level for level, _ in rooms], True
+
+    @property
+    def borders(self) -> list[int]:
+        """Where a run of the innermost factor starts anew."""
+        *outer, _ = self.boxes.values()
+        return [start for start, _, _ in outer[-1][1:]] if outer else []
+
+    def draw(self, axes: Axes) -> None:
+        places = zip(self.rows.middles, self.rows.heights, strict=True)
+        for boxes, (texts, turned), (y, high) in zip(
+            self.boxes.values(), self.strips, places, strict=True
+        ):
+            spans = [box[:2] for box in boxes]
+            axes.broken_barh(spans, (y - high / 2, high), fc=WASH, ec=SOFT, linewidth=0.3)
+            for (start, count), text in zip(spans, texts, strict=True):
+                axes.text(
+                    start + count / 2, y, text, ha="center", va="center", rotation=90 * turned
+                )
+        self.rows.draw(axes)
+        axes.set(xlim=(0, self.count), xticks=[])
+        axes.spines[:].set_visible(False)
+
+
+def _boxes(plot: Plot) -> dict[str, list[Box]]:
+    """By factor. Conditions that their factors do not spell out get one strip of their names."""
+    outcome, rows = plot.outcome, plot.rows
+    factors = [
+        factor
+        for factor in outcome.study.factors
+        if factor in rows
+        and rows[factor].nunique() > 1
+        and rows.groupby(CONDITION)[factor].nunique().max() == 1
+    ]
+    levels = rows.drop_duplicates(CONDITION)[factors]
+    if not factors or levels.duplicated().any():
+        return {"": [(k, 1, name) for k, name in enumerate(plot.conditions)]}
+    boxes = {}
+    for depth_in_nest, factor in enumerate(factors, 1):
+        nested = levels[factors[:depth_in_nest]].to_numpy().tolist()
+        runs = [list(run) for _, run in groupby(range(len(nested)), nested.__getitem__)]
+        name = outcome.words(factor)
+        boxes[factor if name in boxes else name] = [
+            (run[0], len(run), outcome.words(nested[run[0]][-1])) for run in runs
+        ]
+    return boxes
