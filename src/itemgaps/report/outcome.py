@@ -48,7 +48,7 @@ class Outcome:
         replications: int | None,
         versions: Mapping[str, str] | None = None,
     ) -> Self:
-        """A study file as it was run, with the folder of its results and the software's versions."""
+        """A study file as it was run, with its results and the versions of the software."""
         study = load_study(Path(path), seed=seed, replications=replications)
         return cls(study, StudyResults.read(Path(results)), versions or {})
 

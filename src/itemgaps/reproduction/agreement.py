@@ -38,8 +38,8 @@ def agreement_chart(comparisons: dict[str, pd.DataFrame]) -> Chart:
 
 
 def _in_words(author: str, cells: pd.DataFrame) -> str:
-    missed = counted(int((cells["verdict"] == MISS).sum()), "miss", "misses")
-    return f"{author}: {len(cells):,} points of ours against the published value, with {missed}."
+    missed = counted(int((cells["verdict"] == MISS).sum()), "cell")
+    return f"{author}: {len(cells):,} values against the published ones, with {missed} missed."
 
 
 def _draw_cells(axes: Axes, x: pd.Series, y: pd.Series, cells: pd.DataFrame) -> None:

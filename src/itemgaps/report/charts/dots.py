@@ -5,7 +5,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from itemgaps.report.charts.heat import heat_map
-from itemgaps.report.charts.parts import Grid, Rows, arrows, legend, points_with_bars, wrapped
+from itemgaps.report.charts.parts import (
+    Grid,
+    Rows,
+    arrows,
+    legend,
+    length,
+    points_with_bars,
+    wrapped,
+)
 from itemgaps.report.charts.plot import MOST_COLOURS, Plot, plot_of
 from itemgaps.report.charts.style import SOFT, WIDTH, canvas, finish
 from itemgaps.report.document import Chart
@@ -35,7 +43,7 @@ def dot_chart(
     if plot.rows.empty:
         return _nothing(name, title)
     banded = len(plot.conditions) > 1
-    bands = Rows(plot.conditions, _PITCH * len(plot.pens) + 4) if banded else Rows(plot.pens, 0)
+    bands = _bands(plot) if banded else Rows(plot.pens, 0)
     grid = Grid(plot.panels, bands.margin)
     if banded and (len(plot.pens) > MOST_COLOURS or grid.height(bands.height) > _TALLEST):
         return heat_map(plot, name, title, remark)
@@ -59,6 +67,14 @@ def most_telling_conditions(plot: Plot) -> tuple[Plot, str]:
     rows = where(plot.rows, **{CONDITION: furthest.nlargest(_MOST_CONDITIONS).index})
     remark = f"Of {len(furthest):,} conditions, these are the {_MOST_CONDITIONS} most extreme."
     return Plot(plot.outcome, rows, plot.axis, plot.ideal), remark
+
+
+def _bands(plot: Plot) -> Rows:
+    """A high band has room for more lines of its label, which leaves the panels wider."""
+    least, words = _PITCH * len(plot.pens) + 4, " ".join(plot.conditions).split()
+    narrow = Rows(plot.conditions, least, np.clip(length(*words), 0.2 * WIDTH, 0.33 * WIDTH))
+    usual = Rows(plot.conditions, least)
+    return narrow if narrow.height <= 1.1 * usual.height else usual
 
 
 def _nothing(name: str, title: str) -> Chart:

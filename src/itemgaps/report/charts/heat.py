@@ -29,7 +29,7 @@ def heat_map(plot: Plot, name: str, title: str, remark: str) -> Chart:
     """Panels follow each other downwards. A key stands under those that share it."""
     methods = Rows(plot.pens, LINE)
     strips = Strips(plot, methods.margin)
-    edges = _shared([_edges(plot, plot.of_parameter(part)) for part in plot.panels.values()])
+    edges = [_edges(plot, plot.of_parameter(part)) for part in plot.panels.values()]
     keyed = [own != following for own, following in pairwise([*edges, []])]
     titles = [wrapped(text, strips.column * strips.count) for text in plot.panels]
     heights = [strips.rows.height]
@@ -70,19 +70,10 @@ def _edges(plot: Plot, rows: pd.DataFrame) -> list[float]:
         ends = rows["value"].quantile([1 - _USUAL_SHARE, _USUAL_SHARE])
         return list(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends)[:6].round(12))
     usual = (rows["value"] - plot.ideal).abs().quantile(_USUAL_SHARE)
-    least = np.nanmax([usual / 30, rows["mcse"].median(), 1e-9])
+    least = np.nanmax([usual / 20, rows["mcse"].median(), 1e-9])
     decade = 10.0 ** math.floor(math.log10(least))
     steps = [decade * k for k in (1, 3, 10, 30, 100) if decade * k >= least][:3]
     return [round(plot.ideal + step, 12) for step in (*(-s for s in steps[::-1]), *steps)]
-
-
-def _shared(edges: list[list[float]]) -> list[list[float]]:
-    """One key for all panels if theirs are at most a step apart."""
-    spans = [own[-1] - own[0] for own in edges]
-    symmetric = len({round(own[0] + own[-1], 9) for own in edges}) == 1
-    if symmetric and max(spans) < 4 * min(spans):
-        return [edges[int(np.argmax(spans))]] * len(edges)
-    return edges
 
 
 def _colours(plot: Plot) -> tuple[str, ...]:
@@ -128,22 +119,26 @@ def _write_values(
     axes: Axes, plot: Plot, values: np.ndarray, edges: list[float], methods: Rows, room: float
 ) -> None:
     """If there is room. Otherwise a stroke tells low from high where the page has no colour."""
-    digits = max(0, math.ceil(-math.log10(np.diff(edges).min()) - 1e-6))
+    fewest = max(0, math.ceil(-math.log10(np.diff(edges).min()) - 1e-6))
     row, column = np.nonzero(np.isfinite(values))
-    texts = [fixed(value, digits) for value in values[row, column]]
-    if length(*texts) + 3 <= room:
-        for x, y, text in zip(column + 0.5, methods.middles[row], texts, strict=True):
-            axes.text(x, y, text, ha="center", va="center_baseline", in_layout=False)
-    elif plot.ideal is not None:
+    for digits in (fewest + (fewest < 2), fewest):
+        texts = [fixed(value, digits) for value in values[row, column]]
+        if length(*texts) + 3 <= room:
+            for x, y, text in zip(column + 0.5, methods.middles[row], texts, strict=True):
+                axes.text(x, y, text, ha="center", va="center_baseline", in_layout=False)
+            return
+    if plot.ideal is not None:
         row, column = np.nonzero(values < edges[2])
         y, reach = methods.middles[row], 2 / room
         axes.plot(segments(column + 0.5 - reach, column + 0.5 + reach), segments(y, y), INK, lw=0.6)
 
 
 def _draw_key(axes: Axes, plot: Plot, edges: list[float]) -> None:
+    """Without the classes beyond all values, such as a coverage above 1."""
     colours = _colours(plot)[: len(edges) + 1]
     axes.broken_barh([(k, 1) for k in range(len(colours))], (0, 1), facecolors=colours)
     labels = [f"{edge:zg}".replace("-", "−") for edge in edges]
     axes.set_xticks(range(1, len(colours)), labels)
-    axes.set(xlim=(0, len(colours)), ylim=(0, 1), yticks=[])
+    used = np.digitize([plot.rows["value"].min(), plot.rows["value"].max(), *edges[2:3]], edges)
+    axes.set(xlim=(used.min() + 1e-6, used.max() + 1 - 1e-6), ylim=(0, 1), yticks=[])
     axes.spines[:].set_visible(False)

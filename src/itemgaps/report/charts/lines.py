@@ -28,10 +28,9 @@ _PANEL_HEIGHT, _MARGIN, _DODGE = 125, 52, 0.3
 def line_chart(
     plot: Plot, name: str, title: str, across: str, columns: int, remark: str = ""
 ) -> Chart:
-    """`across` names the axis of the conditions. With 0 `columns` of panels, it chooses how many."""
-    grid = Grid(plot.panels, _MARGIN, columns)
-    if plot.rows["parameter"].nunique() > 1:
-        grid = Grid(plot.panels, _MARGIN * min(grid.columns, 2) - 15, min(grid.columns, 2))
+    """`across` names the axis of the conditions. `columns` of panels are a wish; 0 is none."""
+    one_scale = plot.rows["parameter"].nunique() == 1
+    grid = Grid(plot.panels, _MARGIN, columns) if one_scale else Grid(plot.panels, 1.7 * _MARGIN, 2)
     room = grid.room / len(plot.conditions)
     if len(plot.pens) > MOST_COLOURS or room < LINE:
         return dot_chart(plot.outcome, plot.rows, name, title, plot.axis, plot.ideal, remark)
@@ -42,8 +41,7 @@ def line_chart(
         for k, (axes, part) in enumerate(zip(grid.draw(figure), plot.panels.values(), strict=True)):
             _draw_lines(axes, plot, part)
             axes.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=90 * turned)
-            if plot.rows["parameter"].nunique() == 1:
-                axes.tick_params(labelleft=k % grid.columns == 0)
+            axes.tick_params(labelleft=not one_scale or k % grid.columns == 0)
         figure.supxlabel(wrapped(across, WIDTH - 20))
         figure.supylabel(plot.axis)
         legend(figure, plot.pens)

@@ -19,6 +19,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from itemgaps.report.charts.style import LINE, SOFT, TYPE, WASH, WIDTH, Pen
+from itemgaps.report.text import fixed
 
 _FONT = FontProperties(family="DejaVu Sans", size=TYPE)
 _KEY_MARK, _PANEL_GAP = 28, 14
@@ -126,12 +127,12 @@ def panels(figure: Figure, count: int, columns: int, **sharing: Any) -> list[Axe
 
 
 class Grid:
-    """Titled panels in rows of up to three, beside a `margin` for the labels of their axes."""
+    """Titled panels in rows, by default of up to three, beside a `margin` for the labels of their axes."""
 
     def __init__(self, titles: Iterable[str], margin: float, columns: int = 0) -> None:
         names = list(titles)
         usual = 2 if len(names) == 4 else 3
-        self.columns = min(columns if 1 < columns <= 3 else usual, len(names))
+        self.columns = min(columns if 1 < columns <= 4 else usual, len(names))
         self.rows = math.ceil(len(names) / self.columns)
         self.room = (WIDTH - margin - 10) / self.columns - _PANEL_GAP
         self.titles = [wrapped(name, self.room + _PANEL_GAP / 2) for name in names]
@@ -152,19 +153,18 @@ class _Spaced(MaxNLocator):
     """As many round ticks as have room for their labels."""
 
     def __init__(self, room: float) -> None:
-        super().__init__(steps=[1, 2, 5, 10], min_n_ticks=2)
+        super().__init__(7, steps=[1, 2, 5, 10], min_n_ticks=3)
         self.room = room
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        for bins in range(6, 0, -1):
-            self.set_params(nbins=bins)
-            ticks = np.asarray(super().tick_values(vmin, vmax))
-            shown = ticks[(ticks >= vmin) & (ticks <= vmax)]
-            decimals = max(0, -math.floor(math.log10(ticks[1] - ticks[0]) + 1e-6))
-            needed = length(*(f"{tick:.{decimals}f}".replace("-", "−") for tick in shown)) + 5
-            if self.room * (ticks[1] - ticks[0]) / (vmax - vmin) >= needed:
-                return shown
-        return shown[[np.abs(shown).argmax()]]
+        """Every so many of the finest ticks, counted from 0, or else the first and the last."""
+        ticks = np.asarray(super().tick_values(vmin, vmax))
+        step, ticks = ticks[1] - ticks[0], ticks[(ticks >= vmin) & (ticks <= vmax)]
+        decimals = max(0, -math.floor(math.log10(step) + 1e-6))
+        needed = length(*(fixed(tick, decimals) for tick in ticks)) + 6
+        stride = math.ceil(needed / (self.room * step / (vmax - vmin)))
+        spaced = ticks[np.round(ticks / step) % stride == 0]
+        return spaced if len(spaced) > 1 else ticks[[0, -1] if len(ticks) > stride else [0]]
 
 
 class Rows:

@@ -14,7 +14,7 @@ from itemgaps.report.document import Chart
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.text import listed, percent
 
-_MOST_INTERVALS, _MOST_ZIPS = 800, 12
+_MOST_INTERVALS, _MOST_ZIPS = 800, 24
 _COVERING = "#b9c0c8"
 
 
@@ -35,7 +35,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     shown = shown.groupby("method").head(max(100, _MOST_INTERVALS // len(covered)))
     by_method = shown.groupby("method", sort=False)
     titles = [f"{method}, {percent(covered[method], 1)}" for method, _ in by_method]
-    grid, reach = Grid(titles, 40), _reach(shown)
+    grid, reach = Grid(titles, 40, 3 if len(titles) <= 9 else 4), _reach(shown)
     with canvas(grid.height(85)) as figure:
         for axes, (method, part) in zip(grid.draw(figure, sharey=True), by_method, strict=True):
             _draw_zip(axes, part, outcome.pens[method].color)

@@ -16,7 +16,7 @@ Box = tuple[int, int, str]
 
 
 class Strips:
-    """`margin` is that of the figure's other labels. Where columns get too narrow, `width` grows."""
+    """`margin` is that of the figure's other labels. For many conditions, `width` grows."""
 
     def __init__(self, plot: Plot, margin: float) -> None:
         self.boxes = _boxes(plot)

@@ -1,4 +1,5 @@
 """The section `report` of a study file: its labels, and the tables and figures that it chooses."""
+# ruff: noqa: RUF012  (pydantic copies a default)
 
 import re
 from collections.abc import Collection, Iterator, Mapping
