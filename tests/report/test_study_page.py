@@ -7,6 +7,7 @@ import sys
 import pandas as pd
 import pytest
 import yaml
+from page_checks import check_page
 from report_tools import AWKWARD, files_in, page_width, short_run, typeset
 
 from itemgaps.report import jobs
@@ -73,18 +74,14 @@ def test_page_keeps_text_as_text_and_fits_a_phone(tab, reports):
     assert all(piece in text for piece in [*AWKWARD, "<img src=x> 100% $broken", "<b>works</b>"])
     assert "never in 8 of 8" in text
     assert tab.locator("script").count() == 0
-    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert page_width(tab) <= 390
 
 
-def test_every_link_leads_to_a_file(tab, reports):
+def test_links_figures_and_tables_hold(tab, reports):
     for page in reports.rglob("index.html"):
         tab.goto(page.as_uri())
-        links = tab.eval_on_selector_all(
-            "a:not([href^='#'])", "all => all.map(a => a.getAttribute('href'))"
-        )
-        assert len(links) > 10
-        assert all((page.parent / link).is_file() for link in links)
+        check_page(tab)
 
 
 def test_figures_keep_text_as_text(tab, reports):

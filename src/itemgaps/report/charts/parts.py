@@ -127,7 +127,7 @@ def panels(figure: Figure, count: int, columns: int, **sharing: Any) -> list[Axe
 
 
 class Grid:
-    """Titled panels in rows, by default of up to three, beside a `margin` for the labels of their axes."""
+    """Titled panels, by default up to three in a row, beside a `margin` for their labels."""
 
     def __init__(self, titles: Iterable[str], margin: float, columns: int = 0) -> None:
         names = list(titles)
