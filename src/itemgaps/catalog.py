@@ -53,6 +53,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "population": {
         "multilevel": "itemgaps.generate.multilevel:multilevel",
         "booklets": "itemgaps.generate.booklets:booklets",
+        "irt": "itemgaps.generate.irt:irt",
         "schools": "itemgaps.generate.schools:schools",
         "own_design": "itemgaps.generate.own_design:own_design",
         "own_scales": "itemgaps.generate.own_scales:own_scales",
@@ -62,8 +63,10 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "mar": "itemgaps.ampute.mechanisms:mar",
         "mar_levels": "itemgaps.ampute.mechanisms:mar_levels",
         "mar_within": "itemgaps.ampute.mechanisms:mar_within",
+        "mar_rest": "itemgaps.ampute.mechanisms:mar_rest",
         "mnar": "itemgaps.ampute.mechanisms:mnar",
         "mnar_ability": "itemgaps.ampute.mechanisms:mnar_ability",
+        "propensity": "itemgaps.ampute.mechanisms:propensity",
         "not_reached": "itemgaps.ampute.mechanisms:not_reached",
         "browsing": "itemgaps.ampute.mechanisms:browsing",
         "own_gaps": "itemgaps.ampute.own_gaps:own_gaps",
@@ -71,6 +74,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "method": {name: f"itemgaps.methods.{m.module}:{name}" for name, m in METHODS.items()},
     "analysis": {
         "mixed_model": "itemgaps.analyse.mixed_model:mixed_model",
+        "irt_model": "itemgaps.analyse.irt_model:irt_model",
         "subgroups": "itemgaps.analyse.subgroups:subgroups",
         "summary": "itemgaps.analyse.summary:summary",
         "scales": "itemgaps.analyse.summary:scales",

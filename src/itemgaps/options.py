@@ -174,6 +174,14 @@ class Calibrating:
 
 
 @dataclass(frozen=True)
+class ItemPriors:
+    """A study's own priors: the mean and SD of log a, and of logit c."""
+
+    slope_prior: tuple[float, Positive] | None = None
+    guessing_prior: tuple[float, Positive] | None = None
+
+
+@dataclass(frozen=True)
 class GapScoring:
     """Which gaps a study's step scores 0 and does not skip."""
 
@@ -183,7 +191,7 @@ class GapScoring:
     @property
     def wrong(self) -> dict[str, bool]:
         """The arguments of `Dataset.scored_wrong`."""
-        return {kind: treatment == "wrong" for kind, treatment in vars(self).items()}
+        return {"omitted": self.omitted == "wrong", "not_reached": self.not_reached == "wrong"}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itemgaps.ampute.targets import Target, has_level, standardised
+from itemgaps.ampute.targets import Items, Target, has_level, standardised
 from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, is_missing
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
@@ -12,12 +12,18 @@ Generator = np.random.Generator
 
 
 def mcar(
-    data: Dataset, truth: Truth, rng: Generator, *, rate: Rate, variable: str | None = None
+    data: Dataset,
+    truth: Truth,
+    rng: Generator,
+    *,
+    rate: Rate,
+    variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing completely at random: every value has the same chance."""
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     present = target.present
-    return target.remove(rng.random(len(present)) < target.chance(rate * len(present), present))
+    return target.remove(rng.random(len(present)) < target.chance(target.count(rate), present))
 
 
 def mar(
@@ -30,12 +36,13 @@ def mar(
     strength: float = 1.0,
     level: str | float | None = None,
     variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing at random: the log-odds of a gap rise with a covariate.
 
     They rise by `strength` for each SD of the covariate or, with `level`, in that level.
     """
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     column = target.covariate(covariate)
     cause = standardised(column) if level is None else has_level(column, covariate, level)
     return _logistic(target, strength * cause, rate, rng)
@@ -50,9 +57,10 @@ def mar_levels(
     covariate: str,
     shifts: dict[str | int, float],
     variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing at random: each level of a covariate has `rate` plus its own shift."""
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     column, present = target.covariate(covariate), target.present
     chance, others = np.zeros(len(present)), np.ones(len(present), dtype=bool)
     groups = []
@@ -66,7 +74,7 @@ def mar_levels(
         groups.append((members, rate + shift))
         others &= ~members
     for members, own_rate in [*groups, (others, rate)]:
-        chance += members * target.chance(own_rate * np.count_nonzero(members), members & present)
+        chance += members * target.chance(target.count(own_rate, members), members & present)
     return target.remove(rng.random(len(chance)) < chance)
 
 
@@ -79,12 +87,35 @@ def mar_within(
     covariate: str,
     level: str | float,
     variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing at random, only within one level of a covariate. The rate is of the whole sample."""
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     members = has_level(target.covariate(covariate), covariate, level) & target.present
-    chance = target.chance(rate * len(members), members)
+    chance = target.chance(target.count(rate), members)
     return target.remove(members & (rng.random(len(members)) < chance))
+
+
+def mar_rest(
+    data: Dataset,
+    truth: Truth,
+    rng: Generator,
+    *,
+    rate: Rate,
+    items: Items,
+    strength: float = 1.0,
+) -> Dataset:
+    """Missing at random: gaps in some items depend on the person's score on the rest.
+
+    The log-odds of a gap in `items` fall by `strength` for each SD of the share of the points that
+    the person got on the other items.
+    """
+    target = Target(data, items=items)
+    if target.chosen.all():
+        raise InputError("`items` must leave some items for the rest score. Name fewer.")
+    rest = data.select(data.observed & ~target.chosen)
+    share = _share_of_points(rest, rest.person, data.n_persons)
+    return _logistic(target, -strength * standardised(share)[data.person], rate, rng)
 
 
 def mnar(
@@ -95,12 +126,13 @@ def mnar(
     rate: Rate,
     strength: float = 1.0,
     variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing not at random: low scores, or low background values, go missing more often.
 
     The log-odds of a gap fall by `strength` for each score point, or for each SD of `variable`.
     """
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     value = data.score if variable is None else standardised(data.person_column(variable))
     return _logistic(target, -strength * value, rate, rng)
 
@@ -113,13 +145,37 @@ def mnar_ability(
     rate: Rate,
     strength: float = 1.0,
     variable: str | None = None,
+    items: Items = None,
 ) -> Dataset:
     """Missing not at random: persons of low ability leave more gaps.
 
     The log-odds of a gap fall by `strength` for each SD of true ability.
     """
-    target = Target(data, variable)
+    target = Target(data, variable, items)
     return _logistic(target, -strength * target.of_persons(_ability(truth)), rate, rng)
+
+
+def propensity(
+    data: Dataset,
+    truth: Truth,
+    rng: Generator,
+    *,
+    rate: Rate,
+    spread: NonNegative = 1.0,
+    correlation: Correlation = 0.0,
+    difficulty: float = 0.0,
+    items: Items = None,
+) -> Dataset:
+    """Omissions that follow a latent propensity to answer, which goes with ability.
+
+    The propensity is normal, has this `correlation` with ability, and has the SD `spread` in
+    log-odds. The log-odds of an omission also rise by `difficulty` for each SD of the item's share
+    of lost points.
+    """
+    willing = spread * _trait(data, truth, rng, correlation)
+    seen = data.select(data.observed)
+    easy = difficulty * standardised(_share_of_points(seen, seen.item, data.n_items))
+    return _logistic(Target(data, items=items), -willing[data.person] - easy[data.item], rate, rng)
 
 
 def not_reached(
@@ -175,6 +231,12 @@ def browsing(
 def _logistic(target: Target, log_odds: np.ndarray, rate: float, rng: Generator) -> Dataset:
     """A logistic selection model in its latent form, whose threshold gives exactly the rate."""
     return target.remove_highest(log_odds + rng.logistic(size=len(log_odds)), rate)
+
+
+def _share_of_points(seen: Dataset, unit: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` persons or items, from responses without gaps; NaN without any."""
+    possible = np.bincount(unit, seen.top_scores[seen.item], count)
+    return np.bincount(unit, seen.score, count) / np.where(possible > 0, possible, np.nan)
 
 
 def _trait(data: Dataset, truth: Truth, rng: Generator, correlation: float) -> np.ndarray:

@@ -1,11 +1,16 @@
 """What a mechanism makes gaps in: the scores, or one background variable."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from itemgaps.data.dataset import OMITTED, Column, Dataset, Factor, is_missing
+from itemgaps.data.layout import listed, select_columns
 from itemgaps.errors import InputError, unknown
+
+Items = str | int | list[str | int] | None
+"""Names, patterns and ranges of items. By default all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,20 +18,36 @@ class Target:
     """The scores, with an entry a response, or the person column `variable`, with one a person.
 
     A rate is a share of all entries, taken from those still present, so that the rates of
-    several mechanisms add up.
+    several mechanisms add up. With `items`, only the responses to those count, and only they go.
     """
 
     data: Dataset
     variable: str | None = None
+    items: Items = None
 
     def __post_init__(self) -> None:
         if self.variable == self.data.person_id:
             raise InputError(f"{self.variable!r} is the persons' id. Name a background variable.")
+        if self.variable is not None and self.items is not None:
+            raise InputError("Gaps fall either in `items` or in a `variable`. Give one of the two.")
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """True for each entry of which the rate is a share."""
+        data = self.data
+        if self.items is None:
+            return np.ones(len(data.score) if self.variable is None else data.n_persons, dtype=bool)
+        names = data.item_names
+        return np.isin(names, select_columns(listed(self.items), names.tolist()))[data.item]
+
+    def count(self, rate: float, among: np.ndarray | bool = True) -> float:
+        """The entries that are this share of those chosen, or of those of them `among` some."""
+        return rate * np.count_nonzero(self.chosen & among)
 
     @property
     def present(self) -> np.ndarray:
         if self.variable is None:
-            return self.data.observed
+            return self.data.observed & self.chosen
         return ~is_missing(self.data.person_column(self.variable))
 
     def covariate(self, name: str) -> Column:
@@ -54,14 +75,14 @@ class Target:
 
     def remove(self, mask: np.ndarray, kind: int = OMITTED) -> Dataset:
         if self.variable is None:
-            return self.data.omit(mask, kind)
+            return self.data.omit(mask & self.chosen, kind)
         return self.data.hide(self.variable, mask & self.present)
 
     def remove_highest(self, propensity: np.ndarray, rate: float, kind: int = OMITTED) -> Dataset:
         """Remove exactly the share `rate` of entries: those with the highest propensity."""
         present = self.present
-        self.chance(rate * len(present), present)
-        count = round(rate * len(present))
+        self.chance(self.count(rate), present)
+        count = round(self.count(rate))
         mask = np.zeros(len(present), dtype=bool)
         if count:
             mask[np.argpartition(np.where(present, -propensity, np.inf), count - 1)[:count]] = True

@@ -14,11 +14,11 @@ def latent_regression(
     """Regression of ability on background variables, from the scores with the items held fixed.
 
     Values that the method left missing get a dummy. Persons to whom it gave no ability are left
-    out.
+    out. Of several scales, it is the first's.
     """
     if ABILITY in data.persons:
         data = data.select_persons(data.complete_persons([ABILITY]))
-    return as_estimates(model.regress(data, variables))
+    return as_estimates(model.scales[0].regress(data, variables))
 
 
 def as_estimates(fit: Regression) -> Estimates:

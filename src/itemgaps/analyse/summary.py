@@ -1,6 +1,7 @@
 """What `summarise` computes, as the analyses of a study."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from itemgaps.analyse.linear_regression import person_formula
 from itemgaps.analyse.tables import MISSING, OVERALL, Tables, crossed_factor
 from itemgaps.data.dataset import ABILITY, Dataset
 from itemgaps.data.draw import Draw, Grouping
+from itemgaps.data.estimands import person_total
 from itemgaps.data.estimates import Estimates, Kind
 from itemgaps.data.layout import listed, select_columns
 from itemgaps.data.sampled import sampled
@@ -67,7 +69,8 @@ def scales(data: Dataset, model: Model, *, reverse: Names = None, sampling: Samp
     scores = scale_scores(data, select_columns(reverse, data.item_names.tolist()))
     totals = {name: scale.totals for name, scale in scores.items()}
     tables = Tables(Draw(data, totals, scales=scores), None, Summarising())
-    return _estimates(tables, ("scales", "correlations"))
+    persons = {person_total(name): total for name, total in totals.items()}
+    return replace(_estimates(tables, ("scales", "correlations")), persons=persons)
 
 
 def _estimates(tables: Tables, only: tuple[str, ...] = ()) -> Estimates:

@@ -202,7 +202,9 @@ class Dataset:
     @property
     def background_names(self) -> list[str]:
         """The person columns other than the id, the booklet and a drawn ability."""
-        return [name for name in self.persons if name not in (self.person_id, ABILITY, BOOKLET)]
+        drawn = [f"{ABILITY}_{scale}" for scale in self.scale.levels] if self.scale else []
+        others = (self.person_id, BOOKLET, ABILITY, *drawn)
+        return [name for name in self.persons if name not in others]
 
     @property
     def weights(self) -> np.ndarray:

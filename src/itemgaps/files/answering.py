@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Factor
 from itemgaps.errors import InputError
-from itemgaps.files.load import Loaded
 from itemgaps.wording import option, some
+
+if TYPE_CHECKING:
+    from itemgaps.files.load import Loaded
 
 ANSWERING, SUFFIX = "answering", "_answered"
 _FEWEST_WITH_BOTH = 5
@@ -29,6 +31,11 @@ class GapCounts(NamedTuple):
         """Of the persons `kept`, without the pairs that a long file merely lacks."""
         counts = loaded.as_recorded.counts("person")
         return cls(*(counts[kind][kept] for kind in cls._fields))
+
+    @classmethod
+    def in_data(cls, data: Dataset) -> GapCounts:
+        gaps = (data.person[data.score == kind] for kind in (OMITTED, NOT_REACHED))
+        return cls(data.count_scores(), *(np.bincount(p, minlength=data.n_persons) for p in gaps))
 
     @property
     def omitted_rate(self) -> np.ndarray:

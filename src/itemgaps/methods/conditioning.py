@@ -1,6 +1,7 @@
 """Plausible values conditioned on background variables, which may have missing values.
 
 Each method yields `imputations` data sets with a plausible value in the person column `ability`.
+Of several scales that is the first's, and each has its own in `ability_NAME`.
 `variables` are the background variables: by default every person column but the id and the
 booklet. Gaps in the scores are skipped, unless `omitted` or `not_reached` is `wrong`.
 """
@@ -10,8 +11,10 @@ from itertools import islice
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Table, incomplete
+from itemgaps.data.dataset import ABILITY, Dataset, Table, filled, incomplete, plain
+from itemgaps.data.estimands import ability_name
 from itemgaps.errors import EstimationError
+from itemgaps.files.answering import GapCounts
 from itemgaps.models.model import Model
 from itemgaps.models.population.draws import Conditions
 from itemgaps.models.population.gaps import Gaps
@@ -53,13 +56,9 @@ def full_conditioning(
 
     Every person column is used. The `variables` are those whose effects are not shrunk.
     """
-    gaps = (data.person[data.score == kind] for kind in (OMITTED, NOT_REACHED))
-    counts = (np.bincount(persons, minlength=data.n_persons) for persons in gaps)
-    background = {**data.background(), **gap_rates(data.count_scores(), *counts)}
+    background = {**data.background(), **gap_rates(*GapCounts.in_data(data))}
     named = data.background(variables or []).keys()
-    conditions = Conditions(background, named, not_asked=data.not_asked)
-    for draw in model.plausible_values(data, conditions, rng):
-        yield {**draw.completed, ABILITY: draw.abilities[0]}
+    return _drawn(data, model, Conditions(background, named, not_asked=data.not_asked), rng)
 
 
 @_conditioning_method
@@ -67,9 +66,7 @@ def dummy_coding(
     data: Dataset, model: Model, rng: np.random.Generator, variables: Variables
 ) -> Iterator[Table]:
     """Plausible values with a dummy for each variable's missing values, which stay missing."""
-    regression = model.regress(data, variables)
-    while True:
-        yield {ABILITY: regression.draw(rng)}
+    return _drawn(data, model, Conditions.alone(data.background(variables), complete=False), rng)
 
 
 @_conditioning_method
@@ -78,8 +75,7 @@ def joint_conditioning(
 ) -> Iterator[Table]:
     """Plausible values and the missing background values, drawn together."""
     conditions = Conditions.alone(data.background(variables), not_asked=data.not_asked)
-    for draw in model.plausible_values(data, conditions, rng):
-        yield {**draw.completed, ABILITY: draw.abilities[0]}
+    return _drawn(data, model, conditions, rng)
 
 
 @_conditioning_method
@@ -90,11 +86,9 @@ def background_deletion(
     keep = data.complete_persons(data.background(variables))
     if not keep.any():
         raise EstimationError("No person has a complete background, so deletion leaves nobody.")
-    regression = model.regress(data.select_persons(keep), variables)
-    while True:
-        ability = np.full(data.n_persons, np.nan)
-        ability[keep] = regression.draw(rng)
-        yield {ABILITY: ability}
+    kept, nobody = data.select_persons(keep), np.full(data.n_persons, np.nan)
+    for drawn in _drawn(kept, model, Conditions.alone(kept.background(variables)), rng):
+        yield {name: filled(nobody, keep, plain(values)) for name, values in drawn.items()}
 
 
 @_conditioning_method
@@ -102,10 +96,23 @@ def background_imputation(
     data: Dataset, model: Model, rng: np.random.Generator, variables: Variables
 ) -> Iterator[Table]:
     """Impute the background variables from each other, without ability, and then condition."""
-    model.regress(data, variables)  # chooses the grid that the draws share
+    for scale in model.scales:
+        scale.regress(data, variables)  # chooses the grid that the draws share
     background = data.background(variables)
     gaps = Gaps(background, data.weights, data.not_asked) if incomplete(background) else None
     while True:
         completed = gaps.draw(rng) if gaps else {}
-        regression = model.regress(data.with_person_columns(completed), variables)
-        yield {**completed, ABILITY: regression.draw(rng)}
+        whole = data.with_person_columns(completed)
+        conditions = Conditions.alone(whole.background(variables), complete=False)
+        yield {**completed, **next(_drawn(whole, model, conditions, rng))}
+
+
+def _drawn(
+    data: Dataset, model: Model, conditions: Conditions, rng: np.random.Generator
+) -> Iterator[Table]:
+    """The person columns of each draw."""
+    scales = model.items.scales if model.items else ()
+    for draw in model.plausible_values(data, conditions, rng):
+        named = zip(scales, draw.abilities, strict=True)
+        abilities = {ability_name(scale, scales): values for scale, values in named}
+        yield {**draw.completed, ABILITY: draw.abilities[0], **abilities}

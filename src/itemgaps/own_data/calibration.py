@@ -2,28 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
+from itemgaps.analyse.propensity import (
+    ANSWERING_MODEL,
+    NOT_REACHED_TERM,
+    calibrate_answering,
+    centred,
+)
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.errors import EstimationError, InputError
+from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
 from itemgaps.files.person_scores import marked_reversed
 from itemgaps.files.sample import Sample
-from itemgaps.models.irt.calibration import Calibration, calibrate
+from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.start import REVERSED
-from itemgaps.models.irt.ties import Fixed, Tie
+from itemgaps.models.irt.ties import Tie
 from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
 from itemgaps.own_data.linking import Linking, linking
-from itemgaps.own_data.omitting import omits_at_random
 from itemgaps.wording import option, some
-
-NOT_REACHED_TERM = "number not reached"
-_LEAST_VARIANCE = 0.01
 
 
 def calibrated(
@@ -58,17 +59,8 @@ def calibrated(
     if "graded" in (models := _models(sample, calibrating)):
         marks = np.isin(data.item_names, marked_reversed(sample.loaded)).astype(float)
         data = replace(data, items={**data.items, REVERSED: marks})
-    fit = partial(calibrate, data, models, calibrating.priors)
-    fit = partial(fit, groups=groups, covariates=columns, anchors=sample.known_items, se=se)
-    try:
-        return fit(ties=ties)
-    except EstimationError:
-        if not omits_at_random(data):
-            raise
-    # The propensity's variance is then at zero, which the search cannot reach.
-    held = fit(ties=[*ties, Fixed("variance", _LEAST_VARIANCE, scale=ANSWERING)])
-    note = f"Persons omit as if at random, so the variance of {ANSWERING} is held near zero."
-    return replace(held, notes=(note, *held.notes))
+    options = {"groups": groups, "covariates": columns, "anchors": sample.known_items, "se": se}
+    return calibrate_answering(data, models, calibrating.priors, ties=ties, **options)
 
 
 def _check_omissions(sample: Sample) -> None:
@@ -99,8 +91,7 @@ def _models(sample: Sample, calibrating: Calibrating) -> list[str]:
     """Each item's model. An anchor's thresholds keep the meaning that they were given."""
     models = item_models(sample.loaded, calibrating)
     if sample.treatment.propensity:
-        # A slope of their own often has no estimate: omissions are rare, and come in runs.
-        models = np.append(models, np.full(len(models), "rasch"))
+        models = np.append(models, np.full(len(models), ANSWERING_MODEL))
     if anchors := sample.known_items:
         differs = (anchors.models == "graded") != (models == "graded")
         models = np.where(differs & (anchors.top_scores > 1), anchors.models, models)
@@ -122,12 +113,5 @@ def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
     weights = sample.data.weights
     cells = sample.groups.codes + 1 if sample.groups else np.zeros(len(weights), dtype=np.intp)
     cells = design.sets.cells(cells) if design.sets else cells
-    centred = {name: _centred(column, cells, weights) for name, column in columns.items()}
-    return {name: column for name, column in centred.items() if column.any()}
-
-
-def _centred(column: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Less its mean in each cell, so that a group's mean stays that of all its members."""
-    totals = np.bincount(cells, weights)
-    means = np.bincount(cells, weights * column) / np.where(totals > 0, totals, 1)
-    return (column - means[cells]).round(9)
+    columns = {name: centred(column, cells, weights) for name, column in columns.items()}
+    return {name: column for name, column in columns.items() if column.any()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from itemgaps.analyse.propensity import item_means
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.files.answering import ANSWERING
@@ -40,26 +41,9 @@ def _residuals(data: Dataset, items: ItemParameters) -> np.ndarray:
     """Each person's total on each scale less the items' means: (scale, person)."""
     data, count = data.select(data.observed), len(items.scales)
     scale = np.array([items.scales.index(name) for name in items.scale.tolist()])
-    residuals = (data.score - _means(data)[data.item]) * np.where(items.a < 0, -1, 1)[data.item]
+    residuals = (data.score - item_means(data)[data.item]) * np.where(items.a < 0, -1, 1)[data.item]
     cells = scale[data.item] * data.n_persons + data.person
     return np.bincount(cells, residuals, count * data.n_persons).reshape(count, -1)
-
-
-def _means(data: Dataset) -> np.ndarray:
-    counts = np.bincount(data.item, minlength=data.n_items)
-    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
-
-
-def omits_at_random(data: Dataset) -> bool:
-    """Whether the persons' numbers of omissions vary no more than chance would make them."""
-    scale = data.scale
-    if scale is None or ANSWERING not in scale.levels:
-        return False
-    data = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
-    chances = _means(data)[data.item]
-    squares = np.bincount(data.person, data.score - chances) ** 2
-    excess = squares - np.bincount(data.person, chances * (1 - chances))
-    return bool(excess.sum() <= 2 * np.linalg.norm(excess))
 
 
 def _share_omitted(items: ItemParameters, data: Dataset, correlation: float, z: float) -> float:
@@ -71,6 +55,6 @@ def _share_omitted(items: ItemParameters, data: Dataset, correlation: float, z: 
     logits = answering.a[:, None] * (propensity - answering.b[:, :1])
     chances = (1 - np.tanh(logits / 2)) / 2 @ masses / masses.sum()
     # An item without an estimate was omitted by all or by none.
-    chances = np.where(np.isnan(chances), 1 - _means(data), chances)
+    chances = np.where(np.isnan(chances), 1 - item_means(data), chances)
     counts = np.bincount(data.item, minlength=data.n_items)
     return float(np.average(chances[reached], weights=counts[reached]))

@@ -22,7 +22,7 @@ from itemgaps.models.irt.parameters import FIXED
 from itemgaps.models.irt.problem import set_up, tallies_of
 from itemgaps.models.irt.reported import Reported
 from itemgaps.models.irt.ties import Tie
-from itemgaps.options import Calibrating, GapScoring, Positive, takes
+from itemgaps.options import Calibrating, GapScoring, ItemPriors, Positive, takes
 
 SLOPE_PRIOR = (0.5, 0.5)
 GUESSING_PRIOR = (-1.4, 0.5)
@@ -96,12 +96,13 @@ def default_priors(model: str | Sequence[str], wanted: bool | None = None) -> Pr
 def calibrate(
     data: Dataset,
     model: str | Sequence[str],
-    priors: bool | None = None,
+    priors: Priors | bool | None = None,
     *,
     groups: Factor | None = None,
     covariates: Table | None = None,
     anchors: ItemParameters | None = None,
     ties: Sequence[Tie] = (),
+    fraction: float | None = None,
     se: bool = False,
 ) -> Calibration:
     """Estimate the items together with the population. What does not converge is an error.
@@ -109,16 +110,18 @@ def calibrate(
     `model` is one for all items, or each item's own, and `data.scale` says what each measures. Each
     of the `groups` has its own means and covariance, and the `covariates` have the same effects in
     all. `anchors` keep their values, and `ties` restrict or free other parameters. Persons count by
-    `data.weights`.
+    `data.weights`. With a `fraction`, an omitted 0/1 item counts as that share of a right answer;
+    that is no likelihood, and has no standard errors.
     """
     problem = set_up(
         data,
         model,
-        default_priors(model, priors),
+        priors if isinstance(priors, Priors) else default_priors(model, priors),
         groups=groups,
         covariates=covariates,
         anchors=anchors,
         ties=ties,
+        fraction=fraction,
     )
     tolerance = _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
     point, iterations, converged = maximise(problem, tolerance)
@@ -151,7 +154,13 @@ def calibrate(
     )
 
 
-@takes(calibrating=Calibrating, gaps=GapScoring)
+def study_priors(calibrating: Calibrating, own: ItemPriors) -> Priors:
+    """The model's usual priors, but for those that a study file gives."""
+    usual = default_priors(calibrating.item_model, calibrating.priors)
+    return Priors(own.slope_prior or usual.slope, own.guessing_prior or usual.guessing)
+
+
+@takes(calibrating=Calibrating, gaps=GapScoring, own=ItemPriors)
 def calibrate_items(
     data: Dataset,
     *,
@@ -159,8 +168,7 @@ def calibrate_items(
     gaps: GapScoring,
     nodes: Annotated[int, Interval(ge=2, le=MOST_NODES)] | None = None,
     limit: Positive = 6.0,
-    slope_prior: tuple[float, Positive] | None = None,
-    guessing_prior: tuple[float, Positive] | None = None,
+    own: ItemPriors,
     tolerance: Positive = 1e-5,
     known: bool = False,
 ) -> ItemParameters:
@@ -174,9 +182,7 @@ def calibrate_items(
     """
     if known:
         return _of_item_table(data)
-    usual = default_priors(calibrating.item_model, calibrating.priors)
-    priors = Priors(slope_prior or usual.slope, guessing_prior or usual.guessing)
-    scored = data.scored_wrong(**gaps.wrong)
+    priors, scored = study_priors(calibrating, own), data.scored_wrong(**gaps.wrong)
     grid = None if nodes is None else Grid.between(-limit, limit, nodes)
     point, _, converged = maximise(set_up(scored, calibrating.item_model, priors), tolerance, grid)
     return _items(point, reported.estimates(point)[0], converged)
@@ -184,7 +190,10 @@ def calibrate_items(
 
 def _of_item_table(data: Dataset) -> ItemParameters:
     if not {"a", "b"} <= data.items.keys():
-        raise InputError("Known items need the columns a and b in the population's item table.")
+        raise InputError(
+            "Known items need the columns a and b in the population's item table. A built-in "
+            "population of 0/1 items has them with `known_items: true`."
+        )
     a, b = (np.asarray(data.items[name]) for name in "ab")
     c = np.asarray(data.items.get("c", np.zeros(len(a))))
     return ItemParameters("3pl" if c.any() else "2pl", data.item_names, a, b[:, None], c)

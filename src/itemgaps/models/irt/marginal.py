@@ -129,7 +129,7 @@ class Problem:
         )
         at_nodes = [curves.at(g.nodes, s.rows) for s, g in zip(self.scales, grids, strict=True)]
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
-        prior = (self.members, self._prior_means(values), normals)
+        prior = (self.members, self.prior_means(values), normals)
         integrand = Integrand(self.scales, grids, tables, *prior, method)
         integral = integrand.integrate(self.weights)
         log_prior, by_items, prior_information = self.prior_at(values.items)
@@ -155,7 +155,8 @@ class Problem:
             item_information=information,
         )
 
-    def _prior_means(self, values: Parameters) -> np.ndarray:
+    def prior_means(self, values: Parameters) -> np.ndarray:
+        """What the groups and covariates predict (scale, person)."""
         means = values.means.T.take(self.groups.codes, axis=1)
         if len(values.effects):
             for own, effects in zip(means, values.effects.T, strict=True):

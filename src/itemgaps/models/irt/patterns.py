@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.models.kernels.jit import kernel
 from itemgaps.models.kernels.simd import aligned_zeros
 
@@ -71,6 +71,28 @@ class Patterns:
         counts = np.zeros((len(self.parts), n_groups))
         _count(self.starts, self.given, group, weights, counts)
         return self.collect(counts)
+
+
+@dataclass(frozen=True, eq=False)
+class FractionalPatterns(Patterns):
+    """Of 0/1 items whose omissions count as a fraction f of a right answer (Lord 1974).
+
+    An omission is a third score, with the log-likelihood f log P + (1 - f) log Q. `shares` has a
+    row for each of the three, with its parts of a wrong and of a right answer.
+    """
+
+    shares: np.ndarray
+
+    @classmethod
+    def with_credit(cls, data: Dataset, fraction: float) -> FractionalPatterns:
+        plain = Patterns.of(data.with_scores(np.where(data.score == OMITTED, 2, data.score)), 3)
+        return cls(**vars(plain), shares=np.array([[1, 0], [0, 1], [1 - fraction, fraction]]))
+
+    def spread(self, by_response: np.ndarray) -> np.ndarray:
+        return super().spread(self.shares @ by_response)
+
+    def collect(self, table: np.ndarray) -> np.ndarray:
+        return self.shares.T @ super().collect(table)
 
 
 @kernel

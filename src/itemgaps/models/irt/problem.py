@@ -32,6 +32,7 @@ def set_up(
     covariates: Table | None = None,
     anchors: ItemParameters | None = None,
     ties: Sequence[Tie] = (),
+    fraction: float | None = None,
 ) -> Problem:
     """The problem for the arguments of `calibrate`."""
     weights = data.weights
@@ -42,7 +43,7 @@ def set_up(
     top_scores = data.top_scores
     n_steps = max(int(top_scores.max()), anchors.b.shape[1] if anchors else 1)
     scale = scale_of_items(data)
-    scales = split(data, scale, n_steps + 1)
+    scales = split(data, scale, n_steps + 1, fraction)
     tallies = tallies_of(scales, weights, groups)
     tally = tallies.sum(axis=2)
     if anchors:

@@ -9,7 +9,7 @@ import numpy as np
 
 from itemgaps.data.dataset import ABILITY, Dataset, Factor, numbered
 from itemgaps.errors import InputError
-from itemgaps.models.irt.patterns import Patterns
+from itemgaps.models.irt.patterns import FractionalPatterns, Patterns
 from itemgaps.wording import some
 
 MOST_SCALES = 11
@@ -58,14 +58,18 @@ def scale_of_items(data: Dataset) -> Factor:
     return Factor(codes, tuple(data.scale.levels[k] for k in used))
 
 
-def split(data: Dataset, scale: Factor, n_scores: int) -> tuple[Scale, ...]:
-    """The responses of each scale."""
+def split(
+    data: Dataset, scale: Factor, n_scores: int, fraction: float | None = None
+) -> tuple[Scale, ...]:
+    """The responses of each scale. Omissions are skipped, or count as a `fraction` right."""
     scales = []
     for k, name in enumerate(scale.levels):
         own = _of_items(data, scale.codes == k)
-        scales.append(
-            Scale(name, np.flatnonzero(scale.codes == k), own, Patterns.of(own, n_scores))
-        )
+        if fraction is None:
+            patterns = Patterns.of(own, n_scores)
+        else:
+            patterns = FractionalPatterns.with_credit(own, fraction)
+        scales.append(Scale(name, np.flatnonzero(scale.codes == k), own, patterns))
     return tuple(scales)
 
 

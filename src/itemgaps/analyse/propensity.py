@@ -1,0 +1,59 @@
+"""The calibration of data that may have the scale `answering`, for commands and studies alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+from itemgaps.errors import EstimationError
+from itemgaps.files.answering import ANSWERING
+from itemgaps.models.irt.calibration import Calibration, calibrate
+from itemgaps.models.irt.ties import Fixed, Tie
+
+ANSWERING_MODEL = "rasch"
+"""A slope of their own often has no estimate: omissions are rare, and come in runs."""
+
+NOT_REACHED_TERM = "number not reached"
+_LEAST_VARIANCE = 0.01
+
+
+def calibrate_answering(
+    data: Dataset, *arguments: Any, ties: Sequence[Tie] = (), **options: Any
+) -> Calibration:
+    """`calibrate`, also where the propensity's variance is zero, which the search cannot reach."""
+    try:
+        return calibrate(data, *arguments, ties=ties, **options)
+    except EstimationError:
+        if not _omits_at_random(data):
+            raise
+    ties = [*ties, Fixed("variance", _LEAST_VARIANCE, scale=ANSWERING)]
+    held = calibrate(data, *arguments, ties=ties, **options)
+    note = f"Persons omit as if at random, so the variance of {ANSWERING} is held near zero."
+    return replace(held, notes=(note, *held.notes))
+
+
+def item_means(data: Dataset) -> np.ndarray:
+    """Each item's mean score, in data without gaps."""
+    counts = np.bincount(data.item, minlength=data.n_items)
+    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
+
+
+def _omits_at_random(data: Dataset) -> bool:
+    """Whether the persons' numbers of omissions vary no more than chance would make them."""
+    scale = data.scale
+    if scale is None or ANSWERING not in scale.levels:
+        return False
+    data = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
+    chances = item_means(data)[data.item]
+    squares = np.bincount(data.person, data.score - chances) ** 2
+    excess = squares - np.bincount(data.person, chances * (1 - chances))
+    return bool(excess.sum() <= 2 * np.linalg.norm(excess))
+
+
+def centred(column: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Less its mean in each cell, so that a group's mean stays that of all its members."""
+    totals = np.bincount(cells, weights)
+    means = np.bincount(cells, weights * column) / np.where(totals > 0, totals, 1)
+    return (column - means[cells]).round(9)
