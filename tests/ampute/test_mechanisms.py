@@ -11,6 +11,7 @@ from itemgaps.generate.booklets import booklets
 from itemgaps.generate.multilevel import multilevel
 
 MECHANISMS = [name for name, path in BUILT_IN["mechanism"].items() if m.__name__ in path]
+MECHANISMS.remove("mar_rest")  # its rate is of some items alone
 OPTIONS = {
     "mcar": {},
     "mar": {"covariate": "bv3"},
@@ -20,8 +21,9 @@ OPTIONS = {
     "mnar_ability": {},
     "not_reached": {"correlation": 0.5},
     "browsing": {"chapter": "block"},
+    "propensity": {"correlation": 0.5},
 }
-ON_BACKGROUND = sorted({*OPTIONS} - {"not_reached", "browsing"})
+ON_BACKGROUND = sorted({*OPTIONS} - {"not_reached", "browsing", "propensity"})
 
 
 @pytest.fixture(scope="module")
