@@ -13,7 +13,6 @@ from itemgaps.analyse.propensity import (
 )
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.errors import InputError
-from itemgaps.files.answering import ANSWERING
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
 from itemgaps.files.person_scores import marked_reversed
