@@ -33,3 +33,7 @@ rule extensions:
 
 onstart:
     start_run()
+
+
+onsuccess:
+    end_run()

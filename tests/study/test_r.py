@@ -1,6 +1,7 @@
 """Functions written in R, with real R."""
 
 import os
+import re
 import shutil
 from importlib.util import find_spec
 
@@ -12,6 +13,7 @@ import itemgaps
 from itemgaps import InputError
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.r.session import R
+from itemgaps.study.run.launch import ROOT
 from itemgaps.study.spec.load import load_study
 
 pytestmark = pytest.mark.skipif(
@@ -173,7 +175,7 @@ def test_a_wrong_name_is_refused(toy, entry, message):
     ],
 )
 def test_an_error_or_a_doubtful_result_is_a_failed_replication(toy, body, message):
-    assert pd.Series([replay_of(toy, body).traceback]).str.contains(message).all()
+    assert re.search(message, replay_of(toy, body).traceback)
 
 
 def test_persons_are_known_by_their_row_names(toy):
@@ -184,7 +186,7 @@ def test_persons_are_known_by_their_row_names(toy):
         "    found = [ids @ data.sum_scores(), ids @ own['total'], ids @ own['odd'], len(ids)]\n"
         "    return Estimates(list('abcd'), found, found)",
     )
-    body = """data$total <- rowSums(data[model$items]); data[] <- lapply(data[], identity)
+    body = """data$total <- rowSums(data[model$items])
         data$odd <- factor(data$odd); data$X2 <- factor(data$X2); na.omit(data[20:1, ])"""
     replay = replay_of(toy, body, analysis={"use": "seen:f"})
     whole = np.flatnonzero(replay.data.count_scores() == 5)
@@ -213,3 +215,17 @@ def test_two_files_keep_their_own_objects_of_one_name(toy):
     replay = itemgaps.replay(toy.change(analysis={"use": "other.R:f"}), "R")
     assert replay.traceback == ""
     assert replay.pooled.estimate[1] == 7
+
+
+def test_the_manuals_mirt_agrees_with_the_built_in_estimator_and_mice_is_pooled(tmp_path):
+    blocks = dict(re.findall(r"(?s)```(r|yaml)\n(.*?)```", (ROOT / "docs" / "r.md").read_text()))
+    (tmp_path / "mine.R").write_text(blocks["r"])
+    (tmp_path / "study.yaml").write_text(blocks["yaml"])
+    ours, mirt, mice = (
+        itemgaps.replay(tmp_path / "study.yaml", method) for method in ("itemgaps", "mirt", "mice")
+    )
+    expected = ours.pooled.set_index("parameter")
+    found = mirt.pooled.set_index("parameter").loc[expected.index]
+    # mirt stops once no parameter moves by 1e-4 in a cycle of EM.
+    np.testing.assert_allclose(found[["estimate", "se"]], expected[["estimate", "se"]], atol=0.005)
+    assert mice.draws.query("parameter == 'b[1]'").estimate.nunique() == 5

@@ -106,6 +106,12 @@ def test_the_report_always_shows_the_present_settings(toy):
     assert "rule own_page" in planned
 
 
+def test_a_method_that_always_fails_ends_snakemake_with_an_error(toy):
+    toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess", "failing": 1}})
+    assert "Error: Every replication of guess failed." in finish(start(toy), succeeds=False)
+    assert "bad luck" in (toy.folder / "reports" / "index.html").read_text()
+
+
 def test_killed_and_interrupted_runs_are_finished_by_the_same_command(toy):
     toy.change(batch_size=8)
     killed = held(toy, lambda: start(toy, *NO_REPORT))

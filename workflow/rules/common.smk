@@ -4,6 +4,7 @@ import os
 
 from snakemake.settings.types import DeploymentMethod
 
+from itemgaps.study.r.session import R
 from itemgaps.study.run import trial
 from itemgaps.study.run.locks import claim_folder
 from itemgaps.study.run.report_check import check_parameters
@@ -44,6 +45,19 @@ def start_run():
                     trial.check(plan)
             for name in OWN:
                 check_parameters(PLANS[name], Path())
+        R.close()
+
+
+def end_run():
+    """Exit with an error if a method failed in every replication. The report is written by now."""
+    if workflow.is_main_process and not SELECTION.allow_failing:
+        from itemgaps.study.results import StudyResults
+        from itemgaps.study.run.verdict import always_failing, refuse_failing
+
+        with plain_errors():
+            for plan in PLANS.values():
+                if Path(plan.tables).exists():
+                    refuse_failing(always_failing(StudyResults.read(plan.tables)))
 
 
 def growing(first_attempt):

@@ -14,6 +14,7 @@ from itemgaps.result import Block, Progress, Result
 from itemgaps.study.estimates import estimate_parts
 from itemgaps.study.plan.pending import discard_failures, pending, with_failures
 from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.r.session import R
 from itemgaps.study.results import StudyResults
 from itemgaps.study.run import trial
 from itemgaps.study.run.launch import command, launch, work_folder
@@ -103,8 +104,10 @@ def run(
     if dry_run:
         return dry_run_of(plan, jobs, cores)
     plan = Plan(plan.study)  # as Snakemake will see it, if the trial wrote to a watched file
+    R.close()  # the jobs have their own
     # Snakemake reads a setting as YAML, and passes it to jobs through a shell. A URI survives both.
     config = {"studies": plan.study.path.as_uri(), "seed": seed, "replications": replications}
+    config["allow_failing"] = True  # the result says so
     prepare = partial(discard_failures, plan, folder) if retry_failed else None
     log = launch(command(folder, config, cores, profile, snakemake), folder, progress, prepare)
     results = finished_results([plan], folder)

@@ -10,7 +10,6 @@ import typer
 import itemgaps
 from itemgaps.cli.shared import AsJson, progress_bar, show
 from itemgaps.errors import InputError
-from itemgaps.wording import some
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (YAML).")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: all cores]")]
@@ -98,8 +97,10 @@ def run(
             progress=progress,
         )
     show(done, as_json)
-    if not dry_run and done.failed_methods:
-        raise InputError(f"Every replication of {some(done.failed_methods)} failed.")
+    if not dry_run:
+        from itemgaps.study.run.verdict import refuse_failing
+
+        refuse_failing(done.failed_methods)
 
 
 def init(

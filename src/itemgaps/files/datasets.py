@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Column, Dataset, Factor, numbered, take
+from itemgaps.data.dataset import BOOKLET, Column, Dataset, Factor, numbered, take
 from itemgaps.data.layout import Layout
 from itemgaps.data.wide import frame_of, is_wide, to_wide, written_scores
 from itemgaps.errors import InputError
@@ -54,6 +54,8 @@ def _table(data: Dataset, wide: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
     layout = {"person": [data.person_id], "omitted": _OMITTED, "not_reached": _NOT_REACHED}
     layout |= {"empty": "not-administered", "scores": _scores(data)}
     items = {**data.items, data.item_id: names}
+    if BOOKLET in data.persons:
+        layout["booklet"] = BOOKLET
     if data.scale is not None:
         scales = enumerate(data.scale.levels)
         layout["scales"] = {scale: names[data.scale.codes == k].tolist() for k, scale in scales}

@@ -48,8 +48,8 @@ def from_r(value: Any) -> Any:
 
 
 def serve(connection: Connection) -> None:
-    callbacks.consolewrite_print = lambda text: print(text, end="", flush=True)
-    callbacks.consolewrite_warnerror = lambda text: print(text, end="", file=sys.stderr)
+    callbacks.consolewrite_print = lambda s: print(s, end="", flush=True)
+    callbacks.consolewrite_warnerror = lambda s: print(s, end="", file=sys.stderr)
     r.initr(interactive=False)
     bridge = r.baseenv["new.env"](parent=r.baseenv)
     r.baseenv["sys.source"](str(Path(__file__).with_name("bridge.R")), bridge)

@@ -1,11 +1,12 @@
 """What a finished run has to tell: its failures, and what its report cannot show."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.errors import InputError
 from itemgaps.study.results import StudyResults
 from itemgaps.wording import option, some, speaking
 
@@ -39,6 +40,11 @@ def always_failing(results: StudyResults) -> list[str]:
     """The methods that failed in every replication of the study."""
     totals = results.failures.groupby("method", sort=False)[["failed", "replications"]].sum()
     return totals.index[totals.failed == totals.replications].tolist()
+
+
+def refuse_failing(methods: Sequence[str]) -> None:
+    if methods:
+        raise InputError(f"Every replication of {some(methods)} failed.")
 
 
 def lacking(results: StudyResults) -> Iterator[str]:

@@ -26,6 +26,7 @@ class Config(Section):
     replications: Replications | None = None
     studies: str | list[str] | None = None
     papers: list[str] = []  # noqa: RUF012
+    allow_failing: bool = False
 
 
 @contextmanager
@@ -67,6 +68,7 @@ class Selection:
         built_in = [name for name in chosen or paths if name not in self.own]
         self.papers = [name for name in settings.papers if name in built_in]
         self.extensions = [name for name in built_in if name not in settings.papers]
+        self.allow_failing = settings.allow_failing
         self.default = chosen or self.papers
         self.overrides = {"seed": settings.seed, "replications": settings.replications}
         self.studies = _OnDemand(lambda name: load_study(paths[name], **self.overrides))
