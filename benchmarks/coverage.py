@@ -22,6 +22,7 @@ ESTIMATES = (
     *(f"coefficient of {count} schools" for count in SCHOOLS[:3]),
     "slope's change in 3 schools",
 )
+_FLAT = 1e-4  # the precision of a prior that says nothing
 _COUNT, _DRAWS, _ERROR, _SAMPLES_A_LAYOUT = sum(SCHOOLS), 5, 0.25, 10
 
 
@@ -43,24 +44,30 @@ def designs(school: np.ndarray, weights: np.ndarray) -> dict[str, SamplingDesign
     }
 
 
-def plausible_values(school: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Draws of an ability whose mean is 0 in every group, given a score with a reliability of 0.8.
-
-    Between 5% and 35% of the variance lies between the schools, whose means have a flat prior.
-    """
-    within, sizes = 1 - rng.uniform(0.05, 0.35), np.bincount(school)
-    between = rng.normal(0, np.sqrt(1 - within), _COUNT)[school]
-    score = rng.normal(between, np.sqrt(within + _ERROR))
-    kept = within / (within + _ERROR)
-    for _ in range(_DRAWS):
-        means = rng.normal(np.bincount(school, score) / sizes, np.sqrt((within + _ERROR) / sizes))
-        yield rng.normal(kept * score + (1 - kept) * means[school], np.sqrt(kept * _ERROR))
+def _abilities(school: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Their mean is 0 in every group. Of their variance of 1, 65% to 95% lies within schools."""
+    within = rng.uniform(0.65, 0.95)
+    return rng.normal(rng.normal(0, np.sqrt(1 - within), _COUNT)[school], np.sqrt(within)), within
 
 
-def known_values(school: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """The ability itself."""
-    within = 1 - rng.uniform(0.05, 0.35)
-    yield rng.normal(rng.normal(0, np.sqrt(1 - within), _COUNT)[school], np.sqrt(within))
+def known_values(
+    school: np.ndarray, fixed: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    yield _abilities(school, rng)[0]
+
+
+def plausible_values(
+    school: np.ndarray, fixed: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Exact draws given a score with a reliability of 0.8, the schools and the `fixed` columns."""
+    ability, within = _abilities(school, rng)
+    score, spread = rng.normal(ability, np.sqrt(_ERROR)), within + _ERROR
+    columns = np.column_stack([np.eye(_COUNT)[school], fixed])
+    prior = np.append(np.full(_COUNT, 1 / (1 - within)), np.full(fixed.shape[1], _FLAT))
+    covariance = np.linalg.inv(columns.T @ columns / spread + np.diag(prior))
+    mean, kept = covariance @ (score @ columns) / spread, within / spread
+    for effects in rng.multivariate_normal(mean, covariance, _DRAWS, method="cholesky"):
+        yield rng.normal(kept * score + (1 - kept) * (columns @ effects), np.sqrt(kept * _ERROR))
 
 
 def covered(
@@ -77,8 +84,11 @@ def covered(
         crossed = Groups(2 * group + rng.integers(2, size=len(school)), 8, design)
         x, dummies = rng.normal(size=len(school)), group == np.arange(3)[:, None]
         predictors = np.column_stack([*dummies, x * dummies[0], x, np.ones(len(x))])
+        fixed = np.column_stack([np.eye(8)[crossed.group], x, x * dummies[0]])
         for _ in range(_SAMPLES_A_LAYOUT):
-            draws = [_estimates(y, groups, crossed, predictors) for y in outcome(school, rng)]
+            draws = [
+                _estimates(y, groups, crossed, predictors) for y in outcome(school, fixed, rng)
+            ]
             estimates, variances, df = np.swapaxes(draws, 0, 1)
             pooled = pooled_wald(estimates, variances, df[0])
             hits.append((pooled["lower"] < 0) & (pooled["upper"] > 0))

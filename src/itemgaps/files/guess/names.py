@@ -35,6 +35,9 @@ BOOKLET = _id_of("book(let)?", "form", "version")
 ROUTE = re.compile(r"(.*[_. ])?(route|routing|path|testlet)[_. ]?(id|\d)?", re.IGNORECASE)
 ASKED_APART = re.compile(rf"{COUNTRY.pattern}|(.*[_. ]|q|quest\w*)?{BOOKLET.pattern}", re.I)
 WEIGHT = re.compile(r".*(weights?|wgt|wt|gewicht)|poids", re.IGNORECASE)
+OTHER_WEIGHT = re.compile(
+    r".*(birth|body|over|under|item)[_. ]?(weight|wgt|wt).*|bwt|weight_(kg|lbs?)", re.IGNORECASE
+)
 OF_DESIGN = re.compile(
     rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
 )

@@ -10,7 +10,7 @@ import numpy as np
 from itemgaps.data.layout import listed
 from itemgaps.files.cells import combine, plain_numbers
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.names import A_SCHOOL, CLASS, PSU, SITE, WEIGHT, named
+from itemgaps.files.guess.names import A_SCHOOL, CLASS, OTHER_WEIGHT, PSU, SITE, WEIGHT, named
 from itemgaps.files.guess.replicates import replicates_of
 from itemgaps.files.guess.roles import restart_scope
 from itemgaps.options import Sampling
@@ -23,7 +23,6 @@ _SAMPLING_WEIGHT = re.compile(
     r"totwgts?|w_fstuwt|origwt|spfwt0|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)",
     re.IGNORECASE,
 )
-_NO_SAMPLING_WEIGHT = re.compile(r".*(birth|body|over|under|item).*|bwt", re.IGNORECASE)
 _ZONES = {"JKZONE": ("JKREP", "JKINDIC"), "JKZONES": ("JKREPS",), "JKCZONE": ("JKCREP",)}
 _BEFORE_2015 = re.compile(r"[ab]s[ag]\w{3}(m[1-5]|r[1-3])\..*", re.IGNORECASE)  # the IEA's files
 
@@ -66,7 +65,7 @@ def weight_columns(table: Source, analysed: Collection[str]) -> list[str]:
     found = [
         name
         for name in table.names
-        if name in names and not _NO_SAMPLING_WEIGHT.fullmatch(name) and _may_weigh(table, name)
+        if name in names and not OTHER_WEIGHT.fullmatch(name) and _may_weigh(table, name)
     ]
     return sorted(found, key=lambda name: not _SAMPLING_WEIGHT.fullmatch(name))
 

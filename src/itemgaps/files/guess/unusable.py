@@ -15,6 +15,7 @@ from itemgaps.files.guess.names import (
     GROUP,
     MOST_VALUES,
     OF_DESIGN,
+    OTHER_WEIGHT,
     PERSON,
     SAMPLE_ROWS,
     STEM,
@@ -32,7 +33,6 @@ _MORE_DESIGN = re.compile(
     re.IGNORECASE,
 )
 _TITLE = re.compile(r"(sampl\w+|student|replicate|final) weight|jackknife", re.IGNORECASE)
-_BODY_WEIGHT = re.compile(r"(birth|body|over|under)[_. ]?(weight|wt).*|weight_(kg|lbs?)", re.I)
 _NAME = re.compile(
     r"((first|last|sur|given|family|full|user|nick)[_. ]?)?name|initials|e[-_]?mail|comments?"
     r"|(tele)?phone[_. ]?(no|number)|ip[_. ]?address",
@@ -74,7 +74,7 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
 
 def _is_of_design(name: str, title: str) -> bool:
     named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name) or _TITLE.search(title)
-    return bool(named) and not _BODY_WEIGHT.fullmatch(name)
+    return bool(named) and not OTHER_WEIGHT.fullmatch(name)
 
 
 def _replicate_weights(columns: Table) -> Iterator[str]:
