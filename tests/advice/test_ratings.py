@@ -3,6 +3,7 @@
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from analyst import run, run_json
 
@@ -39,6 +40,17 @@ def test_item_means_spoil_alpha_and_the_model_is_advised(advice):
     assert list(grid) == ["totals", "alpha", "H", "correlations", "coverage"]
     assert grid["alpha"]["item_mean"] is Verdict.FAILS
     assert Verdict.FAILS not in set(grid.loc["item_response"])
+
+
+@pytest.mark.parametrize("informative", [False, True])
+def test_the_real_answers_belie_item_means_only_where_gaps_go_with_them(informative, tmp_path):
+    rng = np.random.default_rng(0)
+    scores = np.digitize(rng.normal(size=(600, 1)) + rng.normal(0, 0.7, (600, 5)), [-1, 0, 1]) + 1
+    gaps = rng.random((600, 4)) < (0.6 * (scores[:, :1] < 3) if informative else 0.3)
+    frame = pd.DataFrame(scores).mask(np.c_[np.zeros(600, bool), gaps]).add_prefix("Q")
+    advice = itemgaps.advise(frame, methods="item_response,item_mean", out=tmp_path, **QUICK)
+    said = " ".join(advice.trial.verdict())
+    assert ("Do not rely on item_mean for “total" in said) == informative
 
 
 def test_the_simulated_copies_are_like_the_file(advice):

@@ -8,7 +8,6 @@ import pandas as pd
 
 from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.study import FACTOR, REFERENCE
-from itemgaps.catalog import METHODS
 from itemgaps.report.judge import (
     COVERAGE_LOSS,
     LEAST_VARIANCE_MARGIN,
@@ -20,6 +19,7 @@ from itemgaps.report.judge import (
 from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.text import listed
 from itemgaps.report.verdict import Verdict, every
+from itemgaps.wording import counted
 
 WORDS = {Verdict.HOLDS: "safe", Verdict.UNDECIDED: "not yet decidable", Verdict.FAILS: "unsafe"}
 CAVEAT = (
@@ -32,6 +32,10 @@ _TERMS = (
     "95% intervals hold the true value. It is safe where both are shown to stay within a small "
     "margin, unsafe where one is shown not to, and otherwise not yet decidable."
 )
+_BY_A_MODEL = (
+    "It fills each gap several times, with answers drawn from a model of the persons and the items."
+)
+MODEL_BASED = ("direct_likelihood", "multilevel", "item_response")
 COVERAGE = "coverage"
 _FEWEST_FOR_AN_INTERVAL = 2
 
@@ -103,9 +107,7 @@ class Findings:
     def recommendation(self, command: str, then: str | None = None) -> Recommendation:
         """The `best` method, which the `command` runs."""
         how = self.outcome.methods[self.best].step.summary.split(": ", 1)[-1]
-        does = how[0].upper() + how[1:]
-        if METHODS[self.best].does == "fills":
-            does = f"It fills the gaps. How: {how[0].lower() + how[1:]}"
+        does = _BY_A_MODEL if self.best in MODEL_BASED[1:] else how[0].upper() + how[1:]
         return Recommendation(self.best, does, self._why(), command, then)
 
     def _why(self) -> str:
@@ -117,8 +119,8 @@ class Findings:
         if self.overall[self.best] is Verdict.HOLDS:
             return f"{copies} its estimates and intervals were as good as {complete}."
         if self.overall[self.best] is Verdict.UNDECIDED:
-            unsafe, others = len(self.judged_as(Verdict.FAILS)), len(self.methods) - 1
-            rivals = f", unlike those of {unsafe} of the {others} other methods" if unsafe else ""
+            unsafe = len(self.judged_as(Verdict.FAILS))
+            rivals = f", unlike those of {counted(unsafe, 'other method')}" if unsafe else ""
             return (
                 f"{copies} its estimates and intervals were not found worse than {complete}"
                 f"{rivals}. To prove them as good takes a longer run."

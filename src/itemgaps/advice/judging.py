@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
-from itemgaps.advice.findings import CAVEAT, WORDS, Findings
+from itemgaps.advice.findings import CAVEAT, MODEL_BASED, WORDS, Findings
 from itemgaps.advice.options import Request
 from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.rounds import run_rounds
 from itemgaps.advice.sensitivity import Sensitivity
 from itemgaps.advice.study import PAGE, STUDY, AdviceStudy
-from itemgaps.advice.wording import wrapped
+from itemgaps.advice.wording import first_few, wrapped
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates
 from itemgaps.errors import EstimationError, InputError
@@ -32,6 +33,7 @@ from itemgaps.wording import counted, option, speaking
 MOST_RESPONSES = 1_000_000
 _ON_A_CLUSTER = 100  # replications
 _FOLLOW_UP = 2000
+_SCATTERS = 3
 _GRID = "Verdicts on each bias, and on coverage (`itemgaps list` describes the methods):"
 
 
@@ -79,6 +81,32 @@ class Trial:
     findings: Findings
     estimates: pd.DataFrame
     unusable: Mapping[str, str]
+
+    def verdict(self, named: Callable[[str], str] = str) -> Iterator[str]:
+        """The findings, and where the real file belies them."""
+        found = self.findings
+        yield from found.verdict(named)
+        for method, rows in self._belied().groupby("method", sort=False):
+            moved = first_few([f"“{found.outcome.label(name)}”" for name in rows["parameter"]])
+            yield (
+                f"Do not rely on {named(str(method))} for {moved}. On your own answers it is "
+                f"further from {named(found.best)} than in the copies, as happens where gaps go "
+                "with a person's other answers."
+            )
+
+    def _belied(self) -> pd.DataFrame:
+        """The biases not found unsafe, of methods that on the real file lie further from the
+        advised model than the margin and the scatter of the copies allow."""
+        rows = self.findings.biases.merge(self.estimates[["method", "parameter", "estimate"]])
+        rows["unexplained"] = rows["estimate"] - rows["difference"]
+        rows["scatter"] = rows["mcse"] * np.sqrt(rows["replications"])
+        model = rows[(rows["method"] == self.findings.best) & rows["method"].isin(MODEL_BASED)]
+        rows = rows.merge(model, on="parameter", suffixes=("", "_model"))
+        apart = (rows["unexplained"] - rows["unexplained_model"]).abs()
+        chance = _SCATTERS * np.hypot(rows["scatter"], rows["scatter_model"])
+        return rows[
+            (apart > np.maximum(chance, rows["margin"])) & (rows["verdict"] != Verdict.FAILS)
+        ]
 
 
 def try_methods(
@@ -172,7 +200,7 @@ class ScoreAdvice(Result):
         study, shifted = self.findings.outcome.study, self.sensitivity
         return {
             "recommendation": vars(self.recommendation),
-            "verdict": [*self.findings.verdict(), *(shifted.verdict() if shifted else ())],
+            "verdict": [*self.trial.verdict(), *(shifted.verdict() if shifted else ())],
             "caveat": CAVEAT,
             "follow_up": self.follow_up,
             "replications": study.replications,
@@ -198,7 +226,7 @@ class ScoreAdvice(Result):
         grid = found.grid().rename(columns=found.outcome.label)
         yield grid.map(WORDS.get).assign(replications=replications).reset_index()
         unusable = [f"{name} gives no result: {why}" for name, why in self.trial.unusable.items()]
-        yield wrapped([*found.verdict(), *unusable])
+        yield wrapped([*self.trial.verdict(), *unusable])
         yield f"To decide more, run:\n  {self.follow_up}" if self.follow_up else ""
         if shifted := self.sensitivity:
             yield wrapped([f"If the gaps are not ignorable. {shifted.meaning}"])

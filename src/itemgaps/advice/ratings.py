@@ -67,9 +67,8 @@ _QUANTITIES = (
 _SIMULATION = (
     "A graded response model, in which each item measures one of several correlated traits, was "
     "fitted to your answers and taken as the truth. Each copy has as many persons as your file, "
-    "independent and unweighted, with new traits and answers and no background variables. Who has "
-    "gaps is there unrelated to the traits, which flatters a method that ignores a person's other "
-    "answers."
+    "independent and unweighted, with new traits and answers and no background variables. Its gaps "
+    "are unrelated to the traits."
 )
 
 

@@ -38,7 +38,8 @@ def _verdicts(advice: ScoreAdvice) -> Section:
     steps = findings.outcome.methods
     methods = Entries([_method(name, steps[name].step.summary) for name in findings.methods])
     described = Section("methods", "What each method does", [methods], folded=True)
-    blocks: list[Block] = [*findings.terms, described, *findings.verdict(in_plain), _grid(findings)]
+    blocks: list[Block] = [*findings.terms, described, *advice.trial.verdict(in_plain)]
+    blocks.append(_grid(findings))
     if advice.follow_up:
         blocks += ["To decide more, run:", Command(advice.follow_up)]
     numbers = Section("numbers", "Every difference and margin", [_numbers(findings)], folded=True)
