@@ -13,6 +13,7 @@ from scipy.special import expit
 import itemgaps
 from benchmarks.irt import _sample
 from benchmarks.timing import Case, Timing, cpu_time
+from itemgaps.errors import EstimationError
 
 _ITEMS = [f"Q{j + 1}" for j in range(20)]
 _REPLICATIONS = {25: 200, 100: 200, 400: 100, 2000: 40}
@@ -85,7 +86,7 @@ def _rate(persons: int, model: str, fault: str) -> str:
     for _ in range(_REPLICATIONS[persons] // (2 if fault else 1)):
         try:
             flags = _flags(rng, persons, model, fault)
-        except itemgaps.EstimationError:
+        except EstimationError:
             continue
         found = flags.query("item == 'Q1'")["kind"].eq(_FAULTS.get(fault, fault)).any()
         shares.append(found if fault else flags["item"].nunique() / len(_ITEMS))

@@ -101,7 +101,7 @@ def test_an_unmarked_reversed_rating_does_not_spoil_the_others_item_rest():
     recoded = exam(np.random.default_rng(8), "graded", items=5)
     result = calibrate(recoded.assign(Q1=6 - recoded["Q1"]), "graded")
     assert flagged(result) == {("Q1", "reversed")}
-    assert "scoring key" not in str(result) and "one scale" not in str(result)
+    assert "scoring key" not in str(result) and "mark it" in str(result)
     rests = recoded.rsub(recoded.sum(axis=1), axis=0)
     expected = recoded.corrwith(rests) * [-1, 1, 1, 1, 1]
     np.testing.assert_allclose(result.item_fit["item_rest"], expected)
@@ -112,7 +112,8 @@ def test_ratings_of_two_unnamed_scales_are_told_apart():
     traits = rng.multivariate_normal([0, 0], [[1, -0.4], [-0.4, 1]], 800)
     frame = answers(rng, 2 * traits[:, [0, 0, 0, 0, 0, 1, 1, 1, 1]], "graded")
     said = "seem to form 2: Q1, Q2, Q3, Q4, Q5; Q6, Q7, Q8, Q9."
-    assert said in str(calibrate(frame, "graded"))
+    printed = str(calibrate(frame, "graded"))
+    assert said in printed and "mark it" not in printed
     gaps = frame.mask(rng.random(frame.shape) < 0.2)
     assert said in str(itemgaps.impute(gaps, method="two_way"))
     named = itemgaps.impute(gaps, method="two_way", scales={"a": "Q1:Q5", "b": "Q6:Q9"})

@@ -23,7 +23,8 @@ def opening(checks: ItemChecks) -> str:
 
 
 def _hints(checks: ItemChecks) -> Iterator[str]:
-    if against := [flag.item for flag in checks.flags if flag.kind == "reversed"]:
+    against = [flag.item for flag in checks.flags if flag.kind == "reversed"]
+    if against and not checks.unnamed_scales:
         yield reversal_hint(bool(np.isin(against, checks.fit.items.names[checks.turned]).all()))
     if differing := [flag for flag in checks.flags if flag.kind == "group"]:
         largest = max(differing, key=lambda flag: flag.size)

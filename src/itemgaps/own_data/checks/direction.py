@@ -57,10 +57,10 @@ def reversal_hint(modelled: bool) -> str:
     """What to do about reversed ratings. They are `modelled` if their slopes are negative."""
     if modelled:
         return (
-            "Their negative slopes allow for that. If they are meant to be reversed, mark them "
+            "A negative slope allows for a reversed item. If it is meant to be one, mark it "
             f"with 1 in a column `reversed` of {option('item_table')}."
         )
-    return f"Recode them, or use {option('model', 'graded')}, which gives them negative slopes."
+    return f"Recode a reversed item, or let {option('model', 'graded')} give it a negative slope."
 
 
 def direction_flags(

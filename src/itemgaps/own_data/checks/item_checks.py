@@ -124,13 +124,17 @@ class ItemChecks:
     @cached_property
     def findings(self) -> list[str]:
         """The flags as sentences, and what differs between groups on the whole test."""
-        found = list(sentences(self.flags))
-        if self.by_direction and self._rated.any():
-            found[:0] = unnamed_scale_notes(self.sample.everyone)
+        found = [*self.unnamed_scales, *sentences(self.flags)]
         if self.sample.groups and self._has_omissions:
             counts, weights = self.sample.gap_counts, self.fit.data.weights
             found += omission_notes(counts, self.fit.membership, weights)
         return found
+
+    @cached_property
+    def unnamed_scales(self) -> list[str]:
+        """Ratings that seem reversed, or unrelated to the others, may be on another scale."""
+        doubtful = self.by_direction and self._rated.any()
+        return [*unnamed_scale_notes(self.sample.everyone)] if doubtful else []
 
     @cached_property
     def measuring(self) -> np.ndarray:
