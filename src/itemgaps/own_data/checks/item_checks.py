@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.files.answering import ANSWERING
+from itemgaps.files.answering import ANSWERING, GapCounts
 from itemgaps.files.person_scores import marked_reversed
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration
@@ -87,7 +87,9 @@ class ItemChecks:
     def with_gaps(self) -> Dataset:
         """The persons' responses to the file's items, with every gap that is known to be one."""
         loaded = self.sample.loaded.as_recorded
-        data = loaded.data if loaded.undeclared_design else loaded.with_gaps()
+        given = sum(loaded.counts("item")[kind].sum() for kind in GapCounts._fields)
+        all_coded = given == len(loaded.data.score)
+        data = loaded.data if all_coded or loaded.undeclared_design else loaded.with_gaps()
         return replace(data.select_persons(self.sample.kept), sampling=self.fit.data.sampling)
 
     @cached_property
