@@ -140,3 +140,9 @@ def test_the_hint_on_partial_credit_keeps_the_other_items_scores():
 def test_a_method_that_takes_no_covariates_does_not_suggest_a_formula():
     said = str(itemgaps.impute(wide(omitted=0.1), FORMULA, method="two_way", omitted=9))
     assert "The formula was not used" in said and "two_way takes none" in said
+
+
+@pytest.mark.parametrize(("method", "blind"), [("two_way", True), ("regression", False)])
+def test_fit_says_when_its_method_imputes_without_the_covariates(method, blind):
+    said = str(itemgaps.fit(wide(omitted=0.1), FORMULA, method=method, omitted=9))
+    assert ("imputes without the covariates" in said) == blind

@@ -259,6 +259,8 @@ class FitResult(Result):
         imputes = METHODS[self.method].does == "fills" and self.method != "score_wrong"
         if len(self.fits) == 1 and (imputes or self.drawn):
             yield "One completed table counts imputed values as observed: the SEs are too small."
+        if imputes and self.formula.fixed_variables and not METHODS[self.method].covariates:
+            yield f"{self.method} imputes without the covariates, which can shrink their effects."
         if aliased := self.fits[0].aliased:
             yield f"Dropped as aliased, since other columns determine them: {some(aliased)}."
         if zero := [group for group, variance in self.variances.items() if variance == 0]:
