@@ -41,6 +41,12 @@ def responses(rng, persons, items, top):
     return table[rng.random(len(table)) < 0.9]
 
 
+def calibrate(table, **options):
+    """With the item checks and person scores, which are computed only when asked for."""
+    result = itemgaps.calibrate(table, **options)
+    return str(result), result.persons, result.page()
+
+
 def calls(rng):
     for shape in SHAPES:
         binary, credit = responses(rng, *shape, top=1), responses(rng, *shape, top=3)
@@ -48,11 +54,13 @@ def calls(rng):
             yield itemgaps.fit, binary, {"formula": formula, "se": se}
         for formula, method in product(FORMULAS, ["multilevel", "regression", "chained_equations"]):
             yield itemgaps.impute, binary, {"formula": formula, "method": method, "imputations": 2}
+        for table, method in product([binary, credit], ["item_response", "chained_equations"]):
+            yield itemgaps.impute, table, {"method": method, "imputations": 2}
         for model in ["rasch", "2pl", "3pl", "pcm", "gpcm", "graded"]:
             table = credit if model in PARTIAL_CREDIT else binary
             options = {"model": model, "scores": [0, 1, 2, 3] if table is credit else [0, 1]}
             options["priors"] = model not in ("rasch", "pcm")
-            yield itemgaps.calibrate, table, options
+            yield calibrate, table, options
             for background in ["x", "x,partly,label"]:
                 yield itemgaps.pv, table, options | {"background": background}
 
