@@ -21,7 +21,8 @@ class Check:
     value is inside the margin. `doubt` says why it is undecided, unless the interval is the reason.
     """
 
-    quantity: str
+    measure: str
+    parameter: str
     method: str
     condition: str
     value: float
@@ -30,6 +31,10 @@ class Check:
     high: float
     verdict: Verdict
     doubt: str = ""
+
+    @property
+    def quantity(self) -> str:
+        return f"the {self.measure} for {self.parameter}"
 
     @property
     def estimated(self) -> bool:

@@ -34,7 +34,7 @@ HOW_JUDGED = (
     f"Fewer than {FEWEST_REPLICATIONS} replications decide nothing."
 )
 OF_COVERAGE = ("coverage", "coverage_shift")
-_WITHOUT_MARGIN = ("size", "item", "persons")
+_WITHOUT_MARGIN = ("size", "persons")
 _MEASURES = {
     "coverage_shift": "change in coverage",
     "mean_se": "model SE",
@@ -125,10 +125,10 @@ def _each(judged: pd.DataFrame) -> Iterator[Grounds]:
         yield Grounds(check.verdict, (check,), (check,))
 
 
-def _subject(row: dict) -> tuple[str, str, str]:
+def _subject(row: dict) -> tuple[str, str, str, str]:
     measure = _MEASURES.get(row["measure"], row["measure"].replace("_", " "))
     condition = "" if row[CONDITION] == "All" else row[CONDITION]
-    return f"the {measure} for {row.get('label', row['parameter'])}", row["method"], condition
+    return measure, row.get("label", row["parameter"]), row["method"], condition
 
 
 def reference_of(outcome: Outcome) -> str | None:

@@ -12,11 +12,11 @@ from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.table import Cell, Number, Row, Table
 from itemgaps.report.text import listed, percent
 from itemgaps.report.verdict import Badge, Verdict, every
-from itemgaps.wording import counted
+from itemgaps.wording import counted, some
 
 _WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
 _NONE = "No estimates"
-_MOST_NAMED = 6
+_MOST_NAMED, _MOST_OTHERS = 6, 3
 
 
 def opening(outcome: Outcome) -> Iterator[Block]:
@@ -63,7 +63,7 @@ def _result(outcome: Outcome) -> Iterator[Block]:
         yield _failures(outcome)
         return
     estimates, coverage = parts.values()
-    against = f"those of {reference}, which has no gaps" if reference else "the true values"
+    against = f"those of “{reference}”, which has no gaps" if reference else "the true values"
     yield from _answer(f"Do a method's estimates stay close to {against}?", estimates)
     against = "as often" if reference else f"{percent(NOMINAL_COVERAGE)} of the time, or nearly"
     yield from _answer(f"Do its intervals hold the true value {against}?", coverage)
@@ -132,18 +132,21 @@ def _margins(outcome: Outcome, rows: pd.DataFrame) -> str:
     if rows["measure"].isin(judge.OF_COVERAGE).any():
         margins.append(f"a loss of {judge.COVERAGE_LOSS} for coverage")
     reference = judge.reference_of(outcome)
-    shift = f"A shift is the mean difference from {reference} on the same data sets. "
-    return f"{shift * bool(reference)}The margins are: {'; '.join(margins)}."
+    shift = f"A shift is the mean difference from “{reference}” on the same data sets. "
+    text = f"{shift * bool(reference)}The margins are: {'; '.join(margins)}."
+    judged = set(rows["parameter"])
+    left = [outcome.label(name) for name in outcome.parameters("bias") if name not in judged]
+    return text + f" Without a margin, and so not judged: {some(left)}." * bool(left)
 
 
 def closeness_table(name: str, caption: str, groups: Mapping[str, pd.DataFrame]) -> Table:
     """Under each heading, each method's verdict on those `harms`, and the value that decides it."""
     rows = [
-        Row([str(method)], _verdict_cells(judge.by_condition(part)), heading)
+        Row([str(method)], _verdict_cells(part), heading)
         for heading, harms in groups.items()
         for method, part in harms.groupby("method", sort=False)
     ]
-    columns = ["Verdict", "Deciding value", "95% interval", "Margin", "It is"]
+    columns = ["Verdict", "Deciding value", "95% interval", "Margin", "Which value"]
     note = (
         "A method is close in a condition where all its values are inside their margins. The "
         "deciding value is the furthest beyond its margin, or else the worst that is undecided, or "
@@ -152,7 +155,8 @@ def closeness_table(name: str, caption: str, groups: Mapping[str, pd.DataFrame])
     return Table(name, caption, ["Method"], columns, rows, note)
 
 
-def _verdict_cells(conditions: list[Grounds]) -> list[Cell]:
+def _verdict_cells(rows: pd.DataFrame) -> list[Cell]:
+    conditions = judge.by_condition(rows)
     grounds, counts = all_of(conditions), Counter(each.verdict for each in conditions)
     check = grounds.decisive[0]
     if not any(each.estimated for each in grounds.checks):
@@ -162,6 +166,18 @@ def _verdict_cells(conditions: list[Grounds]) -> list[Cell]:
         words += f" in {counts[grounds.verdict]} of {len(conditions)}"
     if grounds.verdict is Verdict.FAILS and counts[Verdict.UNDECIDED]:
         words += f", undecided in {counts[Verdict.UNDECIDED]}"
-    about = "; ".join(filter(None, [check.quantity, check.condition, check.doubt]))
     value = Number(check.value, check.digits)
-    return [Badge(grounds.verdict, words), value, check.interval, check.margin, about]
+    return [Badge(grounds.verdict, words), value, check.interval, check.margin, _about(grounds)]
+
+
+def _about(grounds: Grounds) -> str:
+    """Which value decides, and which other parameters are beyond their margins."""
+    check = grounds.decisive[0]
+    beyond = (each.parameter for each in grounds.checks if each.verdict is Verdict.FAILS)
+    others = [parameter for parameter in dict.fromkeys(beyond) if parameter != check.parameter]
+    parts = [check.quantity, check.condition, check.doubt]
+    if len(others) > _MOST_OTHERS:
+        parts.append(f"{len(others)} more parameters are beyond")
+    elif others:
+        parts.append(f"also beyond: {listed(others)}")
+    return "; ".join(filter(None, parts))
