@@ -3,6 +3,8 @@
 import pytest
 import yaml
 
+import itemgaps
+from itemgaps.errors import InputError
 from itemgaps.report.document import Entries, Section
 from itemgaps.report.opening import opening
 from itemgaps.report.outcome import Outcome
@@ -86,3 +88,27 @@ def test_each_methods_own_replications_are_stated(tmp_path):
     methods = COMPLETE | OTHERS | {"wrong": {"use": "score_wrong", "replications": 3}}
     first = opened(tmp_path, methods=methods, replications=5, **SHARES).blocks[0]
     assert first.endswith("with 5 replications for complete and likelihood; 3 for wrong.")
+
+
+def test_a_study_sets_its_own_margins(tmp_path):
+    """Scoring a fifth of the answers wrong lowers the share of right ones by about 0.11."""
+    for margin, verdict in ((0.05, "Not close"), (0.2, "Close")):
+        page = opened(tmp_path, report={"margins": {"sh*": margin}}, replications=100, **SHARES)
+        assert "wrong" in on_estimates(page)[verdict]
+
+
+def test_a_margin_for_no_parameter_is_refused_before_the_run(toy):
+    with pytest.raises(InputError, match=r"report.margins.*'gendr'"):
+        itemgaps.run(toy.change(report={"margins": {"gendr": 0.1}}), dry_run=True)
+
+
+def test_the_biases_of_items_do_not_cancel(toy):
+    """Shrinking toward the middle leaves the mean over the items as it is."""
+    methods = COMPLETE | {
+        "plain": {"analysis": {"shrunk": 0.01}},
+        "shrunk": {"analysis": {"shrunk": 0.5}},
+    }
+    steps = {"population": {"use": "rivals:items"}, "analysis": {"use": "rivals:shares"}}
+    study = load_study(toy.change(methods=methods, amputation=None, replications=100, **steps))
+    page = Section("page", "Page", list(opening(Outcome(study, simulate(study)))))
+    assert on_estimates(page) == {"Close": "plain", "Not close": "shrunk"}

@@ -5,12 +5,12 @@ aims: >-
   incomplete variables, and when values are not missing at random?
 notes:
   - The population and the kind of items are those of the reproduction of Rutkowski. The mechanisms
-    bv1, bv2 and bv3 at 10, 15 and 20% are her nine conditions.
+    BV 1, BV 2 and BV 3 at 10, 15 and 20% are her nine conditions.
   - Unlike there, the item parameters are known, and the persons are a simple random sample. So a
     subgroup mean estimates the population's on a fixed scale, as its standard error supposes.
-  - Under “several”, half of each of the three variables is missing, bv1 completely at
-    random and the others more often where bv1 is seen to be low. Under MCAR, “ability” and
-    “own value” only bv2 is missing; by chance, more often at low ability, or more often where bv2
+  - Under “several”, half of each of the three variables is missing, BV 1 completely at
+    random and the others more often where BV 1 is seen to be low. Under MCAR, “ability” and
+    “own value” only BV 2 is missing; by chance, more often at low ability, or more often where BV 2
     itself is low.
   - Dummy coding and deletion form subgroups of the persons whose value is known. The other two
     methods form them of all persons, from the drawn values.
@@ -64,3 +64,7 @@ factors:
 exclude:
   - {mechanism: [bv1, bv2, bv3], missing_percent: 50}
   - {mechanism: [MCAR, ability, own_value, several], missing_percent: [10, 15, 20]}
+
+report:
+  labels: {bv1: BV 1, bv2: BV 2, bv3: BV 3}
+  margins: {"mean[*]": 0.02, "difference[*]": 0.02}

@@ -38,3 +38,7 @@ factors:
     30_of_70: {population.design: seven_booklets}
     28_of_196: {population.design: timss2007, population.block_size: 7}
     12_of_28: {population.design: seven_booklets, population.block_size: 4}
+
+report:
+  labels: {bv1: BV 1, bv2: BV 2, bv3: BV 3}
+  margins: {"mean[*]": 0.02, "difference[*]": 0.02}

@@ -45,3 +45,6 @@ factors:
   items:
     calibrated: {}
     known: {population.known_items: true, model.calibration.known: true}
+
+report:
+  margins: {"*": 0.02}

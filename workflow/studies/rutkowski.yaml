@@ -68,3 +68,7 @@ factors:
     10: {amputation.rate: 0.10}
     15: {amputation.rate: 0.15}
     20: {amputation.rate: 0.20}
+
+report:
+  labels: {bv1: BV 1, bv2: BV 2, bv3: BV 3}
+  margins: {"mean[*]": 0.02, "difference[*]": 0.02}

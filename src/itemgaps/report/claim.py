@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from itemgaps.report.text import fixed, listed, span
+from itemgaps.report.text import Link, fixed, listed, span
 from itemgaps.report.verdict import Verdict, every
 
 _MOST_NAMED = 3
@@ -163,7 +163,8 @@ def _clarity(check: Check) -> float:
 class Claim:
     """A statement, the rule that tests it, and the grounds of its verdict.
 
-    A `remark` puts the result in plain words, or gives context. `figure` names the chart behind it.
+    A `remark` puts the result in plain words, or gives context. `figure` names the chart behind it,
+    and `see` leads to any tables.
     """
 
     statement: str
@@ -171,6 +172,7 @@ class Claim:
     grounds: Grounds
     remark: str = ""
     figure: str = ""
+    see: Sequence[Link] = ()
 
     @property
     def verdict(self) -> Verdict:

@@ -4,15 +4,18 @@ Each test takes rows of `measured`, and judges their column `value`. To judge an
 assign it as `value`, with its `mcse` and its name in words as `measure`.
 """
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from itemgaps.inference.glossary import MEASURES
 from itemgaps.report.claim import Check, Grounds, all_of
 from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Choice, Outcome, where
 from itemgaps.report.verdict import Verdict
+from itemgaps.study.spec.report import matching
 from itemgaps.wording import counted
 
 FEWEST_REPLICATIONS = 90
@@ -35,14 +38,6 @@ HOW_JUDGED = (
 )
 OF_COVERAGE = ("coverage", "coverage_shift")
 _WITHOUT_MARGIN = ("size", "persons")
-_MEASURES = {
-    "coverage_shift": "change in coverage",
-    "mean_se": "model SE",
-    "sd": "empirical SD",
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "abs_bias": "absolute bias",
-}
 
 Margin = float | pd.Series
 
@@ -126,7 +121,8 @@ def _each(judged: pd.DataFrame) -> Iterator[Grounds]:
 
 
 def _subject(row: dict) -> tuple[str, str, str, str]:
-    measure = _MEASURES.get(row["measure"], row["measure"].replace("_", " "))
+    measure = MEASURES[row["measure"]].heading if row["measure"] in MEASURES else row["measure"]
+    measure = re.sub("^[A-Z](?=[a-z])", lambda initial: initial[0].lower(), measure)
     condition = "" if row[CONDITION] == "All" else row[CONDITION]
     return measure, row.get("label", row["parameter"]), row["method"], condition
 
@@ -151,16 +147,27 @@ def harms(
     measures = ("shift", "coverage_shift") if reference else ("bias", "coverage")
     rows = measured(outcome, measures, **choices)
     of_coverage = rows["measure"].isin(OF_COVERAGE)
-    rows["kind"] = rows["parameter"].map(outcome.results.kinds)
+    rows["kind"] = rows["parameter"].map(outcome.kinds)
     # Half a replication in each cell (Agresti and Min 2005): no discordant pair is no proof.
     rows["mcse"] = np.hypot(rows["mcse"], of_coverage / rows["replications"])
-    margin, margin_mcse = _margins(outcome, rows, reference)
+    if outcome.study.report.margins:
+        margin, margin_mcse = _given_margins(outcome, rows), pd.Series(0.0, rows.index)
+    else:
+        margin, margin_mcse = _usual_margins(outcome, rows, reference)
+    margin, margin_mcse = margin.mask(of_coverage, COVERAGE_LOSS), margin_mcse.mask(of_coverage, 0)
     low = (rows["measure"] == "coverage") * NOMINAL_COVERAGE - margin
     high = margin.mask(of_coverage, np.inf)
     return _judged(rows.assign(margin=margin), low, high, fewest, margin_mcse)
 
 
-def _margins(
+def _given_margins(outcome: Outcome, rows: pd.DataFrame) -> pd.Series:
+    """Those of the study file. Of two patterns that fit a parameter, the later one counts."""
+    given = outcome.study.report.margins.items()
+    margins = {name: size for pattern, size in given for name in matching(pattern, outcome.kinds)}
+    return rows["parameter"].map(margins).astype(float)
+
+
+def _usual_margins(
     outcome: Outcome, rows: pd.DataFrame, reference: str | None
 ) -> tuple[pd.Series, pd.Series]:
     """Each row's margin and its Monte Carlo error, from the reference or else its own method."""
@@ -171,15 +178,12 @@ def _margins(
         for measure in ("sd", "truth", "mean")
     )
     size = truth["value"].fillna(mean["value"])
-    cases = [
-        rows["measure"].isin(OF_COVERAGE),
-        rows["kind"] == "variance",
-        ~rows["kind"].isin(_WITHOUT_MARGIN),
-    ]
     of_variance = np.maximum(VARIANCE_SHARE * size, LEAST_VARIANCE_MARGIN)
-    margins = np.select(cases, [COVERAGE_LOSS, of_variance, SD_SHARE * sd["value"]], np.nan)
-    errors = np.select(cases, [0, 0, SD_SHARE * sd["mcse"]])
-    return pd.Series(margins, rows.index), pd.Series(errors, rows.index)
+    is_variance = rows["kind"] == "variance"
+    margins = (SD_SHARE * sd["value"]).mask(is_variance, of_variance)
+    errors = (SD_SHARE * sd["mcse"]).mask(is_variance, 0)
+    without = rows["kind"].isin(_WITHOUT_MARGIN)
+    return margins.mask(without), errors.mask(without, 0)
 
 
 def harmless(rows: pd.DataFrame) -> Grounds:

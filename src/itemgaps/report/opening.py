@@ -12,7 +12,7 @@ from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.table import Cell, Number, Row, Table
 from itemgaps.report.text import listed, percent
 from itemgaps.report.verdict import Badge, Verdict, every
-from itemgaps.wording import counted, some
+from itemgaps.wording import counted
 
 _WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
 _NONE = "No estimates"
@@ -69,7 +69,7 @@ def _result(outcome: Outcome) -> Iterator[Block]:
     yield from _answer(f"Do its intervals hold the true value {against}?", coverage)
     yield _failures(outcome)
     table = closeness_table("result", "What each verdict rests on", parts)
-    blocks: list[Block] = [table, f"{_margins(outcome, rows)} {judge.HOW_JUDGED}"]
+    blocks: list[Block] = [table, " ".join(_how_judged(outcome, rows))]
     if rows["method"].nunique() > _MOST_NAMED:
         blocks = [Section("grounds", table.caption, blocks, folded=True)]
     yield from blocks
@@ -119,24 +119,30 @@ def _failures(outcome: Outcome) -> Block:
     )
 
 
-def _margins(outcome: Outcome, rows: pd.DataFrame) -> str:
-    """The margins that these `harms` have, in words."""
-    kinds, margins = set(rows["kind"]), []
-    if kinds - {"variance"}:
-        margins.append(f"{percent(judge.SD_SHARE)} of the empirical SD for an estimate")
-    if "variance" in kinds:
-        margins.append(
-            f"{percent(judge.VARIANCE_SHARE)} of its size, but at least "
-            f"{judge.LEAST_VARIANCE_MARGIN}, for a variance"
-        )
-    if rows["measure"].isin(judge.OF_COVERAGE).any():
-        margins.append(f"a loss of {judge.COVERAGE_LOSS} for coverage")
-    reference = judge.reference_of(outcome)
-    shift = f"A shift is the mean difference from “{reference}” on the same data sets. "
-    text = f"{shift * bool(reference)}The margins are: {'; '.join(margins)}."
+def _how_judged(outcome: Outcome, rows: pd.DataFrame) -> Iterator[str]:
+    if reference := judge.reference_of(outcome):
+        yield f"A shift is the mean difference from “{reference}” on the same data sets."
+    yield f"The margins are: {'; '.join(_margins(outcome, rows))}."
     judged = set(rows["parameter"])
-    left = [outcome.label(name) for name in outcome.parameters("bias") if name not in judged]
-    return text + f" Without a margin, and so not judged: {some(left)}." * bool(left)
+    if left := [outcome.label(name) for name in outcome.parameters("bias") if name not in judged]:
+        named = "; ".join(left) if len(left) <= _MOST_OTHERS else f"{len(left)} other parameters"
+        yield f"Not judged, for want of a margin: {named}."
+    yield judge.HOW_JUDGED
+
+
+def _margins(outcome: Outcome, rows: pd.DataFrame) -> Iterator[str]:
+    """The margins that these `harms` have, in words."""
+    kinds = set(rows["kind"])
+    if given := outcome.study.report.margins:
+        sizes = dict.fromkeys(f"{size:g}" for size in given.values())
+        yield f"the study's own, {listed(sizes)}, for the estimates"
+    if not given and kinds - {"variance"}:
+        yield f"{percent(judge.SD_SHARE)} of the empirical SD for an estimate"
+    if not given and "variance" in kinds:
+        share, least = percent(judge.VARIANCE_SHARE), judge.LEAST_VARIANCE_MARGIN
+        yield f"{share} of its size, but at least {least}, for a variance"
+    if rows["measure"].isin(judge.OF_COVERAGE).any():
+        yield f"a loss of {judge.COVERAGE_LOSS} for coverage"
 
 
 def closeness_table(name: str, caption: str, groups: Mapping[str, pd.DataFrame]) -> Table:

@@ -43,7 +43,7 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     shifts = _of_masked_variable(_shifts(outcome, method=_METHODS))
     title = "The shift of the incomplete variable's subgroup means"
     axis = "Paired difference from the full data, in SDs"
-    remark = "Where all three variables are incomplete, bv2 is shown."
+    remark = "Where all three variables are incomplete, BV 2 is shown."
     yield dot_chart(outcome, shifts, "finding", title, axis, remark=remark)
     yield _shift_table(outcome)
 

@@ -13,7 +13,7 @@ from itemgaps.report.judge import HOW_JUDGED, MARGINS, beside, measured
 from itemgaps.report.opening import closeness_table, judged_harms
 from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.table import Number, Row, Table
-from itemgaps.report.text import span
+from itemgaps.report.text import Link, span
 from itemgaps.reproduction.kadengye.tables import COEFFICIENTS, VARIANCES
 
 _REPLICATIONS, _VARIANCE_GAP, _COVERAGE_GAP = 1000, 0.03, 0.02
@@ -82,8 +82,9 @@ def simple_methods_fail(outcome: Outcome) -> Claim:
     return Claim(
         "At 50% missing, no other imputation stays close to complete data.",
         f"each of the {rows['method'].nunique()} other methods shifts an estimate beyond its "
-        "margin in each condition at 50%. Table “Do the estimates stay close” has each method.",
+        "margin in each condition at 50%.",
         judge.harmful_throughout(rows),
+        see=[Link("each method's verdict", "#table-closeness")],
     )
 
 

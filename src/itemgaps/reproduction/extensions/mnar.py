@@ -8,7 +8,7 @@ from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, MARGINS, harmful_throughout, harmless, harms
 from itemgaps.report.opening import closeness_table, judged_harms
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.report.text import span
+from itemgaps.report.text import Link, span
 
 _CAUSES = {
     "score": "wrong answers go missing more often",
@@ -46,4 +46,5 @@ def no_remedy(outcome: Outcome) -> Claim:
         f"at 50% missing, each of the {rows['method'].nunique()} methods exceeds a margin.",
         harmful_throughout(rows),
         f"They move the intercept by {span(intercept, 2, '+')}.",
+        see=[Link("each method's verdict", "#table-closeness")],
     )

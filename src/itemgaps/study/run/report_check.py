@@ -14,7 +14,9 @@ from itemgaps.study.spec.study import Study
 def check_parameters(plan: Plan, folder: Path) -> None:
     """Raise for a name that no analysis gives. `folder` may hold the study's results already."""
     study = plan.study
-    wanted = {name: where for where, view in study.report.views() for name in view.parameters}
+    views = study.report.views()
+    wanted = {name: f"{where}.parameters" for where, view in views for name in view.parameters}
+    wanted |= dict.fromkeys(study.report.margins, "report.margins")
     seen: dict[str, None] = {}
     trials = _parameters(study, folder / plan.tables)
     while wanted and (found := next(trials, None)) is not None:
@@ -23,7 +25,7 @@ def check_parameters(plan: Plan, folder: Path) -> None:
     if wanted and seen:
         name, where = next(iter(wanted.items()))
         problem = unknown("parameter", name, seen)
-        raise InputError(f"{study.path}: {where}.parameters: {problem}")
+        raise InputError(f"{study.path}: {where}: {problem}")
 
 
 def _parameters(study: Study, tables: Path) -> Iterator[list[str]]:

@@ -3,7 +3,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, field_validator
 
@@ -86,6 +86,8 @@ class Report(Section):
 
     labels: dict[str, str] = {}
     """What to call a parameter, a factor, a level or a variable."""
+    margins: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    """How far a method may move these parameters and be close. Others are then not judged."""
     tables: dict[str, TableView] = {}
     """By the names of their files."""
     figures: dict[str, FigureView] = {}
