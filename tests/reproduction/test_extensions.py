@@ -38,7 +38,8 @@ def test_a_short_run_has_its_figure_and_no_verdict(name, tmp_path):
         ("mnar", lambda o: mnar.direct_likelihood_fails(o, "score"), "shift", "DL", 0.5, 0.0),
         ("sparse_logs", lambda o: sparse_logs.recovers(o, "DL", "90"), "shift", "DL", 0.0, 0.5),
         ("plausible_values", plausible_values.unbiased, "bias", "default", 0.019, -0.021),
-        ("plausible_values", plausible_values.covers, "coverage", "default", 0.931, 0.972),
+        ("plausible_values", plausible_values.covers_enough, "coverage", "default", 0.93, 0.929),
+        ("plausible_values", plausible_values.covers_no_more, "coverage", "default", 0.97, 0.971),
         (
             "background",
             lambda o: background.removes_shift(o, "", "bv2", 0.01),

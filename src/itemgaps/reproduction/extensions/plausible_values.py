@@ -8,19 +8,22 @@ import pandas as pd
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim, all_of
 from itemgaps.report.document import Block
-from itemgaps.report.judge import HOW_JUDGED, half_width, largest, measured, over, within
-from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.judge import HOW_JUDGED, half_width, largest, measured, over, under, within
+from itemgaps.report.outcome import Outcome, where
 from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, listed
 
 _LARGEST, _NARROWER = "8000", ("variables", "none")
-_BIAS, _COVERAGE_BAND, _LEAST_COVERAGE = 0.02, 0.02, 0.9
+_BIAS, _LEAST_COVERAGE = 0.02, 0.9
+# So many coverages cannot all be shown to lie inside so narrow a band, only not outside it.
+_BAND = (0.93, 0.97)
 _SHOWN = ["icc[school]", "correlation[ability, pretest]", "sd[region=north]", "regionsouth:sexgirl"]
 
 
 def findings(outcome: Outcome) -> Iterator[Block]:
     yield unbiased(outcome)
-    yield covers(outcome)
+    yield covers_enough(outcome)
+    yield covers_no_more(outcome)
     yield from (too_narrow(outcome, method) for method in _NARROWER)
     yield HOW_JUDGED
     rows = measured(outcome, "bias", parameter=_SHOWN, items="known")
@@ -49,21 +52,25 @@ def unbiased(outcome: Outcome) -> Claim:
     )
 
 
-def covers(outcome: Outcome) -> Claim:
-    """So many coverages cannot all be shown to lie inside so narrow a band, only not outside it."""
+def covers_enough(outcome: Outcome) -> Claim:
     rows = measured(outcome, "coverage", method="default")
-    low, high = NOMINAL_COVERAGE - _COVERAGE_BAND, NOMINAL_COVERAGE + _COVERAGE_BAND
-    inside = rows["value"].round(9).between(low, high)
-    errors = rows.assign(value=rows["value"] - NOMINAL_COVERAGE, mcse=0.0)
-    errors["measure"] = f"coverage less {NOMINAL_COVERAGE:.0%}"
+    low, high = _BAND
     return Claim(
-        "Its intervals cover as they should, at every size.",
-        f"every coverage lies between {low:.0%} and {high:.0%}, or its 95% Monte Carlo interval "
-        "reaches into that band.",
-        within(errors, _COVERAGE_BAND + half_width(rows)),
+        "Its intervals are wide enough, at every size.",
+        f"no coverage is under {low:.0%} by more than its 95% Monte Carlo interval.",
+        over(rows.assign(mcse=0.0), low - half_width(rows)),
         f"The {len(rows)} coverages run from {rows['value'].min():.1%} to "
         f"{rows['value'].max():.1%}, with a mean of {rows['value'].mean():.1%}; "
-        f"{inside.sum()} lie inside the band.",
+        f"{rows['value'].round(9).between(low, high).sum()} lie between {low:.0%} and {high:.0%}.",
+    )
+
+
+def covers_no_more(outcome: Outcome) -> Claim:
+    rows = measured(outcome, "coverage", method="default")
+    return Claim(
+        "Nor are they wider than they need be.",
+        f"no coverage is over {_BAND[1]:.0%} by more than its 95% Monte Carlo interval.",
+        under(rows.assign(mcse=0.0), _BAND[1] + half_width(rows)),
     )
 
 
