@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import stdtrit
 
 import itemgaps
 from itemgaps import Dataset, Factor, SamplingDesign
@@ -49,3 +50,19 @@ def test_scales_turns_the_reversed_items():
     assert (found["total[a]"], found["mean[a]"]) == pytest.approx((a.mean(), a.mean() / 3))
     assert found["alpha[a]"] == pytest.approx(1.5 * (1 - ratings[:, :3].var(0).sum() / a.var()))
     assert found["correlation[a, b]"] == pytest.approx(np.corrcoef(a, b)[0, 1])
+
+
+def test_the_intervals_of_variances_cover_in_few_schools():
+    """With the degrees of freedom of a mean, both cover under 90%."""
+    rng, school = np.random.default_rng(3), np.arange(150) // 15
+    persons = {"person": np.arange(150), "school": Factor(school, tuple("abcdefghij"))}
+    nothing, design = np.zeros(0, dtype=int), SamplingDesign(clusters=school)
+    data = Dataset(nothing, nothing, nothing, persons, {"item": np.arange(1)}, sampling=design)
+    covered = []
+    for _ in range(300):
+        ability = rng.normal(rng.normal(0, 0.3**0.5, 10)[school], 0.7**0.5)
+        found = summary(data.with_person_columns({"ability": ability}), Model(), icc="school")
+        rows = [found.names.index(name) for name in ("sd[overall]", "icc[school]")]
+        reach = stdtrit(found.df[rows], 0.975) * np.sqrt(found.variances[rows])
+        covered.append(np.abs(found.estimates[rows] - [1, 0.3]) < reach)
+    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.035)

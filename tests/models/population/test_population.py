@@ -60,6 +60,21 @@ def test_one_strong_variable_is_not_shrunk_by_many_irrelevant_ones():
     assert found == pytest.approx(np.corrcoef(ability, pretest)[0, 1], abs=0.025)
 
 
+def test_those_who_lack_a_pretest_keep_the_effects_of_other_variables():
+    """The levels of `track` are too small for an interaction with the pretest's gaps."""
+    rng = np.random.default_rng(8)
+    track = np.arange(2400) % 40
+    ability = rng.normal(rng.normal(0, 0.8, 40)[track], 0.6)
+    pretest = hidden(rng, rng.normal(ability, 0.4), 0.3)
+    draws = drawn(rng, ability, {"track": factor(track), "pretest": pretest}, length=8)
+    lacking = np.isnan(pretest)
+
+    def between(y, _=None):
+        return np.std(np.bincount(track[lacking], y[lacking]) / np.bincount(track[lacking]))
+
+    assert averaged(draws, between) == pytest.approx(between(ability), abs=0.05)
+
+
 def test_each_country_keeps_its_own_variance_between_schools():
     rng = np.random.default_rng(2)
     school = np.arange(6000) // 6
