@@ -60,13 +60,14 @@ def test_one_strong_variable_is_not_shrunk_by_many_irrelevant_ones():
     assert found == pytest.approx(np.corrcoef(ability, pretest)[0, 1], abs=0.025)
 
 
-def test_those_who_lack_a_pretest_keep_the_effects_of_other_variables():
+@pytest.mark.parametrize("kind", [np.asarray, lambda x: factor(x.clip(-2, 2).round())])
+def test_those_who_lack_a_pretest_keep_the_effects_of_other_variables(kind):
     """The levels of `track` are too small for an interaction with the pretest's gaps."""
     rng = np.random.default_rng(8)
     track = np.arange(2400) % 40
     ability = rng.normal(rng.normal(0, 0.8, 40)[track], 0.6)
     pretest = hidden(rng, rng.normal(ability, 0.4), 0.3)
-    draws = drawn(rng, ability, {"track": factor(track), "pretest": pretest}, length=8)
+    draws = drawn(rng, ability, {"track": factor(track), "pretest": kind(pretest)}, length=8)
     lacking = np.isnan(pretest)
 
     def between(y, _=None):

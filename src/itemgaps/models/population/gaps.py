@@ -61,17 +61,19 @@ class Gaps:
         return Variable(variable.name, column, self.not_asked.get(variable.name))
 
     def expected(self, scores: np.ndarray) -> dict[str, np.ndarray]:
-        """For the incomplete numbers that go most with the `scores`, such as a pretest: what the
-        other variables predict of them, in SDs. With their gaps at the mean instead, the others
-        would have larger effects for those who lack a value."""
-        numbers = [e for e in self.equations if not e.variable.is_factor]
+        """For the incomplete variables that go most with the `scores`, such as a pretest: what the
+        other variables predict of them, in SDs. Those who lack the value need that, or the effects
+        of the others would come out too small for them."""
         scores = standardised(scores)
-        strength = {e: abs(e.variable.coded()[0] @ scores) / e.variable.seen.sum() for e in numbers}
-        strongest = sorted(numbers, key=lambda e: -strength[e])[:_MOST_PREDICTED]
+        values = {
+            e: e.variable.as_number(scores) for e in self.equations if not e.variable.is_cluster
+        }
+        strength = {e: abs(own @ scores) / e.variable.seen.sum() for e, own in values.items()}
+        strongest = sorted(values, key=lambda e: -strength[e])[:_MOST_PREDICTED]
         if not (strong := [e for e in strongest if strength[e] > _STRONG]):
             return {}
         state = _State(self, np.zeros((0, 0)), None, waiting=set())
-        return {equation.variable.name: state.expected(equation) for equation in strong}
+        return {e.variable.name: state.expected(e, values[e]) for e in strong}
 
     def draw(
         self, rng: np.random.Generator, ability: tuple[np.ndarray, Population] | None = None
@@ -190,13 +192,13 @@ class _State:
             self.summaries += loadings @ variable.coded()
         self.waiting.discard(variable.name)
 
-    def expected(self, equation: _Equation) -> np.ndarray:
+    def expected(self, equation: _Equation, values: np.ndarray) -> np.ndarray:
         variable = equation.variable
         own = self.loadings[variable.name] @ variable.coded()
         self.summaries -= own
         predictors = self._predictors(equation)
         self.summaries += own
-        return predicted(predictors, variable.coded()[0], variable.seen)
+        return predicted(predictors, values, variable.seen)
 
     def _predictors(self, equation: _Equation) -> np.ndarray:
         """The most needed first, as far as there is room."""

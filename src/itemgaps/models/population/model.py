@@ -39,7 +39,7 @@ class Population:
 
     The `named` variables are not shrunk, and each level of `group` has its own covariance. With
     `only`, the model is linear in the variables, with one covariance but for that. `variances` are
-    the scales' rough variances, which set the priors. Those who lack a number that has `expected`
+    the scales' rough variances, which set the priors. Those who lack a variable that has `expected`
     values have a spread of their own.
     """
 
@@ -72,7 +72,9 @@ class Population:
             t.variables[0]: k for k, t in enumerate(self.main.terms) if not t.marks_gaps
         }
         self._spreading = [t for t in terms if t.variables == (group,) and not t.marks_gaps]
-        self._spreading += [t for t in terms if t.marks_gaps and t.variables[0] in (expected or ())]
+        self._spreading += [
+            t for t in terms if t.is_gap_factor and t.variables[0] in (expected or ())
+        ]
         # Where a value is missing, the named model itself implies other slopes and more spread.
         self._candidates = [t for t in terms if t.marks_gaps] if only else self._in_order(terms)
         self.scales = [
@@ -240,7 +242,7 @@ def _with_effects(terms: list[Term], background: Table) -> list[Term]:
     return [
         term
         for term in terms
-        if not (term.marks_gaps and isinstance(background[term.variables[0]], Factor))
+        if not (term.is_gap_factor and isinstance(background[term.variables[0]], Factor))
     ]
 
 

@@ -46,6 +46,10 @@ class Term:
         return 1 if self.codes is None else int(self.codes.max()) + 1
 
     @property
+    def is_gap_factor(self) -> bool:
+        return self.marks_gaps and self.codes is not None
+
+    @property
     def has_large_levels(self) -> bool:
         """A number counts as two levels."""
         persons = self.values if self.codes is None else self.codes
@@ -100,7 +104,7 @@ def terms_of(
     expected: Mapping[str, np.ndarray],
 ) -> list[Term]:
     """Each variable's term, and for an incomplete one a factor that marks its gaps. A number's
-    gaps stand at its mean, or at what is `expected` there, in SDs."""
+    gaps stand at its mean, or at what is `expected` there, in SDs; for a factor, that is a term."""
     terms = [
         term
         for name, column in background.items()
@@ -122,12 +126,14 @@ def _terms(
     gaps = is_missing(column).astype(np.int32)
     if not_asked is not None:
         gaps += gaps & not_asked
+    filled = (gaps == 1) * expected
     if isinstance(column, Factor):
         codes = compact(np.where(gaps, len(column.levels) + gaps, column.codes))
         many = codes.max() - gaps.max() >= MOST_CATEGORIES
         yield Term((name,), Kind.CLUSTER if many else Kind.MAIN, codes)
+        yield Term((name,), Kind.MAIN, values=standardised(filled), marks_gaps=True)
     else:
-        yield Term((name,), Kind.MAIN, values=standardised(column) + (gaps == 1) * expected)
+        yield Term((name,), Kind.MAIN, values=standardised(column) + filled)
     if gaps.any():
         yield Term((name,), Kind.SECONDARY, compact(gaps), marks_gaps=True)
 

@@ -61,6 +61,14 @@ class Variable:
             columns = centred[None] / (np.sqrt(self._shares @ centred**2) or 1.0)
         return np.pad(columns, ((0, 0), (0, 1)))
 
+    def as_number(self, scores: np.ndarray) -> np.ndarray:
+        """In SDs, and 0 where it is unknown. A factor's levels count as their mean `scores`."""
+        if not self.is_factor:
+            return self.coded()[0]
+        codes = self.known[self.seen]
+        means = np.bincount(codes, scores[self.seen]) / np.bincount(codes)
+        return standardised(np.append(means, np.nan)[self.known])
+
     def forget(self) -> None:
         self.current[self.missing] = self.known[self.missing]
 
