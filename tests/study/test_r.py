@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from importlib.util import find_spec
 
 import numpy as np
@@ -65,6 +66,21 @@ def test_a_job_has_one_process_and_the_numbers_of_a_replay(toy):
     assert itemgaps.replay(toy.path, "R", 7).pooled.estimate[1] == found.u[7]
     assert itemgaps.replay(toy.path, "R", 7, seed=4).pooled.estimate[1] != found.u[7]
     assert "Toss a coin for each gap" in run.report.read_text()
+
+
+def test_r_reads_the_estimates_in_their_types(toy):
+    toy.change(methods={"some": {"use": "guessing:guess", "failing": 0.5}}, batch_size=8)
+    itemgaps.run(toy.path, estimates=toy.folder / "all.csv", snakemake=["--until", "aggregate"])
+    code = 'x <- read.csv("all.csv"); cat(sapply(x, class), anyNA(x$estimate[x$converged]))'
+    said = subprocess.check_output(["Rscript", "-e", code], cwd=toy.folder, text=True)
+    assert said.split() == [
+        "character",
+        "integer",
+        "character",
+        *["numeric"] * 4,
+        "logical",
+        "FALSE",
+    ]
 
 
 def test_an_analysis_in_r_agrees_with_the_same_in_python(toy):

@@ -44,11 +44,21 @@ def check_suffix(path: Path) -> str:
 
 def writer_of_parts(path: Path) -> Callable[[Iterable[pd.DataFrame], Path], None]:
     """What writes a table that need not fit into memory, which only some formats allow."""
-    in_parts = {write_delimited: write_delimited_parts, write_parquet: write_parquet_parts}
+    in_parts = {write_delimited: _write_text_parts, write_parquet: write_parquet_parts}
     writers = {end: in_parts[write] for end, write in WRITERS.items() if write in in_parts}
     if (suffix := suffix_of(path)) not in writers:
         raise InputError(f"The name {path} must end in one of {', '.join(writers)}.")
     return writers[suffix]
+
+
+def _write_text_parts(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """R takes pandas' True for text, and both take TRUE for a logical value."""
+
+    def spelled(frame: pd.DataFrame) -> pd.DataFrame:
+        logical = frame.select_dtypes(bool).items()
+        return frame.assign(**{str(n): c.map({True: "TRUE", False: "FALSE"}) for n, c in logical})
+
+    write_delimited_parts(map(spelled, parts), path)
 
 
 def suffix_like(source: Source) -> str:

@@ -165,9 +165,15 @@ as_model <- function(given) {
 
 # Results ----------------------------------------------------------------------------------------
 
-numbers <- function(x) as.double(if (is.factor(x)) as.character(x) else x)
+# R's NA is a signalling NaN, of which numpy would warn.
+numbers <- function(x) {
+  values <- as.double(if (is.factor(x)) as.character(x) else x)
+  replace(values, is.na(values), NaN)
+}
 
-plain <- function(frame) lapply(frame, function(x) if (is.numeric(x) || is.logical(x)) as.double(x) else as.character(x))
+plain <- function(frame) {
+  lapply(frame, function(x) if (is.numeric(x) || is.logical(x)) numbers(x) else as.character(x))
+}
 
 # The row of `data` for each of a table's rows, from 0, or nothing if it has lost their names.
 rows_of <- function(frame) {
