@@ -40,22 +40,14 @@ class GapCounts(NamedTuple):
     @property
     def omitted_rate(self) -> np.ndarray:
         """Among the items that a person reached; NaN where there are none."""
-        return _share(self.omitted, self.observed + self.omitted)
-
-    @property
-    def not_reached_rate(self) -> np.ndarray:
-        """Among the items that a person was given; NaN where there are none."""
-        return _share(self.not_reached, self.observed + self.omitted + self.not_reached)
+        reached = self.observed + self.omitted
+        return self.omitted / np.where(reached > 0, reached, np.nan)
 
     @property
     def show_not_reached(self) -> bool:
         """Whether enough persons who did not finish both answer and omit, so that the number not
         reached has an estimable effect on ability and on answering."""
         return int(np.count_nonzero(np.min(self, axis=0))) >= _FEWEST_WITH_BOTH
-
-
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)
 
 
 def column_prefixes(scales: Sequence[str]) -> dict[str, str]:

@@ -240,9 +240,11 @@ def combine(factors: list[Factor]) -> Factor:
     if len(factors) == 1:
         return factors[0]
     key = reduce(crossed, [factor.codes for factor in factors])
-    parts = [[(*f.levels, "")[k] for k in f.codes[first_rows(key)].tolist()] for f in factors]
-    escaped = [[text.replace("\\", "\\\\").replace("/", "\\/") for text in p] for p in parts]
-    return relabel(key, ["/".join(row) if all(row) else "" for row in zip(*escaped, strict=True)])
+    rows, parts = first_rows(key), []
+    for factor in factors:
+        escaped = [text.replace("\\", "\\\\").replace("/", "\\/") for text in factor.levels]
+        parts.append(np.array([*escaped, ""], dtype=object)[factor.codes[rows]].tolist())
+    return relabel(key, ["/".join(row) if all(row) else "" for row in zip(*parts, strict=True)])
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:

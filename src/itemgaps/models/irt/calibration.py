@@ -13,7 +13,8 @@ from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt import reported
-from itemgaps.models.irt.diagnosis import boundary_notes, simpler_model
+from itemgaps.models.irt.bounds import boundary_notes
+from itemgaps.models.irt.diagnosis import simpler_model
 from itemgaps.models.irt.grid import MOST_NODES, Grid
 from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.marginal import Point, Priors, Problem
@@ -53,7 +54,7 @@ class Calibration(ScaleFit):
     `groups` and `terms` name the populations and the effects in `estimates` and `errors`. Of the
     covariates, the `aliased` were dropped and the `capped` had outliers. `status` says for each
     item whether it is "estimated" or an "anchor", or why it has no estimate. `notes` name the
-    variances and correlations of several scales that are at their bounds.
+    variances and correlations that are at their bounds.
     """
 
     items: ItemParameters

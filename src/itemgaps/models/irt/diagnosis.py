@@ -1,14 +1,11 @@
 """Why a calibration has no estimate: checks before, during and after the search."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError
+from itemgaps.models.irt.association import are_unrelated, determining
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.marginal import Point, Problem
-from itemgaps.models.irt.normals import LEAST_OWN
 from itemgaps.models.irt.parameters import FIXED, add_blocks
 from itemgaps.models.predictors import UNDETERMINED_SE, two_valued
 from itemgaps.wording import counted, option, some
@@ -19,9 +16,8 @@ FEW_PERSONS = 30
 
 _STEEPEST_SLOPE = 20.0
 _SUSPECTS = 12
-# The variance over that of the errors; about the reliability of a scale's own items.
-_LEAST_SIGNAL = 0.1
-_PERSONS_PER_PATTERN = 10
+_ENOUGH_TO_SHOW = 100
+"""The persons among whom items of one ability plainly go together."""
 
 
 def check_identified(problem: Problem) -> None:
@@ -46,7 +42,7 @@ def _check_answered(problem: Problem, scale: int) -> None:
     means, log_sds = places.means[:, scale], places.log_sds[:, scale]
     for group, count in enumerate(counts):
         if count == 1 and log_sds[group] != FIXED and np.sum(log_sds == log_sds[group]) == 1:
-            raise EstimationError(too_few_persons(1, _where(problem, scale, group)))
+            raise EstimationError(_too_few(problem, scale, group, 1))
         known = means[group] == FIXED and problem.anchored[scale]
         if len(counts) > 1 and not (varied[group] or known) and np.sum(means == means[group]) == 1:
             raise EstimationError(_unbounded_mean(problem, scale, [problem.groups.levels[group]]))
@@ -96,17 +92,28 @@ def _check_paired(problem: Problem) -> None:
         )
         for group in np.flatnonzero(~np.isin(own, known)).tolist():
             raise EstimationError(
-                f"Nobody{_of_group(problem, group)} has answers on both {names[first]} and "
+                f"Nobody{of_group(problem, group)} has answers on both {names[first]} and "
                 f"{names[second]}, so their correlation has no estimate. Calibrate them separately."
             )
 
 
-def too_few_persons(count: int, where: str = "") -> str:
+def too_few_persons(count: int) -> str:
     """The message for a population whose variance the sample is too small to show."""
     return (
-        f"The variance of ability{where} cannot be estimated from {counted(count, 'person')}. The "
+        f"The variance of ability cannot be estimated from {counted(count, 'person')}. The "
         "population is estimated along with the scores, even where the items are known: analyse "
         "these answers together with those of more persons."
+    )
+
+
+def _too_few(problem: Problem, scale: int, group: int, count: int) -> str:
+    if len(problem.members) == 1 == len(problem.scales):
+        return too_few_persons(count)
+    merged = "Merge that group with another" if len(problem.members) > 1 else "Add more persons"
+    left_out = ", or leave out that scale" * (count < len(problem.members[group]))
+    return (
+        f"{_variance(problem, scale, group)} cannot be estimated from {counted(count, 'person')} "
+        f"with answers. {merged}{left_out}."
     )
 
 
@@ -125,11 +132,11 @@ def _check_bounded(point: Point, scale: int) -> None:
     slopes = slopes[point.curves.top_scores[rows] > 0]
     if slopes.max() * sds.min() < LEAST_SD:
         group = int(sds.argmin())
-        where, answered = _where(problem, scale, group), problem.scales[scale].answered
+        answered = problem.scales[scale].answered
         if (count := int(answered[problem.members[group]].sum())) < FEW_PERSONS:
-            raise EstimationError(too_few_persons(count, where))
+            raise EstimationError(_too_few(problem, scale, group, count))
         raise EstimationError(
-            f"The variance of ability{where} is estimated as zero: beyond what any covariates "
+            f"{_variance(problem, scale, group)} is estimated as zero: beyond what any covariates "
             "explain, persons differ no more than chance would make them. Check the scoring key, "
             "and that the items measure one thing."
         )
@@ -137,13 +144,13 @@ def _check_bounded(point: Point, scale: int) -> None:
     estimated = problem.parameters.places.log_sds[group, scale] != FIXED
     if estimated and slopes.min() * sds[group] > _STEEPEST_SLOPE:
         raise EstimationError(
-            f"The variance of ability{_where(problem, scale, group)} grows without limit: the "
+            f"{_variance(problem, scale, group)} grows without limit: the "
             "scores put persons and items in an almost perfect order. More persons or more varied "
             "items are needed."
         )
 
 
-def _of_group(problem: Problem, group: int) -> str:
+def of_group(problem: Problem, group: int) -> str:
     return f" in the group {problem.groups.levels[group]}" if len(problem.members) > 1 else ""
 
 
@@ -155,8 +162,23 @@ def _the_scale(problem: Problem, scale: int) -> str:
     return f"the scale {problem.scales[scale].name}" if len(problem.scales) > 1 else "the scale"
 
 
-def _where(problem: Problem, scale: int, group: int) -> str:
-    return _on_scale(problem, scale) + _of_group(problem, group)
+def _variance(problem: Problem, scale: int, group: int) -> str:
+    name = problem.scales[scale].name if len(problem.scales) > 1 else "ability"
+    return f"The variance of {name}{of_group(problem, group)}"
+
+
+def is_noise(problem: Problem, scale: int) -> bool:
+    """Whether a scale has no variance, which free slopes hide: they fit chance instead."""
+    own = problem.scales[scale]
+    has_slopes = problem.parameters.free_items[own.rows, SLOPE].any()
+    return bool(has_slopes and own.answered.sum() >= _ENOUGH_TO_SHOW and are_unrelated(own.data))
+
+
+def unrelated_items(problem: Problem, scale: int) -> str:
+    return (
+        f"The items of {_the_scale(problem, scale)} go together no more than by chance, so its "
+        "variance is as good as zero. Check the scoring key, and that they measure one thing."
+    )
 
 
 def simpler_model(problem: Problem) -> str:
@@ -174,8 +196,11 @@ def _check_steep(point: Point, scale: int) -> None:
     problem = point.problem
     slopes = np.abs(point.curves.values[:, SLOPE]) * (problem.scale.codes == scale)
     steep = slopes * point.normals.sds[:, scale].min() > _STEEPEST_SLOPE
-    if (steep := steep & problem.parameters.free_items[:, SLOPE]).any():
-        raise EstimationError(_steep_slope(problem, slopes, steep))
+    if not (steep := steep & problem.parameters.free_items[:, SLOPE]).any():
+        return
+    if is_noise(problem, scale):
+        raise EstimationError(unrelated_items(problem, scale))
+    raise EstimationError(_steep_slope(problem, slopes, steep))
 
 
 def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> str:
@@ -184,57 +209,20 @@ def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> str
     fault = f"The slope of {some(names[steep].tolist())} grows without limit"
     suspects = np.argsort(-slopes * (problem.start.top_scores > 0), kind="stable")[:_SUSPECTS]
     for item in suspects:
-        sources = names[_determining(problem.data, item)].tolist()
+        sources = names[determining(problem.data, item)].tolist()
         if sources:
             return (
                 f"{fault}: {names[item]} is determined by {some(sources)}, so the same answers "
                 f"count twice. Leave out either {names[item]} or {some(sources)}."
             )
+    data = problem.data
+    most = np.bincount(data.item[data.observed], minlength=len(names))[steep].max()
+    if most < FEW_PERSONS:
+        return f"{fault}: only {counted(most, 'person')} answered. Use {simpler_model(problem)}."
     return (
         f"{fault}: the other items predict the scores almost perfectly. Look for an item that "
         f"nearly repeats another. A small sample needs {simpler_model(problem)}."
     )
-
-
-def _determining(data: Dataset, item: int) -> list[int]:
-    """A few items of which this one is a function, found by forward selection; or none."""
-    target, candidates, scores = _beside(data, item)
-    chosen: list[int] = []
-    while (unexplained := _impurity(scores[:, chosen], target)) > 0:
-        left = [_impurity(scores[:, [*chosen, k]], target) for k in range(len(candidates))]
-        if min(left, default=unexplained) >= unexplained:
-            return []
-        chosen.append(int(np.argmin(left)))
-        # Enough items tell all persons apart, and then determine anything.
-        if len(np.unique(scores[:, chosen], axis=0)) * _PERSONS_PER_PATTERN > len(target):
-            return []
-    for k in list(chosen):
-        if _impurity(scores[:, [other for other in chosen if other != k]], target) == 0:
-            chosen.remove(k)
-    return sorted(candidates[chosen])
-
-
-def _beside(data: Dataset, item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Up to 2,000 persons' scores on an item, the items that most of them have too, and their
-    scores on those (person, item)."""
-    own = np.flatnonzero((data.item == item) & data.observed)[:2000]
-    persons = data.person[own]
-    others = data.select(np.isin(data.person, persons) & (data.item != item) & data.observed)
-    candidates = np.flatnonzero(2 * np.bincount(others.item) > len(persons))
-    others = others.select(np.isin(others.item, candidates))
-    scores = np.full((len(persons), len(candidates)), -1)
-    rows = np.searchsorted(persons, others.person)
-    scores[rows, np.searchsorted(candidates, others.item)] = others.score
-    return data.score[own], candidates, scores
-
-
-def _impurity(scores: np.ndarray, target: np.ndarray) -> float:
-    """The squared deviations of `target` from its mean among the persons with the same scores."""
-    pattern = np.zeros(len(target), dtype=np.intp)
-    for column in scores.T:
-        pattern = np.unique(pattern * 256 + column, return_inverse=True)[1]
-    means = np.bincount(pattern, target) / np.bincount(pattern)
-    return float(np.sum((target - means[pattern]) ** 2))
 
 
 def check_separation(point: Point) -> None:
@@ -285,45 +273,3 @@ def _mean_products(problem: Problem, values: np.ndarray) -> np.ndarray:
         block = problem.predictors.gram(values * (problem.groups.codes == group))
         add_blocks(products, np.append(group, n_groups + np.arange(n_effects)), block)
     return products
-
-
-def boundary_notes(point: Point) -> Iterator[str]:
-    """Name the scales whose variance is next to zero, and those that cannot be told apart."""
-    if len(point.grids) > 1:
-        yield from _variances_near_zero(point)
-        yield from _correlations_of_one(point)
-
-
-def _variances_near_zero(point: Point) -> Iterator[str]:
-    problem = point.problem
-    answering = [problem.weights @ scale.answered for scale in problem.scales]
-    signal = point.normals.sds**2 * point.test_information / np.maximum(answering, 1e-9)
-    estimated = problem.parameters.places.angles != FIXED
-    for group, scale in np.argwhere((signal < _LEAST_SIGNAL) & estimated.any(axis=1)[:, None]):
-        yield (
-            f"The variance of ability{_where(problem, scale, group)} is next to zero, beside the "
-            "error with which it is measured. Its correlations with the other scales mean little."
-        )
-
-
-def _correlations_of_one(point: Point) -> Iterator[str]:
-    problem, names = point.problem, np.array(point.problem.scale.levels)
-    for group, correlations in enumerate(point.normals.correlations):
-        roots, vectors = np.linalg.eigh(correlations)
-        flat = vectors[:, roots < 1.5 * LEAST_OWN]
-        if not flat.size or np.all(problem.parameters.places.angles[group] == FIXED):
-            continue
-        where, pairs = _of_group(problem, group), np.abs(np.triu(correlations, 1))
-        for first, second in np.argwhere(pairs > 1 - 1.5 * LEAST_OWN):
-            sign = "minus " * int(correlations[first, second] < 0)
-            yield (
-                f"The correlation of {names[first]} and {names[second]}{where} is estimated as "
-                f"{sign}one, and held at {correlations[first, second]:.3f}: the answers do not "
-                "tell these scales apart. They may be one scale, or have too few answers."
-            )
-        if pairs.max() <= 1 - 1.5 * LEAST_OWN:
-            involved = names[np.sum(flat**2, axis=1) > 0.02].tolist()
-            yield (
-                f"Of the scales {some(involved)}{where}, one has a correlation of one with a "
-                "combination of the others: the answers show fewer abilities than there are scales."
-            )

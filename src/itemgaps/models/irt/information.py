@@ -16,6 +16,7 @@ from itemgaps.models.irt.diagnosis import simpler_model
 from itemgaps.models.irt.expansion import MOST_DEGREES, add_products
 from itemgaps.models.irt.integral import Method, Posteriors
 from itemgaps.models.irt.marginal import Point, item_gradient
+from itemgaps.models.irt.normals import AT_BOUND
 from itemgaps.models.irt.parameters import FIXED, add_blocks
 from itemgaps.models.kernels.linalg import cholesky, invert_cholesky
 from itemgaps.wording import option
@@ -35,18 +36,31 @@ def covariance(point: Point) -> np.ndarray:
             f"{MOST_PARAMETERS:,}. Use {option('se', False)}."
         )
     information, middle = _information(point)
-    if not cholesky(information):
-        raise EstimationError(
-            "The data do not determine all parameters: the likelihood is flat at its maximum. "
-            f"Leave out items that few persons answered, or use {simpler_model(problem)}."
-        )
-    invert_cholesky(information)
+    information = _inverse(point, information)
     if middle is None:
         return information
     middle += np.tril(middle, -1).T - np.triu(middle, 1)
     prior = problem.prior_at(point.curves.values)[2]
     add_blocks(middle, problem.parameters.places.items[..., None], prior[..., None, None])
     return information @ middle @ information
+
+
+def _inverse(point: Point, information: np.ndarray) -> np.ndarray:
+    """Correlations at their bound can leave the likelihood flat. They are then taken as known."""
+    at_bound = np.linalg.eigvalsh(point.normals.correlations)[:, 0] < AT_BOUND
+    held = np.setdiff1d(point.problem.parameters.places.angles[at_bound], FIXED)
+    if len(held) and cholesky(information.copy()):
+        held = held[:0]
+    information[held] = information[:, held] = 0.0
+    information[held, held] = 1.0
+    if not cholesky(information):
+        raise EstimationError(
+            "The data do not determine all parameters: the likelihood is flat at its maximum. "
+            f"Leave out items that few persons answered, or use {simpler_model(point.problem)}."
+        )
+    invert_cholesky(information)
+    information[held, held] = 0.0
+    return information
 
 
 def _information(point: Point) -> tuple[np.ndarray, np.ndarray | None]:

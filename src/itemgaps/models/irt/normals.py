@@ -13,6 +13,8 @@ import numpy as np
 
 LEAST_OWN = 0.002
 """The share of its variance that a scale always has to itself, so that matrices have inverses."""
+AT_BOUND = 1.5 * LEAST_OWN
+"""A correlation matrix with a smaller eigenvalue is as good as singular."""
 
 _IMAGINARY_STEP = 1e-20
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from itemgaps.models.irt.curves import GUESSING, SLOPE
 from itemgaps.models.irt.marginal import Point
-from itemgaps.models.irt.normals import LEAST_OWN
+from itemgaps.models.irt.normals import AT_BOUND
 from itemgaps.models.irt.parameters import FIXED
 
 
@@ -105,7 +105,7 @@ def _covariance_errors(point: Point, covariance: np.ndarray) -> tuple[np.ndarray
     for own, slopes in (spreads, normals.by_spreads), (places.angles, by_angles):
         block = _between(covariance, own[:, :, None], own[:, None, :])
         errors.append(np.sum(np.einsum("gkl,gkde->glde", block, slopes) * slopes, axis=1))
-    inside = np.abs(normals.correlations) < 1 - 1.5 * LEAST_OWN
+    inside = np.abs(normals.correlations) < 1 - AT_BOUND
     free = places.log_sds != FIXED
     stretches = free[:, :, None] | free[:, None, :]
     return _root(errors[0] * (inside | stretches)), _root(errors[1] * inside)

@@ -1,0 +1,86 @@
+"""How items go together, from the scores alone: it explains a calibration that went astray."""
+
+import numpy as np
+
+from itemgaps.data.dataset import Dataset
+
+_PERSONS_PER_PATTERN = 10
+_FIRST_LOOK, _MOST_RESPONSES = 5_000, 200_000
+_BEYOND_CHANCE = 3.0
+
+
+def are_unrelated(data: Dataset) -> bool:
+    """Whether the items' covariances are no more than chance would make them.
+
+    Their sum shows a weak common ability, and their squares one that some items reverse.
+    """
+    looks = (_residuals(data, count) for count in (_FIRST_LOOK, _MOST_RESPONSES))
+    tests = _sum_of_covariances, _squared_covariances
+    return all(test(*look) <= _BEYOND_CHANCE for look in looks for test in tests)
+
+
+def _residuals(data: Dataset, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first scores less their items' means, with the person and item of each."""
+    rows = np.flatnonzero(data.observed)[:count]
+    person, item, score = data.person[rows], data.item[rows], data.score[rows]
+    means = np.bincount(item, score) / np.bincount(item).clip(1)
+    return score - means[item], person, item
+
+
+def _sum_of_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndarray) -> float:
+    """As a z statistic: the products of each person's residuals, over their SD under chance."""
+    first, second, fourth = (np.bincount(person, residuals**power) for power in (1, 2, 4))
+    return float(np.sum(first**2 - second) / np.sqrt(2 * np.sum(second**2 - fourth) + 1e-9))
+
+
+def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndarray) -> float:
+    """As a z statistic: the chi-square of all pairs of items (Wilson and Hilferty 1931)."""
+    from scipy import sparse  # slow to import, and most tests are settled without it
+
+    matrix = sparse.csr_array((residuals, (person, item)))
+    products, variances = (sparse.triu(own.T @ own, 1).tocsr() for own in (matrix, matrix.power(2)))
+    pairs = max(variances.nnz, 1)
+    variances.data = 1 / variances.data
+    mean, spread = products.power(2).multiply(variances).sum() / pairs, 2 / (9 * pairs)
+    return float((mean ** (1 / 3) - 1 + spread) / np.sqrt(spread))
+
+
+def determining(data: Dataset, item: int) -> list[int]:
+    """A few items of which this one is a function, found by forward selection; or none."""
+    target, candidates, scores = _beside(data, item)
+    chosen: list[int] = []
+    while (unexplained := _impurity(scores[:, chosen], target)) > 0:
+        left = [_impurity(scores[:, [*chosen, k]], target) for k in range(len(candidates))]
+        if min(left, default=unexplained) >= unexplained:
+            return []
+        chosen.append(int(np.argmin(left)))
+        # Enough items tell all persons apart, and then determine anything.
+        if len(np.unique(scores[:, chosen], axis=0)) * _PERSONS_PER_PATTERN > len(target):
+            return []
+    for k in list(chosen):
+        if _impurity(scores[:, [other for other in chosen if other != k]], target) == 0:
+            chosen.remove(k)
+    return sorted(candidates[chosen])
+
+
+def _beside(data: Dataset, item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Up to 2,000 persons' scores on an item, the items that most of them have too, and their
+    scores on those (person, item)."""
+    own = np.flatnonzero((data.item == item) & data.observed)[:2000]
+    persons = data.person[own]
+    others = data.select(np.isin(data.person, persons) & (data.item != item) & data.observed)
+    candidates = np.flatnonzero(2 * np.bincount(others.item) > len(persons))
+    others = others.select(np.isin(others.item, candidates))
+    scores = np.full((len(persons), len(candidates)), -1)
+    rows = np.searchsorted(persons, others.person)
+    scores[rows, np.searchsorted(candidates, others.item)] = others.score
+    return data.score[own], candidates, scores
+
+
+def _impurity(scores: np.ndarray, target: np.ndarray) -> float:
+    """The squared deviations of `target` from its mean among the persons with the same scores."""
+    pattern = np.zeros(len(target), dtype=np.intp)
+    for column in scores.T:
+        pattern = np.unique(pattern * 256 + column, return_inverse=True)[1]
+    means = np.bincount(pattern, target) / np.bincount(pattern)
+    return float(np.sum((target - means[pattern]) ** 2))
