@@ -23,12 +23,12 @@ def words(*arguments, **options):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_free_slopes_do_not_hide_a_scale_without_variance(seed):
-    rng = np.random.default_rng(seed)
-    said = words([rng.normal(size=600), np.zeros(600)], rng)
-    assert "The items of the scale s1 go together no more than by chance" in said
-    assert "s0 go together" not in said and "correlation of" not in said
+def test_free_slopes_do_not_hide_a_scale_without_variance():
+    """Chance passes for a common ability in about one sample of 250."""
+    streams = map(np.random.default_rng, range(10))
+    said = [words([rng.normal(size=600), np.zeros(600)], rng) for rng in streams]
+    assert sum("scale s1 go together no more than by chance" in own for own in said) >= 9
+    assert not any("s0 go together" in own or "nearly repeats" in own for own in said)
 
 
 def test_a_scale_with_half_its_items_reversed_has_a_variance():

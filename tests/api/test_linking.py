@@ -133,3 +133,14 @@ def test_a_multistage_test_in_two_years_has_the_year_and_not_the_path():
     assert effects["term"].tolist() == ["stufe[5]"]
     truth = theta[upper].mean() - theta[~upper].mean()
     assert effects["estimate"][0] == pytest.approx(truth, abs=2.5 * effects["se"][0])
+
+
+def test_years_that_only_one_scale_links_are_not_calibrated_as_if_equally_able():
+    frame, theta, _ = years()
+    linked, older = list(frame.filter(regex="^Q")), frame["year"] == 5
+    scores = answers(np.random.default_rng(1), theta, np.ones(8))
+    for j in range(8):
+        frame[f"S{j}"] = pd.Series(scores[:, j]).where(older == (j < 4))
+    options = {"model": "rasch", "scales": {"math": linked, "science": "S*"}}
+    with pytest.raises(InputError, match="common items on math but not on all scales"):
+        itemgaps.calibrate(frame, **options)

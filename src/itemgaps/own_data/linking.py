@@ -17,7 +17,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor, Table
 from itemgaps.data.layout import select_columns
-from itemgaps.errors import EstimationError
+from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import without_codes
 from itemgaps.files.guess.derived import Evidence, derived_columns
@@ -107,7 +107,25 @@ def _find(sample: Sample) -> Linking:
     deciding, routes = _judged(sample, candidates, screened, rows, cells)
     found = Linking(deciding, routes, sets if sets.persons else None)
     parting = list(found.unlinked(candidates))[:1]
+    for name in parting:
+        _check_scales_alike(name, levels_of(candidates[name][rows]), screened, known)
     return replace(found, parting={name: candidates[name] for name in parting})
+
+
+def _check_scales_alike(name: str, levels: np.ndarray, data: Dataset, known: np.ndarray) -> None:
+    """Refuse a variable that one scale needs in the model and another cannot have there."""
+    if data.scale is None or len(data.scale.levels) == 1:
+        return
+    groups = Factor(levels, tuple(map(str, range(levels.max() + 1))))
+    for k, scale in enumerate(data.scale.levels):
+        own = data.select(data.scale.codes[data.item] == k)
+        linked = not LinkedSets.of(own, known).apart(groups)
+        if linked and _role(own, levels, np.zeros_like(levels)) == "background":
+            raise InputError(
+                f"The booklet depends on {name}, whose groups have common items on {scale} but "
+                "not on all scales. One model cannot compare them on some scales alone: analyse "
+                f"{scale} by itself, and the scales without common items apart from it."
+            )
 
 
 def _some_persons(data: Dataset, most: int) -> tuple[Dataset, np.ndarray]:

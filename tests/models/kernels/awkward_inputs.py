@@ -61,6 +61,10 @@ def calls(rng):
             options = {"model": model, "scores": [0, 1, 2, 3] if table is credit else [0, 1]}
             options["priors"] = model not in ("rasch", "pcm")
             yield calibrate, table, options
+            for count in 2, 3:
+                items = [list(map(str, range(k, shape[1], count))) for k in range(count)]
+                scales = {"scales": dict(zip("uvw", items, strict=False)), "covariates": "x"}
+                yield calibrate, table, options | scales
             for background in ["x", "x,partly,label"]:
                 yield itemgaps.pv, table, options | {"background": background}
 

@@ -14,7 +14,7 @@ from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt import reported
 from itemgaps.models.irt.bounds import boundary_notes
-from itemgaps.models.irt.diagnosis import simpler_model
+from itemgaps.models.irt.diagnosis import check_related, simpler_model
 from itemgaps.models.irt.grid import MOST_NODES, Grid
 from itemgaps.models.irt.information import covariance
 from itemgaps.models.irt.marginal import Point, Priors, Problem
@@ -127,6 +127,7 @@ def calibrate(
     tolerance = _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
     point, iterations, converged = maximise(problem, tolerance)
     if not converged:
+        check_related(problem)
         raise EstimationError(
             f"The calibration did not converge in {iterations} iterations. Leave out items with "
             f"few answers, or use {simpler_model(problem)}."

@@ -174,6 +174,13 @@ def is_noise(problem: Problem, scale: int) -> bool:
     return bool(has_slopes and own.answered.sum() >= _ENOUGH_TO_SHOW and are_unrelated(own.data))
 
 
+def check_related(problem: Problem) -> None:
+    """Where a calibration has failed, name a scale without variance as the cause."""
+    for scale in range(len(problem.scales)):
+        if is_noise(problem, scale):
+            raise EstimationError(unrelated_items(problem, scale))
+
+
 def unrelated_items(problem: Problem, scale: int) -> str:
     return (
         f"The items of {_the_scale(problem, scale)} go together no more than by chance, so its "
@@ -198,8 +205,7 @@ def _check_steep(point: Point, scale: int) -> None:
     steep = slopes * point.normals.sds[:, scale].min() > _STEEPEST_SLOPE
     if not (steep := steep & problem.parameters.free_items[:, SLOPE]).any():
         return
-    if is_noise(problem, scale):
-        raise EstimationError(unrelated_items(problem, scale))
+    check_related(problem)
     raise EstimationError(_steep_slope(problem, slopes, steep))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.coupling import add_bending, add_coupling
-from itemgaps.models.irt.diagnosis import simpler_model
+from itemgaps.models.irt.diagnosis import check_related, simpler_model
 from itemgaps.models.irt.expansion import MOST_DEGREES, add_products
 from itemgaps.models.irt.integral import Method, Posteriors
 from itemgaps.models.irt.marginal import Point, item_gradient
@@ -54,6 +54,7 @@ def _inverse(point: Point, information: np.ndarray) -> np.ndarray:
     information[held] = information[:, held] = 0.0
     information[held, held] = 1.0
     if not cholesky(information):
+        check_related(point.problem)
         raise EstimationError(
             "The data do not determine all parameters: the likelihood is flat at its maximum. "
             f"Leave out items that few persons answered, or use {simpler_model(point.problem)}."
