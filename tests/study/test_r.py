@@ -66,6 +66,7 @@ def test_a_job_has_one_process_and_the_numbers_of_a_replay(toy):
     assert itemgaps.replay(toy.path, "R", 7).pooled.estimate[1] == found.u[7]
     assert itemgaps.replay(toy.path, "R", 7, seed=4).pooled.estimate[1] != found.u[7]
     assert "Toss a coin for each gap" in run.report.read_text()
+    assert re.search(r"snakemake [\d.]+, R \d", run.report.read_text())
 
 
 def test_r_reads_the_estimates_in_their_types(toy):
@@ -224,6 +225,17 @@ def test_options_and_the_model_arrive_in_rs_own_types(toy):
     replay = replay_of(toy, body, a=[1, 2.5], b={"c": True, "d": "é"}, e=None)
     assert replay.traceback == ""
     assert (replay.pooled.df[0], replay.draws.converged[0]) == (7, False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_file_is_read_whole_in_any_encoding_and_locale(toy, monkeypatch, encoding):
+    monkeypatch.setenv("LC_ALL", "C")
+    R.close()
+    code = 'n <- 0\n# café\nn <- nchar("é")\nf <- function(data, model) c(n = n)\n'
+    (toy.folder / "f.R").write_text(code, encoding, newline="\r\n")
+    found = itemgaps.replay(toy.add_method("f", use="f.R:f"), "f").pooled
+    R.close()
+    assert found.estimate.tolist() == [1]
 
 
 def test_two_files_keep_their_own_objects_of_one_name(toy):

@@ -78,6 +78,16 @@ def test_a_docstring_redraws_the_page_and_computes_nothing(toy):
     assert outputs(toy) == before
 
 
+def test_a_namesake_in_the_working_folder_changes_nothing(toy, tmp_path, monkeypatch):
+    toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess"}})
+    expected = itemgaps.replay(toy.path, "guess").pooled.estimate[0]
+    for name in ("guessing.py", "tuning.py"):
+        (tmp_path / name).write_text("raise RuntimeError")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert itemgaps.run(toy.path, ".", snakemake=NO_REPORT).estimates().estimate[0] == expected
+
+
 def test_the_estimates_give_back_the_reports_measures(toy, monkeypatch):
     toy.add_method("guess", use="guessing:guess", failing=0.3, replications=6)
     toy.add_method("no, never", use="guessing:guess", failing=1)

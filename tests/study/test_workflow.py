@@ -231,6 +231,15 @@ def test_a_job_that_cannot_write_says_so_and_leaves_nothing(toy):
     assert not [path for path in (toy.folder / "results").rglob("*") if path.is_file()]
 
 
+def test_a_comment_written_during_the_run_stops_no_job(toy):
+    generate, *_ = Plan(load_study(toy.path)).tasks.values()
+    code = (toy.folder / "coins.py").read_text()
+    toy.write("coins.py", f"# A note.\n{code}")
+    assert run_job(generate, toy.folder).returncode == 0
+    toy.write("coins.py", code.replace("< chance", "> chance"))
+    assert "changed during the run" in run_job(generate, toy.folder).stderr
+
+
 def test_jobs_import_no_heavy_library(tmp_path):
     plan = Plan(load_study(ROOT / "workflow" / "studies" / "kadengye.yaml", replications=1))
     condition = plan.study.conditions[0]

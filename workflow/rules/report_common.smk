@@ -13,7 +13,7 @@ REPORT_CODE = source_digest(PACKAGE)
 
 def study_spec(name):
     files = {"path": str(STUDIES[name].path), "results": str(aggregated(name))}
-    return {**files, **OVERRIDES, "versions": VERSIONS}
+    return {**files, **OVERRIDES, "versions": VERSIONS | PLANS[name].r_versions}
 
 
 def report_inputs(job, names, *settings):

@@ -131,6 +131,12 @@ class Plan:
         """The study file, and the user's code and data files that its results depend on."""
         return sorted({self.study.path, *self._files_read})
 
+    @property
+    def r_versions(self) -> dict[str, str]:
+        """Of R and its packages, if the study has functions in R."""
+        found = map(self._r_versions, self.study.r_functions)
+        return {name: version for own in found for name, version in own.items()}
+
     def _read_code(self, stage: str, *steps: Step) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The modules that a job can run with these steps, and its R files with digests of both."""
         entries = {"itemgaps.study.run.job", stage_module(stage), *(step.module for step in steps)}

@@ -1,6 +1,7 @@
 # R's side of a study's function: loading its file, and the data and results in R's own types.
 
 options(warn = 1)
+if (!l10n_info()$`UTF-8`) invisible(suppressWarnings(Sys.setlocale("LC_CTYPE", "C.UTF-8")))
 state <- new.env()
 state$files <- list()  # by path: the digest of what was loaded, and the objects that it defined
 
@@ -26,10 +27,12 @@ answer <- function(name, arguments) {
     withCallingHandlers(
       list(value = do.call(name, arguments, envir = parent.env(environment()))),
       error = function(error) calls <<- sys.calls(),
-      warning = function(warning) {  # require() and file() say in a warning what is missing
+      warning = function(warning) {  # R gives some causes only in a warning
         text <- conditionMessage(warning)
         from_require <- identical(conditionCall(warning)[[1]], quote(library))
         if (from_require && grepl("there is no package called", text)) refuse_package(text)
+        # R would go on with the part of the file before that place.
+        if (startsWith(text, "invalid input found")) refuse(text, ". Save the file as UTF-8.")
         if (startsWith(text, "cannot open")) state$unopened <- text
       }
     ),
@@ -52,11 +55,9 @@ described <- function(error, calls) {
 }
 
 versions <- function(packages) {
-  version <- function(name) {
-    found <- nzchar(system.file(package = name))
-    paste(name, if (found) utils::packageDescription(name, fields = "Version") else "absent")
-  }
-  vapply(c("base", as.character(packages)), version, "", USE.NAMES = FALSE)
+  found <- Filter(function(name) nzchar(system.file(package = name)), as.character(packages))
+  versions <- sapply(found, utils::packageDescription, fields = "Version", simplify = FALSE)
+  c(list(R = as.character(getRversion())), versions)
 }
 
 seed_with <- function(seed) set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
@@ -99,7 +100,8 @@ load_file <- function(script) {
   tryCatch(
     suppressPackageStartupMessages({
       seed_with(1)
-      source(script$file, encoding = "UTF-8")
+      is_utf8 <- all(validUTF8(readLines(script$file, warn = FALSE)))
+      source(script$file, encoding = if (is_utf8) "UTF-8" else "latin1")
       # A package that loaded in a job's first replication might draw random numbers there.
       for (package in script$packages) loadNamespace(package)
     }),

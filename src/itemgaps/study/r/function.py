@@ -41,15 +41,18 @@ class RFunction:
             "packages": needed_packages(self._code),
         }
 
-    def versions(self) -> list[str]:
-        """Of R, which is `base`, and of the packages that the code names."""
-        return R.call("versions", packages=packages(self._code))
+    def versions(self) -> dict[str, str]:
+        """Of R, and of the installed packages that the code names."""
+        found = R.call("versions", packages=packages(self._code))
+        return {name: version for name, [version] in found.items()}
 
     def checked(self) -> RFunction:
         """Load the file, and refuse a function or an option that it lacks."""
         functions = R.call("functions", script=self._script) or {}
         if self.name not in functions:
-            raise SetupError(str(unknown(f"function of {self.file.name}:", self.name, functions)))
+            raise SetupError(
+                str(unknown(f"function of {self.file.name}:", self.name, functions or ["none"]))
+            )
         names, bare = (functions[self.name][part] for part in ("all", "without_default"))
         where = f"{self.file.name}:{self.name}"
         if len(names) < 2 or not self.options.keys().isdisjoint(names[:2]):
