@@ -53,7 +53,7 @@ def test_a_figure_has_the_chosen_axis_and_panels_and_averages_nothing(tmp_path):
     _, section = chosen(tmp_path, figures={"main": view}, labels={"Saarland": "Saar"})
     [chart] = section.charts()
     assert chart.alt.startswith("Lines over Size: Relative bias (%), for 1 method in 2 conditions.")
-    assert f"Panels: {PLACES[0]} and Saar." in chart.alt
+    assert f"Panels: {PLACES[0]}; Saar." in chart.alt
 
 
 def test_the_usual_tables_show_the_truth_and_the_relative_bias(tmp_path):

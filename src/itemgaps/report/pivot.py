@@ -11,7 +11,7 @@ import pandas as pd
 from itemgaps.inference.glossary import MEASURES
 from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.table import ERRORS_NOTE, ROUNDING_ERROR, Number, Row, Table
-from itemgaps.report.text import capital, listed
+from itemgaps.report.text import capital
 from itemgaps.study.spec.report import MEASURE, METHOD, PARAMETER, TableView, View, matching
 
 Order = Mapping[str, Sequence[str]]
@@ -43,12 +43,14 @@ def in_order(rows: pd.DataFrame, names: Sequence[str], order: Order) -> list[tup
 
 
 def decimals(values: pd.Series) -> int:
-    """Three, and more or fewer where the values are far from one."""
-    largest = values[values.abs() < math.inf].abs().max()
-    if not largest > 0:
+    """Three, and more or fewer where most values are far from one."""
+    usual = (
+        values[values.abs().between(ROUNDING_ERROR, math.inf, "left")].abs().quantile(0.75, "lower")
+    )
+    if math.isnan(usual):
         return 3
-    for_two_digits = 1 - math.floor(math.log10(largest))
-    return 1 if largest >= 100 else min(6, max(3, for_two_digits))
+    for_two_digits = 1 - math.floor(math.log10(usual))
+    return 1 if usual >= 100 else min(6, max(3, for_two_digits))
 
 
 def pivot_table(outcome: Outcome, rows: pd.DataFrame, name: str, view: TableView) -> Table | None:
@@ -66,7 +68,7 @@ def pivot_table(outcome: Outcome, rows: pd.DataFrame, name: str, view: TableView
         body.append(Row([inner], values, ", ".join(outer)))
     headings = [tuple(map(outcome.phrase, across, column)) for column in columns]
     terms = {name: MEASURES[name] for name in order[MEASURE] if name in set(rows[MEASURE])}
-    caption = view.title or listed(term.heading for term in terms.values())
+    caption = view.title or "Performance of the methods"
     notes = [throughout(outcome, rows, fixed, caption), ERRORS_NOTE * view.errors]
     notes += [f"{term.heading} is {term.meaning}." for m, term in terms.items() if m in _DECIMALS]
     stub = [capital(outcome.words(down[-1]))]
@@ -99,7 +101,7 @@ def _always_failed(outcome: Outcome, rows: pd.DataFrame, order: Order) -> pd.Dat
 
 
 def _cells(rows: pd.DataFrame, key: list[str], errors: bool) -> dict[tuple, Number]:
-    cells = {}
+    cells: dict[tuple, Number] = {}
     for (_, measure), part in rows.groupby([PARAMETER, MEASURE], sort=False):
         digits = _DECIMALS.get(str(measure), decimals(part["value"]))
         mcse = part["mcse"] if errors and part["mcse"].max() > ROUNDING_ERROR else repeat(math.nan)

@@ -30,9 +30,12 @@ def chosen_chart(outcome: Outcome, name: str, view: FigureView) -> Chart | None:
         return None
     others = [c for c in (PARAMETER, *outcome.study.factors) if c not in (view.axis, *view.panels)]
     varying = [column for column in others if rows[column].nunique() > 1]
-    split = [*varying, *view.panels]
+    split = [*varying, *view.panels] or [PARAMETER] * (view.axis != PARAMETER)
     keys = in_order(rows, [*split, view.axis], order)
     rows = pd.DataFrame(keys, columns=[*split, view.axis]).merge(rows)
+    # Lines would be too many. A heat map sets the factors of the panels side by side instead.
+    crowded = view.axis in outcome.study.factors and rows[METHOD].nunique() > MOST_COLOURS
+    split = [PARAMETER] if crowded else split
     rows[PANEL] = [", ".join(map(outcome.phrase, split, key)) for key in rows[split].to_numpy()]
     titles, term = rows[PANEL].unique(), MEASURES[view.measure]
     rows = where(rows, **{PANEL: titles[:_MOST_CHOSEN_PANELS]})
@@ -41,8 +44,9 @@ def chosen_chart(outcome: Outcome, name: str, view: FigureView) -> Chart | None:
     if len(titles) > _MOST_CHOSEN_PANELS:
         remark += f" These are the first {_MOST_CHOSEN_PANELS} of {len(titles):,} panels."
     if view.axis == METHOD:
-        alone = rows.assign(**{CONDITION: ""})
-        return dot_chart(outcome, alone, name, title, term.heading, term.ideal, remark)
+        rows[CONDITION] = ""
+    if view.axis == METHOD or crowded:
+        return dot_chart(outcome, rows, name, title, term.heading, term.ideal, remark)
     plot = _along(plot_of(outcome, rows, term.heading, term.ideal), view.axis, order)
     columns = rows[split[-1]].nunique() if len(split) > 1 else 0
     return line_chart(plot, name, title, capital(outcome.words(view.axis)), columns, remark)

@@ -140,6 +140,10 @@ class Table:
         """The numeric cells of one column."""
         return [cell for row in self.rows if isinstance(cell := row.cells[column], Number)]
 
+    def with_errors(self) -> list[bool]:
+        """For each column, whether any of its numbers has a Monte Carlo error."""
+        return [any(n.error for n in self.numbers(column)) for column in range(len(self.columns))]
+
     def printed(self) -> list[Printed]:
         """The published counterparts of all cells that have one."""
         cells = (cell for row in self.rows for cell in row.cells)

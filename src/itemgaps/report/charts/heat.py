@@ -68,7 +68,9 @@ def _edges(plot: Plot, rows: pd.DataFrame) -> list[float]:
     """
     if plot.ideal is None:
         ends = rows["value"].quantile([1 - _USUAL_SHARE, _USUAL_SHARE])
-        return list(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends)[:6].round(12))
+        return [
+            round(tick, 12) for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends)[:6]
+        ]
     usual = (rows["value"] - plot.ideal).abs().quantile(_USUAL_SHARE)
     least = np.nanmax([usual / 20, rows["mcse"].median(), 1e-9])
     decade = 10.0 ** math.floor(math.log10(least))

@@ -82,6 +82,7 @@ def _draw_lines(axes: Axes, plot: Plot, part: pd.DataFrame, steps: bool = False)
             axes.plot(np.repeat(edges, 2)[1:-1], np.repeat(y, 2), color=pen.color, linewidth=1)
         else:
             axes.plot(x, y, color=pen.color, linewidth=1)
+            reach = np.where((y < low) | (y > high), np.nan, reach)
             axes.plot(segments(x, x), segments(y - reach, y + reach), color=pen.color, lw=0.7)
         points(axes, x, y, pen)
         arrows(axes, x[y < low], low + 0.03 * (high - low), pen, "down")

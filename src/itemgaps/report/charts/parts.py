@@ -110,8 +110,9 @@ def legend(figure: Figure, methods: Mapping[str, Pen], *extra: Line2D) -> None:
     labels = [wrapped(name, WIDTH / 2 - 2 * _KEY_MARK) for name in names]
     handles = [Line2D([], [], color=p.color, marker=p.marker, ms=5) for p in methods.values()]
     rows = math.ceil(len(labels) / int((WIDTH - 8) / (length(*labels) + _KEY_MARK)))
-    figure.set_figheight(figure.get_figheight() + (rows * (depth(*labels) + 4) + 10) / 72)
     columns = math.ceil(len(labels) / rows)
+    tallest = max(map(sum, np.array_split([depth(label) + 4 for label in labels], columns)))
+    figure.set_figheight(figure.get_figheight() + (tallest + 10) / 72)
     figure.legend([*handles, *extra], labels, loc="outside upper center", ncols=columns)
 
 

@@ -1,6 +1,5 @@
 """What a figure of a measure shows, whichever form it takes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from itemgaps.report.charts.style import Pen
 from itemgaps.report.outcome import CONDITION, Outcome, where
-from itemgaps.report.text import fixed, listed
+from itemgaps.report.text import fixed, listed, span
 from itemgaps.report.verdict import Z
 from itemgaps.wording import counted
 
@@ -60,22 +59,18 @@ class Plot:
 
     def beyond(self) -> str:
         """A sentence on the values that lie outside their panels' `limits`."""
-        cases = list(self._beyond())
-        return f"Arrows mark values beyond the axis: {'; '.join(cases)}." if cases else ""
-
-    def _beyond(self) -> Iterator[str]:
-        for title, part in self.panels.items():
-            outside = part[~part["value"].between(*self.limits(part))]
-            for method, values in outside.groupby("method", sort=False)["value"]:
-                furthest = values.iloc[values.abs().argmax()]
-                yield f"{method} reaches {fixed(furthest, 2)} ({title})"
+        parts = self.panels.values()
+        outside = pd.concat(part[~part["value"].between(*self.limits(part))] for part in parts)
+        by_method = outside.groupby("method", sort=False)["value"]
+        cases = [f"{method} ({span(values, 2)})" for method, values in by_method]
+        return f"Arrows mark values beyond the axis: {listed(cases)}." if cases else ""
 
     def in_words(self, form: str) -> str:
         """The alt text."""
         size = (
             f"{counted(len(self.pens), 'method')} in {counted(len(self.conditions), 'condition')}"
         )
-        text = f"{form}: {self.axis}, for {size}. Panels: {listed(self.panels)}."
+        text = f"{form}: {self.axis}, for {size}. Panels: {'; '.join(self.panels)}."
         values = self.rows["value"].reset_index(drop=True)
         if self.ideal is None:
             ends = {"The lowest value": values.idxmin(), "The highest": values.idxmax()}

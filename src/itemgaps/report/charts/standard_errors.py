@@ -39,7 +39,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     with canvas(grid.height(85)) as figure:
         for axes, (method, part) in zip(grid.draw(figure, sharey=True), by_method, strict=True):
             _draw_zip(axes, part, outcome.pens[method].color)
-            axes.set_xlim(-reach, reach)
+            axes.set_xlim(-reach[method], reach[method])
         figure.supxlabel("95% confidence interval, minus the true value")
         figure.supylabel("Centile of |error| / SE")
         title = f"Zip plot of the intervals for {outcome.label(parameter)}"
@@ -55,11 +55,13 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
         return finish(figure, name, title, caption, f"{title}. The coverage is {coverages}.")
 
 
-def _reach(intervals: pd.DataFrame) -> float:
-    """Of the axis. The longest intervals, and those of a wild method, run off it."""
+def _reach(intervals: pd.DataFrame) -> dict[str, float]:
+    """Of each method's axis, which all share but the wild. The longest intervals run off it."""
     ends = intervals[["lower", "upper"]].sub(intervals["truth"], axis=0).abs().max(axis=1)
-    kept = intervals["method"].isin(tame(ends, intervals["method"])) & np.isfinite(ends)
-    return float(1.1 * ends[kept].quantile(0.99)) or 1.0
+    ends, methods = ends.where(np.isfinite(ends), 0), intervals["method"]
+    sharing = tame(ends, methods)
+    groups = {method: sharing if method in sharing else [method] for method in methods.unique()}
+    return {m: 1.1 * ends[methods.isin(own)].quantile(0.99) or 1.0 for m, own in groups.items()}
 
 
 def _draw_zip(axes: Axes, intervals: pd.DataFrame, color: str) -> None:

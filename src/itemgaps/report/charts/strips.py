@@ -1,5 +1,6 @@
 """The labels of conditions that stand side by side: a strip for each factor."""
 
+import re
 from itertools import groupby
 
 from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ class Strips:
     def _labels(self, boxes: list[Box]) -> tuple[list[str], bool]:
         """A strip's labels, and whether they are turned: so if a word is wider than its box."""
         rooms = [(level, count * self.column - 2) for _, count, level in boxes]
-        if all(length(*level.split()) <= room for level, room in rooms):
+        if all(length(*re.split("(?<=[- ])", level)) <= room for level, room in rooms):
             return [wrapped(level, room) for level, room in rooms], False
         lengths = [_LONGEST_UPRIGHT if room >= 2 * LINE else length(level) for level, room in rooms]
         turned = [wrapped(level, most) for (level, _), most in zip(rooms, lengths, strict=True)]
@@ -63,7 +64,7 @@ class Strips:
 
 
 def _boxes(plot: Plot) -> dict[str, list[Box]]:
-    """By factor. Conditions that their factors do not spell out get one strip of their names."""
+    """By factor, the slowest first. Conditions that are not spelt out so get one strip of names."""
     outcome, rows = plot.outcome, plot.rows
     factors = [
         factor
@@ -75,6 +76,7 @@ def _boxes(plot: Plot) -> dict[str, list[Box]]:
     levels = rows.drop_duplicates(CONDITION)[factors]
     if not factors or levels.duplicated().any():
         return {"": [(k, 1, name) for k, name in enumerate(plot.conditions)]}
+    factors.sort(key=lambda factor: (levels[factor] != levels[factor].shift()).sum())
     boxes = {}
     for depth_in_nest, factor in enumerate(factors, 1):
         nested = levels[factors[:depth_in_nest]].to_numpy().tolist()
