@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from page_checks import check_page
 
 import itemgaps
 from itemgaps import InputError
@@ -47,10 +48,12 @@ def test_a_number_forms_too_many_subgroups():
         itemgaps.advise(itemgaps.example(), by="ses", **LAYOUT)
 
 
-def test_the_background_page_shows_each_subgroup(tmp_path):
+def test_the_background_page_shows_each_subgroup(tmp_path, tab):
     advice = itemgaps.advise(
         itemgaps.example(), by="books", out=tmp_path, replications=10, **LAYOUT
     )
+    tab.goto(advice.page.as_uri())
+    check_page(tab)
     page = (tmp_path / "background_advice.html").read_text()
     assert all(f"{abs(mean):.3f}" in page for mean in advice.tidy()["joint"])
     gap = np.ptp(advice.tidy()["joint"])

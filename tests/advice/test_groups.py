@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from analyst import run, run_json, wide
+from page_checks import check_page
 
 import itemgaps
 from itemgaps import InputError
@@ -59,7 +60,9 @@ def test_each_column_is_what_pv_and_summarise_give(advice, countries, treatment,
     assert "clustered in 160 levels of school" in advice.design[0]
 
 
-def test_the_page_has_the_changes_as_text_with_one_table_and_one_figure(advice):
+def test_the_page_has_the_changes_as_text_with_one_table_and_one_figure(advice, tab):
+    tab.goto(advice.page.as_uri())
+    check_page(tab)
     page = advice.page.read_text()
     assert (page.count("<table"), page.count("<img")) == (1, 1)
     assert HOSTILE not in page

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from analyst import run_json
+from page_checks import PHONE, check_page, unfold
 from report_tools import files_in
 
 import itemgaps
@@ -175,6 +176,14 @@ def test_no_name_from_the_code_reaches_the_page(quick):
     text = re.sub(r"<(style|pre).*?</\1>|<[^>]*>", " ", quick.page.read_text(), flags=re.DOTALL)
     assert "person variance" in text
     assert not re.findall(r"`|\b\w+_\w+", re.sub(r"\w+=\S+", "", text))
+
+
+def test_the_page_can_be_read_on_a_phone_and_on_paper(quick, tab):
+    tab.goto(quick.page.as_uri())
+    check_page(tab)
+    unfold(tab, PHONE)
+    badges = tab.locator(".scroll td:first-of-type .verdict").all()
+    assert max(box["x"] + box["width"] for box in (b.bounding_box() for b in badges)) <= PHONE
 
 
 def test_no_id_reaches_the_page_or_the_design(kadengye):

@@ -5,6 +5,7 @@ from base64 import b64decode
 
 import numpy as np
 import pytest
+from page_checks import check_page
 
 import itemgaps
 from tests.support.exams import as_options, exam
@@ -28,7 +29,7 @@ def test_the_page_shows_each_item_and_keeps_names_as_text(tab, tmp_path):
         assert image.evaluate("image => image.naturalWidth") > 0
         drawn = b64decode(image.get_attribute("src").partition(",")[2]).decode()
         assert all(word in drawn for word in ("observed", "expected", "by ability", "by position"))
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+    check_page(tab)
     assert "pupil" not in page.read_text("utf-8")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 from page_checks import check_page
-from report_tools import AWKWARD, files_in, page_width, short_run, typeset
+from report_tools import AWKWARD, files_in, short_run, typeset
 
 from itemgaps.report import jobs
 from itemgaps.report.charts.style import pens
@@ -68,14 +68,13 @@ def reports(tmp_path_factory):
     return draw(tmp_path_factory.mktemp("own"))
 
 
-def test_page_keeps_text_as_text_and_fits_a_phone(tab, reports):
+def test_page_keeps_text_as_text(tab, reports):
     tab.goto((reports / "index.html").as_uri())
     text = tab.locator("main").text_content()
     assert all(piece in text for piece in [*AWKWARD, "<img src=x> 100% $broken", "<b>works</b>"])
     assert "never in 8 of 8" in text
     assert tab.locator("script").count() == 0
     assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
-    assert page_width(tab) <= 390
 
 
 def test_links_figures_and_tables_hold(tab, reports):

@@ -6,7 +6,8 @@ import sys
 
 import pandas as pd
 import pytest
-from report_tools import WORKFLOW, page_width, short_run, typeset
+from page_checks import check_page, code_words
+from report_tools import WORKFLOW, short_run, typeset
 
 from itemgaps.errors import InputError
 from itemgaps.files.formats.write import write_table
@@ -151,11 +152,53 @@ def test_a_short_run_says_so_and_gives_no_verdict():
 def test_page_loads_whole_and_fits_a_phone(tab, reports):
     tab.goto((reports / "index.html").as_uri())
     assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 10
-    anchors = tab.eval_on_selector_all("a[href^='#']", "links => links.map(a => a.hash.slice(1))")
-    names = tab.eval_on_selector_all("[id]", "parts => parts.map(part => part.id)")
-    assert set(anchors) <= set(names)
-    assert len(set(names)) == len(names)
-    assert page_width(tab) <= 390
+    check_page(tab, elsewhere=["studies/", "reproduction/"])
+    assert code_words(tab) == []
+
+
+@pytest.mark.parametrize("name", ["misses", "rutkowski_table7", "kadengye_table1"])
+def test_a_tables_own_page_leads_back(tab, reports, name):
+    tab.goto((reports / "tables" / f"{name}.html").as_uri())
+    check_page(tab)
+    for view in tab.get_by_label("Difference", exact=True).all():
+        view.check()
+        check_page(tab)
+    assert tab.get_by_role("link", name="Main page").count() == 1
+
+
+@pytest.mark.parametrize("scrolled", [-100, 300])
+@pytest.mark.parametrize("how", ["label", "tap", "key"])
+def test_a_table_stays_in_place_under_its_switch(browser, reports, how, scrolled):
+    size = {"width": 390 if how == "tap" else 1280, "height": 700}
+    tab = browser.new_page(viewport=size, has_touch=True)
+    tab.goto((reports / "index.html").as_uri())
+    figure = tab.locator("#table-kadengye_table5")
+    figure.evaluate("(f, by) => scrollBy(0, f.getBoundingClientRect().top + by)", scrolled)
+    if how == "key":  # From the table itself, the switch is one step back.
+        figure.locator(".scroll").evaluate("frame => frame.focus({preventScroll: true})")
+        tab.keyboard.press("Shift+Tab")
+    cell, caption = figure.locator("td").last, figure.locator("figcaption").bounding_box()
+    before = cell.bounding_box()
+    for word, said in ("Published", "the published numbers"), ("Difference", "ours minus"):
+        box = figure.locator("label", has_text=word).bounding_box()
+        assert box["y"] >= max(0, caption["y"] + caption["height"])
+        place = box["x"] + 0.7 * box["width"], box["y"] + box["height"] / 2
+        if how == "key":
+            tab.keyboard.press("ArrowRight")
+        else:
+            (tab.touchscreen.tap if how == "tap" else tab.mouse.click)(*place)
+        tab.wait_for_timeout(100)
+        assert said in figure.locator(".views").inner_text()
+        assert cell.bounding_box() == before
+    tab.emulate_media(media="print")
+    assert "ours minus" in figure.inner_text()
+    tab.close()
+
+
+def test_a_downloaded_table_says_whose_numbers_it_holds(reports):
+    files = [*reports.glob("tables/*_table*.tex"), *reports.glob("tables/*_table*.csv")]
+    assert len(files) > 60
+    assert all(re.search("our (numbers|simulation)", path.read_text("utf-8")) for path in files)
 
 
 @pytest.mark.parametrize("file", ["index.html", "tables/kadengye_table3.html"])

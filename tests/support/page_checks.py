@@ -48,7 +48,8 @@ def check_links(tab, elsewhere=()):
             assert not anchor or f'id="{anchor}"'.encode() in content
     for figure in tab.locator("figure.chart").all():
         assert figure.locator("a").all_text_contents() == ["SVG", "PDF"]
-        assert re.search(r"\d|: ", figure.locator("img").get_attribute("alt"))
+        alt = figure.locator("img").get_attribute("alt")
+        assert len(alt) > 50 and alt not in figure.text_content()
 
 
 def check_figures(tab):

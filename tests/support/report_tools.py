@@ -72,12 +72,5 @@ def with_values(outcome, value, column="value", **choices):
     return with_performance(outcome, performance)
 
 
-def page_width(tab):
-    """The width of the page on a phone of 390 px, with everything unfolded."""
-    tab.set_viewport_size({"width": 390, "height": 800})
-    tab.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-    return tab.evaluate("document.documentElement.scrollWidth")
-
-
 def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -109,7 +109,7 @@ def ranking_chart(ranking: Ranking, name: str) -> Chart:
             axes.text(last + 0.45, places[level], label, color=colour, va="center")
         axes.set_xticks(range(last + 1), ticks, rotation=90 * turned)
         axes.set(xlim=(-0.3, last + 0.4), ylabel="Mean, in standard deviations")
-        title = f"{ranking.title} under each treatment of omissions"
+        title = f"Means by {ranking.title} under each treatment of omissions"
         alt = f"A line for the mean of each of {len(means)} groups. {ranking.headline}"
         return finish(figure, name, title, "Groups that change places are in colour.", alt)
 

@@ -57,6 +57,8 @@ def _longest_word(text: Label | Cell) -> float:
 
 def lines_of(text: Label | Cell, width: float) -> int:
     """How many lines a text takes in a column."""
+    if width_of(text) <= width:
+        return 1
     lines, used, space = 1, 0.0, letter_width(" ")
     for word in map(width_of, text_of(text).split()):
         if used and used + word > width:

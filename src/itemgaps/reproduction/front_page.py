@@ -1,10 +1,12 @@
 """The main page: both papers, each number beside the printed one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from itemgaps.report.design_summary import versions_entry
 from itemgaps.report.document import Block, Entries, Entry, Notice, Score, Scores, Section
 from itemgaps.report.files import remove, save_document, save_table, write_file
 from itemgaps.report.judge import HOW_JUDGED
@@ -36,6 +38,7 @@ _ON_READINGS = (
     "The papers leave some steps open. These are the readings that we took, and the constants that "
     "we fitted."
 )
+_OUR_DESIGN = "These are the values of our simulation, in the paper's layout."
 _MOST_MISSES_LISTED = 40
 
 
@@ -65,6 +68,7 @@ def front_document(
     claims = by_paper("claims", lambda c: [c.margins, *c.headline, *c.further])
     readings = by_paper("readings", lambda c: [Entries([*c.fitted, *c.readings])])
     provenance = Entries(list(_provenance(papers, versions)))
+    designs = [replace(table, whose=_OUR_DESIGN) for c in chapters for table in c.design_tables]
     sections = [
         Section("claims", "Claims", [HOW_JUDGED, *claims]),
         Section("agreement", "Agreement", [*_tolerances(papers), agreement, *_misses(papers)]),
@@ -72,7 +76,7 @@ def front_document(
         Section("readings", "Readings", [_ON_READINGS, *readings]),
         Section("errata", "Errata", by_paper("errata", lambda c: [Entries(c.errata)])),
         Section("tables", "Tables", [table for c in chapters for table in c.tables]),
-        Section("designs", "Designs", [table for c in chapters for table in c.design_tables]),
+        Section("designs", "Designs", designs),
         Section("unprinted", "Not printed", [block for c in chapters for block in c.unprinted]),
         Section("studies", "Further studies", list(_further_studies(extensions))),
         Section("run", "This run", [_run_table(papers), provenance]),
@@ -86,8 +90,7 @@ def save_front_page(document: Section, reports: Path) -> None:
     save_document(document, reports, for_latex=document)
     write_file(reports / "report.tex", document_to_latex(document))
     for table in document.tables():
-        if table.name != "misses":  # whose rows lead to other tables
-            save_table(table, _TITLE, reports / "tables")
+        save_table(table, _TITLE, reports / "tables")
 
 
 def _first_screen(papers: Sequence[Reproduction]) -> Iterator[Block]:
@@ -202,5 +205,4 @@ def _provenance(papers: Sequence[Reproduction], versions: Mapping[str, str]) -> 
         yield Entry(paper.paper.author, text, f"studies/{paper.name}/index.html")
         text = "Each printed cell with its tolerance, our value, its error and the verdict."
         yield Entry(f"{paper.name}.csv", text, f"reproduction/{paper.name}.csv")
-    packages = [f"{name} {version}" for name, version in versions.items()]
-    yield Entry("Versions", ", ".join(packages) + ".")
+    yield versions_entry(versions)

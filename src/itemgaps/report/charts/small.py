@@ -13,7 +13,7 @@ from itemgaps.report.charts.style import INK, SOFT
 from itemgaps.report.page import environment
 
 WIDTH = 340
-_LEFT, _RIGHT, _ABOVE, _BELOW, _LINE = 38, 10, 26, 34, 15
+_LEFT, _RIGHT, _ABOVE, _BELOW, _LINE = 38, 10, 26, 38, 15
 _KEY_ROOM = 235  # in the points of `length`, whose type is smaller
 _TEMPLATE = environment(autoescape=True).get_template("small.svg")
 Mark = Literal["line", "dashes", "dots", "squares"]

@@ -7,7 +7,7 @@ from itertools import product
 import pandas as pd
 
 from itemgaps.report.outcome import Choice, Outcome, where
-from itemgaps.report.table import Number, Row, Symbol, Table
+from itemgaps.report.table import OURS, Number, Row, Symbol, Table
 from itemgaps.report.text import fixed, listed
 from itemgaps.reproduction.comparison import numbers
 
@@ -122,7 +122,8 @@ def result_tables(
             title += f" at {rates[0]}% missing"
         truths = "; ".join(_true_values(outcome, p, levels) for p in layout.parameters)
         note = f"{layout.note} True values: {truths}. {METHODS}"
-        return Table(f"{prefix}{number}", title, ["Method"], headings, rows, note, dense=True)
+        name = f"{prefix}{number}"
+        return Table(name, title, ["Method"], headings, rows, note, dense=True, whose=OURS)
 
     return [table(layout, *numbered) for layout in layouts for numbered in layout.rates.items()]
 
