@@ -12,14 +12,14 @@ from itemgaps.report.charts.lines import line_chart, nested_loop_chart
 from itemgaps.report.charts.plot import MOST_COLOURS, PANEL, Plot, plot_of
 from itemgaps.report.charts.standard_errors import se_chart, zip_chart
 from itemgaps.report.document import Chart
-from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.pivot import Order, chosen, in_order, throughout
 from itemgaps.report.text import capital, listed
 from itemgaps.study.spec.report import METHOD, PARAMETER, FigureView
 
 _MOST_PANELS, _MOST_CHOSEN_PANELS, _MOST_LOOP_PANELS = 6, 24, 2
 _SUMMARIES = ("items", "persons")
-_MOST_LINES = 60
+_MOST_LINES = 48
 """Of methods times panels: as many as a heat map has room for on a page."""
 
 
@@ -75,7 +75,7 @@ def usual_charts(outcome: Outcome) -> Iterator[Chart]:
     def dots(rows: pd.DataFrame, name: str, title: str) -> Iterator[Chart]:
         if len(rows):
             term = MEASURES[rows["measure"].iloc[0]]
-            shown, remark = _most_telling(rows, most, term.ideal or 0)
+            shown, remark = _most_telling(rows, most)
             remark += _absent(outcome, shown)
             yield dot_chart(outcome, shown, name, title, term.heading, term.ideal, remark)
 
@@ -89,7 +89,7 @@ def usual_charts(outcome: Outcome) -> Iterator[Chart]:
     if not outcome.parameters("bias"):
         yield from dots(rows_of("mean"), "mean", "Mean estimates")
     if len(coverage) and len(rows_of("se_ratio")):
-        shown, _ = _most_telling(coverage, most, NOMINAL_COVERAGE)
+        shown, _ = _most_telling(coverage, most)
         yield se_chart(outcome, list(shown["parameter"].unique()), "standard_errors")
         yield zip_chart(outcome, "zip", coverage)
     if len(bias) and len(outcome.study.factors) > 1 and len(outcome.methods) <= MOST_COLOURS:
@@ -101,12 +101,21 @@ def _finite(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[np.isfinite(rows["value"])]
 
 
-def _most_telling(rows: pd.DataFrame, most: int, centre: float = 0.0) -> tuple[pd.DataFrame, str]:
-    """The rows of the parameters that stray furthest, and a remark if that leaves any out."""
-    furthest = (rows["value"] - centre).abs().groupby(rows["parameter"], sort=False).max()
-    remark = f"Of {len(furthest)} parameters, these are the {most} furthest from {centre:g}."
-    shown = where(rows, parameter=furthest.nlargest(most).index)
-    return shown, remark if len(furthest) > most else ""
+def _most_telling(rows: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
+    """The rows of the parameters that stray furthest, and a remark if that leaves any out.
+
+    Parameters have units of their own, so a bias counts in Monte Carlo errors.
+    """
+    names, ideal = rows["parameter"].unique(), MEASURES[rows["measure"].iloc[0]].ideal
+    if len(names) <= most:
+        return rows, ""
+    if ideal is None:
+        return where(rows, parameter=names[:most]), f"These are {most} of {len(names)} parameters."
+    furthest = (rows["value"] - ideal).abs().groupby(rows["parameter"]).max()
+    if ideal == 0:
+        furthest /= rows.groupby("parameter")["mcse"].median().fillna(1)
+    remark = f"Of {len(names)} parameters, these are the {most} most clearly away from {ideal:g}."
+    return where(rows, parameter=furthest.fillna(0).nlargest(most).index), remark
 
 
 def _absent(outcome: Outcome, rows: pd.DataFrame) -> str:

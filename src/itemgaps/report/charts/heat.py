@@ -50,8 +50,10 @@ def heat_map(plot: Plot, name: str, title: str, remark: str) -> Chart:
                 _draw_key(next(stack), plot, own)
         figure.supxlabel(wrapped(plot.axis, strips.width - 20))
         caption = "A row is a method, and a column is the condition named at the top."
-        if len(plot.rows) < len(plot.panels) * len(plot.pens) * len(plot.conditions):
-            caption += " A cross marks a cell without a value."
+        if plot.ideal is not None:
+            caption += f" Blue, with a dash where no number fits, is below {plot.ideal:g}."
+        if any(_lacking(_wide(plot, part)).any() for part in plot.panels.values()):
+            caption += " A cross marks a method without an estimate."
         caption += " The tables give the Monte Carlo errors."
         return finish(figure, name, title, f"{caption} {remark}", plot.in_words("Heat map"))
 
@@ -59,6 +61,11 @@ def heat_map(plot: Plot, name: str, title: str, remark: str) -> Chart:
 def _wide(plot: Plot, part: pd.DataFrame) -> np.ndarray:
     wide = part.pivot(index="method", columns=CONDITION, values="value")
     return wide.reindex(index=list(plot.pens), columns=plot.conditions).to_numpy()
+
+
+def _lacking(values: np.ndarray) -> np.ndarray:
+    """The cells without a value, in conditions in which other methods have one."""
+    return np.isnan(values) & ~np.isnan(values).all(axis=0)
 
 
 def _edges(plot: Plot, rows: pd.DataFrame) -> list[float]:
@@ -94,7 +101,7 @@ def _draw_cells(
     axes.plot(np.tile([0, strips.count, np.nan], len(lines)), segments(lines, lines), "w", lw=0.8)
     borders = np.array(strips.borders)
     axes.plot(segments(borders, borders), segments(0 * borders, methods.height), "w", lw=2)
-    row, column = np.nonzero(classes < 0)
+    row, column = np.nonzero(_lacking(values))
     points(axes, column + 0.5, methods.middles[row], Pen(SOFT, "x"))
     _write_values(axes, plot, values, edges, methods, strips.column)
     methods.draw(axes)
@@ -141,6 +148,6 @@ def _draw_key(axes: Axes, plot: Plot, edges: list[float]) -> None:
     axes.broken_barh([(k, 1) for k in range(len(colours))], (0, 1), facecolors=colours)
     labels = [f"{edge:zg}".replace("-", "−") for edge in edges]
     axes.set_xticks(range(1, len(colours)), labels)
-    used = np.digitize([plot.rows["value"].min(), plot.rows["value"].max(), *edges[2:3]], edges)
+    used = np.digitize([plot.rows["value"].min(), plot.rows["value"].max(), *edges[1:3]], edges)
     axes.set(xlim=(used.min() + 1e-6, used.max() + 1 - 1e-6), ylim=(0, 1), yticks=[])
     axes.spines[:].set_visible(False)

@@ -38,7 +38,7 @@ def zip_chart(outcome: Outcome, name: str, coverage: pd.DataFrame) -> Chart:
     grid, reach = Grid(titles, 40, 3 if len(titles) <= 9 else 4), _reach(shown)
     with canvas(grid.height(85)) as figure:
         for axes, (method, part) in zip(grid.draw(figure, sharey=True), by_method, strict=True):
-            _draw_zip(axes, part, outcome.pens[method].color)
+            _draw_zip(axes, part, outcome.pens_of(coverage)[method].color)
             axes.set_xlim(-reach[method], reach[method])
         figure.supxlabel("95% confidence interval, minus the true value")
         figure.supylabel("Centile of |error| / SE")
