@@ -6,6 +6,7 @@ assign it as `value`, with its `mcse` and its name in words as `measure`.
 
 import re
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ HOW_JUDGED = (
 OF_COVERAGE = ("coverage", "coverage_shift")
 _WITHOUT_MARGIN = ("size", "persons")
 
-Margin = float | pd.Series
+Margin: TypeAlias = float | pd.Series
 
 
 def measured(outcome: Outcome, measure: Choice, **choices: Choice) -> pd.DataFrame:
@@ -115,8 +116,8 @@ def _judged(
 def _each(judged: pd.DataFrame) -> Iterator[Grounds]:
     """For each row: that it is inside its margin."""
     for row in judged.to_dict("records"):
-        numbers = (row[name] for name in ("value", "reach", "low", "high"))
-        check = Check(*_subject(row), *numbers, row["verdict"], row["doubt"])
+        judgement = {key: row[key] for key in ("value", "reach", "low", "high", "verdict", "doubt")}
+        check = Check(*_subject(row), **judgement)
         yield Grounds(check.verdict, (check,), (check,))
 
 
