@@ -78,9 +78,14 @@ def test_a_method_is_not_close_on_the_strength_of_the_conditions_that_it_survive
     factors = {"amputation.rate": [0.1, 0.5]}
     page = opened(tmp_path, methods=COMPLETE | methods, factors=factors, **SHARES)
     assert on_estimates(page) == {
-        "Undecided": "some in 1 of 2 conditions",
-        "No estimates": "never in 2 of 2 conditions",
+        "Close": "some in 1 of 2 conditions",
+        "No estimates": "never in 2 of 2 conditions; some in 1 of 2",
     }
+    [table] = page.tables()
+    assert [row.cells[0].word for row in table.rows] == [
+        "No estimates in 1 of 2",
+        "No estimates in 2 of 2",
+    ]
     assert "some in 400 of 800 and never in 800 of 800" in to_html(page)
 
 

@@ -34,7 +34,8 @@ class Check:
 
     @property
     def quantity(self) -> str:
-        return f"the {self.measure} for {self.parameter}"
+        name = f"“{self.parameter}”" if "," in self.parameter else self.parameter
+        return f"the {self.measure} for {name}"
 
     @property
     def estimated(self) -> bool:
@@ -78,11 +79,12 @@ class Check:
         subject = f"{self.quantity} ({'; '.join(filter(None, [self.method, self.condition]))})"
         if not self.estimated:
             return f"{subject} has no estimate"
-        interval = self.interval and f" (95% interval {self.interval})"
+        value = fixed(self.value, self.digits)
+        interval = f" (95% interval {self.interval})" * (self.interval not in ("", value))
         side = _SIDES.get(self.verdict, "against")
         margin = self.margin and f", {side} a margin of {self.margin}"
         doubt = self.doubt and f", but {self.doubt}"
-        return f"{subject} is {fixed(self.value, self.digits)}{interval}{margin}{doubt}"
+        return f"{subject} is {value}{interval}{margin}{doubt}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """How a study's page opens: its question, which methods stay close, and what failed."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -8,14 +7,15 @@ import pandas as pd
 from itemgaps.report import judge
 from itemgaps.report.claim import Grounds, all_of
 from itemgaps.report.document import Block, Entries, Entry, Notice, Section
-from itemgaps.report.outcome import NOMINAL_COVERAGE, Outcome, where
+from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.table import Cell, Number, Row, Table
 from itemgaps.report.text import listed, percent
-from itemgaps.report.verdict import Badge, Verdict, every
+from itemgaps.report.verdict import Badge, Verdict
 from itemgaps.wording import counted
 
 _WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
 _NONE = "No estimates"
+_ALL_WORDS = (*_WORDS.values(), _NONE)
 _MOST_NAMED, _MOST_OTHERS = 6, 3
 
 
@@ -85,14 +85,22 @@ def judged_harms(outcome: Outcome) -> pd.DataFrame:
     return rows.sort_values("method", key=lambda labels: labels.map(order), kind="stable")
 
 
+def _by_verdict(rows: pd.DataFrame) -> dict[str, list[Grounds]]:
+    """The conditions among one method's `harms`, under the words for their verdicts."""
+    found: dict[str, list[Grounds]] = {word: [] for word in _ALL_WORDS}
+    for grounds in judge.by_condition(rows):
+        estimated = any(check.estimated for check in grounds.checks)
+        found[_WORDS[grounds.verdict] if estimated else _NONE].append(grounds)
+    return {word: conditions for word, conditions in found.items() if conditions}
+
+
 def _answer(question: str, rows: pd.DataFrame) -> Iterator[Block]:
-    """The methods by their verdict, and by the conditions in which it is theirs."""
-    found: dict[str, dict[tuple[int, int], list[str]]] = {w: {} for w in (*_WORDS.values(), _NONE)}
+    """Under each verdict, the methods that have it, and in how many of their conditions."""
+    found: dict[str, dict[tuple[int, int], list[str]]] = {word: {} for word in _ALL_WORDS}
     for method, part in rows.groupby("method", sort=False):
-        verdicts = [grounds.verdict for grounds in judge.by_condition(part)]
-        verdict = every(verdicts)
-        word = _WORDS[verdict] if part["value"].notna().any() else _NONE
-        found[word].setdefault((verdicts.count(verdict), len(verdicts)), []).append(str(method))
+        for word, conditions in _by_verdict(part).items():
+            counts = len(conditions), part[CONDITION].nunique()
+            found[word].setdefault(counts, []).append(str(method))
     if len(rows):
         yield question
         yield Entries([Entry(word, _by_count(named)) for word, named in found.items() if named])
@@ -146,34 +154,33 @@ def _margins(outcome: Outcome, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def closeness_table(name: str, caption: str, groups: Mapping[str, pd.DataFrame]) -> Table:
-    """Under each heading, each method's verdict on those `harms`, and the value that decides it."""
+    """Under each heading, each method's verdicts on those `harms`, and the values that decide."""
     rows = [
-        Row([str(method)], _verdict_cells(part), heading)
+        Row([str(method)], cells, heading)
         for heading, harms in groups.items()
         for method, part in harms.groupby("method", sort=False)
+        for cells in _verdict_rows(part)
     ]
     columns = ["Verdict", "Deciding value", "95% interval", "Margin", "Which value"]
     note = (
-        "A method is close in a condition where all its values are inside their margins. The "
-        "deciding value is the furthest beyond its margin, or else the worst that is undecided, or "
-        "else the nearest to its margin."
+        "A method is close in a condition where all its values are inside their margins, and not "
+        "close where one is beyond. It is close in the conditions that no row counts. The deciding "
+        "value is the worst of its kind, relative to its margin."
     )
     return Table(name, caption, ["Method"], columns, rows, note)
 
 
-def _verdict_cells(rows: pd.DataFrame) -> list[Cell]:
-    conditions = judge.by_condition(rows)
-    grounds, counts = all_of(conditions), Counter(each.verdict for each in conditions)
-    check = grounds.decisive[0]
-    if not any(each.estimated for each in grounds.checks):
-        return [Badge(Verdict.UNDECIDED, _NONE), None, None, None, None]
-    words = _WORDS[grounds.verdict]
-    if len(conditions) > 1:
-        words += f" in {counts[grounds.verdict]} of {len(conditions)}"
-    if grounds.verdict is Verdict.FAILS and counts[Verdict.UNDECIDED]:
-        words += f", undecided in {counts[Verdict.UNDECIDED]}"
-    value = Number(check.value, check.digits)
-    return [Badge(grounds.verdict, words), value, check.interval, check.margin, _about(grounds)]
+def _verdict_rows(rows: pd.DataFrame) -> Iterator[list[Cell]]:
+    verdicts, total = _by_verdict(rows), rows[CONDITION].nunique()
+    for word, conditions in verdicts.items():
+        grounds = all_of(conditions)
+        check = grounds.decisive[0]
+        badge = Badge(grounds.verdict, word + f" in {len(conditions)} of {total}" * (total > 1))
+        if word == _NONE:
+            yield [badge, None, None, None, None]
+        elif grounds.verdict is not Verdict.HOLDS or len(verdicts) == 1:
+            value = Number(check.value, check.digits)
+            yield [badge, value, check.interval, check.margin, _about(grounds)]
 
 
 def _about(grounds: Grounds) -> str:
