@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from designs import frame_of, multistage, school_years
-from usual_questions import intraclass
+from usual_questions import case, intraclass
 
 import itemgaps
 
@@ -53,3 +53,16 @@ def test_mathematics_and_science_correlate_as_in_the_official_values(reference_d
     result = itemgaps.pv(reference_data / "bsanzlm8.rdata", scales=scales)
     pairs = zip(values(result, "math_PV"), values(result, "science_PV"), strict=True)
     assert 0.83 < np.mean([np.corrcoef(*pair)[0, 1] for pair in pairs]) < 0.92
+
+
+def test_a_single_class_needs_no_options():
+    noted = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        made = case(rng, rng.normal(size=25), {}, {})
+        result = itemgaps.pv(made.frame)
+        assert np.corrcoef(values(result).mean(axis=0), made.ability)[0, 1] > 0.6
+        if "slopes have a prior" in str(result):
+            noted.append(made.frame)
+    with pytest.raises(itemgaps.InputError, match="grows without limit"):
+        itemgaps.calibrate(noted[0], priors=False)

@@ -118,6 +118,7 @@ class Measurement:
         items = self.items
         if self.given is None:
             yield f"The items were calibrated on this file ({items.model_name}), then held fixed."
+            yield from self._calibration.notes
         else:
             yield self.given.note
         yield from self.sample.notes(treatment)

@@ -18,12 +18,16 @@ from itemgaps.files.item_record import Record
 from itemgaps.files.person_scores import marked_reversed
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.calibration import Calibration
+from itemgaps.models.irt.diagnosis import SteepSlopeError
 from itemgaps.models.irt.start import REVERSED
 from itemgaps.models.irt.ties import Tie
 from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
 from itemgaps.own_data.linking import Linking, linking
 from itemgaps.wording import option, some
+
+_SMALL_SAMPLE = 200
+_PRIORS_NOTE = "So few persons set no limit on some slopes, so all slopes have a prior around 1."
 
 
 def calibrated(
@@ -59,7 +63,13 @@ def calibrated(
         marks = np.isin(data.item_names, marked_reversed(sample.loaded)).astype(float)
         data = replace(data, items={**data.items, REVERSED: marks})
     options = {"groups": groups, "covariates": columns, "anchors": sample.known_items, "se": se}
-    return calibrate_answering(data, models, calibrating.priors, ties=ties, **options)
+    try:
+        return calibrate_answering(data, models, calibrating.priors, ties=ties, **options)
+    except SteepSlopeError:
+        if calibrating != Calibrating() or data.n_persons >= _SMALL_SAMPLE:
+            raise
+    fit = calibrate_answering(data, models, True, ties=ties, **options)
+    return replace(fit, notes=(_PRIORS_NOTE, *fit.notes))
 
 
 def _check_omissions(sample: Sample) -> None:

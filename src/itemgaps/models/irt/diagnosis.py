@@ -20,6 +20,10 @@ _ENOUGH_TO_SHOW = 100
 """The persons among whom items of one ability plainly go together."""
 
 
+class SteepSlopeError(EstimationError):
+    """A slope without a limit, for no other cause than chance. A prior would bound it."""
+
+
 def check_identified(problem: Problem) -> None:
     """Refuse populations that the design and the scores cannot place, whatever the items are."""
     for scale in range(len(problem.scales)):
@@ -206,10 +210,10 @@ def _check_steep(point: Point, scale: int) -> None:
     if not (steep := steep & problem.parameters.free_items[:, SLOPE]).any():
         return
     check_related(problem)
-    raise EstimationError(_steep_slope(problem, slopes, steep))
+    raise _steep_slope(problem, slopes, steep)
 
 
-def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> str:
+def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> EstimationError:
     """Items that depend on each other all seem steep, so the cause is sought among the steepest."""
     names = problem.data.item_names
     fault = f"The slope of {some(names[steep].tolist())} grows without limit"
@@ -217,7 +221,7 @@ def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> str
     for item in suspects:
         sources = names[determining(problem.data, item)].tolist()
         if sources:
-            return (
+            return EstimationError(
                 f"{fault}: {names[item]} is determined by {some(sources)}, so the same answers "
                 f"count twice. Leave out either {names[item]} or {some(sources)}."
             )
