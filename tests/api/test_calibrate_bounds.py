@@ -24,7 +24,7 @@ def words(*arguments, **options):
 
 
 def test_free_slopes_do_not_hide_a_scale_without_variance():
-    """Chance passes for a common ability in about one sample of 250."""
+    """Chance passes for a common ability in a few samples of a thousand."""
     streams = map(np.random.default_rng, range(10))
     said = [words([rng.normal(size=600), np.zeros(600)], rng) for rng in streams]
     assert sum("scale s1 go together no more than by chance" in own for own in said) >= 9

@@ -9,6 +9,7 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.errors import EstimationError
 from itemgaps.files.answering import ANSWERING
+from itemgaps.models.irt.association import are_unrelated
 from itemgaps.models.irt.calibration import Calibration, calibrate
 from itemgaps.models.irt.ties import Fixed, Tie
 
@@ -34,22 +35,12 @@ def calibrate_answering(
     return replace(held, notes=(note, *held.notes))
 
 
-def item_means(data: Dataset) -> np.ndarray:
-    """Each item's mean score, in data without gaps."""
-    counts = np.bincount(data.item, minlength=data.n_items)
-    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
-
-
 def _omits_at_random(data: Dataset) -> bool:
-    """Whether the persons' numbers of omissions vary no more than chance would make them."""
     scale = data.scale
     if scale is None or ANSWERING not in scale.levels:
         return False
-    data = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
-    chances = item_means(data)[data.item]
-    squares = np.bincount(data.person, data.score - chances) ** 2
-    excess = squares - np.bincount(data.person, chances * (1 - chances))
-    return bool(excess.sum() <= 2 * np.linalg.norm(excess))
+    answering = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
+    return are_unrelated(answering, may_reverse=False)
 
 
 def centred(column: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ from itemgaps.files.guess.names import BOOKLET, COUNTRY, ROUTE, YEAR
 from itemgaps.files.guess.unusable import unusable_columns
 from itemgaps.files.linked_sets import LinkedSets
 from itemgaps.files.sample import Sample
+from itemgaps.models.irt.association import item_means
 from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
 from itemgaps.wording import option, some
@@ -243,9 +244,7 @@ def _role(
 
 def _dichotomised(data: Dataset) -> Dataset:
     """Each score as above its item's mean or not."""
-    scores = data.select(data.observed)
-    counts = np.bincount(scores.item, minlength=data.n_items)
-    means = np.bincount(scores.item, scores.score, data.n_items) / counts.clip(1)
+    means = item_means(data.select(data.observed))
     score = np.where(data.observed, data.score > means[data.item], data.score)
     return replace(data, score=score.astype(np.int8), categories=None, scale=None)
 

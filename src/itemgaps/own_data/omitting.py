@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.analyse.propensity import item_means
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.files.answering import ANSWERING
+from itemgaps.models.irt.association import item_means
 
 _SLIGHT = 0.1  # a correlation
 _NODES = 41

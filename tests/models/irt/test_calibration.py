@@ -96,6 +96,26 @@ def test_standard_errors_equal_those_of_the_numerical_hessian(model, items, stru
     assert_allclose(np.sqrt(np.diag(covariance(point))), np.sqrt(np.diag(numerical)), rtol=5e-3)
 
 
+@pytest.mark.parametrize(("count", "model"), [(2, "2pl"), (3, "graded"), (3, "3pl")])
+def test_standard_errors_of_several_scales_are_near_those_of_the_numerical_hessian(count, model):
+    """Their curvature is that of expectation propagation, hence the wider tolerance."""
+    rng = np.random.default_rng(0)
+    abilities = 0.7 * rng.normal(size=500) + 0.7 * rng.normal(size=(count, 500))
+    scores = np.hstack([simulate(rng, random_items(rng, model, 6), own, 0.1) for own in abilities])
+    scale = Factor(np.arange(count).repeat(6), tuple("uvw"[:count]))
+    data, covariates = replace(dataset(scores, None), scale=scale), {"x": np.arange(500.0) % 3}
+    point = calibrate(data, model, covariates=covariates).point
+
+    def gradient(step):
+        return point.problem.evaluate(point.vector + step, point.grids).gradient
+
+    hessian = [
+        (gradient(-step) - gradient(step)) / 2e-3 for step in 1e-3 * np.eye(len(point.vector))
+    ]
+    expected = np.sqrt(np.diag(np.linalg.inv(hessian)))
+    assert_allclose(np.sqrt(np.diag(covariance(point))), expected, rtol=0.05)
+
+
 def test_a_mixed_test_recovers_its_items():
     scores, truth = sample(10, "mixed", persons=20_000, items=18)
     found = fit(scores, truth.model, se=True)

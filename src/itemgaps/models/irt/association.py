@@ -5,18 +5,28 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 
 _PERSONS_PER_PATTERN = 10
-_FIRST_LOOK, _MOST_RESPONSES = 5_000, 200_000
-_BEYOND_CHANCE = 3.0
+# So many responses, and the z that is beyond chance in them. The first look only saves time.
+_LOOKS = (5_000, 6.0), (200_000, 3.0)
 
 
-def are_unrelated(data: Dataset) -> bool:
+def item_means(data: Dataset) -> np.ndarray:
+    """Each item's mean score, in data without gaps."""
+    counts = np.bincount(data.item, minlength=data.n_items)
+    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
+
+
+def are_unrelated(data: Dataset, may_reverse: bool = True) -> bool:
     """Whether the items' covariances are no more than chance would make them.
 
     Their sum shows a weak common ability, and their squares one that some items reverse.
     """
-    looks = (_residuals(data, count) for count in (_FIRST_LOOK, _MOST_RESPONSES))
-    tests = _sum_of_covariances, _squared_covariances
-    return all(test(*look) <= _BEYOND_CHANCE for look in looks for test in tests)
+    for count, most in _LOOKS:
+        look = _residuals(data, count)
+        if _sum_of_covariances(*look) > most:
+            return False
+        if may_reverse and _squared_covariances(*look) > most:
+            return False
+    return True
 
 
 def _residuals(data: Dataset, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -37,8 +47,9 @@ def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.nda
     """As a z statistic: the chi-square of all pairs of items (Wilson and Hilferty 1931)."""
     from scipy import sparse  # slow to import, and most tests are settled without it
 
-    matrix = sparse.csr_array((residuals, (person, item)))
-    products, variances = (sparse.triu(own.T @ own, 1).tocsr() for own in (matrix, matrix.power(2)))
+    squares = np.bincount(item, residuals**2) / np.bincount(item).clip(1)
+    matrices = (sparse.csr_array((own, (person, item))) for own in (residuals, squares[item]))
+    products, variances = (sparse.triu(own.T @ own, 1).tocsr() for own in matrices)
     pairs = max(variances.nnz, 1)
     variances.data = 1 / variances.data
     mean, spread = products.power(2).multiply(variances).sum() / pairs, 2 / (9 * pairs)
