@@ -91,7 +91,8 @@ def _check_room(data: Dataset, scale: Factor, indicators: list[str]) -> None:
         raise InputError(
             f"{propensity} models the omitted responses, and there are none. Declare their code "
             f"with {option('omitted')}. If empty cells, or pairs that a long file lacks, were "
-            f"omitted, say {option('empty', 'omitted')}."
+            f"omitted, say {option('empty', 'omitted')}. To do without it where given items were "
+            f"calibrated with it, say {option('wrong', 'none')}."
         )
     if ANSWERING in scale.levels:
         raise InputError(f"{propensity} adds the scale {ANSWERING}. Give yours another name.")

@@ -18,10 +18,10 @@ def boundary_notes(point: Point) -> Iterator[str]:
     """Name the scales whose variance is next to zero, and those that cannot be told apart."""
     problem, names = point.problem, np.array(point.problem.scale.levels)
     noise = np.array([is_noise(problem, scale) for scale in range(len(names))])
-    for scale in np.flatnonzero(noise):
+    for scale in np.flatnonzero(noise).tolist():
         yield f"{unrelated_items(problem, scale)} Its scores and correlations mean little."
     faint = _signals(point) < _LEAST_SIGNAL
-    for group in np.flatnonzero(np.any(problem.parameters.places.angles != FIXED, axis=1)):
+    for group in np.flatnonzero(np.any(problem.parameters.places.angles != FIXED, axis=1)).tolist():
         where = of_group(problem, group)
         for name in names[faint[group] & ~noise]:
             yield (
