@@ -1,6 +1,7 @@
 """The findings of the further studies, from short runs and from altered results."""
 
 import pytest
+from page_checks import check_page, code_words
 from report_tools import WORKFLOW, as_if_long, short_run, typeset, with_values
 
 from itemgaps.report.claim import Claim
@@ -16,7 +17,7 @@ from itemgaps.reproduction.extensions import (
     sparse_logs,
 )
 from itemgaps.reproduction.front_page import PAPERS
-from itemgaps.reproduction.jobs import FINDINGS
+from itemgaps.reproduction.jobs import FINDINGS, study_page
 
 NAMES = sorted({path.stem for path in WORKFLOW.glob("studies/*.yaml")} - set(PAPERS))
 
@@ -73,3 +74,16 @@ def test_subgroup_means_vary_as_much_as_their_standard_errors_say():
     means = ["mean[bv1=low]", "mean[bv3=high]"]
     se, sd = (outcome.measure(m, parameter=means)["value"].mean() for m in ("mean_se", "sd"))
     assert se / sd == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("name", [*NAMES, *PAPERS])
+def test_a_studys_page_can_be_read_and_holds_no_code(name, tab, tmp_path):
+    outcome = short_run(name)
+    outcome.results.write(tmp_path / "results")
+    files = {"path": str(outcome.study.path), "results": str(tmp_path / "results")}
+    study_page(tmp_path, files | {"seed": None, "replications": 2, "versions": {"numpy": "2.0"}})
+    (tmp_path / "index.html").touch()
+    tab.goto((tmp_path / "studies" / name / "index.html").as_uri())
+    check_page(tab)
+    assert code_words(tab) == []
+    assert "numpy 2.0" in tab.locator("#design").inner_text()

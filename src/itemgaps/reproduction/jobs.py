@@ -48,7 +48,8 @@ def study_page(reports: Path, study: StudySpec) -> None:
     """Draw one of the workflow's studies.
 
     These pages are committed, so they keep to what is read: only their main tables come as LaTeX
-    too, and only the papers list the measures that follow from the others.
+    too, and only the papers list the measures that follow from the others. Single items are
+    left to their summaries.
     """
     outcome = Outcome.read(**study)
     name, performance = outcome.study.name, outcome.performance
@@ -56,7 +57,8 @@ def study_page(reports: Path, study: StudySpec) -> None:
     findings = Section("findings", "Findings", blocks)
     document = study_document(outcome, [findings] if blocks else [])
     if name not in PAPERS:
-        performance = performance[~performance["measure"].isin(_DERIVED_MEASURES)]
+        of_an_item = performance["parameter"].map(outcome.kinds) == "item"
+        performance = performance[~(performance["measure"].isin(_DERIVED_MEASURES) | of_an_item)]
     sections = [block for block in document.blocks if isinstance(block, Section)]
     main_parts = Section(name, "", [s for s in sections if s.name in ("findings", "chosen")])
     save_study(performance, document, reports / "studies" / name, for_latex=main_parts)

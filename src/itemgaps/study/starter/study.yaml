@@ -30,3 +30,10 @@ factors:
   mechanism:  # a named level sets any number of settings
     MCAR: {}
     MAR: {amputation.use: mar, amputation.covariate: gender}
+
+# Tables and figures of your own design. An edit here recomputes nothing.
+# report:
+#   tables:
+#     main: {parameters: [gender, type], measures: [relative_bias, coverage], columns: [parameter, measure]}
+#   figures:
+#     by_rate: {measure: bias, parameters: [gender], axis: amputation.rate, panels: [mechanism]}
