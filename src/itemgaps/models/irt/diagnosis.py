@@ -228,8 +228,9 @@ def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> Est
     data = problem.data
     most = np.bincount(data.item[data.observed], minlength=len(names))[steep].max()
     if most < FEW_PERSONS:
-        return f"{fault}: only {counted(most, 'person')} answered. Use {simpler_model(problem)}."
-    return (
+        few = counted(most, "person")
+        return SteepSlopeError(f"{fault}: only {few} answered. Use {simpler_model(problem)}.")
+    return SteepSlopeError(
         f"{fault}: the other items predict the scores almost perfectly. Look for an item that "
         f"nearly repeats another. A small sample needs {simpler_model(problem)}."
     )

@@ -82,7 +82,8 @@ class Gaps:
         for equation in self.equations:
             equation.variable.forget()
         waiting = {equation.variable.name for equation in self.equations}
-        state = _State(self, *(ability or (np.zeros((0, 0)), None)), waiting)
+        abilities, population = ability or (np.zeros((0, 0)), None)
+        state = _State(self, abilities, population, waiting)
         for equation in self.equations:
             state.redraw(equation, rng, first=True)
         for done in range(1, _PASSES[1] if len(self.equations) > 1 else 1):
