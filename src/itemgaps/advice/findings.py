@@ -13,7 +13,6 @@ from itemgaps.report.judge import (
     LEAST_VARIANCE_MARGIN,
     SD_SHARE,
     VARIANCE_SHARE,
-    half_width,
     harms,
 )
 from itemgaps.report.outcome import Outcome, where
@@ -59,8 +58,8 @@ class Findings:
             quantity=rows["measure"].map({"shift": "bias", "coverage_shift": COVERAGE}),
             difference=rows["value"],
             mcse=rows["mcse"],
-            lower=rows["value"] - half_width(rows),
-            upper=rows["value"] + half_width(rows),
+            lower=rows["value"] - rows["reach"],
+            upper=rows["value"] + rows["reach"],
             **rows[["margin", "replications", "verdict"]],
         )
 

@@ -66,9 +66,11 @@ def half_width(rows: pd.DataFrame) -> pd.Series:
     return stdtrit(rows["replications"] - 1, 0.975) * rows["mcse"]
 
 
-def within(rows: pd.DataFrame, margin: Margin, fewest: int = FEWEST_REPLICATIONS) -> Grounds:
+def within(
+    rows: pd.DataFrame, margin: Margin, fewest: int = FEWEST_REPLICATIONS, margin_mcse: Margin = 0.0
+) -> Grounds:
     """Whether every value is nearer to zero than the margin."""
-    return all_of(_each(_judged(rows, -margin, margin, fewest)))
+    return all_of(_each(_judged(rows, -margin, margin, fewest, margin_mcse)))
 
 
 def beyond(rows: pd.DataFrame, margin: Margin) -> Grounds:

@@ -38,11 +38,12 @@ def direct_likelihood(outcome: Outcome) -> Claim:
 
 def recovery(outcome: Outcome) -> Claim:
     bias = judge.measured(outcome, "bias", method=("CD", "DL"), parameter=COEFFICIENTS)
-    sd = judge.beside(bias, outcome.measure("sd", method="CD"))
+    sds = outcome.measure("sd", method="CD")
+    sd, sd_mcse = (judge.beside(bias, sds, column) for column in ("value", "mcse"))
     return Claim(
         "Complete data and direct likelihood recover the generating coefficients.",
         f"bias under {SD_SHARE:.0%} of an SD in all {len(outcome.conditions)} conditions.",
-        judge.within(bias, SD_SHARE * sd),
+        judge.within(bias, SD_SHARE * sd, margin_mcse=SD_SHARE * sd_mcse),
         f"The largest bias is {fixed(largest(bias))}, and none exceeds "
         f"{percent((bias['value'].abs() / sd).max())} of an SD.",
         "kadengye_bias",
