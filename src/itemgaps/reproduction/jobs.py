@@ -14,8 +14,11 @@ from itemgaps.reproduction.extensions import (
     background,
     booklet_designs,
     item_methods,
+    item_parameters,
     mnar,
+    omissions,
     plausible_values,
+    rating_scales,
     sparse_logs,
 )
 from itemgaps.reproduction.front_page import PAPERS, Reproduction, front_document, save_front_page
@@ -24,8 +27,11 @@ FINDINGS = {
     "background": background.findings,
     "booklet_designs": booklet_designs.findings,
     "item_methods": item_methods.findings,
+    "item_parameters": item_parameters.findings,
     "mnar": mnar.findings,
+    "omissions": omissions.findings,
     "plausible_values": plausible_values.findings,
+    "rating_scales": rating_scales.findings,
     "sparse_logs": sparse_logs.findings,
 }
 _DERIVED_MEASURES = ["truth", "mse_model", "mse_median"]
