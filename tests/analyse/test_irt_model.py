@@ -120,9 +120,11 @@ def test_known_items_keep_their_metric():
 @pytest.mark.parametrize(
     "name", ["full_conditioning", "dummy_coding", "background_deletion", "background_imputation"]
 )
-def test_conditioning_draws_every_scale(name):
-    data, truth = simulated(1, items=15, scales=2, correlation=0.2, group_means=(0, 0.3))
-    model = Model(items=calibrate_items(data))
+@pytest.mark.parametrize("known", [False, True])
+def test_conditioning_draws_every_scale(name, known):
+    options = {"items": 15, "scales": 2, "correlation": 0.2, "group_means": (0, 0.3)}
+    data, truth = simulated(1, known_items=True, **options)
+    model = Model(items=calibrate_items(data, known=known))
     data = data.hide("group", np.arange(data.n_persons) < 100)
     method = getattr(conditioning, name)
     [drawn] = method(data, model, np.random.default_rng(2), imputations=1)

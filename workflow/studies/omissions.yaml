@@ -15,7 +15,8 @@ notes:
     answer has 7.4 times the odds of being omitted that a right one has, which no method here assumes.
   - The propensity model has the form that made the omissions. It takes the number not reached as a
     covariate, which only approximates how speed goes with ability.
-  - Persons are scored by their posterior means, against true abilities that no method sees.
+  - Persons are scored by their posterior means, against true abilities that no method sees. Their mean
+    is 0 in every fit, so the methods differ in RMSE and not in bias.
   - The margins for items are those of the study of item parameters. A group's statistics have 0.02, which
     is 2 points on a scale with an SD of 100.
 

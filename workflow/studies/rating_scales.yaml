@@ -40,9 +40,9 @@ methods:
   Item response: {use: item_response, replications: 150}
 
 factors:
-  scales:
-    1: {population.scales: 1, population.items: 10}
-    2: {population.scales: 2, population.items: 5}
+  questionnaire:
+    one scale: {population.scales: 1, population.items: 10}
+    two scales: {population.scales: 2, population.items: 5}
   mechanism:
     MCAR: {}
     low ratings: {amputation.use: mnar, amputation.strength: 0.5}
@@ -58,19 +58,19 @@ report:
       title: Bias in a scale of ten items, at 15% missing
       parameters: ["alpha[score]", "H[score]", "total[score]"]
       measures: [bias]
-      only: {scales: 1, missing_percent: 15}
+      only: {questionnaire: one scale, missing_percent: 15}
       rows: [mechanism, method]
       columns: [parameter]
     two_scales:
       title: Bias in two scales of five items, at 15% missing
       parameters: ["alpha[A]", "H[A]", "total[A]", "correlation[*]"]
       measures: [bias]
-      only: {scales: 2, missing_percent: 15}
+      only: {questionnaire: two scales, missing_percent: 15}
       rows: [mechanism, method]
       columns: [parameter]
     persons:
       title: The persons' totals of ten items, at 15% missing
       parameters: ["person_total[score]"]
       measures: [bias, rmse, scored]
-      only: {scales: 1, missing_percent: 15}
+      only: {questionnaire: one scale, missing_percent: 15}
       rows: [mechanism, method]

@@ -75,7 +75,10 @@ def _method_rows(outcome: Outcome) -> Iterator[Row]:
     for label, method in outcome.methods.items():
         steps = (c.methods[label].step for c in outcome.study.conditions if label in c.methods)
         for use, (summary, given) in _settings(steps, outcome.labels).items():
-            given += _own_settings(outcome, label)
+            own = list(_own_settings(outcome, label))
+            given += own
+            if own and use == "direct_likelihood":
+                summary = "An estimator: the data as they are, with an analysis of its own."
             if method.replications != outcome.study.replications:
                 given.append(f"replications: {method.replications}")
             what = summary if method.amputed else "The complete data, before any are deleted."

@@ -83,6 +83,11 @@ def below(rows: pd.DataFrame, margin: Margin) -> Grounds:
     return all_of(~each for each in _each(_judged(rows, -margin, np.inf)))
 
 
+def above(rows: pd.DataFrame, margin: Margin) -> Grounds:
+    """Whether every value is further above zero than the margin."""
+    return all_of(~each for each in _each(_judged(rows, -np.inf, margin)))
+
+
 def under(rows: pd.DataFrame, limit: Margin) -> Grounds:
     """Whether every value is under the limit."""
     return all_of(_each(_judged(rows, -np.inf, limit)))

@@ -22,6 +22,7 @@ from itemgaps.models.irt.optimise import maximise
 from itemgaps.models.irt.parameters import FIXED
 from itemgaps.models.irt.problem import set_up, tallies_of
 from itemgaps.models.irt.reported import Reported
+from itemgaps.models.irt.scales import scale_of_items
 from itemgaps.models.irt.ties import Tie
 from itemgaps.options import Calibrating, GapScoring, ItemPriors, Positive, takes
 
@@ -198,7 +199,9 @@ def _of_item_table(data: Dataset) -> ItemParameters:
         )
     a, b = (np.asarray(data.items[name]) for name in "ab")
     c = np.asarray(data.items.get("c", np.zeros(len(a))))
-    return ItemParameters("3pl" if c.any() else "2pl", data.item_names, a, b[:, None], c)
+    items = ItemParameters("3pl" if c.any() else "2pl", data.item_names, a, b[:, None], c)
+    scale = scale_of_items(data)
+    return items.with_scales(scale, np.zeros(len(scale.levels)), np.eye(len(scale.levels)))
 
 
 def _scale_fit(point: Point, scale: int, estimates: Reported, errors: Reported) -> ScaleFit:

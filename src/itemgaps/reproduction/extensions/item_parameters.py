@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim, all_of
 from itemgaps.report.document import Block
-from itemgaps.report.judge import HOW_JUDGED, below, harmless, measured, over
+from itemgaps.report.judge import HOW_JUDGED, above, below, harmless, measured, over
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.text import span
 from itemgaps.reproduction.extensions.recovery import excess_rmse, shifts
@@ -58,7 +58,7 @@ def looks_harder(outcome: Outcome, method: str) -> Claim:
     return Claim(
         f"Scoring gaps {scoring} makes the items look harder.",
         "the difficulties rise by more than their margin in every condition.",
-        over(rows, rows["margin"]),
+        above(rows, rows["margin"]),
         f"They rise by {span(rows['value'], 2)}.",
         "finding",
     )

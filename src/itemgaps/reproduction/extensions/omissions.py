@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim, all_of
 from itemgaps.report.document import Block
-from itemgaps.report.judge import HOW_JUDGED, below, beyond, harmless, over, within
+from itemgaps.report.judge import HOW_JUDGED, above, below, beyond, harmless, within
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.text import span
 from itemgaps.reproduction.extensions.recovery import excess_rmse, shifts
@@ -94,9 +94,9 @@ def wrong_distorts(outcome: Outcome) -> Claim:
         "than its own where gaps are unrelated to ability, and grows where one group is reluctant.",
         all_of(
             [
-                over(items, items["margin"]),
+                above(items, items["margin"]),
                 below(shrunk, shrunk["margin"]),
-                over(widened, widened["margin"]),
+                above(widened, widened["margin"]),
             ]
         ),
         f"The difference moves by {span([*shrunk['value'], *widened['value']], 2, '+')}.",
@@ -113,7 +113,7 @@ def wrong_and_persons(outcome: Outcome) -> Claim:
         "Scoring wrong measures persons worse than skipping does, unless the link is strong.",
         f"its RMSE is higher by over {_GAIN} at correlations of 0 and 0.4, and lower by as much at "
         "0.8.",
-        all_of([over(weak, _GAIN), below(strong, _GAIN)]),
+        all_of([above(weak, _GAIN), below(strong, _GAIN)]),
     )
 
 

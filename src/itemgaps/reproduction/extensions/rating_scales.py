@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim
 from itemgaps.report.document import Block
-from itemgaps.report.judge import HOW_JUDGED, below, harmless, over
+from itemgaps.report.judge import HOW_JUDGED, above, below, harmless
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.text import span
 from itemgaps.reproduction.extensions.recovery import shifts
@@ -50,7 +50,7 @@ def person_means_inflate(outcome: Outcome) -> Claim:
     return Claim(
         "Imputing from person means or two-way means overstates them.",
         "at 15% missing, both rise by more than their margin in every scale.",
-        over(rows, rows["margin"]),
+        above(rows, rows["margin"]),
         f"They rise by {span(rows['value'], 2)}.",
         "finding",
     )
@@ -81,7 +81,7 @@ def totals_rise(outcome: Outcome) -> Claim:
     return Claim(
         "Where low ratings go missing more often, every method overstates it.",
         "at 15% missing, the mean rating rises by more than its margin in every scale.",
-        over(rows, rows["margin"]),
+        above(rows, rows["margin"]),
         f"It rises by {span(rows['value'][deleted], 2)} under deletion, and by "
         f"{span(rows['value'][~deleted], 2)} under the imputers.",
         "finding",

@@ -27,8 +27,8 @@ def item_summaries(
     """For `a[1]`, `a[2]` and so on: `a[all items]`, and the same for each of the named `sets`."""
     parts = {name: item_parameter(name) for name in found}
     items = list(dict.fromkeys(item for _, item in parts.values()))
-    chosen = {label: select_columns(own, items) for label, own in sets.items() if items}
-    for label, members in {ALL_ITEMS: items, **chosen}.items():
+    chosen = {label: {*select_columns(own, items)} for label, own in sets.items() if items}
+    for label, members in {ALL_ITEMS: {*items}, **chosen}.items():
         families: dict[str, list[str]] = {}
         for name, (family, item) in parts.items():
             if item in members:
