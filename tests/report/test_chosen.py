@@ -115,6 +115,7 @@ def test_an_edit_to_the_report_changes_no_task(tmp_path):
         ("var_person", "person variance"),
         ("mean[bv1=low]", "mean, BV 1: low"),
         ("percentile_5[overall]", "percentile 5, overall"),
+        ("bv1:sex", "BV 1 × sex"),
         ("books_at_home", "books_at_home"),
     ],
 )

@@ -47,4 +47,5 @@ factors:
     known: {population.known_items: true, model.calibration.known: true}
 
 report:
+  labels: {(Intercept): intercept, ses: SES, regionsouth: south, sexgirl: girl}
   margins: {"*": 0.02}

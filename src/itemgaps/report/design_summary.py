@@ -6,7 +6,7 @@ from pathlib import Path
 
 from itemgaps.report.document import Block, Entries, Entry, Section
 from itemgaps.report.labels import Labels, function_label, in_plain, in_prose
-from itemgaps.report.outcome import Outcome, where
+from itemgaps.report.outcome import Outcome
 from itemgaps.report.table import ROUNDING_ERROR, Row, Table
 from itemgaps.report.text import span
 from itemgaps.study.spec.study import Step
@@ -99,12 +99,13 @@ def _steps_table(outcome: Outcome) -> Table:
 
 
 def _estimands(outcome: Outcome) -> str:
-    truths = outcome.measure("truth", parameter=outcome.estimands)
+    truths = dict(iter(outcome.measure("truth", parameter=outcome.estimands).groupby("parameter")))
     phrases = []
     for name in outcome.estimands if outcome.parameters("bias") else ():
-        own = where(truths, parameter=name)
-        varies = "varies; on average " * bool(own["mcse"].max() > ROUNDING_ERROR)
-        value = f"{varies}{span(own['value'])}" if len(own) else "each person's own"
+        value = "each person's own"
+        if (own := truths.get(name)) is not None:
+            varies = bool(own["mcse"].max() > ROUNDING_ERROR)
+            value = "varies; on average " * varies + span(own["value"])
         phrases.append(f"{outcome.label(name)} ({value})")
     return "; ".join(phrases or ["None is known"]) + "."
 
@@ -125,10 +126,11 @@ def _entries(outcome: Outcome) -> Iterator[Entry]:
     for name, constant in study.constants.items():
         fitted = f" Fitted: {constant.fitted}" if constant.fitted else ""
         yield Entry(f"Constant {outcome.words(name)}", f"{constant.value}.{fitted}")
+    up_to = "Up to " * any(m.replications < study.replications for m in outcome.methods.values())
     intervals = "normal quantiles" if study.intervals == "normal" else "Rubin's degrees of freedom"
     yield Entry(
         "Run",
-        f"{counted(study.replications, 'replication')} from seed {study.seed}. "
+        f"{up_to}{counted(study.replications, 'replication')} from seed {study.seed}. "
         f"Confidence intervals use {intervals}.",
     )
     if outcome.versions:

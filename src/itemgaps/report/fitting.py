@@ -6,7 +6,7 @@ All lengths are in points, for Computer Modern.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from itemgaps.report.escaping import is_coded
@@ -41,7 +41,12 @@ def letter_width(letter: str) -> float:
 def width_of(text: Label | Cell) -> float:
     if isinstance(text, Symbol):
         return 1 + width_of(text.letter) + max(width_of(text.sub), width_of(text.sup))
-    return sum(map(letter_width, text_of(text)))
+    return _width(text_of(text))
+
+
+@lru_cache(maxsize=2**16)
+def _width(text: str) -> float:
+    return sum(map(letter_width, text))
 
 
 def text_of(cell: Label | Cell) -> str:
@@ -140,10 +145,12 @@ def fitted(table: Table) -> tuple[list[Column], list[float], float]:
         columns = _columns(table, beside=False)
     widths = [column.least for column in columns]
     spare = max(ARTICLE - _total(widths, _FAIR_GAP), 0)
-    wanting = sorted(range(len(columns)), key=lambda k: columns[k].full - columns[k].least)
-    for served, k in enumerate(wanting):
-        more = min(columns[k].full - widths[k], spare / (len(wanting) - served))
-        widths[k], spare = widths[k] + more, spare - more
+    by_need = sorted(range(len(columns)), key=lambda k: columns[k].full - columns[k].least)
+    for numeric in (False, True):  # Texts are served before the headings of numbers.
+        wanting = [k for k in by_need if bool(columns[k].numbers) == numeric]
+        for served, k in enumerate(wanting):
+            more = min(columns[k].full - widths[k], spare / (len(wanting) - served))
+            widths[k], spare = widths[k] + more, spare - more
     return columns, widths, min((ARTICLE - sum(widths)) / len(widths), _MOST_GAP)
 
 

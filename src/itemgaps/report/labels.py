@@ -21,6 +21,7 @@ _WORDS = {
     "irt": "IRT",
     "wle": "WLE",
     "eap": "EAP",
+    "jk": "jackknife",
 }
 _PHRASES = {"two_way": "two-way mean", "two_way_error": "two-way mean with error"}
 
@@ -53,7 +54,9 @@ def parameter_label(name: str, given: Labels | None = None) -> str:
     if name in given:
         return given[name]
     if not (parts := re.fullmatch(r"(\w+)\[(.+)\]", name)):
-        return in_plain(name, given) if name.startswith("var_") else name
+        if name.startswith("var_"):
+            return in_plain(name, given)
+        return " × ".join(given.get(term, term) for term in re.split(r"(?<=\S):(?=\S)", name))
     statistic, subject = parts.groups()
     words = re.sub(r"[^\s=,;]+", lambda word: given.get(word[0], word[0]), subject)
     return f"{in_plain(statistic, given)}, {words.replace('=', ': ').replace(' - ', ' − ')}"

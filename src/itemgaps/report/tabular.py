@@ -84,9 +84,9 @@ class Tabular:
             around += 0.5 + max(lines_of(heading.label, self._span(heading)) for heading in line)
         return _LINES_ON_A_PAGE - around
 
-    def _lines(self, row: Row) -> int:
+    def _lines(self, row: Row) -> float:
         texts = zip((*row.labels, *row.cells), self.widths, strict=True)
-        return max(lines_of(text, width) for text, width in texts) + any(self._beneath(row))
+        return max(lines_of(text, width) for text, width in texts) + 1.25 * any(self._beneath(row))
 
     def specification(self) -> str:
         return " ".join(map(self._specification, range(len(self.columns))))
@@ -142,7 +142,7 @@ class Tabular:
         cells = enumerate((*row.labels, *row.cells))
         yield " & ".join(self._cell(cell, index) for index, cell in cells) + r" \\"
         if any(errors := self._beneath(row)):
-            yield " & ".join(error and f"{{{error}}}" for error in errors) + r" \\"
+            yield " & ".join(error and f"{{{error}}}" for error in errors) + r" \\[2pt]"
 
     def _beneath(self, row: Row) -> list[str]:
         cells = zip((*row.labels, *row.cells), self.columns, strict=True)

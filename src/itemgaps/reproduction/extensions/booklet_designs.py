@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.report.charts.dots import dot_chart
+from itemgaps.report.charts.plot import PANEL
 from itemgaps.report.claim import Claim
 from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, measured, under, within
@@ -28,9 +29,8 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     yield intervals_cover(statement, measured(outcome, "coverage", parameter=_MEANS))
     yield HOW_JUDGED
     rows = outcome.measure(("mean_se", "sd"), parameter=_MEANS)
-    rows["parameter"] = rows["measure"].map({"mean_se": "Model SE", "sd": "Empirical SD"}) + (
-        rows["parameter"].map(dict(zip(_MEANS, (", low group", ", high group"), strict=True)))
-    )
+    groups = rows["parameter"].map(dict(zip(_MEANS, ("low group", "high group"), strict=True)))
+    rows[PANEL] = rows["measure"].map({"mean_se": "Model SE, ", "sd": "Empirical SD, "}) + groups
     title = "The precision of the two subgroup means of BV 1"
     yield dot_chart(outcome, rows, "finding", title, "SDs of ability", ideal=None)
 
