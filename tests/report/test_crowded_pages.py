@@ -43,6 +43,6 @@ def test_a_wild_method_does_not_set_the_axis_and_is_named(tmp_path):
     low, high = plot.limits(plot.rows)
     assert list(rows.loc[~rows["value"].between(low, high), "method"]) == ["wild"]
     assert high - low < 5
-    assert "wild reaches 4" in dot_chart(outcome, rows, "bias", "Bias", "Bias").caption
+    assert "beyond the axis: wild (4" in dot_chart(outcome, rows, "bias", "Bias", "Bias").caption
     assert len({pen.color for pen in plot.pens.values()}) == len(plot.pens)
     assert LONG in plot.pens
