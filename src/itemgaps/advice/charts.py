@@ -26,6 +26,7 @@ from itemgaps.report.text import fixed, listed, span
 from itemgaps.wording import counted
 
 _MOST_PANELS, _LONGEST_GROUP = 9, 110
+_LABEL_ROOM = 1.25  # Spread labels widen the axis, which brings them closer again.
 _MARGIN_COLOUR = "#d9efe3"
 _GROUP_COLOURS = (BLUE, ORANGE, "#117733", "#AA4499", "#997700", "#332288")
 
@@ -94,14 +95,14 @@ def ranking_chart(ranking: Ranking, name: str) -> Chart:
     swapping = set(changes.loc[changes["change"] == "order", ["ahead", "behind"]].stack())
     colours, last = cycle(_GROUP_COLOURS), len(means.columns) - 1
     side = Rows(map(str, means.index), 0, _LONGEST_GROUP)
-    height = max(200, 1.15 * len(means) * side.heights.max())
+    height = max(200, _LABEL_ROOM * side.height)
     room = (WIDTH - side.margin - 60) / (last + 0.7)
     turned = length(*" ".join(means.columns).split()) > room
     ticks = [text if turned else wrapped(text, room) for text in means]
     with canvas(height + (length if turned else depth)(*ticks) + 20) as figure:
         axes = figure.subplots()
-        least_gap = np.ptp(means.to_numpy()) * side.heights.max() / height * 1.15
-        places = _spread(means.iloc[:, -1], least_gap)
+        extents = pd.Series(side.heights, means.index) * np.ptp(means.to_numpy()) / height
+        places = _spread(means.iloc[:, -1], _LABEL_ROOM * extents)
         for (level, own), label in zip(means.iterrows(), side.labels, strict=True):
             colour = next(colours) if level in swapping else SOFT
             axes.plot(own.to_numpy(), color=colour, marker="o", lw=1 + (level in swapping))
@@ -114,9 +115,10 @@ def ranking_chart(ranking: Ranking, name: str) -> Chart:
         return finish(figure, name, title, "Groups that change places are in colour.", alt)
 
 
-def _spread(heights: pd.Series, gap: float) -> pd.Series:
-    """The nearest places for labels that are `gap` apart."""
-    rising, room = heights.sort_values(), gap * np.arange(len(heights))
+def _spread(heights: pd.Series, extents: pd.Series) -> pd.Series:
+    """The nearest places at which labels of these `extents` do not touch."""
+    rising = heights.sort_values()
+    room = extents[rising.index].cumsum() - extents[rising.index] / 2
     return pd.Series(isotonic_regression(rising - room).x + room, rising.index)
 
 

@@ -13,6 +13,7 @@ from itemgaps.report.charts.parts import (
     length,
     points,
     segments,
+    upright,
     wrapped,
 )
 from itemgaps.report.charts.plot import MOST_COLOURS, Plot, plot_of
@@ -35,7 +36,9 @@ def line_chart(
     if len(plot.pens) > MOST_COLOURS or room < LINE:
         return dot_chart(plot.outcome, plot.rows, name, title, plot.axis, plot.ideal, remark)
     turned = length(*" ".join(plot.conditions).split()) > room - 2
-    labels = [text if turned else wrapped(text, room - 2) for text in plot.conditions]
+    labels = [
+        upright(text, room) if turned else wrapped(text, room - 2) for text in plot.conditions
+    ]
     beneath = length(*labels) if turned else depth(*labels)
     with canvas(grid.height(_PANEL_HEIGHT + beneath - LINE)) as figure:
         for k, (axes, part) in enumerate(zip(grid.draw(figure), plot.panels.values(), strict=True)):

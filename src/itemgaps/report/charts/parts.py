@@ -22,7 +22,7 @@ from itemgaps.report.charts.style import LINE, SOFT, TYPE, WASH, WIDTH, Pen
 from itemgaps.report.text import fixed
 
 _FONT = FontProperties(family="DejaVu Sans", size=TYPE)
-_KEY_MARK, _PANEL_GAP = 28, 14
+_KEY_MARK, _PANEL_GAP, _LONGEST_UPRIGHT = 28, 14, 110
 _ARROW = Path([(-1, 0), (1, 0), (0.3, 0.5), (1, 0), (0.3, -0.5)])
 
 
@@ -67,6 +67,12 @@ def _pieces(text: str, room: float, breaks: Sequence[str] = (", ", " ", "[-_:/]"
             yield from _pieces(piece, room, breaks[1:])
     else:
         yield from text
+
+
+def upright(text: str, room: float) -> str:
+    """A label that is turned on its side, in as many lines as the `room` across allows."""
+    candidates = (wrapped(text, _LONGEST_UPRIGHT * k) for k in (1, 1.5, 2, 3))
+    return next((lines for lines in candidates if depth(lines) <= room), wrapped(text, math.inf))
 
 
 def segments(start: ArrayLike, end: ArrayLike) -> np.ndarray:

@@ -5,12 +5,12 @@ from itertools import groupby
 
 from matplotlib.axes import Axes
 
-from itemgaps.report.charts.parts import Rows, depth, length, wrapped
+from itemgaps.report.charts.parts import Rows, depth, length, upright, wrapped
 from itemgaps.report.charts.plot import Plot
 from itemgaps.report.charts.style import LINE, SOFT, WASH, WIDTH
 from itemgaps.report.outcome import CONDITION
 
-_NARROWEST_COLUMN, _LONGEST_UPRIGHT, _PADDING = LINE + 2, 130, 5
+_NARROWEST_COLUMN, _PADDING = LINE + 2, 5
 
 Box = tuple[int, int, str]
 """Its first column, its number of columns, and its level."""
@@ -36,10 +36,7 @@ class Strips:
         rooms = [(level, count * self.column - 2) for _, count, level in boxes]
         if all(length(*re.split("(?<=[- ])", level)) <= room for level, room in rooms):
             return [wrapped(level, room) for level, room in rooms], False
-        lengths = [_LONGEST_UPRIGHT if room >= 2 * LINE else length(level) for level, room in rooms]
-        turned = [wrapped(level, most) for (level, _), most in zip(rooms, lengths, strict=True)]
-        fit = all(depth(text) <= room for text, (_, room) in zip(turned, rooms, strict=True))
-        return turned if fit else [level for level, _ in rooms], True
+        return [upright(level, room) for level, room in rooms], True
 
     @property
     def borders(self) -> list[int]:
