@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from itemgaps.analyse.survey.groups import weighted_means
 from itemgaps.data.dataset import Table, is_missing
+from itemgaps.data.grouped import group_means
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import as_factor
 from itemgaps.models.conditioning.regression import Regression, refit
@@ -105,7 +105,7 @@ class BothMethods:
             factor = as_factor(table[name])
             known = factor.codes >= 0
             group, weights = factor.codes[known], self.weights[known]
-            means.append(weighted_means(own[known], group, len(factor.levels), weights))
+            means.append(group_means(group, own[known], len(factor.levels), weights=weights))
         return np.concatenate(means)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import within_groups
 from itemgaps.errors import EstimationError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.models.irt.association import are_unrelated
@@ -45,6 +46,4 @@ def _omits_at_random(data: Dataset) -> bool:
 
 def centred(column: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Less its mean in each cell, so that a group's mean stays that of all its members."""
-    totals = np.bincount(cells, weights)
-    means = np.bincount(cells, weights * column) / np.where(totals > 0, totals, 1)
-    return (column - means[cells]).round(9)
+    return within_groups(cells, column, weights).round(9)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from itemgaps.catalog import METHODS
 from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.grouped import group_means
 from itemgaps.data.layout import Layout
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
@@ -175,9 +176,9 @@ class Imputations(Result):
             ("observed", data.observed, data.score[data.observed]),
             ("imputed", filled, drawn),
         ):
-            table[name] = n = np.bincount(data.item[rows], minlength=data.n_items)
-            totals = np.bincount(data.item[rows], scores, minlength=data.n_items)
-            table[f"{name}_mean"] = totals / np.where(n > 0, n, np.nan) + data.lowest_values
+            table[name] = np.bincount(data.item[rows], minlength=data.n_items)
+            means = group_means(data.item[rows], scores, data.n_items)
+            table[f"{name}_mean"] = means + data.lowest_values
         return pd.DataFrame(table)
 
     @property

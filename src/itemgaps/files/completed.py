@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import rows_by_group
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, first_rows, is_number, text_of
@@ -71,11 +73,11 @@ class Completer:
             layout = replace(layout, item=roles.item_column, score=roles.score_column)
         if not self.rescored:
             return layout
-        codes = {
+        codes: dict[str, Any] = {
             kind: [code for code in listed(getattr(layout, kind)) if code not in self.scores]
             for kind in KINDS
         }
-        return replace(layout, scores=self.scores, **codes)  # type: ignore[arg-type]
+        return replace(layout, scores=self.scores, **codes)
 
     @property
     def notes(self) -> list[str]:
@@ -94,8 +96,7 @@ class Completer:
 
     @cached_property
     def _by_item(self) -> list[np.ndarray]:
-        ends = np.cumsum(np.bincount(self.data.item, minlength=self.data.n_items))
-        return np.split(np.argsort(self.data.item, kind="stable"), ends[:-1])
+        return rows_by_group(self.data.item, self.data.n_items)
 
     def _long(self, scores: np.ndarray) -> pd.DataFrame:
         frame, rows = self._with_absent_pairs

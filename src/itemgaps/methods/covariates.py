@@ -11,7 +11,9 @@ from itertools import islice
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
+from itemgaps.data.dataset import Dataset, Table, is_missing
+from itemgaps.data.grouped import shared_values
+from itemgaps.data.residuals import mean_residuals
 from itemgaps.formula.matrix import grouping_factors
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.syntax import names_in
@@ -92,14 +94,6 @@ def _with_nested_groups(columns: Table, formula: Formula) -> Table:
     return {**columns, **grouping_factors(whole, columns.__getitem__)}
 
 
-def _mean_residuals(data: Dataset) -> np.ndarray:
-    """Each person's mean distance from the items' means."""
-    data = data.select(data.observed)
-    means = np.bincount(data.item, data.score) / np.bincount(data.item).clip(min=1)
-    sums = np.bincount(data.person, data.score - means[data.item], data.n_persons)
-    return sums / data.count_scores().clip(min=1)
-
-
 class _Chain:
     """Gibbs sampling: the mixed model given the covariates, then each covariate given the rest."""
 
@@ -107,7 +101,7 @@ class _Chain:
         self.formula, self.rng = formula, rng
         columns = _with_nested_groups(_person_columns(data, formula), formula)
         # The first draws are from a regression on the scores, which later leave it to the model.
-        start = {**columns, _SCORES: _mean_residuals(data)}
+        start = {**columns, _SCORES: mean_residuals(data)}
         self.gaps = Gaps(start, np.ones(data.n_persons), _never_drawn(data, formula))
         self.gaps.draw(rng)
         self.proposals = [Proposals(self.gaps, k, columns) for k in range(len(self.gaps.equations))]
@@ -181,7 +175,8 @@ class _Move:
         of_response = unit[state.data.person]
         self.unit, self.scores = of_response[self.rows], state.data.score[self.rows]
         self.logs = _log_likelihoods(state.logits[self.rows], self.scores)
-        within = [k for k, group in enumerate(state.groups) if _lies_within(group, of_response)]
+        owners = [shared_values(group.codes, of_response) for group in state.groups]
+        within = [k for k, owner in enumerate(owners) if owner is not None]
         # Without such an intercept, one without variance stands in.
         self.level, self.effects, self.variance = self.unit, np.zeros(self.n_units), 1e-12
         if within:
@@ -213,10 +208,3 @@ class _Move:
 
 def _log_likelihoods(logits: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return scores * logits - np.maximum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
-
-
-def _lies_within(group: Factor, unit: np.ndarray) -> bool:
-    """Whether all responses of each level belong to one unit."""
-    owner = np.zeros(len(group.levels), dtype=unit.dtype)
-    owner[group.codes] = unit
-    return np.array_equal(owner[group.codes], unit)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from itemgaps.data import grouped
 from itemgaps.data.dataset import Dataset
 from itemgaps.methods.draws import completed, require_answers
 from itemgaps.methods.scales import scale_by_scale
@@ -37,11 +38,13 @@ class Means:
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """Each person's mean of `values`, which has an entry for each observed score."""
-        return _group_means(self.seen_person, values, self._data.n_persons, self.overall)
+        return grouped.group_means(
+            self.seen_person, values, self._data.n_persons, empty=self.overall
+        )
 
     def by_item(self, values: np.ndarray) -> np.ndarray:
         """Each item's mean of `values`, which has an entry for each observed score."""
-        return _group_means(self.seen_item, values, self._data.n_items, self.overall)
+        return grouped.group_means(self.seen_item, values, self._data.n_items, empty=self.overall)
 
     @cached_property
     def person(self) -> np.ndarray:
@@ -66,15 +69,6 @@ class Means:
         scores = self._data.score[self._data.observed]
         above = (self.by_item(scores > k)[self.gap_item] for k in range(scores.max()))
         return sum(uniform < share for share in above) / self.gap_top
-
-
-def _group_means(group: np.ndarray, values: np.ndarray, count: int, empty: float) -> np.ndarray:
-    """The mean of `values` in each of `count` groups, or `empty` for one without members."""
-    return _ratio(np.bincount(group, values, count), np.bincount(group, minlength=count), empty)
-
-
-def _ratio(above: np.ndarray, below: np.ndarray, undefined: float) -> np.ndarray:
-    return np.divide(above, below, out=np.full(len(above), undefined), where=below > 0)
 
 
 def _mean_method(
@@ -147,14 +141,14 @@ def corrected_item_mean(means: Means, rng: np.random.Generator) -> np.ndarray:
 
     The scale is the person's mean over the mean of those items' means (Huisman 2000).
     """
-    scale = _ratio(means.person, means.by_person(means.item[means.seen_item]), 1.0)
+    scale = grouped.ratio(means.person, means.by_person(means.item[means.seen_item]), 1.0)
     return scale[means.gap_person] * means.item[means.gap_item]
 
 
 @_mean_method
 def ratio(means: Means, rng: np.random.Generator) -> np.ndarray:
     """Ratio imputation: the person mean, scaled by the item's ratio to its respondents' means."""
-    scale = _ratio(means.item, means.by_item(means.person[means.seen_person]), 1.0)
+    scale = grouped.ratio(means.item, means.by_item(means.person[means.seen_person]), 1.0)
     return scale[means.gap_item] * means.person[means.gap_person]
 
 
@@ -166,4 +160,5 @@ def adjusted_random(means: Means, rng: np.random.Generator) -> np.ndarray:
     """
     item = means.gap_item
     donated = means.donated(rng.random(len(item)))
-    return donated + (means.item - _group_means(item, donated, len(means.item), 0.0))[item]
+    shifts = means.item - grouped.group_means(item, donated, len(means.item), empty=0.0)
+    return donated + shifts[item]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import rows_by_group
 from itemgaps.methods.draws import require_answers, shifted_scores
 from itemgaps.methods.scales import scale_by_scale
 from itemgaps.models.model import Model
@@ -41,8 +42,7 @@ def _chances(data: Dataset, smallest_group: int) -> np.ndarray:
     """Scores by responses. An item without answers takes those of all items."""
     rest, seen, tops = _rest_scores(data), data.observed, data.top_scores
     chances = np.zeros((tops.max() + 1, len(rest)))
-    ends = np.bincount(data.item, minlength=data.n_items).cumsum()
-    for rows in np.split(np.argsort(data.item, kind="stable"), ends[:-1]):
+    for rows in rows_by_group(data.item, data.n_items):
         answers, gaps = rows[seen[rows]], rows[~seen[rows]]
         if len(gaps):
             answers = answers if len(answers) else np.flatnonzero(seen)

@@ -12,6 +12,8 @@ import numpy as np
 from scipy import special
 
 from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
+from itemgaps.data.grouped import group_means, within_groups
+from itemgaps.data.residuals import mean_residuals
 from itemgaps.files.guess.categories import is_cluster
 from itemgaps.formula.coding import Dummies
 from itemgaps.formula.parse import Formula, Term
@@ -63,11 +65,8 @@ def _unreserved(columns: Mapping[str, T]) -> dict[str, T]:
 
 
 def _person_scores(data: Dataset) -> np.ndarray:
-    """Each person's mean distance from the items' means, in SDs. It is 0 without answers."""
-    seen = data.select(data.observed)
-    means = np.bincount(seen.item, seen.score) / np.bincount(seen.item).clip(min=1)
-    totals = np.bincount(seen.person, seen.score - means[seen.item], data.n_persons)
-    scores = totals / data.count_scores().clip(min=1)
+    """Each person's rough ability, in SDs."""
+    scores = mean_residuals(data)
     return (scores - scores.mean()) / (scores.std() or 1.0)
 
 
@@ -115,7 +114,7 @@ def _p_value(column: Column, scores: np.ndarray) -> float:
         return 1.0
     if isinstance(column, Factor):
         codes = np.unique(column.codes, return_inverse=True)[1]
-        fitted, df = (np.bincount(codes, scores) / np.bincount(codes))[codes], codes.max()
+        fitted, df = group_means(codes, scores)[codes], codes.max()
         explained = fitted.var() / scores.var()
     else:
         explained, df = np.corrcoef(column, scores)[0, 1] ** 2 if np.ptp(column) else 0.0, 1
@@ -141,14 +140,11 @@ def _from_the_others(
     design = np.vstack([ones, *(_dense(c) for c in columns.values() if not is_cluster(c))]).T
     clusters = [c.codes for c in columns.values() if isinstance(c, Factor) and is_cluster(c)]
     for codes in clusters:
-        rest, design = _within(codes, rest), np.column_stack([_within(codes, c) for c in design.T])
+        rest = within_groups(codes, rest)
+        design = np.column_stack([within_groups(codes, column) for column in design.T])
     rest = rest - design @ np.linalg.lstsq(design, rest)[0]
     return rest if rest.var() > _NEGLIGIBLE else None
 
 
 def _dense(column: Column) -> np.ndarray:
     return Dummies.of(column).dense(column.codes) if isinstance(column, Factor) else column
-
-
-def _within(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return values - (np.bincount(codes, values) / np.bincount(codes).clip(min=1))[codes]

@@ -17,6 +17,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor, Table
 from itemgaps.data.layout import select_columns
+from itemgaps.data.residuals import item_means
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import without_codes
@@ -26,7 +27,6 @@ from itemgaps.files.guess.names import BOOKLET, COUNTRY, ROUTE, YEAR
 from itemgaps.files.guess.unusable import unusable_columns
 from itemgaps.files.linked_sets import LinkedSets
 from itemgaps.files.sample import Sample
-from itemgaps.models.irt.association import item_means
 from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
 from itemgaps.wording import option, some
@@ -244,7 +244,7 @@ def _role(
 
 def _dichotomised(data: Dataset) -> Dataset:
     """Each score as above its item's mean or not."""
-    means = item_means(data.select(data.observed))
+    means = item_means(data)
     score = np.where(data.observed, data.score > means[data.item], data.score)
     return replace(data, score=score.astype(np.int8), categories=None, scale=None)
 

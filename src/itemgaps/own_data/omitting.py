@@ -6,8 +6,8 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
+from itemgaps.data.residuals import item_means
 from itemgaps.files.answering import ANSWERING
-from itemgaps.models.irt.association import item_means
 
 _SLIGHT = 0.1  # a correlation
 _NODES = 41

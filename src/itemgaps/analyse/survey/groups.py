@@ -20,13 +20,6 @@ _FEW_GROUPS, _FEW_COLUMNS = 4, 8  # for which a dense product is quicker than a 
 _WINDOW = 1.3  # times the SD of being below a percentile, over the cube root of n, to either side
 
 
-def weighted_means(
-    values: np.ndarray, group: np.ndarray, count: int, weights: np.ndarray | None
-) -> np.ndarray:
-    """The mean of `values` in each of `count` groups; NaN for one without members."""
-    return Groups(group, count, SamplingDesign(weights)).averages(values)
-
-
 class Groups:
     """Persons who each have a `group` below `count`, and a weight above 0.
 

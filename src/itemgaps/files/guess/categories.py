@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import OMITTED, Column, Factor, Table
+from itemgaps.data.grouped import group_means, shared_values
 from itemgaps.files.cells import NOT_ADMINISTERED, combine, count_pairs, is_number
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.source import Source
@@ -106,7 +107,7 @@ def _are_groups(factor: Factor, clusters: list[Factor], estimate: np.ndarray) ->
         return jumps or (_in_blocks(factor) and not trend)
     known = (inner.codes >= 0) & (factor.codes >= 0) & ~np.isnan(estimate)
     _, first, codes = np.unique(inner.codes[known], return_index=True, return_inverse=True)
-    means = np.bincount(codes, estimate[known]) / np.bincount(codes)
+    means = group_means(codes, estimate[known])
     in_one_piece = _runs(factor) == len(factor.levels) < len(means)
     return in_one_piece or trend_and_jumps(factor[known][first], means)[1]
 
@@ -114,7 +115,7 @@ def _are_groups(factor: Factor, clusters: list[Factor], estimate: np.ndarray) ->
 def _holds(outer: Factor, inner: Factor) -> bool:
     """Whether each level of `inner` lies within one of `outer`."""
     known = (outer.codes >= 0) & (inner.codes >= 0)
-    return count_pairs(outer[known], inner[known]) == len(np.unique(inner.codes[known]))
+    return shared_values(inner.codes[known], outer.codes[known]) is not None
 
 
 def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
@@ -127,7 +128,7 @@ def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
     values, sizes = outcome[known], np.bincount(codes)
     if not 1 < len(sizes) < len(values):
         return False, False
-    means = np.bincount(codes, values) / sizes
+    means = group_means(codes, values)
     degree, place = min(3, len(sizes) - 1), (sizes.cumsum() - sizes / 2) / len(values)
     cubic = np.polyval(np.polyfit(place, means, degree, w=np.sqrt(sizes)), place)
     error = float(np.sum((values - means[codes]) ** 2)), len(values) - len(sizes)

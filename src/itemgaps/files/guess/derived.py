@@ -17,6 +17,7 @@ from itertools import compress
 import numpy as np
 
 from itemgaps.data.dataset import OMITTED, Column, Dataset, Factor, Table, is_missing
+from itemgaps.data.grouped import group_means, ratio, within_groups
 from itemgaps.files.guess.categories import trend_and_jumps
 from itemgaps.files.guess.names import GROUP, MOST_VALUES
 from itemgaps.files.load import Loaded
@@ -119,7 +120,7 @@ def _scorings(data: Dataset) -> Iterator[_Scoring]:
         yield (estimate := _mean_residual(scored))
         kept = scored.select(scored.observed)
         most = np.bincount(kept.person, data.top_scores[kept.item], data.n_persons)
-        yield _Scoring(scored.sum_scores() / np.where(most, most, np.nan), np.nan)
+        yield _Scoring(ratio(scored.sum_scores(), most), np.nan)
     yield _Scoring(np.where(np.isnan(estimate.values), np.nan, data.sum_scores()), np.nan)
 
 
@@ -131,8 +132,7 @@ def _mean_residual(data: Dataset) -> _Scoring:
     data, n = data.select(data.observed), data.n_persons
     person, item = data.person, data.item
     counts = np.bincount(person, minlength=n).astype(float)
-    means = np.bincount(item, data.score) / np.maximum(np.bincount(item), 1)
-    residuals = data.score - means[item]
+    residuals = within_groups(item, data.score)
     for _ in range(3):
         rest = np.bincount(person, residuals, n)[person] - residuals
         products = np.bincount(item, residuals * rest)
@@ -140,7 +140,7 @@ def _mean_residual(data: Dataset) -> _Scoring:
         if not turned.any():
             break
         residuals = np.where(turned[item], -residuals, residuals)
-    values = np.bincount(person, residuals, n) / np.where(counts, counts, np.nan)
+    values = group_means(person, residuals, n)
     squares, several = np.bincount(person, (residuals - values[person]) ** 2, n), counts > 1
     if several.sum() < 2 or not (variance := values[several].var()):
         return _Scoring(values, np.nan)
@@ -181,8 +181,7 @@ def _numbers(column: Column, scores: np.ndarray | None) -> np.ndarray:
     means = np.arange(size, dtype=float)
     if scores is not None:
         known = ~np.isnan(scores)
-        counts = np.bincount(codes[known], minlength=size)
-        means = np.bincount(codes[known], scores[known], size) / np.where(counts, counts, np.nan)
+        means = group_means(codes[known], scores[known], size)
     means[0] = np.nan
     return means[codes]
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.grouped import within_groups
 from itemgaps.limits import check_size
 
 MOST_ITEMS = 2000
@@ -30,10 +31,7 @@ class Correlations(NamedTuple):
     def of(cls, data: Dataset) -> Correlations:
         check_size(data.n_items, MOST_ITEMS, "items to correlate", "Take one test at a time.")
         seen = data.select(data.observed)
-        answers = np.bincount(seen.item, minlength=data.n_items).clip(min=1)
-        centred = (
-            seen.score - (np.bincount(seen.item, seen.score, len(answers)) / answers)[seen.item]
-        )
+        centred = within_groups(seen.item, seen.score)
         places, shape = (seen.person, seen.item), (data.n_persons, data.n_items)
         ones, scores, squares = (sparse.csr_array((centred**k, places), shape) for k in range(3))
         pairs, spread = (ones.T @ ones).toarray(), (squares.T @ ones).toarray()

@@ -3,16 +3,11 @@
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import group_means, within_groups
 
 _PERSONS_PER_PATTERN = 10
 # So many responses, and the z that is beyond chance in them. The first look only saves time.
 _LOOKS = (5_000, 6.0), (200_000, 3.0)
-
-
-def item_means(data: Dataset) -> np.ndarray:
-    """Each item's mean score, in data without gaps."""
-    counts = np.bincount(data.item, minlength=data.n_items)
-    return np.bincount(data.item, data.score, data.n_items) / counts.clip(1)
 
 
 def are_unrelated(data: Dataset, may_reverse: bool = True) -> bool:
@@ -33,8 +28,7 @@ def _residuals(data: Dataset, count: int) -> tuple[np.ndarray, np.ndarray, np.nd
     """The first scores less their items' means, with the person and item of each."""
     rows = np.flatnonzero(data.observed)[:count]
     person, item, score = data.person[rows], data.item[rows], data.score[rows]
-    means = np.bincount(item, score) / np.bincount(item).clip(1)
-    return score - means[item], person, item
+    return within_groups(item, score), person, item
 
 
 def _sum_of_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndarray) -> float:
@@ -47,7 +41,7 @@ def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.nda
     """As a z statistic: the chi-square of all pairs of items (Wilson and Hilferty 1931)."""
     from scipy import sparse  # slow to import, and most tests are settled without it
 
-    squares = np.bincount(item, residuals**2) / np.bincount(item).clip(1)
+    squares = group_means(item, residuals**2)
     matrices = (sparse.csr_array((own, (person, item))) for own in (residuals, squares[item]))
     products, variances = (sparse.triu(own.T @ own, 1).tocsr() for own in matrices)
     pairs = max(variances.nnz, 1)
@@ -93,5 +87,4 @@ def _impurity(scores: np.ndarray, target: np.ndarray) -> float:
     pattern = np.zeros(len(target), dtype=np.intp)
     for column in scores.T:
         pattern = np.unique(pattern * 256 + column, return_inverse=True)[1]
-    means = np.bincount(pattern, target) / np.bincount(pattern)
-    return float(np.sum((target - means[pattern]) ** 2))
+    return float(np.sum(within_groups(pattern, target) ** 2))

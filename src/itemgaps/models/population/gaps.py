@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Table, filled, is_missing, plain
+from itemgaps.data.grouped import group_means
 from itemgaps.models.conditioning.redundant import deduced, find_redundant
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.population.model import Population
@@ -125,7 +126,7 @@ class _Equation:
             self.values = np.zeros(self.rows.max() + 1, dtype=variable.known.dtype)
             self.values[self.rows[seen]] = variable.known[seen]
             self.wanted = np.unique(self.rows[variable.missing])
-            weights, seen = self._means(weights), np.bincount(self.rows, seen) > 0
+            weights, seen = group_means(self.rows, weights), np.bincount(self.rows, seen) > 0
         weights = weights * seen if weights[seen].any() else seen.astype(float)
         self.weights = weights * weights.sum() / (weights @ weights)
         self.regressions = {first: variable.regression() for first in (True, False)}
@@ -135,16 +136,12 @@ class _Equation:
         most = min(int(seen.sum()) // _ROWS_A_COLUMN, _MOST_COEFFICIENTS // max(logits, 1))
         self.most_columns = int(np.clip(most, 2, _MOST_COLUMNS))
 
-    def _means(self, values: np.ndarray) -> np.ndarray:
-        assert self.rows is not None
-        return np.bincount(self.rows, values) / np.bincount(self.rows)
-
     def draw(self, predictors: np.ndarray, rng: np.random.Generator, first: bool) -> np.ndarray:
         """A value for each person who lacks one."""
         if len(self.variable.levels) == 1:
             return np.zeros(len(self.variable.missing), dtype=int)
         if self.rows is not None:
-            predictors = np.array([self._means(column) for column in predictors])
+            predictors = np.array([group_means(self.rows, column) for column in predictors])
         regression = self.regressions[first]
         drawn = regression.draw(predictors, self.values, self.weights, self.wanted, rng)
         if self.rows is None:

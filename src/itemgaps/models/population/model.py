@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Factor, Table
+from itemgaps.data.grouped import rows_by_group
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.population.effects import Batch, Effects
 from itemgaps.models.population.screening import (
@@ -249,4 +250,4 @@ def _with_effects(terms: list[Term], background: Table) -> list[Term]:
 def _members(strata: np.ndarray) -> list[np.ndarray | slice]:
     if not strata.any():
         return [slice(None)]
-    return list(np.split(np.argsort(strata, kind="stable"), np.cumsum(np.bincount(strata))[:-1]))
+    return list(rows_by_group(strata))

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from itemgaps.data.grouped import group_means
 from itemgaps.models.population.gaps import Gaps
 
 
@@ -37,11 +38,9 @@ class Proposals:
         current = variable.current[self._valued]
         if not variable.discrete:
             current = np.interp(current, self._values, self._scores)
-        values, weights = (
-            np.zeros(self.unit.max() + 1, current.dtype),
-            np.zeros(self.unit.max() + 1),
-        )
-        values[self.unit[self._valued]], weights[self.unit[self._valued]] = current, 1.0
+        n_units, valued = self.unit.max() + 1, self.unit[self._valued]
+        values, weights = np.zeros(n_units, current.dtype), np.zeros(n_units)
+        values[valued], weights[valued] = current, 1.0
         wanted = np.tile(self._wanted, count)
         drawn = self._regression.draw(self._predictors(), values, weights, wanted, rng)
         if not variable.discrete:
@@ -52,5 +51,4 @@ class Proposals:
         blocks = [np.ones((1, len(self.unit))), *map(self.variable.means_of_others, self._clusters)]
         blocks += [other.coded() for other in self._others]
         columns = np.vstack(blocks)[: self._most_columns]
-        sizes = np.maximum(np.bincount(self.unit), 1)
-        return np.array([np.bincount(self.unit, column) / sizes for column in columns])
+        return np.array([group_means(self.unit, column, empty=0.0) for column in columns])

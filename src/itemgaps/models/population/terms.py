@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
+from itemgaps.data.grouped import shared_values
 
 LARGE_LEVEL = 100
 """Levels of this many persons can have a spread, and effects of other variables, of their own."""
@@ -77,9 +78,7 @@ class Term:
         """The `outer` code of each level, if the levels are many and nested in those."""
         if self.codes is None or self.n_levels < _CLUSTERS_A_STRATUM * (outer.max() + 1):
             return None
-        found = np.empty(self.n_levels, dtype=outer.dtype)
-        found[self.codes] = outer
-        return found if np.array_equal(found[self.codes], outer) else None
+        return shared_values(self.codes, outer)
 
 
 def compact(codes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, filled, is_missing, plain
+from itemgaps.data.grouped import group_means, shared_values
 from itemgaps.models.population.regressions import Linear, Multinomial
 from itemgaps.models.population.terms import MOST_CATEGORIES, standardised
 
@@ -65,8 +66,7 @@ class Variable:
         """In SDs, and 0 where it is unknown. A factor's levels count as their mean `scores`."""
         if not self.is_factor:
             return self.coded()[0]
-        codes = self.known[self.seen]
-        means = np.bincount(codes, scores[self.seen]) / np.bincount(codes)
+        means = group_means(self.known[self.seen], scores[self.seen])
         return standardised(np.append(means, np.nan)[self.known])
 
     def forget(self) -> None:
@@ -94,10 +94,8 @@ class Variable:
         """Whether it describes the clusters, as a school's size does, on ample evidence."""
         both = self.seen & clusters.seen
         codes, values = clusters.known[both], self.known[both]
-        example = np.zeros(len(clusters.levels), dtype=values.dtype)
-        example[codes] = values
         repeats = len(codes) - int(np.count_nonzero(np.bincount(codes)))
-        return repeats >= len(codes) / 2 > 0 and np.array_equal(example[codes], values)
+        return repeats >= len(codes) / 2 > 0 and shared_values(codes, values) is not None
 
     def means_of_others(self, clusters: Variable) -> np.ndarray:
         """For each person, the shrunk means of the columns among the others of the cluster."""

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import ratio
 from itemgaps.data.items import ItemParameters
 from itemgaps.errors import EstimationError
 from itemgaps.files.answering import ANSWERING
-from itemgaps.models.irt.checks.moments import Moments, ratio
+from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS, critical_z
 from itemgaps.own_data.checks.flags import Flag, sentences
 from itemgaps.wording import option

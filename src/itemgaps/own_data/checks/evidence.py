@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, ndtri, rel_entr
 
-from itemgaps.models.irt.checks.moments import Moments, ratio
+from itemgaps.data.grouped import ratio
+from itemgaps.models.irt.checks.moments import Moments
 
 FEWEST_ANSWERS = 10
 """An item, or an item in a group, with fewer answers is never flagged."""

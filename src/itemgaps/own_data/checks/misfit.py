@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemgaps.models.irt.checks.moments import Moments, ratio
+from itemgaps.data.grouped import ratio
+from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.own_data.checks.evidence import (
     FEWEST_ANSWERS,
     Shares,

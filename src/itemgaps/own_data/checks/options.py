@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from itemgaps.data.grouped import ratio
 from itemgaps.files.answers import raw_answers
 from itemgaps.files.sample import Sample
-from itemgaps.models.irt.checks.moments import Moments, ratio
+from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS, critical_z
 from itemgaps.own_data.checks.flags import Flag
 

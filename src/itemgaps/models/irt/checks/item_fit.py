@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from itemgaps.data.grouped import ratio
 from itemgaps.data.items import ItemParameters
-from itemgaps.models.irt.checks.moments import ratio
 from itemgaps.models.irt.curves import Curves
 from itemgaps.models.irt.margins import Margin
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from itemgaps.data.grouped import ratio
 from itemgaps.models.kernels.jit import inline, kernel
 from itemgaps.models.kernels.simd import aligned_zeros, load, store
 
@@ -18,12 +19,6 @@ _COUNT, _WEIGHT, _WEIGHT_SQUARED, _X, _Y, _XX, _YY, _XY = range(8)
 _POWERS = np.eye(3)[[0, 1, 2, 1, 1, 1, 1, 1]].T.copy()
 _TERMS = np.eye(6)[[0, 0, 0, 1, 2, 3, 4, 5]].T.copy()
 _ROUNDING = 1e-12
-
-
-def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
-    """The quotients where the divisor is positive."""
-    positive = below > 0
-    return np.where(positive, above / np.where(positive, below, 1.0), otherwise)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,42 @@
+"""Values in groups that are numbered from 0: their means, their rows, and whether they nest."""
+
+import numpy as np
+
+
+def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    """The quotients where the divisor is positive."""
+    positive = below > 0
+    return np.where(positive, above / np.where(positive, below, 1.0), otherwise)
+
+
+def group_means(
+    group: np.ndarray,
+    values: np.ndarray,
+    count: int = 0,
+    *,
+    weights: np.ndarray | None = None,
+    empty: float = np.nan,
+) -> np.ndarray:
+    """The mean in each of at least `count` groups, or `empty` for one without members."""
+    totals = np.bincount(group, values if weights is None else weights * values, count)
+    return ratio(totals, np.bincount(group, weights, count), empty)
+
+
+def within_groups(
+    group: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The values less their groups' means."""
+    return values - group_means(group, values, weights=weights, empty=0.0)[group]
+
+
+def rows_by_group(group: np.ndarray, count: int = 0) -> list[np.ndarray]:
+    """The positions of the members of each of at least `count` groups, in rising order."""
+    ends = np.bincount(group, minlength=count).cumsum()
+    return np.split(np.argsort(group, kind="stable"), ends[:-1])
+
+
+def shared_values(group: np.ndarray, values: np.ndarray) -> np.ndarray | None:
+    """Each group's value if all its members have the same, as a school's have one country."""
+    shared = np.zeros(int(group.max(initial=-1)) + 1, dtype=values.dtype)
+    shared[group] = values
+    return shared if np.array_equal(shared[group], values) else None
