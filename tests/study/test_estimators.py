@@ -63,6 +63,12 @@ def test_persons_are_pooled_and_then_scored(toy):
     assert table["every_other", "total"][["rmse", "scored"]].tolist() == [0, 0.5]
 
 
+def test_the_truth_follows_the_persons_whom_a_mechanism_leaves(toy):
+    methods = {"plain": {"use": "direct_likelihood"}}
+    table = performance(rivals(toy, methods, amputation={"use": "rivals:dropping_out"})).value
+    assert table["plain", "total"][["rmse", "scored"]].tolist() == [0, 1]
+
+
 def test_a_study_of_estimators_needs_no_analysis(toy):
     methods = {"own": {"use": "rivals:one_too_many"}, "p": {"analysis": {"use": "rivals:shares"}}}
     table = performance(rivals(toy, methods, analysis={})).value

@@ -1,6 +1,7 @@
 """The names under which an item response population and its analysis meet."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -60,5 +61,5 @@ def of_everyone(scales: Sequence[str], means: np.ndarray, sds: np.ndarray) -> Na
 
 def of_correlations(scales: Sequence[str], correlations: np.ndarray) -> Named:
     """Of the abilities themselves. Those of the scales' totals are `correlation[A, B]`."""
-    for s, t in zip(*np.triu_indices(len(scales), 1), strict=True):
+    for s, t in combinations(range(len(scales)), 2):
         yield f"latent_correlation[{scales[s]}, {scales[t]}]", "coefficient", correlations[s, t]

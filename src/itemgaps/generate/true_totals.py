@@ -13,7 +13,8 @@ _CURVE = np.linspace(-8, 8, 801)  # the abilities between which the items' curve
 def true_totals(bank: ItemBank, population: Abilities, scales: tuple[str, ...]) -> dict[str, float]:
     """Each scale's mean total, alpha and H, and the totals' correlations. The scales are blocks."""
     masses, shared = _masses(population)
-    values, standardised = {}, {}
+    values: dict[str, float] = {}
+    standardised = {}
     for k, name in enumerate(scales):
         items = np.flatnonzero(bank.block == k)
         pairs = np.tile(_CURVE, len(items)), np.repeat(items, len(_CURVE))

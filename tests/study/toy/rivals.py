@@ -44,3 +44,7 @@ def every_other(data, model, rng):
 def difficulties(data, model):
     names = [f"b[{name}]" for name in model.items.names]
     return Estimates(names, model.items.b[:, 0], np.full(len(names), np.nan))
+
+
+def dropping_out(data, truth, rng):
+    return data.select_persons(rng.random(data.n_persons) < 0.7)

@@ -14,10 +14,12 @@ from itemgaps.study.stages.data_records import (
     patched,
     to_dataset,
     to_truth,
+    true_arrays,
 )
 from itemgaps.study.stages.data_summary import Drawn, missing_rates, write_summarised
 from itemgaps.study.stages.failures import attempt, failure_in
 from itemgaps.study.stages.named_rows import row
+from itemgaps.study.stages.persons import rows_among
 
 
 def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | None) -> None:
@@ -26,6 +28,7 @@ def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | Non
     def draw(replication: int, complete: Record) -> Drawn:
         copy = copied(complete)
         data, truth = to_dataset(copy), to_truth(copy)
+        ids = data.persons[data.person_id]
         for position, mechanism in enumerate(mechanisms):
             late = calibrated_after is not None and position >= calibrated_after
             scores = data.score.copy() if late else None
@@ -36,6 +39,11 @@ def ampute(batch: Batch, mechanisms: Sequence[Call], calibrated_after: int | Non
                     "hides only a background variable. Give the option another name."
                 )
         record = data_record(data)
+        if data.persons[data.person_id] is not ids:  # the truth follows the persons who are left
+            rows = rows_among(data, to_dataset(complete))
+            truths = true_arrays(complete).items()
+            followed = {name: np.where(rows < 0, np.nan, values[rows]) for name, values in truths}
+            record = Record(record.about, {**record.arrays, **followed})
         rates = missing_rates(to_dataset(record), to_dataset(complete))
         return difference(record, complete), {"rates": row(rates)}
 

@@ -138,7 +138,7 @@ def _checked(found: Estimates, analysed: Dataset, given: Dataset, model: Model) 
         raise ValueError(f"Estimates need a kind for each name, out of: {', '.join(_KINDS)}.")
     df = None if found.df is None else np.full(len(names), found.df, dtype=float)
     return replace(
-        for_everyone(found, analysed, given.persons[given.person_id]),
+        for_everyone(found, analysed, given),
         names=names,
         estimates=estimates,
         variances=variances,

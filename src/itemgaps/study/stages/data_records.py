@@ -138,8 +138,12 @@ def to_truth(record: Record) -> Truth:
 
 def true_persons(record: Record) -> dict[str, np.ndarray]:
     """The estimands that have a value for each person."""
-    own = {name: a for name, a in record.arrays.items() if name.startswith((_TRUE, ABILITY))}
-    return {name.removeprefix(_TRUE): values for name, values in own.items()}
+    return {name.removeprefix(_TRUE): values for name, values in true_arrays(record).items()}
+
+
+def true_arrays(record: Record) -> dict[str, np.ndarray]:
+    """The same, under their names in the record."""
+    return {name: a for name, a in record.arrays.items() if name.startswith((_TRUE, ABILITY))}
 
 
 def copied(record: Record) -> Record:

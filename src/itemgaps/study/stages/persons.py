@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.dataset import Column, Dataset, plain
+from itemgaps.data.dataset import Column, Dataset, Factor
 from itemgaps.data.estimates import Estimates, Summarised
 from itemgaps.inference.measures import Replications
 from itemgaps.inference.recovery import over_units
@@ -15,28 +15,41 @@ SEPARATOR = ":"
 """Stands between what was estimated and its statistic, as in `ability:rmse`."""
 
 
-def for_everyone(found: Estimates, analysed: Dataset, everyone: Column) -> Estimates:
-    """Copies of the persons' estimates, with a place for each of the ids `everyone`.
+def rows_among(data: Dataset, everyone: Dataset) -> np.ndarray:
+    """Each person's row among `everyone`, by id; -1 for a stranger."""
+    own, known = (part.persons[part.person_id] for part in (data, everyone))
+    if own is known:
+        return np.arange(data.n_persons)
+    row = {name: k for k, name in enumerate(_ids(known))}
+    return np.array([row.get(name, -1) for name in _ids(own)], dtype=np.intp)
+
+
+def _ids(column: Column) -> list[str | float]:
+    if isinstance(column, Factor):
+        return [column.levels[code] for code in column.codes.tolist()]
+    return column.tolist()
+
+
+def for_everyone(found: Estimates, analysed: Dataset, everyone: Dataset) -> Estimates:
+    """Copies of the persons' estimates, with a place for each of `everyone`.
 
     Those whom the method dropped before the data were `analysed` have NaN.
     """
     if not found.persons:
         return found
-    ids, all_ids = plain(analysed.persons[analysed.person_id]), plain(everyone)
-    order = np.argsort(all_ids)
-    rows = order[np.searchsorted(all_ids, ids, sorter=order).clip(max=len(order) - 1)]
+    rows = rows_among(analysed, everyone)
 
     def placed(name: str, values: np.ndarray) -> np.ndarray:
-        if np.shape(values) != ids.shape or not np.array_equal(all_ids[rows], ids):
+        if np.shape(values) != rows.shape or rows.min(initial=0) < 0:
             raise ValueError(
-                f"The estimates of {name} need one value for each of the {len(ids)} persons, who "
+                f"The estimates of {name} need one value for each of the {len(rows)} persons, who "
                 "must keep their ids. Give NaN to a person without one."
             )
-        whole = np.full(len(all_ids), np.nan)
+        whole = np.full(everyone.n_persons, np.nan)
         whole[rows] = values
         return whole
 
-    unknown = np.full(len(ids), np.nan)
+    unknown = np.full(len(rows), np.nan)
     variances = {name: found.person_variances.get(name, unknown) for name in found.persons}
     return replace(
         found,
@@ -66,13 +79,13 @@ def scored(draws: Sequence[Estimates], truths: Mapping[str, np.ndarray]) -> list
 
 def _with_statistics(draw: Estimates, statistics: Mapping[str, float]) -> Estimates:
     count = len(statistics)
-    kinds: tuple[Summarised, ...] = ("person",) * count
+    kind: Summarised = "person"
     return replace(
         draw,
         names=(*draw.names, *statistics),
         estimates=np.append(draw.estimates, list(statistics.values())),
         variances=np.append(draw.variances, np.full(count, np.nan)),
-        kinds=draw.kinds + kinds,
+        kinds=draw.kinds + (kind,) * count,
         df=None if draw.df is None else np.append(draw.df, np.full(count, np.inf)),
         persons={},
         person_variances={},
