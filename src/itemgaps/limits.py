@@ -1,4 +1,4 @@
-"""The sizes past which users' data are refused."""
+"""The sizes past which users' data are refused, or too few to be shown."""
 
 from itemgaps.errors import InputError
 
@@ -7,6 +7,8 @@ MOST_CELLS = 300_000_000
 MOST_COLUMNS = 30_000
 MOST_PAIRS = 100_000_000
 MOST_SCALES = 10
+SMALLEST_SHOWN = 5
+"""The mean of a smaller group says too much about its members."""
 
 
 def check_size(count: int, limit: int, what: str, fix: str) -> None:

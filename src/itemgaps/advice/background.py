@@ -10,10 +10,11 @@ import pandas as pd
 
 from itemgaps.advice.background_shift import BothMethods, with_errors
 from itemgaps.advice.options import Request
-from itemgaps.advice.treatments import SMALL_GROUPS, SMALLEST_SHOWN
+from itemgaps.advice.treatments import SMALL_GROUPS
 from itemgaps.advice.wording import first_few, wrapped
 from itemgaps.data.dataset import Table, incomplete, is_missing
 from itemgaps.files.answering import ANSWERING
+from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.own_data.ability import Measurement
 from itemgaps.report.text import percent
 from itemgaps.result import Block

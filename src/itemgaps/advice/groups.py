@@ -14,7 +14,6 @@ from itemgaps.advice.groups_result import GroupAdvice
 from itemgaps.advice.options import Request, given
 from itemgaps.advice.treatments import (
     MODELLED,
-    SMALLEST_SHOWN,
     Comparison,
     can_be_ranked,
     treatments,
@@ -26,6 +25,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.sampling import Design, read_designs
 from itemgaps.formula.coding import as_factor
+from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.options import (
     MOST_DRAWS,
     Calibrating,

@@ -171,12 +171,11 @@ def _graded_model(data: Dataset) -> dict[str, Any]:
     """The options of `own_scales`. Scales that the user has not named are not blurred into one."""
     scale = data.scale or find_scales(data)
     items = calibrate(replace(data, scale=scale), "graded", priors=True).items
-    sds = np.sqrt(items.covariance.diagonal())
     return {
-        "traits": [1 + items.scales.index(name) for name in items.scale],
+        "traits": (1 + items.scale_codes).tolist(),
         "slopes": np.nan_to_num(items.a).round(3).tolist(),
         "thresholds": [own[~np.isnan(own)].round(3).tolist() for own in items.b],
-        "correlations": (items.covariance / np.outer(sds, sds)).round(4).tolist(),
+        "correlations": items.correlations.round(4).tolist(),
     }
 
 

@@ -18,6 +18,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.sampling import Design
 from itemgaps.formula.coding import as_factor
+from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.options import Shifting
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.plausible_values import Drawn, draw_plausible_values
@@ -25,8 +26,6 @@ from itemgaps.result import Progress
 from itemgaps.wording import some
 
 MODELLED = "modelled"
-SMALLEST_SHOWN = 5
-"""The mean of a smaller group says too much about its members."""
 SMALL_GROUPS = f"Groups of fewer than {SMALLEST_SHOWN} persons are not shown."
 
 _WORK, _DRAWS = 1.2e7, (10, 100)  # in responses and background values

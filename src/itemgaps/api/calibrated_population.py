@@ -115,7 +115,7 @@ class CalibratedPopulation:
     def group_columns(self) -> dict[str, np.ndarray]:
         """For the item file: each group's population on the scale of each item."""
         fit, columns = self.fit, {}
-        own = [fit.items.scales.index(name) for name in fit.items.scale.tolist()]
+        own = fit.items.scale_codes
         for g, group in enumerate(fit.groups if self.sample.groups else ()):
             means = np.array([scale.estimates.means[g] for scale in fit.scales.values()])
             columns[f"mean_{group}"] = means[own]

@@ -1,1 +1,1 @@
-"""The data types, and the readers and writers of users' files."""
+"""The data types, and the sums over them that every layer needs."""

@@ -54,6 +54,11 @@ def numbered(count: int) -> Factor:
     return Factor(np.arange(count, dtype=np.int32), tuple(str(k + 1) for k in range(count)))
 
 
+def one_scale(n_items: int) -> Factor:
+    """The scale of items that all measure `ability`."""
+    return Factor(np.zeros(n_items, dtype=np.intp), (ABILITY,))
+
+
 def take(column: Column, rows: np.ndarray) -> Column:
     """The values at these positions; twice as quick as indexing."""
     if isinstance(column, Factor):
@@ -198,6 +203,11 @@ class Dataset:
             return np.array(ids.levels)[ids.codes]
         whole = ids.dtype.kind == "f" and np.all(ids % 1 == 0)  # stage files hold numbers as floats
         return (ids.astype(np.int64) if whole else ids).astype(str)
+
+    @property
+    def item_scales(self) -> Factor:
+        """`scale`, or where none is named, `ability` for all items."""
+        return self.scale or one_scale(self.n_items)
 
     @property
     def background_names(self) -> list[str]:

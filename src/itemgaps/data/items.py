@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, Factor
+from itemgaps.data.dataset import ABILITY, Factor, one_scale
 from itemgaps.errors import InputError, unknown
 from itemgaps.wording import some
 
@@ -66,7 +66,7 @@ class ItemParameters:
 
     @property
     def _scales(self) -> Scales:
-        lone = Factor(np.zeros(len(self.names), dtype=np.intp), (ABILITY,))
+        lone = one_scale(len(self.names))
         return self.named_scales or Scales(lone, np.array([self.mean]), np.array([[self.variance]]))
 
     @property
@@ -77,7 +77,12 @@ class ItemParameters:
     @property
     def scale(self) -> np.ndarray:
         """The name of each item's scale."""
-        return np.array(self.scales)[self._scales.scale.codes]
+        return np.array(self.scales)[self.scale_codes]
+
+    @property
+    def scale_codes(self) -> np.ndarray:
+        """The place of each item's scale in `scales`."""
+        return self._scales.scale.codes.astype(np.intp)
 
     @property
     def means(self) -> np.ndarray:
@@ -88,6 +93,12 @@ class ItemParameters:
     def covariance(self) -> np.ndarray:
         """The covariance of the scales."""
         return self._scales.covariance
+
+    @property
+    def correlations(self) -> np.ndarray:
+        """The correlations of the scales."""
+        variances = np.diag(self.covariance)
+        return self.covariance / np.sqrt(np.outer(variances, variances))
 
     def with_scales(
         self, scale: Factor, means: np.ndarray, covariance: np.ndarray

@@ -41,10 +41,9 @@ def scale_scores(data: Dataset, reversed_items: Collection[str] = ()) -> dict[st
         raise InputError("A scale takes one score for each person and item, but some have several.")
     highest, names = lowest + data.top_scores, data.item_names.tolist()
     rated = (lowest != 0) | (highest > 1)
-    codes = np.zeros(data.n_items) if data.scale is None else data.scale.codes
     scales = {}
     for code, name in enumerate([WHOLE_TEST] if data.scale is None else data.scale.levels):
-        own, turned = codes == code, {}
+        own, turned = data.item_scales.codes == code, {}
         for item in np.flatnonzero(own & np.isin(names, list(reversed_items))):
             alike = own & (rated == rated[item])
             turned[names[item]] = ends = int(lowest[alike].min() + highest[alike].max())

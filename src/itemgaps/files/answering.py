@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Factor
+from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor
 from itemgaps.errors import InputError
 from itemgaps.wording import option, some
 
@@ -64,7 +64,7 @@ def with_answering(data: Dataset) -> Dataset:
     """
     names = data.item_names.tolist()
     indicators = [name + SUFFIX for name in names]
-    scale = data.scale or Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+    scale = data.item_scales
     _check_room(data, scale, indicators)
     reached = np.flatnonzero(data.score != NOT_REACHED)
     person = np.append(data.person, data.person[reached])

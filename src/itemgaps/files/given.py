@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, Dataset, Factor
+from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
@@ -125,10 +125,10 @@ def _check_not_merged(scales: dict[str, tuple[str, str]]) -> None:
 def given_for(given: ItemFile, data: Dataset) -> ItemParameters:
     """The given items in the order of the data and on its scales. Others have no estimate."""
     items = given.parameters.for_names(data.item_names)
-    scale = data.scale or Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+    scale = data.item_scales
     known = np.isin(items.names, given.parameters.names)
     firsts = [np.argmax(known & (scale.codes == k)) for k in range(len(scale.levels))]
-    own = [items.scales.index(name) for name in items.scale[firsts].tolist()]
+    own = items.scale_codes[firsts]
     covariance = items.covariance[np.ix_(own, own)]
     # The parts of a scale that is split would correlate at 1, which is no place to start from.
     split = np.equal.outer(own, own) & ~np.eye(len(own), dtype=bool)

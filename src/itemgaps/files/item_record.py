@@ -45,12 +45,10 @@ class Record:
 
     def columns(self, items: ItemParameters) -> dict[str, Any]:
         """The columns that follow the parameters. Each row has the population of its scale."""
-        own = np.array([items.scales.index(name) for name in items.scale.tolist()])
-        variances = np.diag(items.covariance)
+        own, variances = items.scale_codes, np.diag(items.covariance)
         columns: dict[str, Any] = {"mean": items.means[own], "variance": variances[own]}
         if len(items.scales) > 1:
-            correlations = items.covariance / np.sqrt(np.outer(variances, variances))
-            for name, values in zip(items.scales, correlations, strict=True):
+            for name, values in zip(items.scales, items.correlations, strict=True):
                 columns[f"correlation_{name}"] = values[own]
         for heading, values in ("linked_set", self.linked_sets), ("lowest", self.lowest):
             if values:

@@ -37,6 +37,11 @@ class Dummies(NamedTuple):
         return column.take(codes), value.take(codes)
 
 
+def n_columns(column: Column) -> int:
+    """The most coefficients that a variable takes beside an intercept."""
+    return len(column.levels) - 1 if isinstance(column, Factor) else 1
+
+
 def as_factor(column: Column) -> Factor:
     """A column as categories."""
     if isinstance(column, Factor):

@@ -115,8 +115,7 @@ def irt(
 
 def _of_file(path: Path, scaling: float | None) -> tuple[ItemBank, tuple[str, ...]]:
     items = read_item_file(path, scaling).parameters
-    scale = np.array([items.scales.index(name) for name in items.scale.tolist()])
-    return ItemBank.of(items, scale), items.scales
+    return ItemBank.of(items, items.scale_codes), items.scales
 
 
 def _published(bank: ItemBank) -> dict[str, Column]:

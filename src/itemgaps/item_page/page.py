@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.files.zeros import zeros_note
-from itemgaps.item_page.tiles import SMALLEST_SHOWN, STATISTICS, Tiles
+from itemgaps.item_page.tiles import STATISTICS, Tiles
+from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.report.document import Block, Entries, Entry, Gallery, Notice, Section
 from itemgaps.report.page import to_html

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.own_data.checks.flags import Flag
 from itemgaps.own_data.checks.gap_profiles import GapProfiles
@@ -15,8 +16,6 @@ from itemgaps.report.document import Tile
 from itemgaps.report.text import fixed, percent
 from itemgaps.report.verdict import Z
 
-# The mean of fewer persons says too much about each.
-SMALLEST_SHOWN = 5
 STATISTICS = {"item_rest": "Item-rest", "infit": "Infit", "outfit": "Outfit", "rmsd": "RMSD"}
 _GROUP_COLORS = ("#AA4499", "#009E73")
 _GAP_PENS: dict[str, tuple[str, Mark]] = {

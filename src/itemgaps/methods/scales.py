@@ -25,7 +25,7 @@ def scale_by_scale(
         return np.where((mirrors > 0) & (score >= 0), mirrors - score, score)
 
     aligned = replace(data, score=turned(data.score), categories=tops + 1)
-    scale = data.scale.codes[data.item] if data.scale else np.zeros(len(data.item))
+    scale = data.item_scales.codes[data.item]
     rows = [np.flatnonzero(scale == code) for code in np.unique(scale)]
     for parts in zip(*(method(aligned.select(own)) for own in rows), strict=True):
         score = np.empty_like(data.score)
@@ -45,7 +45,7 @@ def full_ranges(data: Dataset) -> np.ndarray:
     tops, lowest = data.top_scores.astype(np.int8), data.lowest_values
     at_top = np.bincount(data.item[data.score == tops[data.item]], minlength=data.n_items)
     may_go_on = (at_top < _COMMON) & ((tops > 2) | (lowest != 0))
-    kinds = lowest + 1j * (data.scale.codes if data.scale else 0)
+    kinds = lowest + 1j * data.item_scales.codes
     for kind in np.unique(kinds[may_go_on]):
         tops[may_go_on & (kinds == kind)] = tops[kinds == kind].max()
     return tops

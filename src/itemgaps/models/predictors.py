@@ -9,7 +9,7 @@ import numpy as np
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.errors import InputError
 from itemgaps.formula.aliasing import independent
-from itemgaps.formula.coding import Dummies
+from itemgaps.formula.coding import Dummies, n_columns
 from itemgaps.formula.matrix import INTERCEPT
 from itemgaps.limits import MOST_CELLS
 
@@ -118,10 +118,7 @@ def two_valued(matrix: np.ndarray) -> np.ndarray:
 
 
 def _check_size(background: Table, n_persons: int) -> None:
-    widths = {
-        name: len(column.levels) - 1 if isinstance(column, Factor) else 1
-        for name, column in background.items()
-    }
+    widths = {name: n_columns(column) for name, column in background.items()}
     most = min(MOST_COLUMNS, MOST_CELLS // n_persons)
     if sum(widths.values()) > most:
         widest = max(widths, key=widths.__getitem__)

@@ -15,7 +15,7 @@ from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
 from itemgaps.data.grouped import group_means, within_groups
 from itemgaps.data.residuals import mean_residuals
 from itemgaps.files.guess.categories import is_cluster
-from itemgaps.formula.coding import Dummies
+from itemgaps.formula.coding import Dummies, n_columns
 from itemgaps.formula.parse import Formula, Term
 from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.model import Model
@@ -79,7 +79,7 @@ def _chosen(
     right = np.bincount(data.person, data.score > 0, data.n_persons)
     answers = right, data.count_scores() - right
     thin = {name for name, column in background.items() if _needs_shrinking(column, answers)}
-    widths = {name: _width(column) for name, column in background.items() if name not in thin}
+    widths = {name: n_columns(column) for name, column in background.items() if name not in thin}
     crowded = sum(widths.values()) > room or len(thin) > _MOST_GROUPS
     fixed: dict[str, Column] = {}
     random: dict[str, Column] = {}
@@ -91,10 +91,6 @@ def _chosen(
         elif name not in thin and widths[name] <= room:
             fixed[name], room = background[name], room - widths[name]
     return fixed, random
-
-
-def _width(column: Column) -> int:
-    return len(column.levels) - 1 if isinstance(column, Factor) else 1
 
 
 def _needs_shrinking(column: Column, answers: tuple[np.ndarray, np.ndarray]) -> bool:

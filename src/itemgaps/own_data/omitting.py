@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
+from itemgaps.data.grouped import within_groups
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.residuals import item_means
 from itemgaps.files.answering import ANSWERING
@@ -17,9 +18,8 @@ def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
     """A sentence for each scale, if the `items` of the `data` include the scale `answering`."""
     if ANSWERING not in items.scales:
         return
-    last, sds = items.scales.index(ANSWERING), np.sqrt(np.diag(items.covariance))
-    correlations = items.covariance[last] / (sds * sds[last])
-    residuals = _residuals(data, items)
+    last = items.scales.index(ANSWERING)
+    correlations, residuals = items.correlations[last], _residuals(data, items)
     for k, (name, correlation) in enumerate(zip(items.scales, correlations.tolist(), strict=True)):
         if name == ANSWERING:
             continue
@@ -40,9 +40,8 @@ def omitting_notes(items: ItemParameters, data: Dataset) -> Iterator[str]:
 def _residuals(data: Dataset, items: ItemParameters) -> np.ndarray:
     """Each person's total on each scale less the items' means: (scale, person)."""
     data, count = data.select(data.observed), len(items.scales)
-    scale = np.array([items.scales.index(name) for name in items.scale.tolist()])
-    residuals = (data.score - item_means(data)[data.item]) * np.where(items.a < 0, -1, 1)[data.item]
-    cells = scale[data.item] * data.n_persons + data.person
+    residuals = within_groups(data.item, data.score) * np.where(items.a < 0, -1, 1)[data.item]
+    cells = items.scale_codes[data.item] * data.n_persons + data.person
     return np.bincount(cells, residuals, count * data.n_persons).reshape(count, -1)
 
 

@@ -134,7 +134,7 @@ def _completed(
     kinds = [OMITTED, NOT_REACHED] if shifting.shift_not_reached else [OMITTED]
     gaps = np.flatnonzero(np.isin(data.score, kinds))
     item, curves = data.item[gaps], Curves.of(items)
-    scale = np.array([items.scales.index(name) for name in items.scale])[item]
+    scale = items.scale_codes[item]
     for draw in measurement.model.plausible_values(measurement.data, conditions, rng):
         ability = draw.abilities[scale, data.person[gaps]]
         nodes, step = np.linspace(draw.abilities.min(), draw.abilities.max(), _NODES, retstep=True)

@@ -70,7 +70,7 @@ def fixed_population(population: Population, sample: Sample) -> list[Fixed]:
     if not sample.given.has_population:
         raise InputError(f"The anchors record no mean and variance. {_name_the_population()}")
     sds = np.sqrt(np.diag(known.covariance))
-    ties = [Fixed("correlation", known.covariance / np.outer(sds, sds))] if len(sds) > 1 else []
+    ties = [Fixed("correlation", known.correlations)] if len(sds) > 1 else []
     for scale, mean, sd in zip(known.scales, known.means, sds, strict=True):
         ties += [Fixed("mean", mean, scale=scale), Fixed("variance", sd**2, scale=scale)]
     return ties

@@ -4,6 +4,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.grouped import group_means, within_groups
+from itemgaps.models.chi_squared import as_normal
 
 _PERSONS_PER_PATTERN = 10
 # So many responses, and the z that is beyond chance in them. The first look only saves time.
@@ -38,7 +39,7 @@ def _sum_of_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndar
 
 
 def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndarray) -> float:
-    """As a z statistic: the chi-square of all pairs of items (Wilson and Hilferty 1931)."""
+    """As a z statistic: the chi-square of all pairs of items."""
     from scipy import sparse  # slow to import, and most tests are settled without it
 
     squares = group_means(item, residuals**2)
@@ -46,8 +47,7 @@ def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.nda
     products, variances = (sparse.triu(own.T @ own, 1).tocsr() for own in matrices)
     pairs = max(variances.nnz, 1)
     variances.data = 1 / variances.data
-    mean, spread = products.power(2).multiply(variances).sum() / pairs, 2 / (9 * pairs)
-    return float((mean ** (1 / 3) - 1 + spread) / np.sqrt(spread))
+    return as_normal(float(products.power(2).multiply(variances).sum()), pairs)
 
 
 def determining(data: Dataset, item: int) -> list[int]:

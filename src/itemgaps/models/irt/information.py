@@ -198,10 +198,7 @@ class _Products:
 
 def _by_booklet(data: Dataset) -> np.ndarray:
     """The persons with responses, sorted so that neighbours tend to have had the same items."""
-    item, bounds = (
-        data.item,
-        np.searchsorted(data.person, np.arange(data.n_persons + 1, dtype=np.int32)),
-    )
+    item, bounds = data.item, data.starts
     persons = np.flatnonzero(np.diff(bounds))
     keys = [rule.reduceat(item, bounds[persons]) for rule in (np.add, np.maximum, np.minimum)]
     return np.r_[persons[np.lexsort(keys)], np.flatnonzero(np.diff(bounds) == 0)]

@@ -36,7 +36,7 @@ class Patterns:
         """The observed responses, in the longest runs whose patterns stay in the CPU's cache."""
         singles = data.n_items * n_scores
         room = singles + min(len(data.score) // _RESPONSES_PER_PATTERN, _MOST_PATTERNS)
-        bounds = np.searchsorted(data.person, np.arange(data.n_persons + 1, dtype=np.int32))
+        bounds = data.starts
         starts = np.zeros(data.n_persons + 1, dtype=np.int64)
         given = np.empty(len(data.score), dtype=np.uint32)
         parts = np.zeros((room, 2), dtype=np.uint32)

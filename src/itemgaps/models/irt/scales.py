@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from itemgaps.data.dataset import ABILITY, Dataset, Factor, numbered
+from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.errors import InputError
 from itemgaps.models.irt.patterns import FractionalPatterns, Patterns
 from itemgaps.wording import some
@@ -34,8 +34,7 @@ class Scale:
     @cached_property
     def bounds(self) -> np.ndarray:
         """Where each person's responses start."""
-        persons = np.arange(self.data.n_persons + 1, dtype=np.int32)
-        return np.searchsorted(self.data.person, persons)
+        return self.data.starts
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -46,7 +45,7 @@ class Scale:
 def scale_of_items(data: Dataset) -> Factor:
     """Each item's scale, among those that have items."""
     if data.scale is None:
-        return Factor(np.zeros(data.n_items, dtype=np.intp), (ABILITY,))
+        return data.item_scales
     if stray := data.item_names[data.scale.codes < 0].tolist():
         raise InputError(f"Every item must be on one of the scales, and {some(stray)} is on none.")
     used, codes = np.unique(data.scale.codes, return_inverse=True)

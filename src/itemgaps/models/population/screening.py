@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from itemgaps.models.chi_squared import as_normal
 from itemgaps.models.population.terms import Kind, Term, standardised
 
 _BY_CHANCE = 4  # how many of the candidates pass where none matters
@@ -59,9 +60,8 @@ def leading_terms(terms: Sequence[Term], abilities: np.ndarray) -> list[Term]:
 def contexts(clusters: Term, parts: Sequence[np.ndarray]) -> Iterator[Term]:
     """The clusters' means of what other variables predict (Mundlak 1978). Without them, a school's
     effect would be taken as unrelated to its intake."""
-    sizes = clusters.sums(np.ones(len(parts[0])))
     for part in parts:
-        means = (clusters.sums(part) / sizes)[clusters.codes]
+        means = (clusters.sums(part) / clusters.sizes)[clusters.codes]
         if 1e-6 * part.var() < means.var() < 0.99 * part.var():
             yield Term(clusters.variables, Kind.MAIN, values=standardised(means))
 
@@ -85,18 +85,17 @@ def _scaled(values: np.ndarray) -> np.ndarray:
 def _explained(term: Term, scores: np.ndarray) -> float:
     """The sum of squares that the term explains."""
     if term.values is None:
-        sums, sizes = term.sums(scores), np.bincount(term.codes)  # type: ignore[arg-type]
+        sums, sizes = term.sums(scores), term.sizes
     else:
         sums, sizes = term.sums(term.values * scores), term.sums(term.values**2)
     return float(sums**2 @ (1 / np.maximum(sizes, 1e-9)))
 
 
 def _p_value(squares: float, df: int) -> float:
-    """The upper tail of chi-squared, by Wilson and Hilferty (1931)."""
+    """The upper tail of chi-squared."""
     if df < 1 or squares <= 0:
         return math.inf
-    z = ((squares / df) ** (1 / 3) - 1 + 2 / (9 * df)) * math.sqrt(9 * df / 2)
-    return math.erfc(z / math.sqrt(2)) / 2
+    return math.erfc(as_normal(squares, df) / math.sqrt(2)) / 2
 
 
 def _passing(p_values: list[float], most: int) -> list[int]:

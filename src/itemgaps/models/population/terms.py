@@ -46,6 +46,14 @@ class Term:
     def n_levels(self) -> int:
         return 1 if self.codes is None else int(self.codes.max()) + 1
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of persons in each level."""
+        if self.codes is not None:
+            return np.bincount(self.codes)
+        assert self.values is not None
+        return np.array([len(self.values)])
+
     @property
     def is_gap_factor(self) -> bool:
         return self.marks_gaps and self.codes is not None
@@ -53,8 +61,7 @@ class Term:
     @property
     def has_large_levels(self) -> bool:
         """A number counts as two levels."""
-        persons = self.values if self.codes is None else self.codes
-        return np.size(persons) >= LARGE_LEVEL * max(self.n_levels, 2)  # type: ignore[arg-type]
+        return int(self.sizes.sum()) >= LARGE_LEVEL * max(self.n_levels, 2)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of one value a person, in each level."""
@@ -79,6 +86,10 @@ class Term:
         if self.codes is None or self.n_levels < _CLUSTERS_A_STRATUM * (outer.max() + 1):
             return None
         return shared_values(self.codes, outer)
+
+    def holds(self, clusters: Term) -> bool:
+        """Whether this is a factor in whose levels the `clusters` are nested."""
+        return self.codes is not None and clusters.outer_levels(self.codes) is not None
 
 
 def compact(codes: np.ndarray) -> np.ndarray:
@@ -142,12 +153,8 @@ def strata_of(terms: list[Term], group: str | None, n_persons: int) -> np.ndarra
     the finest factor that holds the schools. Small levels are merged."""
     factors = [t for t in terms if t.codes is not None and not t.marks_gaps]
     clusters = [t for t in factors if t.kind == Kind.CLUSTER]
-    found = [t for t in factors if t.variables == (group,)] or [
-        outer
-        for outer in factors
-        if outer.has_large_levels
-        and any(inner.outer_levels(outer.codes) is not None for inner in clusters)  # type: ignore[arg-type]
-    ]
+    found = [t for t in factors if t.variables == (group,)]
+    found = found or [t for t in factors if t.has_large_levels and any(map(t.holds, clusters))]
     codes = max(found, key=lambda term: term.n_levels).codes if found else None
     if codes is None:
         return np.zeros(n_persons, dtype=np.int32)

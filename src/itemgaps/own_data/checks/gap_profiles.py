@@ -39,8 +39,7 @@ class GapProfiles:
 
         eaps = np.array([scale.eaps for scale in fit.scales.values()])
         bands = np.array([np.searchsorted(*each) for each in zip(edges, eaps, strict=True)])
-        scales = np.array([fit.items.scales.index(name) for name in fit.items.scale.tolist()])
-        own = scales[data.item], data.person
+        own = fit.items.scale_codes[data.item], data.person
         before = np.arange(len(data.person)) - data.starts.take(data.person)
         width = math.ceil((before.max() + 1) / _MOST_POSITIONS)
         return cls(profiles(eaps[own], bands[own]), profiles(before + 1.0, before // width))
