@@ -166,7 +166,7 @@ def test_a_method_with_its_own_batches_reads_those_that_overlap(toy):
     [
         ("background", "3fc1c17b43af"),
         ("booklet_designs", "070edd432a1a"),
-        ("item_methods", "338036c664cd"),
+        ("item_methods", "9cbbdb5f72e2"),
         ("kadengye", "efdd1f9c7112"),
         ("mnar", "c798ef0f3f1e"),
         ("rutkowski", "2480c8b73896"),

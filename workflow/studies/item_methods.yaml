@@ -9,7 +9,7 @@ notes:
   - A method has more replications where it comes near a margin. One with fewer has the first of
     the same data sets, so its shifts from the complete data (CD) are paired too.
   - Complete cases (CC) fail wherever too few persons answered every item to fit the model.
-  - The rounded and the single-draw forms are run for the item mean and the two-way mean.
+  - The rounded and the single-draw forms are run for the two-way mean.
 
 seed: 2
 replications: 1000
@@ -38,8 +38,6 @@ methods:
   SRI-person: {use: simple_random, by: person, imputations: 1, replications: 100}
   RATIO: {use: ratio, replications: 300}
   FCS: {use: chained_equations, replications: 300}
-  IM-rounded: {use: item_mean, rounded: true, replications: 100}
-  IM-single: {use: item_mean, imputations: 1, replications: 100}
   TW-rounded: {use: two_way, rounded: true, replications: 100}
   TW-single: {use: two_way, imputations: 1, replications: 100}
 
@@ -66,7 +64,7 @@ factors:
     25: {population.items: 25}
     50: {population.items: 50}
   missing_percent:
-    15: {amputation.rate: 0.15}
+    15: {amputation.rate: 0.15, methods.CIM.replications: 100, methods.FCS.replications: 100}
     50: {amputation.rate: 0.50}
   mechanism:
     MCAR: {}

@@ -30,7 +30,7 @@ analysis: {use: mixed_model, se: conditional}
 methods:
   CD: {use: direct_likelihood, amputed: false}
   DL: {use: direct_likelihood, replications: 1000}
-  MLI: {use: multilevel, replications: 1000}
+  MLI: {use: multilevel, replications: 500}
   IM: {use: item_mean, replications: 100}
   TW: {use: two_way, replications: 100}
   CIM: {use: corrected_item_mean, replications: 100}
