@@ -17,7 +17,7 @@ notes:
 
 seed: 1
 replications: 400
-batch_size: 200
+batch_size: 400
 
 population:
   use: irt
@@ -39,7 +39,7 @@ methods:
   Two-way: {use: two_way, replications: 150}
   Response function: {use: response_function, replications: 150}
   Chained: {use: chained_equations, replications: 150}
-  Item response: {use: item_response, replications: 150}
+  Item response: {use: item_response, replications: 100}
 
 factors:
   mechanism:

@@ -16,7 +16,7 @@ notes:
 
 seed: 1
 replications: 400
-batch_size: 200
+batch_size: 400
 
 population:
   use: irt
@@ -35,9 +35,9 @@ methods:
   Person mean: {use: person_mean, rounded: true, replications: 150}
   Two-way: {use: two_way, replications: 150}
   Two-way with error: {use: two_way_error, replications: 150}
-  Response function: {use: response_function, replications: 150}
+  Response function: {use: response_function}
   Chained: {use: chained_equations, replications: 150}
-  Item response: {use: item_response, replications: 150}
+  Item response: {use: item_response, replications: 100}
 
 factors:
   questionnaire:

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim
 from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, above, below, harmless
-from itemgaps.report.outcome import Outcome
+from itemgaps.report.outcome import Choice, Outcome
 from itemgaps.report.text import span
 from itemgaps.reproduction.extensions.recovery import shifts
 
 _SCALES = ("score", "A", "B")
 _AGREEMENT = [f"{name}[{scale}]" for name in ("alpha", "H") for scale in _SCALES]
 _MEANS = [f"mean[{scale}]" for scale in _SCALES]
-_MODELS = ["Response function", "Chained", "Item response"]
+_BOTH_STAY = "both stay inside their margin, in every scale and at both rates."
 
 
 def findings(outcome: Outcome) -> Iterator[Block]:
     yield item_means_deflate(outcome)
     yield person_means_inflate(outcome)
-    yield keeps(outcome, "Adding an error to the two-way mean keeps", ["Two-way with error"])
-    yield keeps(outcome, "The response function, chained and item response imputers keep", _MODELS)
+    yield from (error_helps(outcome), models_keep(outcome))
     yield from (totals_stay(outcome), totals_rise(outcome))
     yield HOW_JUDGED
     shown = ["alpha[score]", "H[score]", "total[score]"]
@@ -56,13 +57,28 @@ def person_means_inflate(outcome: Outcome) -> Claim:
     )
 
 
-def keeps(outcome: Outcome, subject: str, methods: list[str]) -> Claim:
+def error_helps(outcome: Outcome) -> Claim:
     return Claim(
-        f"{subject} alpha and H, where gaps are completely at random.",
-        "both stay inside their margin, in every scale and at both rates.",
-        harmless(shifts(outcome, method=methods, parameter=_AGREEMENT, mechanism="MCAR")),
+        "The two-way mean with an error keeps alpha and H, where gaps are completely at random.",
+        _BOTH_STAY,
+        harmless(_at_random(outcome, "Two-way with error")),
         figure="finding",
     )
+
+
+def models_keep(outcome: Outcome) -> Claim:
+    chained = _at_random(outcome, "Chained")["value"]
+    return Claim(
+        "Imputing from the response function, or from an item response model, keeps them there.",
+        _BOTH_STAY,
+        harmless(_at_random(outcome, ["Response function", "Item response"])),
+        f"Chained equations, which are not judged here, move them by {span(chained, 3, '+')}.",
+        "finding",
+    )
+
+
+def _at_random(outcome: Outcome, method: Choice) -> pd.DataFrame:
+    return shifts(outcome, method=method, parameter=_AGREEMENT, mechanism="MCAR")
 
 
 def totals_stay(outcome: Outcome) -> Claim:
