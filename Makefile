@@ -15,7 +15,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 
 all: install
 	$(BIN)/snakemake --cores 16 $(ARGS)
-	@$(BIN)/python -m itemgaps.reproduction.summary $(ARGS)
+	@$(BIN)/python -m itemgaps.cli.last_lines $(ARGS)
 
 test: .venv/r-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)

@@ -86,7 +86,7 @@ def test_make_ends_with_both_counts_and_the_path(tmp_path):
     (page := tmp_path / "reports" / "index.html").touch()
 
     def said(*arguments):
-        module = [sys.executable, "-m", "itemgaps.reproduction.summary", "--config", "seed=2"]
+        module = [sys.executable, "-m", "itemgaps.cli.last_lines", "--config", "seed=2"]
         return subprocess.check_output([*module, "--directory", tmp_path, *arguments], text=True)
 
     assert said().splitlines() == [

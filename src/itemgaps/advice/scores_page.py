@@ -13,7 +13,7 @@ from itemgaps.report.page import to_html
 from itemgaps.report.table import ERRORS_NOTE, Cell, Number, Row, Table
 from itemgaps.report.text import fixed
 from itemgaps.report.verdict import Badge
-from itemgaps.wording import option
+from itemgaps.wording import option, speaking
 
 _BADGES = {verdict: Badge(verdict, word.capitalize()) for verdict, word in WORDS.items()}
 _MONTE_CARLO = (
@@ -135,7 +135,8 @@ def _how(findings: Findings, simulation: str) -> Section:
         "Unlike this page, the design file beside it has a row for each response. In their folder, "
         "this runs the same study to a full report:"
     )
-    run = Command(f"itemgaps run {STUDY} --out report")
+    with speaking("command line"):
+        run = Command(f"itemgaps run {STUDY} {option('out', 'report')}")
     return Section("how", "How this was found", [copies, *_failures(findings), again, run])
 
 

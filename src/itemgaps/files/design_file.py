@@ -15,6 +15,7 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.data.dataset import Column, Dataset, Factor, numbered, take
 from itemgaps.errors import InputError
+from itemgaps.files.formats.parquet import read_frame
 
 _TABLES = {"persons": "person", "items": "item", "responses": None}
 
@@ -46,7 +47,7 @@ def read_design(path: Path) -> Dataset:
 @lru_cache(maxsize=1)
 def _read(path: Path, version: int) -> Dataset:
     try:
-        frame = pd.read_parquet(path)
+        frame = read_frame(path.read_bytes())
         positions = {name: frame[name].to_numpy() for name in ("person", "item", "gap")}
     except (KeyError, ValueError):
         raise InputError(f"{path} is not a design that `itemgaps advise` wrote.") from None

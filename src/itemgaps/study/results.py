@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from io import BytesIO
 from pathlib import Path
 from typing import Self
 from zlib import crc32
@@ -12,6 +11,7 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.data.estimates import Kind, Summarised
 from itemgaps.errors import InputError
+from itemgaps.files.formats.parquet import read_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def _read_table(file: Path) -> pd.DataFrame:
     with suppress(OSError, ValueError, LookupError, TypeError, NotImplementedError):
         content = file.read_bytes()
         if not checksum.exists() or int(checksum.read_text()) == crc32(content):
-            return pd.read_parquet(BytesIO(content))
+            return read_frame(content)
     raise InputError(
         f"{file} is missing or damaged. Delete the folder {file.parent} and run again, to have it "
         "recomputed."

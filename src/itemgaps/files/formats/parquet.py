@@ -23,6 +23,14 @@ def read_parquet(path: Path, layout: Layout) -> Source:
     return Source(table.to_pandas(types_mapper=exact.get, use_threads=False), path)
 
 
+def read_frame(content: bytes) -> pd.DataFrame:
+    """One of our own files. Arrow's threads are not used, as they can abort Python's exit."""
+    from pyarrow import parquet
+
+    table = parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    return table.to_pandas(use_threads=False)
+
+
 def write_parquet(frame: pd.DataFrame, path: Path, like: Source) -> None:
     frame.to_parquet(path, index=False)
 
