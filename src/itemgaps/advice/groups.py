@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from itemgaps.advice.background import Shift, background_shift, missing_values
 from itemgaps.advice.groups_recommendation import recommended, summarising
 from itemgaps.advice.groups_result import GroupAdvice
 from itemgaps.advice.options import Request, given
+from itemgaps.advice.recommendation import Recommendation
 from itemgaps.advice.treatments import (
     MODELLED,
     Comparison,
@@ -69,35 +70,50 @@ def advise_groups(
         measurement = Measurement.read(request.data, layout, calibrating, conditioning)
     draws = min(request.replicating.replications or usual_draws(measurement), MOST_DRAWS)
     comparison = Comparison(measurement, ranked, designs, draws)
-    if comparison.by:
+    if ranked:
         comparison.run(asked, request.replicating.seed, request.progress)
     shift = background_shift(measurement, names, request)
-    if comparison.done:
-        modelled = any(treatment.name == MODELLED for treatment in comparison.done)
-        conditioning = replace(conditioning, wrong=None, propensity=modelled or None)
+    conditioning = _advised(conditioning, comparison)
     advised, file = replace(measurement.sample, measuring=conditioning), (out or Path()) / "pv.csv"
     run = command("pv", request.data, given(layout, calibrating, conditioning) | {"out": file})
-    then = summarising(advised, file, names, sampling)
-    rankings = list(comparison.rankings())
-    more = min(4 * draws, MOST_DRAWS)
-    in_doubt = more > draws and any(ranking.too_close for ranking in rankings)
-    advice = GroupAdvice(
-        recommendation=recommended(advised, shift is not None, run, then),
-        rankings=rankings,
-        terms=comparison.terms() if rankings else {},
-        design=tuple(_design_notes(designs)) if rankings else (),
-        draws=draws,
-        follow_up=request.again(replications=more) if in_doubt else None,
-        shift=shift,
-        notes=tuple(_notes(comparison, shift)),
-        reading=measurement.sample.loaded.reading,
-        page=page,
-    )
+    use = recommended(advised, shift is not None, run, summarising(advised, file, names, sampling))
+    advice = _result(use, comparison, shift, request, page)
     if page:
         from itemgaps.advice.groups_page import groups_page  # brings matplotlib
 
         write_file(page, groups_page(advice))
     return advice
+
+
+def _advised(conditioning: Conditioning, comparison: Comparison) -> Conditioning:
+    """Where treatments were compared, omissions are to be modelled if that gave a result."""
+    if not comparison.done:
+        return conditioning
+    modelled = any(treatment.name == MODELLED for treatment in comparison.done)
+    return replace(conditioning, wrong=None, propensity=modelled or None)
+
+
+def _result(
+    recommendation: Recommendation,
+    comparison: Comparison,
+    shift: Shift | None,
+    request: Request,
+    page: Path | None,
+) -> GroupAdvice:
+    rankings, more = list(comparison.rankings()), min(4 * comparison.draws, MOST_DRAWS)
+    in_doubt = more > comparison.draws and any(ranking.too_close for ranking in rankings)
+    return GroupAdvice(
+        recommendation=recommendation,
+        rankings=rankings,
+        terms=comparison.terms() if rankings else {},
+        design=tuple(_design_notes(comparison.designs)) if rankings else (),
+        draws=comparison.draws,
+        follow_up=request.again(replications=more) if in_doubt else None,
+        shift=shift,
+        notes=tuple(_notes(comparison, shift)),
+        reading=comparison.measurement.sample.loaded.reading,
+        page=page,
+    )
 
 
 def _checked(by: Names, measurement: Measurement) -> list[str]:
@@ -153,7 +169,7 @@ def _designs(measurement: Measurement, sampling: Sampling, names: list[str]) -> 
     return read_designs(replace(loaded.roles.source, frame=loaded.person_frame()), sampling, names)
 
 
-def _design_notes(designs: list[Design]) -> Iterator[str]:
+def _design_notes(designs: Sequence[Design]) -> Iterator[str]:
     yield " ".join(designs[0].notes)
     for design in designs[1:]:
         yield f"In the second result: {' '.join(design.notes)}"

@@ -80,9 +80,9 @@ class Comparison:
         skipping = self.measurement.treated()  # the odds ratios share its calibration
         method = "joint" if incomplete(skipping.data.background(self.by)) else "dummy"
         for count, one in enumerate(asked, 1):
-            own = (
-                skipping if one.shifting.odds_ratio else skipping.treated(one.wrong, one.propensity)
-            )
+            own = skipping
+            if not one.shifting.odds_ratio:
+                own = skipping.treated(one.wrong, one.propensity)
             try:
                 drawn = draw_plausible_values(own, method, self.draws, seed, None, one.shifting)
             except InputError as error:

@@ -18,7 +18,6 @@ from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt import calibration
-from itemgaps.models.irt.checks.warm import warm_estimates
 from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.irt.reported import Reported
 from itemgaps.own_data.calibration import record_of
@@ -129,6 +128,8 @@ class CalibrationResult(Result):
 
     @cached_property
     def _scores(self) -> dict[str, np.ndarray]:
+        from itemgaps.models.irt.checks.warm import warm_estimates  # brings scipy.sparse
+
         fit, sample = self._fit, self._sample
         scores = {"n_scores": sample.count_scores()}
         for name, prefix in column_prefixes(fit.items.scales).items():

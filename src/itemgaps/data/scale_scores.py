@@ -48,7 +48,6 @@ def scale_scores(data: Dataset, reversed_items: Collection[str] = ()) -> dict[st
             alike = own & (rated == rated[item])
             turned[names[item]] = ends = int(lowest[alike].min() + highest[alike].max())
             values[item] = ends - values[item]
-        scales[name] = ScaleScores(
-            [names[item] for item in np.flatnonzero(own)], values[own], turned
-        )
+        items = [names[item] for item in np.flatnonzero(own)]
+        scales[name] = ScaleScores(items, values[own], turned)
     return scales

@@ -64,11 +64,8 @@ def _table(data: Dataset, wide: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
     columns = {name: take(column, data.person) for name, column in data.persons.items()}
     columns |= {name: take(column, data.item) for name, column in items.items()}
     columns |= {**data.responses, "score": written_scores(data, _OMITTED, _NOT_REACHED)}
-    return frame_of(columns), layout | {
-        "item": data.item_id,
-        "score": "score",
-        "duplicates": "keep",
-    }
+    layout |= {"item": data.item_id, "score": "score", "duplicates": "keep"}
+    return frame_of(columns), layout
 
 
 def _scores(data: Dataset) -> list[str] | None:

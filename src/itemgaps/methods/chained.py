@@ -47,6 +47,24 @@ def chained_equations(
             f"person and an item; here are {data.n_persons:,} by {data.n_items:,}. "
             "Use the multilevel method."
         )
+    chain, order, centred = _prepared(data, model, predictors, ridge)
+    by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
+    record = np.zeros((len(order) * shifting.shifts, chain.top.max() + 1))
+    for _ in range(imputations):
+        if not run_chain(chain, by_item, centred, modes, iterations, rng, record):
+            raise EstimationError("An item's regression did not converge. Raise `ridge`.")
+        score = np.empty_like(by_item)
+        score[order] = by_item
+        if shifting.shifts:
+            gaps = data.gaps
+            score[gaps] = _shifted(record[np.argsort(order)[gaps]].T, data.score[gaps], shifting)
+        yield data.with_scores(score)
+
+
+def _prepared(
+    data: Dataset, model: Model, predictors: int, ridge: float
+) -> tuple[Chain, np.ndarray, np.ndarray]:
+    """The chain, the order of its responses, and the centred scores (item, person)."""
     means, seen, top = Means(data), data.observed, data.top_scores.astype(np.int8)
     item_mean = means.item * top
     centred = np.zeros((data.n_items, data.n_persons), dtype=np.float32)
@@ -67,17 +85,7 @@ def chained_equations(
         predictors=others,
         ridge=np.repeat(ridges, (1, len(covariates), others.shape[1], top.max() - 1)),
     )
-    by_item, modes = data.score[order], np.zeros((data.n_items, len(chain.ridge)))
-    record = np.zeros((len(order) * shifting.shifts, top.max() + 1))
-    for _ in range(imputations):
-        if not run_chain(chain, by_item, centred, modes, iterations, rng, record):
-            raise EstimationError("An item's regression did not converge. Raise `ridge`.")
-        score = np.empty_like(by_item)
-        score[order] = by_item
-        if shifting.shifts:
-            gaps = data.gaps
-            score[gaps] = _shifted(record[np.argsort(order)[gaps]].T, data.score[gaps], shifting)
-        yield data.with_scores(score)
+    return chain, order, centred
 
 
 def _shifted(record: np.ndarray, kinds: np.ndarray, shifting: Shifting) -> np.ndarray:

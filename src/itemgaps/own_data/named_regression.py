@@ -62,10 +62,9 @@ class NamedRegression:
         return Estimates((*predictors.names, RESIDUAL_VARIANCE), estimates, variances)
 
     def notes(self) -> Iterator[str]:
-        dummy_coded = self.drawn.measurements[0].regression
-        unweighted = (
-            "" if self.drawn.measurements[0].sample.measuring.weights else "unweighted and "
-        )
+        measurement = self.drawn.measurements[0]
+        dummy_coded = measurement.regression
+        unweighted = "" if measurement.sample.measuring.weights else "unweighted and "
         yield (
             f"The regression takes the persons as {unweighted}independent. To use the sampling "
             "design, give the plausible values to `itemgaps summarise`."

@@ -40,14 +40,11 @@ def random_intercept(
     coefficients = Statistic(fit.coefficients, fit.influence_on_coefficients)
     variances = Statistic(fit.variances, fit.influence_on_variances)
     scale, df = Basis(1 - shrunk, design).support(shared=0)
-    n = fit.sizes.mean()
+    persons = np.array([1, fit.sizes.mean(), 1])
+    of_variances = Support(scale.repeat(3), df.repeat(3)).of_squares(persons)
     return Mixed(
         over_design(coefficients, design, Basis(whitened, design).support(shared=0)),
-        over_design(
-            variances,
-            design,
-            Support(scale.repeat(3), df.repeat(3)).of_squares(np.array([1, n, 1])),
-        ),
+        over_design(variances, design, of_variances),
     )
 
 

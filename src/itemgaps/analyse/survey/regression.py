@@ -67,10 +67,8 @@ class Basis:
         It is 0 in a direction in which a replicate has no data.
         """
         columns = self.columns.T
-        normal = np.stack([(columns * column) @ curvatures for column in columns]).transpose(
-            2, 0, 1
-        )
-        inverses = np.linalg.pinv(normal, rtol=_ROUNDING, hermitian=True)
+        normal = np.stack([(columns * column) @ curvatures for column in columns])
+        inverses = np.linalg.pinv(normal.transpose(2, 0, 1), rtol=_ROUNDING, hermitian=True)
         return np.matvec(inverses, (columns @ residuals).T)
 
 

@@ -38,9 +38,8 @@ def _check_answered(problem: Problem, scale: int) -> None:
     top_scores = problem.start.top_scores[items]
     seen = (problem.tallies[items] > 0) & (top_scores > 0)[:, None, None]
     scores = np.arange(seen.shape[1])[:, None]
-    varied = seen[:, 1:].any(axis=(0, 1)) & (seen & (scores < top_scores[:, None, None])).any(
-        (0, 1)
-    )
+    below_top = seen & (scores < top_scores[:, None, None])
+    varied = seen[:, 1:].any(axis=(0, 1)) & below_top.any(axis=(0, 1))
     answered = problem.scales[scale].answered & (problem.weights > 0)
     counts = np.bincount(problem.groups.codes[answered], minlength=len(varied))
     means, log_sds = places.means[:, scale], places.log_sds[:, scale]
@@ -91,9 +90,8 @@ def _check_paired(problem: Problem) -> None:
         return
     answered = np.array([scale.answered & (problem.weights > 0) for scale in problem.scales])
     for own, second, first in zip(angles.T, *np.tril_indices(len(names), -1), strict=True):
-        known = np.append(
-            own[np.unique(problem.groups.codes[answered[first] & answered[second]])], FIXED
-        )
+        with_both = np.unique(problem.groups.codes[answered[first] & answered[second]])
+        known = np.append(own[with_both], FIXED)
         for group in np.flatnonzero(~np.isin(own, known)).tolist():
             raise EstimationError(
                 f"Nobody{of_group(problem, group)} has answers on both {names[first]} and "

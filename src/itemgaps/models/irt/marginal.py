@@ -123,10 +123,8 @@ class Problem:
         """One E step, on a grid for each scale. By Fisher's identity, the gradient of the expected
         complete-data log posterior is here that of the marginal one."""
         values = self.parameters.values(vector)
-        curves, normals = (
-            self.start.with_values(values.items),
-            Normals(values.log_sds, values.angles),
-        )
+        curves = self.start.with_values(values.items)
+        normals = Normals(values.log_sds, values.angles)
         at_nodes = [curves.at(g.nodes, s.rows) for s, g in zip(self.scales, grids, strict=True)]
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
         prior = (self.members, self.prior_means(values), normals)

@@ -88,9 +88,9 @@ def _spacing_across(point: Point, rough: bool) -> float:
     given_other = np.max(normals.precisions[:, 1, 1] - abilities.sd**-2)
     narrowest = max(abilities.variances.min(), (point.grids[1].spacing / 3) ** 2)
     sd = (given_other + 1 / narrowest) ** -0.5
-    return (
-        min(ROUGH.ratio * sd, 1.3 * max(given_other, 1e-9) ** -0.5) if rough else EXACT.ratio * sd
-    )
+    if rough:
+        return min(ROUGH.ratio * sd, 1.3 * max(given_other, 1e-9) ** -0.5)
+    return EXACT.ratio * sd
 
 
 def _direction(point: Point, history: History, em_step: EmStep) -> np.ndarray:

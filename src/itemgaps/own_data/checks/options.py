@@ -124,9 +124,8 @@ class Options:
         unchosen = (key.count == 0) & (above_rest > critical_z(1) * np.sqrt(1 - shares.clip(max=1)))
         judged = ~self.is_key[rows, rivals] & (shares >= _RARE)
         judged &= self.whole.count >= FEWEST_ANSWERS
-        for row in np.flatnonzero(
-            judged & ((abler & (above_rest > 0)) | deserted | unchosen)
-        ).tolist():
+        doubtful = (abler & (above_rest > 0)) | deserted | unchosen
+        for row in np.flatnonzero(judged & doubtful).tolist():
             yield self._flag(row, rivals[row], key[row])
 
     def _flag(self, row: int, rival: int, key: Moments) -> Flag:
