@@ -100,7 +100,8 @@ def irt_model(
 def _covariates(data: Dataset, groups: Factor | None, treatment: Treatment) -> Table:
     """What the gaps add to the model, centred in each group."""
     counts = GapCounts.in_data(data)
-    columns = dict(gap_rates(*counts)) if treatment.rates else {}
+    nobody = np.zeros(data.n_persons, dtype=bool)  # a calibration's covariates have no gaps
+    columns = dict(gap_rates(*counts, absent=nobody)) if treatment.rates else {}
     if treatment.propensity and (counts.show_not_reached or not counts.omitted.any()):
         columns[NOT_REACHED_TERM] = counts.not_reached
     cells = groups.codes + 1 if groups else np.zeros(data.n_persons, dtype=np.intp)

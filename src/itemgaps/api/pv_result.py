@@ -177,7 +177,7 @@ def _cells(completed: Column, observed: Column, cells: pd.Series) -> Any:
 
 def _missing(drawn: Drawn) -> pd.DataFrame:
     """The number and share of each incomplete variable's missing values."""
-    background = drawn.conditions.background
+    background = drawn.measurements[0].background
     names = incomplete(background)
     counts = np.array([is_missing(background[name]).sum() for name in names], dtype=int)
     rates = counts / drawn.draws[0].abilities.shape[1]
@@ -206,6 +206,12 @@ def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:
     if not conditions.only:
         held = f"{some(predictors, 15)}{count}" if predictors else "nothing: no column is usable"
         yield f"The plausible values are conditioned on {held}."
+        sample = drawn.measurements[0].sample
+        if (weight := sample.reporting_weights[0]) and not sample.measuring.weights:
+            yield (
+                f"Their model is weighted by {weight}, as `itemgaps summarise` will be. The items "
+                f"and the regression above are not, unless you give {option('weights', weight)}."
+            )
     elif predictors:
         yield (
             f"The plausible values are conditioned on {some(predictors, 15)} alone, so the effects "
@@ -219,7 +225,7 @@ def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:
             "which assumes that they are missing at random, given ability and the other variables. "
             "`itemgaps summarise` forms subgroups from those columns."
         )
-    elif not conditions.complete and incomplete(conditions.background):
+    elif not conditions.complete and incomplete(drawn.measurements[0].background):
         yield (
             "Missing background values were dummy coded, which can shift subgroup means. "
             f"`itemgaps advise` with {option('by')} shows by how much."

@@ -44,6 +44,18 @@ class GapCounts(NamedTuple):
         return self.omitted / np.where(reached > 0, reached, np.nan)
 
     @property
+    def absent(self) -> np.ndarray:
+        """The persons who did not take the test: those who were given no item, and those without
+        a score if they are too many to be the last of those who skip nearly everything."""
+        silent, given = self.observed == 0, np.sum(self, axis=0) > 0
+        nearly_silent = (self.observed <= 2) & (self.observed > 0) & (self.observed < self.gaps)
+        return silent & (~given | (np.sum(silent & given) > nearly_silent.sum()))
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.omitted + self.not_reached
+
+    @property
     def show_not_reached(self) -> bool:
         """Whether enough persons who did not finish both answer and omit, so that the number not
         reached has an estimable effect on ability and on answering."""
@@ -60,13 +72,15 @@ def with_answering(data: Dataset) -> Dataset:
     """The data with one more item for each: 1 where it was answered, and 0 where it was omitted.
 
     These form the scale `answering` (Holman and Glas, 2005). An item that was not reached has no
-    such response. The file's own items keep their places, at the start of the item table.
+    such response, nor has an absent person. The file's own items keep their places, at the start of
+    the item table.
     """
     names = data.item_names.tolist()
     indicators = [name + SUFFIX for name in names]
     scale = data.item_scales
     _check_room(data, scale, indicators)
-    reached = np.flatnonzero(data.score != NOT_REACHED)
+    absent = GapCounts.in_data(data).absent
+    reached = np.flatnonzero((data.score != NOT_REACHED) & ~absent[data.person])
     person = np.append(data.person, data.person[reached])
     item = np.append(data.item, data.item[reached] + np.int32(data.n_items))
     score = np.append(data.score, data.observed[reached].astype(np.int8))

@@ -6,7 +6,6 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
-from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.guess.roles import Expected
@@ -46,21 +45,15 @@ def treatment_note(treatment: Treatment, given: ItemFile | None, instead: str = 
 def expected_items(given: ItemFile | None, partial_credit: bool, anchored: bool) -> Expected:
     """What the given items tell of a file's columns."""
     names = set(given.parameters.names.tolist()) if given else set()
-    return Expected(names, partial_credit, listed=() if anchored else names)
+    listed = () if anchored else names
+    return Expected(names, partial_credit, listed, _ranges(given) if given else {})
 
 
-def with_given_coding(layout: Layout, given: ItemFile) -> Layout:
-    """The layout with the values that the items were calibrated on, if they all start alike.
-
-    A few persons need not use a scale's first value, and then it cannot be told from their file.
-    """
-    origins = set(given.record.lowest.values()) if given.record else set()
-    if len(origins) != 1 or layout.scores is not None or layout.key is not None:
-        return layout
-    lowest, scores = origins.pop(), range(given.parameters.b.shape[1] + 1)
-    # A plain list would overrule value labels, and in pairs a 0 would pass for a rating of 1.
-    values = [str(lowest + score) if lowest else f"{score}={score}" for score in scores]
-    return replace(layout, scores=values)
+def _ranges(given: ItemFile) -> dict[str, range]:
+    """The values that the items were calibrated on, which a few persons need not all use."""
+    items, lowest = given.parameters, given.record.lowest if given.record else {}
+    tops = dict(zip(items.names.tolist(), items.top_scores.tolist(), strict=True))
+    return {name: range(low, low + tops[name] + 1) for name, low in lowest.items() if tops[name]}
 
 
 def check_coding(data: Dataset, given: ItemFile) -> None:

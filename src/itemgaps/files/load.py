@@ -82,7 +82,8 @@ def load(
 
     codes = GapCodes.declared(layout, available)
     credited = _credited(roles, key) if declared_credit else []
-    scores = read_scores(roles, codes, layout, key, partial_credit or bool(credited))
+    ordered = partial_credit or bool(credited)
+    scores = read_scores(roles, codes, layout, key, ordered, expected.ranges)
     ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
     tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
     tables.read(needs.columns, {*labels, *booklets}, strict=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.answering import GapCounts, with_answering
-from itemgaps.files.cells import canonical, text_of
+from itemgaps.files.cells import canonical, text_of, to_numbers
 from itemgaps.files.formats.read import Data
 from itemgaps.files.given import (
     check_coding,
@@ -24,7 +25,6 @@ from itemgaps.files.given import (
     expected_items,
     given_for,
     treatment_note,
-    with_given_coding,
     with_given_scales,
 )
 from itemgaps.files.guess.background import default_background
@@ -40,6 +40,7 @@ from itemgaps.wording import counted, option, some
 
 # Items times the square of the number of scores, to which memory is proportional.
 _MOST_CURVES = 1_000_000
+_FEWEST_TO_COMPARE = 50  # persons in an average group
 _PERSONS_A_GROUP = 5
 
 
@@ -135,6 +136,7 @@ class Sample:
                 values = frame[name].dropna().unique().tolist()
                 gaps = [value for value in values if canonical(text_of(value)) in codes]
                 frame[name] = frame[name].mask(frame[name].isin(gaps))
+        frame = _with_decimal_points(frame, self.loaded.roles.source.decimal)
         if taken := [name for name in columns if name in frame]:
             raise InputError(f"The file already has a column {some(taken)}. {remedy}")
         kept = np.flatnonzero(self.kept)
@@ -152,6 +154,15 @@ class Sample:
         gaps = self.loaded.counts("person")
         return counts + gaps["omitted"] + gaps["not_reached"] * (wrong == "all")
 
+    def _groups_without_scores(self) -> Iterator[str]:
+        scored = self.count_scores()[self.kept] > 0
+        for name, column in self.data.background(self.others).items():
+            if isinstance(column, Factor):
+                empty = np.setdiff1d(column.codes[column.codes >= 0], column.codes[scored])
+                if len(empty) and len(column.levels) <= len(scored) // _FEWEST_TO_COMPARE:
+                    levels = some([column.levels[k] for k in empty], 4)
+                    yield f"Nobody with {name} {levels} has a score: do not compare that group."
+
     def notes(self, treatment: str = "") -> Iterator[str]:
         """What a reader of any result should know. `treatment` replaces the line on the gaps."""
         weights = self.measuring.weights
@@ -162,6 +173,7 @@ class Sample:
             yield "The number not reached is no covariate here: too few have both kinds of gap."
         if silent := np.count_nonzero(self.count_scores()[self.kept] == 0):
             yield f"With no score, the ability of {counted(silent, 'person')} is only predicted."
+            yield from self._groups_without_scores()
         weighed = has_weight(self.everyone, weights)
         if not weighed.all():
             yield f"Left out: {counted(np.sum(~weighed), 'person')} whose {weights} is empty."
@@ -172,6 +184,16 @@ class Sample:
                 f"Left out: {counted(incomplete.sum(), 'person')} with a missing value of "
                 f"{some(names)}. `itemgaps pv` keeps them."
             )
+
+
+def _with_decimal_points(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """Numbers with decimal commas as numbers, so that a file does not mix two decimal marks."""
+    numbers = {}
+    for name, column in frame.items() if decimal not in (None, ".") else ():
+        if isinstance(column.dtype, pd.StringDtype) and column.str.contains(",").any():
+            with suppress(InputError):  # it is text
+                numbers[name] = to_numbers(column, str(name), decimal)
+    return frame.assign(**numbers)
 
 
 def read_sample(
@@ -197,7 +219,7 @@ def read_sample(
     partial_credit = asks_for_partial_credit(calibrating, given)
     loaded = load(
         data,
-        with_given_coding(layout, given) if given and not anchored else layout,
+        layout,
         columns=columns,
         labels=[*listed(measuring.categorical), *group],
         partial_credit=partial_credit,

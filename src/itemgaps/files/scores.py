@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -56,14 +56,23 @@ class Scores:
 
 
 def read_scores(
-    roles: Roles, codes: GapCodes, layout: Layout, key: Mapping[str, str], partial_credit: bool
+    roles: Roles,
+    codes: GapCodes,
+    layout: Layout,
+    key: Mapping[str, str],
+    partial_credit: bool,
+    ranges: Mapping[str, range],
 ) -> Scores:
-    """Score every item: by the key, by the declared scores, by its labels or by its spelling."""
+    """Score every item: by the key, by the declared scores, by its labels or by its spelling.
+
+    `ranges` are the values of the items whose scale is known.
+    """
+    scoring_of = partial(_Scoring, roles, codes, layout, key, partial_credit, ranges)
     source = roles.source
     if roles.wide:
         columns = {name: source.small.get(name) or source.cells(name) for name in roles.item_names}
         counts = {name: level_counts(column) for name, column in columns.items()}
-        scoring = _Scoring(roles, codes, layout, key, partial_credit, counts)
+        scoring = scoring_of(counts)
         cells = np.empty((len(columns), len(roles.person)), dtype=np.int8)
         for row, (name, column) in zip(cells, columns.items(), strict=True):
             meanings = [scoring.meanings[name].get(text, EMPTY) for text in (*column.levels, "")]
@@ -71,8 +80,8 @@ def read_scores(
         return scoring.result(cells.T)
     column = source.cells(str(roles.score_column))
     texts = (*column.levels, "")
-    pooled = _Scoring(roles, codes, layout, key, partial_credit, {"": level_counts(column)})
-    if pooled.is_right_or_wrong:  # then the items need not be told apart
+    pooled = scoring_of({"": level_counts(column)})
+    if pooled.is_right_or_wrong and not ranges:  # then the items need not be told apart
         meanings = [pooled.meanings[""].get(text, EMPTY) for text in texts]
         return pooled.result(np.array(meanings, dtype=np.int8)[column.codes])
     kind, keys = pd.factorize(roles.item.codes.astype(np.int64) * len(texts) + column.codes + 1)
@@ -80,7 +89,7 @@ def read_scores(
     counts = {name: {} for name in roles.item_names}
     for (name, text), n in zip(pairs, np.bincount(kind).tolist(), strict=True):
         counts[name][text] = n
-    scoring = _Scoring(roles, codes, layout, key, partial_credit, counts)
+    scoring = scoring_of(counts)
     meanings = [scoring.meanings[name][text] for name, text in pairs]
     return scoring.result(np.array(meanings, dtype=np.int8)[kind])
 
@@ -95,10 +104,12 @@ class _Scoring:
         layout: Layout,
         key: Mapping[str, str],
         partial_credit: bool,
+        ranges: Mapping[str, range],
         counts: Mapping[str, Mapping[str, int]],
     ) -> None:
         self.roles, self.codes, self.layout, self.counts = roles, codes, layout, counts
         self.partial_credit = partial_credit or layout.full_credit
+        self.ranges = ranges
         self.in_order, self.by_value = _declared_scores(layout)
         self.declared = self.in_order | self.by_value
         self.key = {item: list(map(canonical, right.split("|"))) for item, right in key.items()}
@@ -150,7 +161,12 @@ class _Scoring:
             for item, answers in self.answers.items()
             if not self.by_labels[item] and not answers.keys() <= self.by_value.keys()
         }
-        return find_ratings(unexplained, self.labels, self.by_value)
+        known = {
+            item: Rating({value: answers[str(value)] for value in own}, own.start)
+            for item, answers in self.answers.items()
+            if (own := self.ranges.get(item)) and not self.by_labels[item]
+        }
+        return find_ratings(unexplained, self.labels, self.by_value) | known
 
     @cached_property
     def meanings(self) -> dict[str, dict[str, int]]:
@@ -210,10 +226,11 @@ class _Scoring:
         """An item without answers has the lowest value and the top score of most others."""
         spans = Counter((r.lowest, r.highest - r.lowest) for r in self.ratings.values())
         usual = [span for span, _ in spans.most_common(1) if span[1] > 1]
-        return {item: span for span in usual for item, given in self.answers.items() if not given}
+        silent = [item for item in self.answers if not (self.answers[item] or item in self.ratings)]
+        return {item: span for span in usual for item in silent}
 
     def _stray(self) -> str:
-        found = stray_value(self.ratings)
+        found = stray_value({i: own for i, own in self.ratings.items() if i not in self.ranges})
         if found is None or str(found[1]) in self.by_value:
             return ""
         item, value = found
@@ -364,6 +381,9 @@ class _Scoring:
         rating = self.ratings.get(item)
         if rating and value in rating.scores:
             fixes.append(_partial_credit_fix(full_credit=not rating.lowest))
+        elif rating and item in self.ranges:
+            span = f"{rating.lowest} to {rating.highest}"
+            fixes.append(f"The given item has the values {span}: code this file alike.")
         elif rating and value.isdecimal() and 0 < int(value) - rating.lowest < MOST_CATEGORIES:
             fixes.append(f"If it is on the scale, use {option('scores', f'{value}={value}')}.")
         elif value in scale and binary and not starts_alike:

@@ -56,7 +56,8 @@ def full_conditioning(
 
     Every person column is used. The `variables` are those whose effects are not shrunk.
     """
-    background = {**data.background(), **gap_rates(*GapCounts.in_data(data))}
+    counts = GapCounts.in_data(data)
+    background = {**data.background(), **gap_rates(*counts, counts.absent)}
     named = data.background(variables or []).keys()
     return _drawn(data, model, Conditions(background, named, not_asked=data.not_asked), rng)
 

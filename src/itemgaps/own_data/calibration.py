@@ -11,8 +11,9 @@ from itemgaps.analyse.propensity import (
     calibrate_answering,
     centred,
 )
-from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.errors import InputError
+from itemgaps.files.guess.exposure import completed_by_items
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
 from itemgaps.files.person_scores import marked_reversed
@@ -116,9 +117,14 @@ def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
     columns: dict[str, np.ndarray] = {}
     for name, column in design.deciding.items():
         if name not in named and name != sample.measuring.group:
-            columns |= dict(coded(name, column))
+            known = (
+                completed_by_items(sample.data, column) if isinstance(column, Factor) else column
+            )
+            columns |= dict(coded(name, known))
     if sample.treatment.propensity and sample.gap_counts.show_not_reached:
-        columns[NOT_REACHED_TERM] = sample.gap_counts.not_reached
+        counts = sample.gap_counts
+        usual = counts.not_reached[~counts.absent].mean()
+        columns[NOT_REACHED_TERM] = np.where(counts.absent, usual, counts.not_reached)
     weights = sample.data.weights
     cells = sample.groups.codes + 1 if sample.groups else np.zeros(len(weights), dtype=np.intp)
     cells = design.sets.cells(cells) if design.sets else cells

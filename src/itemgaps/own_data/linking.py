@@ -22,11 +22,19 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import without_codes
 from itemgaps.files.guess.derived import Evidence, derived_columns
-from itemgaps.files.guess.exposure import FEWEST_PERSONS, Exposure, categories_of, levels_of
-from itemgaps.files.guess.names import BOOKLET, COUNTRY, ROUTE, YEAR
+from itemgaps.files.guess.exposure import (
+    FEWEST_PERSONS,
+    MOST_LEVELS,
+    Exposure,
+    categories_of,
+    levels_of,
+    merged_by_items,
+)
+from itemgaps.files.guess.names import BOOKLET, COUNTRY, GROUP, MOST_VALUES, ROUTE, YEAR
 from itemgaps.files.guess.unusable import unusable_columns
 from itemgaps.files.linked_sets import LinkedSets
 from itemgaps.files.sample import Sample
+from itemgaps.formula.coding import as_factor
 from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
 from itemgaps.wording import option, some
@@ -169,9 +177,19 @@ def _suspects(sample: Sample, data: Dataset, rows: np.ndarray) -> Iterator[tuple
         if name == sample.measuring.weights or (_is_booklet(name) and name not in used):
             continue
         column = columns[name] if name in used else without_codes(covariate).values
+        if _are_classes(name, column):
+            column = merged_by_items(sample.everyone, as_factor(column)) or column
         exposure = Exposure.of(data, levels_of(column[rows]))
         if exposure and exposure.is_decided:
             yield name, column
+
+
+def _are_classes(name: str, column: Column) -> bool:
+    """Whether a column has groups too many or too small to be judged one by one."""
+    if not (isinstance(column, Factor) or GROUP.fullmatch(name)):
+        return False
+    count = len(as_factor(column).levels)
+    return count > max(MOST_VALUES, min(MOST_LEVELS, len(column) / (2 * FEWEST_PERSONS)))
 
 
 def _is_booklet(name: str) -> bool:

@@ -42,7 +42,8 @@ class Drawn:
     @property
     def completed(self) -> list[str]:
         """The variables whose gaps were drawn."""
-        return list(self.draws[0].completed)
+        variables = self.measurements[0].background
+        return [name for name in self.draws[0].completed if name in variables]
 
     def sets(self, scale: int = 0) -> list[Dataset]:
         """For each draw, the data with their completed variables and this scale as `ability`."""
@@ -90,11 +91,20 @@ def draw_plausible_values(
         wrong = share_wrong(measurement.sample.with_gaps, (one.data for one in measurements))
     starts = (one.model.starts(one.data, conditions) for one in measurements)
     found = []
-    for draw in population_draws(starts, conditions, measurement.data.weights, rng):
+    for draw in population_draws(starts, conditions, _weights(measurement), rng):
         found.append(draw)
         if progress:
             progress(len(found), draws)
     return Drawn(measurements, conditions, found, wrong)
+
+
+def _weights(measurement: Measurement) -> np.ndarray:
+    """The weights that the values will be summarised with. Without them, the draws would lean
+    towards the persons who were oversampled."""
+    if measurement.only:
+        return measurement.data.weights
+    _, weights = measurement.sample.reporting_weights
+    return weights / weights.mean()
 
 
 def _skipping(measurement: Measurement) -> Measurement:
@@ -116,13 +126,13 @@ def _conditions(measurement: Measurement, shifting: Shifting, complete: bool) ->
 
 def _rates(measurement: Measurement, shifting: Shifting) -> Table:
     """The rates of the kinds of gap for which the user has chosen no treatment."""
-    observed, omitted, not_reached = measurement.sample.gap_counts
+    observed, omitted, not_reached = counts = measurement.sample.gap_counts
     wrong, propensity = measurement.sample.treatment
     if wrong == "all" or shifting.shift_not_reached:
         return {}
     if wrong == "omitted" or propensity or shifting.odds_ratio is not None:
         observed, omitted = observed + omitted, np.zeros_like(omitted)
-    return gap_rates(observed, omitted, not_reached)
+    return gap_rates(observed, omitted, not_reached, counts.absent)
 
 
 def _completed(

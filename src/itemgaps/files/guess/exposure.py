@@ -15,6 +15,8 @@ from itemgaps.formula.coding import as_factor
 MOST_LEVELS = 100
 FEWEST_PERSONS = 20
 _BINS = 5
+_FEWEST_IN_A_CLASS = 5
+_MOST_CELLS = 20_000_000  # of groups by items
 _RARER = 5
 """A level decides an item that it is given this many times as seldom, or as often, as the rest."""
 _LEAST_SHARE = 0.1
@@ -40,6 +42,57 @@ def levels_of(column: Column) -> np.ndarray:
     return np.where(np.isfinite(values), np.searchsorted(cuts, values), -1)
 
 
+def _given(data: Dataset, levels: np.ndarray, count: int) -> np.ndarray:
+    """The number of responses of each level to each item. Level -1 is none."""
+    cells = ((levels + 1) * data.n_items)[data.person] + data.item
+    return np.bincount(cells, minlength=(count + 1) * data.n_items).reshape(count + 1, -1)[1:]
+
+
+def _present(data: Dataset, levels: np.ndarray) -> np.ndarray:
+    """The levels, with -1 for the persons without any response: they say nothing of booklets."""
+    return np.where(np.bincount(data.person, minlength=len(levels)) > 0, levels, -1)
+
+
+def merged_by_items(data: Dataset, groups: Factor) -> Factor | None:
+    """Many small groups, such as classes, merged where they were given the same items.
+
+    None unless nearly all groups had one booklet each. Rare booklets are missing.
+    """
+    levels, count = _present(data, np.maximum(groups.codes, -1)), len(groups.levels)
+    sizes = np.bincount(levels + 1, minlength=count + 1)[1:]
+    if sizes.sum() < _FEWEST_IN_A_CLASS * count or count * data.n_items > _MOST_CELLS:
+        return None
+    given = _given(data, levels, count)
+    uniform = given.sum(axis=1) >= _NEARLY_ALL * sizes * np.count_nonzero(given, axis=1)
+    booklet = np.unique(np.packbits(given > 0, axis=1), axis=0, return_inverse=True)[1]
+    common = (np.bincount(booklet, sizes) >= FEWEST_PERSONS)[booklet] & uniform & (sizes > 0)
+    if sizes[common].sum() < _NEARLY_ALL * sizes.sum():
+        return None
+    _, firsts, merged = np.unique(booklet[common], return_index=True, return_inverse=True)
+    codes = np.full(count + 1, -1)
+    codes[1:][common] = merged
+    names = [f"{groups.levels[k]} and others" for k in np.flatnonzero(common)[firsts]]
+    return Factor(codes[np.maximum(groups.codes, -1) + 1], tuple(names))
+
+
+def completed_by_items(data: Dataset, groups: Factor) -> Factor:
+    """Groups that decide the booklet, where a person without one joins the likeliest for their
+    items. So do those of a group without responses, as it could have no mean."""
+    levels = _present(data, np.maximum(groups.codes, -1))
+    if (levels >= 0).all():
+        return groups
+    used = np.unique(levels[levels >= 0])
+    codes = np.where(levels < 0, -1, np.searchsorted(used, levels))
+    given = _given(data, codes, len(used))
+    shares = np.log((given + 0.5) / (given + 0.5).sum(axis=1, keepdims=True))
+    lacking = data.select_persons(codes < 0)
+    fits = [np.bincount(lacking.person, own[lacking.item], lacking.n_persons) for own in shares]
+    own = np.isin(groups.codes, used)
+    codes[codes < 0] = np.argmax(fits, axis=0)
+    codes[own] = np.searchsorted(used, groups.codes[own])
+    return Factor(codes, tuple(groups.levels[k] for k in used))
+
+
 @dataclass(frozen=True, eq=False)
 class Exposure:
     """`given` (level, item) counts the responses in `data`, whose persons have these `levels`.
@@ -54,14 +107,13 @@ class Exposure:
     @classmethod
     def of(cls, data: Dataset, levels: np.ndarray) -> Exposure | None:
         """Of the levels that are large enough, if there are two. Level -1 is none."""
+        levels = _present(data, levels)
         large = np.bincount(levels + 1) >= FEWEST_PERSONS
         large[0] = False
         if not 2 <= (count := large.sum()) <= MOST_LEVELS:
             return None
         levels = np.where(large, np.cumsum(large) - 1, -1)[levels + 1]
-        cells = ((levels + 1) * data.n_items)[data.person] + data.item
-        given = np.bincount(cells, minlength=(count + 1) * data.n_items)
-        return cls(data, levels, given.reshape(count + 1, -1)[1:])
+        return cls(data, levels, _given(data, levels, count))
 
     def of_members(self) -> Exposure:
         """The same without the persons who take no part."""

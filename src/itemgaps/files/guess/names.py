@@ -10,7 +10,7 @@ FEWEST_REPLICATES = 10
 
 
 def _id_of(*nouns: str) -> re.Pattern[str]:
-    pattern = rf"(id|cnt)?[_. ]?({'|'.join(nouns)})[_. ]?(id|no|nr|number|name|code)?"
+    pattern = rf"(id|cnt)?[_. ]?({'|'.join(nouns)})[_. ]?(id|no|nr|num(ber|mer)|name|code)?"
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -19,15 +19,27 @@ PERSON = _id_of(
     *("examinee", "participant", "candidate", "user", "learner", "child", "case"),
 )
 ITEM = _id_of("item", "question", "task", "problem", "exercise")
-COUNTRY = _id_of("country", "cntry", "cnt", "cty")
+COUNTRY = _id_of("country", "cntry", "cnt", "cty", "pa[ií]s", "pays", "paese")
 CLASS = _id_of("class(room)?")
-A_SCHOOL = _id_of("sch(ool|ule)?", "[eé]cole", "escuela", "escola", "scuola", "skol[ae]")
+A_SCHOOL = _id_of(
+    *("sch(ool|ule?)?", "[eé]cole", "[eé]tablissement", "escuela", "colegio", "escola", "scuola"),
+    *("[sš]kol[ae]", "szko[lł]a", "koulu", "okul", "школа", "学校"),
+)
 SCHOOL = re.compile(rf"{A_SCHOOL.pattern}|{CLASS.pattern}|{COUNTRY.pattern}", re.I)
 _REGION = _id_of(
     *("nation", "land", "state", "region", "province", "canton", "county", "district", "site")
 )
 PSU = _id_of("(scr)?psu", "cluster")
-SITE = _id_of("teach(er)?", "cent(re|er)", "campus", "site", "college", "university")
+SITE = _id_of(
+    "teach(er)?",
+    "cent(re|er)",
+    "campus",
+    "site",
+    "college",
+    "university",
+    "institution",
+    "klassen?",
+)
 _AREA = _id_of("strat(um|a)?", "postcode")
 GROUP = re.compile("|".join(p.pattern for p in (SCHOOL, _REGION, PSU, SITE, _AREA)), re.IGNORECASE)
 YEAR = _id_of("grade", "(school)?[_. ]?year", "age", "cohort")

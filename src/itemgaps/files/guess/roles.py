@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -152,11 +152,13 @@ def _share_of_scores(source: Source, name: str) -> float:
 
 class Expected(NamedTuple):
     """What a command knows of the items: the `names` that have parameters, and whether the user
-    chose a model for `partial_credit`. `listed` are all the items, where the file does not tell."""
+    chose a model for `partial_credit`. `listed` are all the items, where the file does not tell.
+    `ranges` are the values, from lowest to highest, that items were calibrated on."""
 
     names: Collection[str] = ()
     partial_credit: bool = False
     listed: Collection[str] = ()
+    ranges: Mapping[str, range] = {}
 
 
 NOTHING_EXPECTED = Expected()

@@ -1,7 +1,7 @@
 """The sampling design that a file's columns show, as far as the user has not named it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,13 +10,32 @@ import numpy as np
 from itemgaps.data.layout import listed
 from itemgaps.files.cells import combine, plain_numbers
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.names import A_SCHOOL, CLASS, OTHER_WEIGHT, PSU, SITE, WEIGHT, named
+from itemgaps.files.guess.names import (
+    A_SCHOOL,
+    ANY_ID,
+    CLASS,
+    COUNTRY,
+    OF_DESIGN,
+    OTHER_WEIGHT,
+    PERSON,
+    PSU,
+    SAMPLE_ROWS,
+    SITE,
+    WEIGHT,
+    YEAR,
+    named,
+)
 from itemgaps.files.guess.replicates import replicates_of
 from itemgaps.files.guess.roles import restart_scope
 from itemgaps.options import Sampling
 
 MANY_SCHOOLS = 10
 _MANY_CLASSES = 15  # Fewer may be school years, or social classes.
+_FEWEST_IN_A_CLUSTER = 5
+_NO_CLUSTERS = re.compile(
+    "|".join(p.pattern for p in (COUNTRY, OF_DESIGN, PERSON, YEAR)) + "|.*strat.*|total|score",
+    re.IGNORECASE,
+)
 
 # Of TIMSS and PIRLS, ICCS and ICILS, PISA, NAEP and PIAAC; then names that say what is weighted.
 _SAMPLING_WEIGHT = re.compile(
@@ -80,7 +99,9 @@ def _may_weigh(table: Source, name: str) -> bool:
 
 def _errors(table: Source, said: Sampling, analysed: Collection[str]) -> tuple[dict, str]:
     """The options that give the standard errors, and any doubt about them."""
-    columns, count = _schools(table, listed(said.strata)) if said.cluster is None else ([], 0)
+    columns, count = (
+        _schools(table, listed(said.strata), analysed) if said.cluster is None else ([], 0)
+    )
     replicated = {} if said.strata else _jackknife(table, said) or _replicates(table, said)
     errors = replicated or ({"cluster": columns} if columns else {})
     compared = [*named(A_SCHOOL, analysed), *(n for n in named(CLASS, analysed) if _many(table, n))]
@@ -88,7 +109,8 @@ def _errors(table: Source, said: Sampling, analysed: Collection[str]) -> tuple[d
         return errors, f"the levels of {compared[0]} are compared, but may also be a sample"
     if replicated or not columns:
         return errors, ""
-    if _many(table, columns[-1], count) and not SITE.fullmatch(columns[-1]):
+    known = any(pattern.fullmatch(columns[-1]) for pattern in (A_SCHOOL, PSU, CLASS))
+    if known and _many(table, columns[-1], count):
         return errors, ""
     return errors, f"the {count} levels of {'/'.join(columns)} may be a sample of clusters"
 
@@ -98,11 +120,11 @@ def _many(table: Source, name: str, count: int = 0) -> bool:
     return (count or len(table.cells(name).levels)) >= fewest
 
 
-def _schools(table: Source, strata: list[str]) -> tuple[list[str], int]:
+def _schools(table: Source, strata: list[str], analysed: Collection[str]) -> tuple[list[str], int]:
     """The id of the schools or the like, after any units in which it restarts; their number."""
     names = [name for name in table.names if name not in strata]
-    for pattern in (A_SCHOOL, PSU, CLASS, SITE):
-        found = [[*restart_scope(table, [name]), name] for name in named(pattern, names)]
+    for candidates in _candidates(table, names, analysed):
+        found = [[*restart_scope(table, [name]), name] for name in candidates]
         ids = [combine([table.cells(name) for name in columns]).codes for columns in found]
         counts = [len(np.unique(codes[codes >= 0])) for codes in ids]
         usable = [k for k, count in enumerate(counts) if 1 < count < np.sum(ids[k] >= 0)]
@@ -110,6 +132,26 @@ def _schools(table: Source, strata: list[str]) -> tuple[list[str], int]:
             best = max(usable, key=counts.__getitem__)
             return found[best], counts[best]
     return [], 0
+
+
+def _candidates(table: Source, names: list[str], analysed: Collection[str]) -> Iterator[list[str]]:
+    """The columns that may hold clusters: by their names, the surest first, or by their values."""
+    yield from (named(pattern, names) for pattern in (A_SCHOOL, PSU, CLASS, SITE))
+    others = [name for name in names if name not in analysed and not _NO_CLUSTERS.fullmatch(name)]
+    yield [name for name in others if _may_hold_clusters(table, name)]
+
+
+def _may_hold_clusters(table: Source, name: str) -> bool:
+    """Many codes that several persons share, in blocks of rows or under the name of an id."""
+    first = table.column(name).iloc[:SAMPLE_ROWS].dropna().to_numpy()
+    in_blocks = _FEWEST_IN_A_CLUSTER * np.count_nonzero(first[1:] != first[:-1]) < len(first)
+    if not (in_blocks or ANY_ID.fullmatch(name)):
+        return False
+    numbers = plain_numbers(table.column(name), table.decimal)
+    if numbers is not None and np.nan_to_num(numbers % 1).any():
+        return False
+    sizes = np.bincount(table.cells(name).codes.clip(min=-1) + 1)[1:]
+    return len(sizes) >= _MANY_CLASSES and bool(np.median(sizes) >= _FEWEST_IN_A_CLUSTER)
 
 
 def _jackknife(table: Source, said: Sampling) -> dict:

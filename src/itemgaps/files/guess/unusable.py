@@ -52,6 +52,7 @@ _DATE = re.compile(
 _DATE_NUMBERS = (2.001e7, 2.04e7), (1e9, 2.2e9), (1e12, 2.2e12)
 _TIME_STEM = re.compile(r"(r?t|.*(time|sec(ond)?s?|duration|latency))[_. ]?", re.IGNORECASE)
 _MOST_FACTORS = 4
+_MOST_HALVES = 3  # of a variance stratum, which PISA calls UNIT
 _FEWEST_ITEMS = 5
 _MOST_SUBJECTS = 5  # a `subject` with so few values is a school subject
 
@@ -61,7 +62,8 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
     of_items, replicates = set(_about_items(loaded, columns)), set(_replicate_weights(columns))
     reasons = {}
     for name, column in columns.items():
-        if name in replicates or _is_of_design(name, loaded.roles.source.titles.get(name, "")):
+        title = loaded.roles.source.titles.get(name, "")
+        if name in replicates or (_is_of_design(name, title) and _may_be(name, column, loaded)):
             reasons[name] = OF_SAMPLING
         elif name in of_items:
             reasons[name] = _ITEMS
@@ -75,6 +77,19 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
 def _is_of_design(name: str, title: str) -> bool:
     named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name) or _TITLE.search(title)
     return bool(named) and not OTHER_WEIGHT.fullmatch(name)
+
+
+def _may_be(name: str, column: Column, loaded: Loaded) -> bool:
+    """Whether the values bear out a name of the design that has other meanings too.
+
+    A form is a class where all took the same items, and words are no weights.
+    """
+    if name.casefold() == "form":
+        return loaded.has_design or name in loaded.booklets
+    if name.casefold() == "unit":
+        return len(np.unique(plain(column)[~is_missing(column)])) <= _MOST_HALVES
+    words = isinstance(column, Factor) and all(level[:1].isalpha() for level in column.levels)
+    return not (words and "weight" in name.casefold())
 
 
 def _replicate_weights(columns: Table) -> Iterator[str]:

@@ -8,13 +8,20 @@ _OMITTED, _NOT_REACHED = "the rate of omitted responses", "the rate of not-reach
 RATES = (_OMITTED, _NOT_REACHED)
 
 
-def gap_rates(observed: np.ndarray, omitted: np.ndarray, not_reached: np.ndarray) -> Table:
-    """The predictors, from each person's counts (after Rose, von Davier and Xu 2010)."""
-    reached = observed + omitted
-    return {
-        **_with_logit(_OMITTED, omitted, reached),
-        **_with_logit(_NOT_REACHED, not_reached, reached + not_reached),
+def gap_rates(
+    observed: np.ndarray, omitted: np.ndarray, not_reached: np.ndarray, absent: np.ndarray
+) -> Table:
+    """The predictors, from each person's counts (after Rose, von Davier and Xu 2010).
+
+    The `absent` have none. As a rate of 1, their absence would pass for the lowest ability.
+    """
+    reached, present = observed + omitted, ~absent
+    rates = {
+        **_with_logit(_OMITTED, omitted[present], reached[present]),
+        **_with_logit(_NOT_REACHED, not_reached[present], (reached + not_reached)[present]),
     }
+    places = np.cumsum(present) - 1
+    return {name: np.where(present, rate[places], np.nan) for name, rate in rates.items()}
 
 
 def _with_logit(name: str, part: np.ndarray, whole: np.ndarray) -> Table:
