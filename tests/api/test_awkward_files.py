@@ -122,3 +122,27 @@ def test_a_file_of_plausible_values_has_one_decimal_mark(tmp_path):
     itemgaps.pv(tmp_path / "in.csv", out=tmp_path / "pv.csv")
     written = pd.read_csv(tmp_path / "pv.csv")
     pd.testing.assert_frame_equal(written[["ses", "town"]], frame[["ses", "town"]])
+
+
+@pytest.mark.parametrize("stragglers", [0, 1])
+def test_a_code_for_no_questionnaire_does_not_distort_the_other_variables(stragglers):
+    rng = np.random.default_rng(0)
+    ses, books, sex = rng.normal(size=3000), rng.integers(1, 6, 3000), rng.integers(0, 2, 3000)
+    theta = 0.6 * ses + 0.3 * (books - 3) + rng.normal(0, 0.6, 3000)
+    lacking = np.arange(3000) < 600
+    frame = exam(rng, theta, ses=ses, sex=sex, books=np.where(lacking, 9, books))
+    frame.loc[stragglers:599, ["ses", "sex"]] = np.nan
+    drawn = itemgaps.pv(frame).frame[lacking]
+    # The mean of 600 has an SE of .04, and a share one of .02.
+    assert drawn.filter(like="ses_PV").mean().abs().max() < 0.2
+    assert drawn.filter(like="ses_PV").std().tolist() == pytest.approx([1] * 5, abs=0.15)
+    assert drawn.filter(like="sex_PV").mean().tolist() == pytest.approx([0.5] * 5, abs=0.1)
+
+
+def test_ability_may_rise_with_the_logarithm_of_an_income():
+    rng = np.random.default_rng(0)
+    log_income = rng.normal(size=6000)
+    theta = 0.6 * log_income + rng.normal(0, 0.8, 6000)
+    frame = exam(rng, theta, income=np.exp(10 + log_income).round())
+    values, poor = draws(itemgaps.pv(frame, parameters=KNOWN)), log_income < -1.28
+    assert values[poor].mean() == pytest.approx(theta[poor].mean(), abs=0.07)

@@ -18,7 +18,7 @@ from itemgaps.data.grouped import group_means
 from itemgaps.models.conditioning.redundant import deduced, find_redundant
 from itemgaps.models.irt.outliers import capped
 from itemgaps.models.population.model import Population
-from itemgaps.models.population.regressions import predicted
+from itemgaps.models.population.regressions import predicted, within_reach
 from itemgaps.models.population.relations import Relations
 from itemgaps.models.population.terms import standardised
 from itemgaps.models.population.variable import Variable
@@ -130,6 +130,7 @@ class _Equation:
         weights = weights * seen if weights[seen].any() else seen.astype(float)
         self.weights = weights * weights.sum() / (weights @ weights)
         self.regressions = {first: variable.regression() for first in (True, False)}
+        self.may_extrapolate = {True: True, False: True}  # by `first`; a draw shows it
         rate = min(len(variable.missing) / len(variable.seen), 0.9)
         self.passes = int(np.clip(np.ceil(np.log(_LEFT_OVER) / np.log(rate)), *_PASSES))
         logits = len(variable.levels) - 1 if variable.discrete else 1
@@ -142,6 +143,11 @@ class _Equation:
             return np.zeros(len(self.variable.missing), dtype=int)
         if self.rows is not None:
             predictors = np.array([group_means(self.rows, column) for column in predictors])
+        if self.may_extrapolate[first]:
+            reined = within_reach(predictors, self.weights, self.wanted)
+            self.may_extrapolate[first] = reined is not None
+            if reined is not None:
+                predictors[:, self.wanted] = reined
         regression = self.regressions[first]
         drawn = regression.draw(predictors, self.values, self.weights, self.wanted, rng)
         if self.rows is None:
@@ -207,7 +213,7 @@ class _State:
         close, others = relations.closest(variable)
         if others:
             blocks.append(self.summaries)
-        blocks += [v.coded() for v in close if v.name not in self.waiting]
+        blocks += [v.coded_for(variable) for v in close if v.name not in self.waiting]
         if self.population:
             blocks += self._interactions(variable, self.population)
         return np.vstack(blocks)[: equation.most_columns]
@@ -220,7 +226,7 @@ class _State:
         for name in partners:
             partner = self.gaps.variables[name]
             if name not in self.waiting and partner.width < _MOST_COLUMNS:
-                blocks.append(residuals * partner.coded())
+                blocks.append(residuals * partner.coded_for(variable))
         return blocks
 
 

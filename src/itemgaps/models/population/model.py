@@ -24,7 +24,7 @@ from itemgaps.models.population.screening import (
     contexts,
     leading_terms,
 )
-from itemgaps.models.population.terms import Kind, Term, kish_factors, strata_of, terms_of
+from itemgaps.models.population.terms import Kind, Term, bends_of, kish_factors, strata_of, terms_of
 
 SCREENED = 20
 """The update from which the interactions and spreads are in the model."""
@@ -59,9 +59,9 @@ class Population:
         only: bool = False,
     ) -> None:
         named = {*named, *([group] if group else [])}
-        terms = terms_of(
-            {**background, **capped(background)}, named, not_asked or {}, expected or {}
-        )
+        modelled = {**background, **capped(background)}
+        terms = terms_of(modelled, named, not_asked or {}, expected or {})
+        terms += [] if only else bends_of(modelled)
         self.rng, self.updates, self._only = rng, 0, only
         self.strata = strata_of([] if only and not group else terms, group, len(weights))
         self.members = _members(self.strata)
@@ -70,7 +70,9 @@ class Population:
         # Coarse terms come first, so that a country's effect is not left to its schools.
         self.main = self._batch(sorted(_with_effects(terms, background), key=lambda t: t.n_levels))
         self._places = {
-            t.variables[0]: k for k, t in enumerate(self.main.terms) if not t.marks_gaps
+            t.variables[0]: k
+            for k, t in enumerate(self.main.terms)
+            if len(t.variables) == 1 and not t.marks_gaps
         }
         self._spreading = [t for t in terms if t.variables == (group,) and not t.marks_gaps]
         self._spreading += [

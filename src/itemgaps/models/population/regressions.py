@@ -10,6 +10,7 @@ import numpy as np
 
 _PRIOR_SD = 2.5  # of a logit's coefficient, or of a linear one in residual SDs
 _LINEAR_RIDGE = 1e-3
+FEWEST_KNOWN, _MOST_SPREAD = 5, 20  # rows' worth in a direction; the missing rows' variance there
 _MOST_STEPS, _LONGEST_STEP = 30, 2.0
 _DONORS, _DONOR_SHARE = 10, 0.05  # on either side: the least number, and the share
 
@@ -48,6 +49,23 @@ def predicted(predictors: np.ndarray, values: np.ndarray, seen: np.ndarray) -> n
     by_chance = np.var(known - fitted[seen]) * (k - 1) / max(len(known) - k, 1)
     kept = max(1 - by_chance / max(fitted[seen].var(), 1e-12), 0.0)
     return known.mean() + kept * (fitted - known.mean())
+
+
+def within_reach(
+    predictors: np.ndarray, weights: np.ndarray, missing: np.ndarray
+) -> np.ndarray | None:
+    """The predictors of the rows `missing`, without the directions in which they differ from the
+    known rows and those hardly vary. None if there is no such direction.
+
+    The coefficient of such a direction is pure noise.
+    """
+    size = weights.sum()
+    centred = predictors - (predictors @ weights / size)[:, None]
+    known, directions = np.linalg.eigh((centred * weights) @ centred.T)
+    wanted = directions.T @ centred[:, missing]
+    needed = min(FEWEST_KNOWN, size / _MOST_SPREAD) * np.mean(wanted**2, axis=1)
+    beyond = (known < needed) & (needed > 1e-9)
+    return predictors[:, missing] - directions[:, beyond] @ wanted[beyond] if beyond.any() else None
 
 
 class Multinomial:

@@ -11,6 +11,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
 from itemgaps.data.grouped import shared_values
+from itemgaps.models.population.rates import RATES
 
 LARGE_LEVEL = 100
 """Levels of this many persons can have a spread, and effects of other variables, of their own."""
@@ -20,6 +21,7 @@ MOST_CATEGORIES = 12
 
 _FARTHEST = 3.0  # in SDs: where a number is cut off in a product
 _CLUSTERS_A_STRATUM = 15
+_SKEWED = 1.0
 
 
 class Kind(IntEnum):
@@ -146,6 +148,24 @@ def _terms(
         yield Term((name,), Kind.MAIN, values=standardised(column) + filled)
     if gaps.any():
         yield Term((name,), Kind.SECONDARY, compact(gaps), marks_gaps=True)
+
+
+def bends_of(background: Table) -> Iterator[Term]:
+    """For each skewed number, what its rank adds to it. Ability rises with the logarithm of an
+    income, say, which a line and a square miss where most persons are."""
+    for name, column in background.items():
+        if isinstance(column, Factor) or name.endswith(RATES):
+            continue
+        seen = ~np.isnan(column)
+        line = standardised(column[seen]) if seen.any() else np.zeros(1)
+        if abs(np.mean(line * line * line)) < _SKEWED:
+            continue
+        _, places, counts = np.unique(line, return_inverse=True, return_counts=True)
+        if len(counts) > MOST_CATEGORIES:
+            shares = (counts.cumsum() - counts / 2) / len(line)
+            ranks, bend = np.log(shares / (1 - shares))[places], np.full(len(column), np.nan)
+            bend[seen] = ranks - line * np.mean(ranks * line)
+            yield Term((name, name), Kind.MAIN, values=standardised(bend))
 
 
 def strata_of(terms: list[Term], group: str | None, n_persons: int) -> np.ndarray:

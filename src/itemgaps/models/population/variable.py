@@ -8,7 +8,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, filled, is_missing, plain
 from itemgaps.data.grouped import group_means, shared_values
-from itemgaps.models.population.regressions import Linear, Multinomial
+from itemgaps.models.population.regressions import FEWEST_KNOWN, Linear, Multinomial
 from itemgaps.models.population.terms import MOST_CATEGORIES, standardised
 
 MOST_DRAWN_LEVELS = 40
@@ -51,6 +51,21 @@ class Variable:
         if not self.discrete:
             return self.current[None, rows]
         return self._coding.take(self.current[rows], axis=1)
+
+    def coded_for(self, other: Variable) -> np.ndarray:
+        """`coded`, to predict `other`. A level in which that is hardly ever known, such as "no
+        questionnaire", stands at the mean of those who have it."""
+        if not self.is_factor:
+            return self.coded()
+        size = len(self.levels) + 1
+        lacking = np.bincount(self.known[other.missing] + 1, minlength=size)[1:]
+        having = np.bincount(self.known + 1, other.seen, size)[1:]
+        blind = having < np.minimum(lacking, FEWEST_KNOWN)
+        if not (blind.any() and having[~blind].any()):
+            return self.coded()
+        coding, shares = self._coding.copy(), having * ~blind / having[~blind].sum()
+        coding[:, np.append(blind, True)] = (coding[:, :-1] @ shares)[:, None]
+        return coding.take(self.current, axis=1)
 
     @cached_property
     def _coding(self) -> np.ndarray:
