@@ -125,18 +125,45 @@ def test_a_file_of_plausible_values_has_one_decimal_mark(tmp_path):
 
 
 @pytest.mark.parametrize("stragglers", [0, 1])
-def test_a_code_for_no_questionnaire_does_not_distort_the_other_variables(stragglers):
+def test_a_level_for_no_questionnaire_does_not_distort_the_other_variables(stragglers):
     rng = np.random.default_rng(0)
     ses, books, sex = rng.normal(size=3000), rng.integers(1, 6, 3000), rng.integers(0, 2, 3000)
     theta = 0.6 * ses + 0.3 * (books - 3) + rng.normal(0, 0.6, 3000)
     lacking = np.arange(3000) < 600
-    frame = exam(rng, theta, ses=ses, sex=sex, books=np.where(lacking, 9, books))
+    frame = exam(
+        rng, theta, ses=ses, sex=sex, books=np.where(lacking, "no form", books.astype(str))
+    )
     frame.loc[stragglers:599, ["ses", "sex"]] = np.nan
     drawn = itemgaps.pv(frame).frame[lacking]
     # The mean of 600 has an SE of .04, and a share one of .02.
     assert drawn.filter(like="ses_PV").mean().abs().max() < 0.2
     assert drawn.filter(like="ses_PV").std().tolist() == pytest.approx([1] * 5, abs=0.15)
     assert drawn.filter(like="sex_PV").mean().tolist() == pytest.approx([0.5] * 5, abs=0.1)
+
+
+def test_undeclared_codes_in_many_questions_inform_no_draws_and_stay_in_the_file():
+    rng = np.random.default_rng(0)
+    home = rng.normal(size=2000)
+    ses, lacking = 0.8 * home + rng.normal(0, 0.6, 2000), np.arange(2000) % 5 == 0
+    answers = 1.0 + np.searchsorted([-1, 0, 1], home + rng.normal(0, 0.7, (8, 2000)))
+    questions = dict(zip("abcdefgh", np.where(lacking, 9, answers), strict=True))
+    frame = exam(rng, 0.7 * home + rng.normal(0, 0.7, 2000), ses=ses, **questions)
+    frame.loc[lacking, "ses"] = frame.loc[1, "a"] = np.nan
+    written = itemgaps.pv(frame).frame
+    assert written[lacking].filter(like="ses_PV").std().mean() == pytest.approx(1, abs=0.1)
+    assert (written["a_PV1"] == 9).tolist() == lacking.tolist()
+    assert written["a_PV1"].notna().all()
+    assert "b_PV1" not in written
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, np.nan), ("x", None), (1, 9)])
+def test_a_box_that_is_ticked_or_left_empty_keeps_its_effect(yes, no):
+    rng = np.random.default_rng(0)
+    ticked = rng.random(4000) < 0.3
+    theta = rng.normal(size=4000) - 1.5 * ticked
+    frame = exam(rng, theta, support=[yes if own else no for own in ticked])
+    values = draws(itemgaps.pv(frame, parameters=KNOWN))
+    assert values[ticked].mean() == pytest.approx(theta[ticked].mean(), abs=0.08)
 
 
 def test_ability_may_rise_with_the_logarithm_of_an_income():

@@ -12,6 +12,7 @@ import pandas as pd
 
 from itemgaps.data.dataset import Column, Factor, incomplete, is_missing
 from itemgaps.errors import InputError
+from itemgaps.files.covariates import Covariate
 from itemgaps.files.read_as import Reading
 from itemgaps.models.population.rates import RATES
 from itemgaps.options import Shifting
@@ -113,7 +114,9 @@ def result_of(
     regression = NamedRegression(drawn)
     columns = _ability_columns(drawn.rescaled(*moved), prefix)
     treatment = shift_note(shifting, drawn.wrong) if shifting.shifts else ""
-    notes = [*measurement.notes(treatment), *regression.notes(), *_model_notes(drawn, prefix)]
+    frame = _frame(drawn, columns, prefix)
+    written = [own for name in drawn.completed if (own := f"{name}_{prefix}1") in frame]
+    notes = [*measurement.notes(treatment), *regression.notes(), *_model_notes(drawn, written)]
     lines = list(zip(scales, *moved, strict=True)) if metric else []
     notes += [
         f"The reported {name} is {a:.3f} + {b:.3f} times the items' scale." for name, a, b in lines
@@ -123,7 +126,7 @@ def result_of(
         how = f"weighted by {weight}" if weight else "unweighted"
         notes.append(f"The metric's mean and SD are {how}.")
     return PlausibleValues(
-        frame=_frame(drawn, columns, prefix),
+        frame=frame,
         method=method,
         names=list(columns),
         regression=regression.table(*moved),
@@ -154,20 +157,31 @@ def _frame(drawn: Drawn, abilities: dict[str, Any], prefix: str) -> pd.DataFrame
         if f"{name}_{prefix}1" in abilities:
             raise InputError(f"A scale and a column are both called {name!r}. Rename the scale.")
         observed, cells = drawn.conditions.background[name], persons[name]
+        kept = _suspected_codes(cells, sample.loaded.covariates.get(name), observed)
+        if np.array_equal(kept, is_missing(observed)):
+            continue
         for m, draw in enumerate(drawn.draws, 1):
-            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, cells)
+            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, cells, kept)
     remedy = f"Choose another {option('prefix')} for the plausible values."
     return sample.with_columns(columns, remedy)
 
 
-def _cells(completed: Column, observed: Column, cells: pd.Series) -> Any:
-    """A completed variable, in which a drawn level is spelled as the file spells it."""
+def _suspected_codes(cells: pd.Series, read: Covariate | None, observed: Column) -> np.ndarray:
+    """The rows whose category looks like a code. It may mean "not applicable", so it stays."""
+    if not (read and read.suspects and isinstance(observed, Factor)):
+        return np.zeros(len(cells), dtype=bool)
+    return pd.to_numeric(cells, errors="coerce").isin(read.suspects).to_numpy(bool)
+
+
+def _cells(completed: Column, observed: Column, cells: pd.Series, kept: np.ndarray) -> Any:
+    """A completed variable, in which a drawn level is spelled as the file spells it. The rows
+    `kept` have the file's own cell."""
     gaps = is_missing(completed)
     if isinstance(completed, Factor) and isinstance(observed, Factor):
         example = np.zeros(len(observed.levels), dtype=np.intp)
         example[observed.codes[observed.codes >= 0]] = np.flatnonzero(observed.codes >= 0)
         rows = np.where(gaps, -1, example[completed.codes.clip(min=0)])
-        return cells.array.take(rows, allow_fill=True)
+        return cells.array.take(np.where(kept, np.arange(len(rows)), rows), allow_fill=True)
     values = np.where(gaps, 0.0, np.asarray(completed))
     if not np.array_equal(values, values.round()) or np.abs(values).max() >= 2**53:
         return completed
@@ -200,7 +214,8 @@ def _predictors(drawn: Drawn) -> list[str]:
     return [name for name in drawn.conditions.background if name in variables or name in RATES]
 
 
-def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:
+def _model_notes(drawn: Drawn, written: list[str]) -> Iterator[str]:
+    """`written` has the first column of each variable's draws."""
     conditions, predictors = drawn.conditions, _predictors(drawn)
     count = f" ({counted(len(predictors), 'predictor')})" if len(predictors) > 15 else ""
     if not conditions.only:
@@ -219,9 +234,9 @@ def _model_notes(drawn: Drawn, prefix: str) -> Iterator[str]:
         )
     else:
         yield "Without a background, every group difference comes out too small."
-    if drawn.completed:
+    if written:
         yield (
-            f"Missing background values were drawn too ({drawn.completed[0]}_{prefix}1, ...), "
+            f"Missing background values were drawn too ({written[0]}, ...), "
             "which assumes that they are missing at random, given ability and the other variables. "
             "`itemgaps summarise` forms subgroups from those columns."
         )

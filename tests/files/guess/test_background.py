@@ -171,7 +171,7 @@ def test_suspected_codes_and_words_do_not_cost_a_column(rng):
         pretest=np.where(gap, "not applicable", rng.normal(size=N).round(2).astype(str)),
     )
     background, loaded = chosen(frame)
-    assert background["books"].levels == ("1", "2", "3", "9")
+    assert background["books"].levels == ("1", "2", "3")
     for name in ("income", "pretest"):
         np.testing.assert_array_equal(is_missing(background[name]), gap)
     assert list(loaded.data.not_asked) == ["pretest"]

@@ -31,7 +31,8 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
     forced, reasons = _said(loaded, taken)
     free = loaded.data.persons.keys() - {*taken, *reasons}
     read = {name: without_codes(c) for name, c in loaded.covariates.items() if name in free}
-    columns = {name: c.values for name, c in read.items() if _varies(c.values)}
+    ticked = {name: _with_ticks(covariate.values) for name, covariate in read.items()}
+    columns = {name: column for name, column in ticked.items() if _varies(column)}
     evidence = Evidence.of(loaded)
     guessed = _guessed(loaded, columns, evidence)
     reasons |= {name: reason for name, reason in guessed.items() if name not in forced}
@@ -59,6 +60,11 @@ def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, 
 def _varies(column: Column) -> bool:
     values = plain(column)[~is_missing(column)]
     return bool((values != values[:1]).any())
+
+
+def _with_ticks(column: Column) -> Column:
+    """The column, or where it has one value, as a box that is ticked or left empty, who has it."""
+    return column if _varies(column) else 1.0 - is_missing(column)
 
 
 def _guessed(loaded: Loaded, columns: Table, evidence: Evidence) -> dict[str, str]:
@@ -113,6 +119,6 @@ def _notes(reasons: Mapping[str, str], used: Mapping[str, Covariate]) -> Iterato
         yield f"If one of those was measured apart from this test, name it in {option('use')}."
     if doubtful := [name for name, covariate in used.items() if covariate.doubt]:
         yield (
-            f"Values of {some(doubtful)} may be codes. They were taken as gaps among numbers, and "
-            "as levels of their own among categories."
+            f"Values of {some(doubtful)} may be codes. The model takes them as gaps; among "
+            "categories they are not replaced by draws."
         )

@@ -29,16 +29,14 @@ def are_whole(values: np.ndarray) -> bool:
 
 
 def without_codes(covariate: Covariate) -> Covariate:
-    """A measurement with gaps for its words, infinite values and suspected codes.
+    """A column of numbers with gaps for its words, infinite values and suspected codes.
 
-    Among a few categories a suspected code stays a level, which is right whatever it means.
+    Among categories a gap is a level of its own, which is right whatever the code means.
     """
     column = covariate.values
     if isinstance(column, Factor):
         return _worded_gaps(covariate, column) if is_cluster(column) else covariate
-    stray = np.isinf(column)
-    if covariate.suspects and not _has_few_values(as_factor(column)):
-        stray |= np.isin(column, covariate.suspects)
+    stray = np.isinf(column) | np.isin(column, covariate.suspects)
     gaps = np.where(stray, np.int8(OMITTED), covariate.gaps)
     return replace(covariate, values=np.where(stray, np.nan, column), gaps=gaps)
 
