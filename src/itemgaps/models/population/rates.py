@@ -24,7 +24,7 @@ def gap_rates(
     return {name: np.where(present, rate[places], np.nan) for name, rate in rates.items()}
 
 
-def _with_logit(name: str, part: np.ndarray, whole: np.ndarray) -> Table:
+def _with_logit(name: str, part: np.ndarray, whole: np.ndarray) -> dict[str, np.ndarray]:
     """A rate that varies, and what its logit adds to it.
 
     A rate of 0 has the same logit in booklets of any length, so that it does not reveal them.
