@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import kernel, subroutine
+from itemgaps.models.kernels.jit import inline, kernel
 from itemgaps.models.population.terms import Kind, Term, kish_factors
 
 # In units of the variance of ability: zero, and then five classes of six values each.
@@ -145,7 +145,8 @@ def _redraw(
         _subtract(code, value, is_factor, changes[first:], residuals)
 
 
-@subroutine
+# Inlined: as subroutines, these round otherwise in the run that compiles them than in later ones.
+@inline
 def _add_up(
     code: np.ndarray,
     value: np.ndarray,
@@ -168,7 +169,7 @@ def _add_up(
     precisions[0], pulls[0] = precision, pull
 
 
-@subroutine
+@inline
 def _subtract(
     code: np.ndarray, value: np.ndarray, is_factor: bool, changes: np.ndarray, residuals: np.ndarray
 ) -> None:
@@ -181,7 +182,7 @@ def _subtract(
             residuals[i] -= change * value[i]
 
 
-@subroutine
+@inline
 def _evidence(
     precisions: np.ndarray, pulls: np.ndarray, variance: float, has_mean: bool
 ) -> tuple[float, float, float]:
@@ -201,7 +202,7 @@ def _evidence(
     return (twice + np.log(product)) / 2, precision, pull
 
 
-@subroutine
+@inline
 def _choose(logs: np.ndarray, uniform: float) -> int:
     """A position, with chances in proportion to exp(`logs`), which are overwritten."""
     peak, total = logs[0], 0.0
