@@ -32,7 +32,7 @@ from itemgaps.files.codes import KINDS
 from itemgaps.files.completed import Completer
 from itemgaps.files.design_file import write_design
 from itemgaps.files.guess.background import default_background
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.files.person_scores import marked_reversed
 from itemgaps.generate.own_scales import own_scales
 from itemgaps.models.factors.structure import find_scales, reversed_items
@@ -76,8 +76,7 @@ def advise_ratings(
     request: Request, loaded: Loaded, out: Path, methods: Names, layout: Layout
 ) -> ScoreAdvice:
     """Simulate the file's scales from a fitted graded model, and judge each imputer on them."""
-    if doubt := loaded.stray or loaded.scale_doubt:
-        raise InputError(doubt)
+    loaded.refuse_doubts()
     check_folder(out, loaded.inputs)
     loaded, background = default_background(loaded)
     data = loaded.with_gaps()

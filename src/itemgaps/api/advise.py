@@ -13,7 +13,8 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
-from itemgaps.files.load import Loaded, load
+from itemgaps.files.load import load
+from itemgaps.files.loaded import Loaded
 from itemgaps.options import Calibrating, Conditioning, Names, Sampling, Shifting, takes
 from itemgaps.result import Progress
 from itemgaps.wording import option

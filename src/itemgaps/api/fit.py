@@ -18,7 +18,7 @@ from itemgaps.errors import InputError, unknown
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.for_formula import load_for_formula
 from itemgaps.files.formats.read import Data
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula

@@ -24,7 +24,8 @@ from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.background import default_background
 from itemgaps.files.guess.sampling import weight_columns
-from itemgaps.files.load import Loaded, load
+from itemgaps.files.load import load
+from itemgaps.files.loaded import Loaded
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
@@ -104,8 +105,7 @@ def _read(
         loaded = load(data, layout, columns=weights, partial_credit=True, every_column=informed)
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
-    if doubt := loaded.stray or loaded.scale_doubt:
-        raise InputError(doubt)
+    loaded.refuse_doubts()
     if not informed:
         return loaded, parsed, {}
     loaded, background = default_background(loaded, entries(weights))

@@ -13,7 +13,7 @@ from itemgaps.errors import InputError
 from itemgaps.wording import option, some
 
 if TYPE_CHECKING:
-    from itemgaps.files.load import Loaded
+    from itemgaps.files.loaded import Loaded
 
 ANSWERING, SUFFIX = "answering", "_answered"
 _FEWEST_WITH_BOTH = 5

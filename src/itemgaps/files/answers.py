@@ -5,7 +5,7 @@ import numpy as np
 from itemgaps.data.dataset import Factor
 from itemgaps.files.cells import canonical
 from itemgaps.files.guess.labels import options_of_labels
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 
 
 def raw_answers(loaded: Loaded) -> Factor | None:
@@ -22,7 +22,7 @@ def raw_answers(loaded: Loaded) -> Factor | None:
     spellings: dict[str, tuple[int, str]] = {}
 
     def coded(name: str) -> np.ndarray:
-        cells = source.small.get(name) or source.cells(name)
+        cells = source.quick_cells(name)
         own = [spellings.setdefault(canonical(t), (len(spellings), t))[0] for t in cells.levels]
         return np.array([*own, -1], dtype=np.int32)[cells.codes]
 

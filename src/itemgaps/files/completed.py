@@ -15,7 +15,7 @@ from itemgaps.files.cells import canonical, first_rows, is_number, text_of
 from itemgaps.files.codes import KINDS
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.labels import gap_of_label
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 
 
 class Completer:

@@ -11,7 +11,6 @@ import pandas as pd
 from itemgaps.data.dataset import BOOKLET, Column, Dataset, Factor, numbered, take
 from itemgaps.data.layout import Layout
 from itemgaps.data.wide import frame_of, is_wide, to_wide, written_scores
-from itemgaps.errors import InputError
 from itemgaps.files.load import load
 from itemgaps.options import Sampling, fields_of, takes
 
@@ -25,8 +24,7 @@ _DESIGN_OPTIONS = {entry.name for entry in fields_of([Sampling])} - {"weights"}
 def read_dataset(frame: pd.DataFrame, *, layout: Layout) -> Dataset:
     """The frame as the commands read it, with all its columns."""
     loaded = load(frame, layout, partial_credit=True, every_column=True)
-    if doubt := loaded.stray or loaded.scale_doubt:
-        raise InputError(doubt)
+    loaded.refuse_doubts()
     return loaded.with_gaps()
 
 

@@ -11,7 +11,8 @@ from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.names import SCHOOL
 from itemgaps.files.guess.roles import restart_scope
-from itemgaps.files.load import Loaded, load
+from itemgaps.files.load import load
+from itemgaps.files.loaded import Loaded
 from itemgaps.files.sampling import restart_error
 from itemgaps.files.side_tables import read_side_table
 from itemgaps.formula.parse import Formula, parse_formula

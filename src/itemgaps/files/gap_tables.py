@@ -9,7 +9,7 @@ import pandas as pd
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.guess.names import BOOKLET, named
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.options import Names
 from itemgaps.wording import option

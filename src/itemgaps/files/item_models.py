@@ -13,7 +13,7 @@ from itemgaps.errors import InputError, unknown
 from itemgaps.files.guess.labels import options_of_labels
 from itemgaps.files.guess.names import MULTIPLE_CHOICE
 from itemgaps.files.item_file import ItemFile
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.options import MIXED, Calibrating, ItemModel
 from itemgaps.wording import option
 

@@ -25,7 +25,7 @@ class LinkedSets:
     @classmethod
     def of(cls, data: Dataset, known: np.ndarray) -> LinkedSets:
         """Items with the same number above 0 in `known` are linked by their given parameters."""
-        scale = data.scale.codes if data.scale else np.zeros(data.n_items, dtype=np.int32)
+        scale = data.item_scales.codes
         person, item = _informative(data, known > 0)
         anchors, count = np.flatnonzero(known).astype(np.int32), int(scale.max()) + 1
         holders, held = np.append(person, data.n_persons + known[anchors]), np.append(item, anchors)

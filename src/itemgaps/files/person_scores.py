@@ -11,7 +11,8 @@ from itemgaps.data.scale_scores import ScaleScores, scale_scores
 from itemgaps.errors import InputError
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.reversed import against_the_rest
-from itemgaps.files.load import Loaded, load
+from itemgaps.files.load import load
+from itemgaps.files.loaded import Loaded
 from itemgaps.files.summary_request import Request
 from itemgaps.options import Names
 from itemgaps.wording import counted, option, some

@@ -32,7 +32,8 @@ from itemgaps.files.guess.sampling import guess_sampling
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.item_models import asks_for_partial_credit
 from itemgaps.files.item_record import Treatment
-from itemgaps.files.load import Loaded, load
+from itemgaps.files.load import load
+from itemgaps.files.loaded import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.limits import check_size
 from itemgaps.options import Calibrating, Measuring, Names, Sampling, entries

@@ -8,34 +8,25 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import OMITTED
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
-from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded, text_of
-from itemgaps.files.codes import KINDS, OPTION_OF_KIND, GapCodes, kind_of
-from itemgaps.files.guess.labels import credit_of, gap_of_label, options_of_labels, scores_of_labels
-from itemgaps.files.guess.ratings import (
-    MOST_CATEGORIES,
-    Rating,
-    find_ratings,
-    range_notes,
-    stray_value,
-)
+from itemgaps.files.cells import EMPTY, canonical, is_number, level_counts, recoded
+from itemgaps.files.codes import GapCodes, kind_of
+from itemgaps.files.guess.labels import gap_of_label, options_of_labels, scores_of_labels
+from itemgaps.files.guess.ratings import Rating, find_ratings, range_notes, stray_value
 from itemgaps.files.guess.scores import (
     credit_scores,
     evident_options,
     filler_words,
     may_be_a_gap,
-    may_be_a_heading,
     plain_scores,
-    scale_of,
     wrong_answers,
 )
 from itemgaps.files.roles import Roles
+from itemgaps.files.score_hints import credit_fix, partial_credit_fix, undeclared
 from itemgaps.wording import counted, option, some
 
 _HIGHEST_SCORE = 100
-_MOST_IN_A_HINT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +58,10 @@ def read_scores(
 
     `ranges` are the values of the items whose scale is known.
     """
-    scoring_of = partial(_Scoring, roles, codes, layout, key, partial_credit, ranges)
+    scoring_of = partial(Scoring, roles, codes, layout, key, partial_credit, ranges)
     source = roles.source
     if roles.wide:
-        columns = {name: source.small.get(name) or source.cells(name) for name in roles.item_names}
+        columns = {name: source.quick_cells(name) for name in roles.item_names}
         counts = {name: level_counts(column) for name, column in columns.items()}
         scoring = scoring_of(counts)
         cells = np.empty((len(columns), len(roles.person)), dtype=np.int8)
@@ -94,7 +85,7 @@ def read_scores(
     return scoring.result(np.array(meanings, dtype=np.int8)[kind])
 
 
-class _Scoring:
+class Scoring:
     """The rules for items in which each text occurs as often as `counts` says."""
 
     def __init__(
@@ -154,7 +145,7 @@ class _Scoring:
         recoded = any(value != str(score) for value, score in self.by_value.items())
         if self.key or self.layout.full_credit or self.in_order or recoded:
             return {}
-        if any(map(self._credit_codes, self.answers)):
+        if any(map(self.credit_codes, self.answers)):
             return {}
         unexplained = {
             item: answers
@@ -305,7 +296,7 @@ class _Scoring:
         if any(scores[v] != score and v not in self.declared for v, score in credit.items()):
             wrong = ",".join(f"{value}=0" for value in credit if value not in right)
             raise InputError(
-                f"{given}, so all its other values would be wrong. {self._credit_fix()} If they "
+                f"{given}, so all its other values would be wrong. {credit_fix(self)} If they "
                 f"are answers, use {option('scores', wrong)}."
             )
 
@@ -317,114 +308,13 @@ class _Scoring:
             if value not in self.scores[item]
         ]
         if unknown:
-            raise self._undeclared(unknown)
+            raise undeclared(self, unknown)
         for item in () if self.partial_credit else self.counts:
             if (top := max(map(self.scores[item].__getitem__, self.answers[item]), default=0)) > 1:
-                raise InputError(f"Item {item!r} has scores up to {top}. {_partial_credit_fix()}")
+                raise InputError(f"Item {item!r} has scores up to {top}. {partial_credit_fix()}")
 
-    def _undeclared(self, unknown: list[tuple[str, str]]) -> InputError:
-        coded = [pair for pair in unknown if pair[1] in self._credit_codes(pair[0])]
-        item, value = (coded or unknown)[0]
-        spelled = {canonical(text): text for name, _ in unknown for text in self.counts[name]}
-        text = spelled[value]
-        same = [self.answers[name][value] for name, other in unknown if other == value]
-        others = list(dict.fromkeys(spelled[other] for _, other in unknown if other != value))
-        found = f"Item {item!r} holds {text!r} ({counted(same[0], 'time')}"
-        found += f"; {sum(same):,} in {len(same)} items)" if len(same) > 1 else ")"
-        found += f", which is neither {'an answer' if item in self.key else 'a score'}"
-        found += " nor a declared gap."
-        found += f" Also undeclared: {some(others)}." if others else ""
-        if row := self._only_row(unknown):
-            return InputError(f"{found} All are in the {row} row: if that is no person, remove it.")
-        fixes = [self._credit_fix()] if coded else self._fixes(item, text)
-        raw = [name for name, _ in unknown if coded and self._may_be_raw(name)]
-        if raw := [name for name in dict.fromkeys(raw) if not self._credit_codes(name)]:
-            fixes.append(f"For the raw answers in {some(raw)}, add {option('key', 'FILE')}.")
-        return InputError(" ".join([found, *fixes]))
-
-    def _only_row(self, unknown: list[tuple[str, str]]) -> str:
-        """Which row, the first or the last, alone holds several unknown values, as averages are."""
-        once = all(self.answers[item][value] == 1 for item, value in unknown)
-        if not (self.roles.wide and once and len({value for _, value in unknown}) > 2):
-            return ""
-        column = self.roles.source.column
-        for row, place in ("first", 0), ("last", -1):
-            if all(canonical(text_of(column(item).iat[place])) == v for item, v in unknown):
-                return row
-        return ""
-
-    def _fixes(self, item: str, text: str) -> list[str]:
-        """What the user may have meant by a value, and how to say so."""
-        value, answers = canonical(text), self.answers[item]
-        understood = sum(n for other, n in answers.items() if other in self.scores[item])
-        stray = answers[value] == 1 and 2 * understood > answers.total()
-        if stray and may_be_a_heading(text):
-            return ["If its row is a heading or a note, remove that row."]
-        fixes = []
-        if may_be_a_gap(value) or not (self._may_be_raw(item) or credit_of(value)):
-            kind = OPTION_OF_KIND[gap_of_label(value) or OMITTED]
-            others = " or ".join(option(other) for other in KINDS if other != kind)
-            fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
-        if item in self.key or options_of_labels(self.labels[item]):
-            return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
-        as_score = self._score_fixes(item, value)
-        return [*fixes, *as_score] if may_be_a_gap(value) else [*as_score, *fixes]
-
-    def _score_fixes(self, item: str, value: str) -> list[str]:
-        unkeyed = [name for name in self.answers if name not in self.key]
-        scale = scale_of({other for name in unkeyed for other in self.answers[name]})
-        listing = option("scores", ",".join(scale))
-        fixes = []
-        others = [name for name in unkeyed if value not in self.answers[name]]
-        binary = [name for name in others if self._values(name) == {"0", "1"}]
-        starts_alike = scale[:2] == ["0", "1"] and "0" in self._values(item)
-        rating = self.ratings.get(item)
-        if rating and value in rating.scores:
-            fixes.append(_partial_credit_fix(full_credit=not rating.lowest))
-        elif rating and item in self.ranges:
-            span = f"{rating.lowest} to {rating.highest}"
-            fixes.append(f"The given item has the values {span}: code this file alike.")
-        elif rating and value.isdecimal() and 0 < int(value) - rating.lowest < MOST_CATEGORIES:
-            fixes.append(f"If it is on the scale, use {option('scores', f'{value}={value}')}.")
-        elif value in scale and binary and not starts_alike:
-            fixes.append(
-                f"{binary[0]} holds 0 and 1, so if these are scores, the items are coded "
-                "differently. Recode each in the file to 0, 1, 2, ..."
-            )
-        elif value in scale and len(scale) == 2:
-            fixes.append(f"If {scale[0]} is wrong and {scale[1]} is right, use {listing}.")
-        elif value in plain_scores(self.answers[item], partial_credit=True):
-            fixes.append(_partial_credit_fix())
-        elif value in scale and len(scale) <= _MOST_IN_A_HINT:
-            model = "" if self.partial_credit else f" with {option('model', 'pcm')} or gpcm"
-            fixes.append(f"If these are scores or ratings, use {listing}{model}.")
-        elif not may_be_a_gap(value) and not self.declared:
-            fixes.append(f"If it is a score, list them: {option('scores', 'LOWEST,...,HIGHEST')}.")
-        if self._may_be_raw(item) and not may_be_a_gap(value):
-            how = "add the item to the key" if self.key else f"use {option('key', 'FILE')}"
-            fixes.append(f"If these are raw answers, {how}.")
-        return fixes
-
-    def _values(self, item: str) -> set[str]:
-        return {value for value in self.answers[item] if not may_be_a_gap(value)}
-
-    def _may_be_raw(self, item: str) -> bool:
-        """Whether an item lacks both a key and the lowest score, as options and ratings do."""
-        answers, scores = self.answers[item], self.scores[item]
-        return item not in self.key and not any(scores.get(value) == 0 for value in answers)
-
-    def _credit_codes(self, item: str) -> dict[str, int]:
+    def credit_codes(self, item: str) -> dict[str, int]:
         return credit_scores(self.answers[item])
-
-    def _credit_fix(self) -> str:
-        """Every item's credit codes are listed, also where no wrong answer gives one away."""
-        values = [vs for vs in self.answers.values() if credit_scores([*vs, "10", "79"])]
-        credit = credit_scores({value for answers in values for value in answers})
-        listing = ",".join(f"{value}={score}" for value, score in credit.items())
-        return (
-            "If these are credit codes (10-19 one point, 20-29 two, 70-79 none), use "
-            f"{option('scores', listing)}."
-        )
 
 
 def _declared_scores(layout: Layout) -> tuple[dict[str, int], dict[str, int]]:
@@ -442,12 +332,3 @@ def _declared_scores(layout: Layout) -> tuple[dict[str, int], dict[str, int]]:
             )
         (by_value if equals else in_order)[canonical(value)] = int(score)
     return in_order, by_value
-
-
-def _partial_credit_fix(full_credit: bool = True) -> str:
-    fix = (
-        f"For partial credit or ratings, use calibrate, pv or advise with {option('model', 'pcm')} "
-        "or gpcm, or graded."
-    )
-    flag = option("full_credit", True)
-    return fix + f" To count only each item's highest score as right, add {flag}." * full_credit

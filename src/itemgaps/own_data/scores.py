@@ -11,7 +11,7 @@ import numpy as np
 from itemgaps.data.dataset import OMITTED, Dataset, incomplete
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.formula.parse import Formula
 from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model

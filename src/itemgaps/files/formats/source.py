@@ -67,6 +67,10 @@ class Source:
             self._cells[name] = distinct(self.column(name))
         return self._cells[name]
 
+    def quick_cells(self, name: str) -> Factor:
+        """`cells` for a column that may be an item. Some of its levels may not occur."""
+        return self.small.get(name) or self.cells(name)
+
     @cached_property
     def small(self) -> dict[str, Factor]:
         """The numeric columns that hold only small whole numbers, as items do."""

@@ -19,7 +19,7 @@ from itemgaps.files.guess.derived import FROM_SCORES, Evidence, derived_columns
 from itemgaps.files.guess.names import GROUP, YEAR
 from itemgaps.files.guess.not_asked import not_asked
 from itemgaps.files.guess.unusable import OF_SAMPLING, unusable_columns
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.wording import counted, option, some
 
 

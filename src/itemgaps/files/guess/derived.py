@@ -20,7 +20,7 @@ from itemgaps.data.dataset import OMITTED, Column, Dataset, Factor, Table, is_mi
 from itemgaps.data.grouped import group_means, ratio, within_groups
 from itemgaps.files.guess.categories import trend_and_jumps
 from itemgaps.files.guess.names import GROUP, MOST_VALUES
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 from itemgaps.formula.coding import as_factor
 
 FROM_SCORES = "computed from the scores"

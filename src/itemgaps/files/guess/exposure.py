@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor
+from itemgaps.data.grouped import within_groups
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import are_whole
 from itemgaps.files.guess.names import MOST_VALUES
@@ -166,8 +167,7 @@ class Exposure:
     def _told_by_total(self, items: np.ndarray) -> float:
         data = self.data.select(np.isin(self.data.item, items))
         score, size = data.score.clip(min=0), data.n_persons
-        means = np.bincount(data.item, score) / np.bincount(data.item).clip(1)
-        totals = np.floor(np.bincount(data.person, score - means[data.item], size) + 1e-6)
+        totals = np.floor(np.bincount(data.person, within_groups(data.item, score), size) + 1e-6)
         lengths = np.bincount(data.person, minlength=size)
         both = crossed(lengths, (totals - totals.min()).astype(int))
         return _fit(self.levels, both) - _fit(self.levels, lengths)

@@ -218,7 +218,7 @@ def _has_few_values(source: Source, name: str) -> bool:
 
 def _answers(source: Source, name: str) -> dict[str, int]:
     """How often a column holds each value that does not look like a gap."""
-    counts = level_counts(source.small.get(name) or source.cells(name))
+    counts = level_counts(source.quick_cells(name))
     return {value: n for text, n in counts.items() if not may_be_a_gap(value := canonical(text))}
 
 

@@ -21,7 +21,7 @@ from itemgaps.files.guess.names import (
     STEM,
 )
 from itemgaps.files.guess.roles import marked_as_items
-from itemgaps.files.load import Loaded
+from itemgaps.files.loaded import Loaded
 
 OF_SAMPLING = "weights, zones or booklets"
 _IDS, _DATES, _ITEMS = "ids, names or free text", "dates or times", "other items or about items"
@@ -187,7 +187,7 @@ def _with_items_values(loaded: Loaded, names: list[str], items: list[str]) -> It
     source = loaded.roles.source
 
     def values(name: str) -> set[str]:
-        return set(level_counts(source.small.get(name) or source.cells(name)))
+        return set(level_counts(source.quick_cells(name)))
 
     usual = set().union(*map(values, items))
     yield from (name for name in names if name in source.names and values(name) <= usual)
