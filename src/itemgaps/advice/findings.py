@@ -16,7 +16,7 @@ from itemgaps.report.judge import (
     harms,
 )
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.report.text import listed
+from itemgaps.report.text import capital, listed
 from itemgaps.report.verdict import Verdict, every
 from itemgaps.wording import counted
 
@@ -106,7 +106,7 @@ class Findings:
     def recommendation(self, command: str, then: str | None = None) -> Recommendation:
         """The `best` method, which the `command` runs."""
         how = self.outcome.methods[self.best].step.summary.split(": ", 1)[-1]
-        does = _BY_A_MODEL if self.best in MODEL_BASED[1:] else how[0].upper() + how[1:]
+        does = _BY_A_MODEL if self.best in MODEL_BASED[1:] else capital(how)
         return Recommendation(self.best, does, self._why(), command, then)
 
     def _why(self) -> str:

@@ -18,8 +18,8 @@ from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt import calibration
-from itemgaps.models.irt.outliers import outlier_notes
 from itemgaps.models.irt.reported import Reported
+from itemgaps.models.outliers import outlier_notes
 from itemgaps.own_data.calibration import record_of
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.own_data.linking import linking

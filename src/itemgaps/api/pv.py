@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from itemgaps.api.pv_result import PlausibleValues, result_of
-from itemgaps.data.layout import Layout, listed
+from itemgaps.data.layout import Layout, mean_and_sd
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
@@ -53,20 +52,12 @@ def pv(
         raise unknown("method", method, METHODS)
     if not 1 <= draws <= MOST_DRAWS:
         raise InputError(f"Ask for 1 to {MOST_DRAWS:,} plausible values, not {draws}.")
-    mean_and_sd = None if metric is None else _mean_and_sd(metric)
+    wanted = mean_and_sd(metric)
+    if metric is not None and wanted is None:
+        raise InputError(f"Give a mean and a positive SD, as in {option('metric', '500,100')}.")
     measurement = Measurement.read(data, layout, calibrating, conditioning)
     outputs = Outputs([out], [*measurement.sample.loaded.inputs, conditioning.parameters])
     drawn = draw_plausible_values(measurement, short_name, draws, seed, progress, shifting)
-    result = result_of(drawn, short_name, prefix, mean_and_sd, shifting, out)
+    result = result_of(drawn, short_name, prefix, wanted, shifting, out)
     outputs.write([result.frame])
     return result
-
-
-def _mean_and_sd(metric: str | Sequence[float]) -> tuple[float, float]:
-    try:
-        mean, sd = map(float, listed(metric))
-    except ValueError:
-        mean = sd = math.nan
-    if not (math.isfinite(mean) and 0 < sd < math.inf):
-        raise InputError(f"Give a mean and a positive SD, as in {option('metric', '500,100')}.")
-    return mean, sd

@@ -35,6 +35,11 @@ def rows_by_group(group: np.ndarray, count: int = 0) -> list[np.ndarray]:
     return np.split(np.argsort(group, kind="stable"), ends[:-1])
 
 
+def mid_ranks(sizes: np.ndarray) -> np.ndarray:
+    """For groups in rising order, how many members lie below the middle of each."""
+    return sizes.cumsum() - sizes / 2
+
+
 def shared_values(group: np.ndarray, values: np.ndarray) -> np.ndarray | None:
     """Each group's value if all its members have the same, as a school's have one country."""
     shared = np.zeros(int(group.max(initial=-1)) + 1, dtype=values.dtype)

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009 (`declared` is `dataclasses.field`)
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -120,6 +121,15 @@ def listed(value: Any) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [part for entry in value for part in listed(entry)]
     return [part.strip() for part in str(value).split(",") if part.strip()]
+
+
+def mean_and_sd(value: Any) -> tuple[float, float] | None:
+    """An option such as "500,100", or None unless it is a finite mean and a positive SD."""
+    try:
+        mean, sd = map(float, listed(value))
+    except ValueError:
+        return None
+    return (mean, sd) if math.isfinite(mean) and 0 < sd < math.inf else None
 
 
 def select_columns(patterns: Names, columns: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.grouped import mid_ranks
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import Dummies
 from itemgaps.formula.variables import with_expressions
@@ -121,7 +122,7 @@ def _covariates(data: Dataset, model: Model) -> np.ndarray:
 def _rank_scores(values: np.ndarray) -> np.ndarray:
     """The logits of the values' mid-ranks, with an SD of 1."""
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    below = (counts.cumsum() - counts / 2)[place]
+    below = mid_ranks(counts)[place]
     logits = np.log(below / (len(values) - below))
     return logits / logits.std()
 

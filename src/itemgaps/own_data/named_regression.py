@@ -14,7 +14,7 @@ from itemgaps.data.estimates import Estimates
 from itemgaps.inference.wald import pooled_table
 from itemgaps.models.conditioning.background import Background
 from itemgaps.models.conditioning.regression import Regression
-from itemgaps.models.irt.outliers import outlier_notes
+from itemgaps.models.outliers import outlier_notes
 from itemgaps.own_data.plausible_values import Drawn
 from itemgaps.wording import some
 

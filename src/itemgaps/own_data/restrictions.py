@@ -1,12 +1,11 @@
 """The ties that a user can ask of a calibration: freed items, and a known population."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
-from itemgaps.data.layout import listed
+from itemgaps.data.layout import listed, mean_and_sd
 from itemgaps.errors import EstimationError, InputError, unknown
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt.ties import Fixed, Freed
@@ -77,16 +76,12 @@ def fixed_population(population: Population, sample: Sample) -> list[Fixed]:
 
 
 def _mean_and_sd(population: Population) -> tuple[float, float]:
-    try:
-        mean, sd = map(float, listed(population))
-    except ValueError:
-        mean = sd = math.nan
-    if not (math.isfinite(mean) and 0 < sd < math.inf):
+    if (found := mean_and_sd(population)) is None:
         raise InputError(
             f"{option('population')} takes a mean and a positive SD, such as 0,1, or the word "
             f"{_AS_GIVEN}."
         )
-    return mean, sd
+    return found
 
 
 def _name_the_population() -> str:

@@ -9,8 +9,8 @@ from itemgaps.data.dataset import Factor, is_missing, plain
 from itemgaps.errors import EstimationError
 from itemgaps.methods.conditioning import background_imputation, dummy_coding, joint_conditioning
 from itemgaps.models.conditioning.background import Background
-from itemgaps.models.irt.outliers import capped
 from itemgaps.models.model import Model
+from itemgaps.models.outliers import capped
 
 N = 600
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import OMITTED, Column, Factor, Table
-from itemgaps.data.grouped import group_means, shared_values
+from itemgaps.data.grouped import group_means, mid_ranks, shared_values
 from itemgaps.files.cells import NOT_ADMINISTERED, combine, count_pairs, is_number
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.source import Source
@@ -127,7 +127,7 @@ def trend_and_jumps(factor: Factor, outcome: np.ndarray) -> tuple[bool, bool]:
     if not 1 < len(sizes) < len(values):
         return False, False
     means = group_means(codes, values)
-    degree, place = min(3, len(sizes) - 1), (sizes.cumsum() - sizes / 2) / len(values)
+    degree, place = min(3, len(sizes) - 1), mid_ranks(sizes) / len(values)
     cubic = np.polyval(np.polyfit(place, means, degree, w=np.sqrt(sizes)), place)
     error = float(np.sum((values - means[codes]) ** 2)), len(values) - len(sizes)
     trend = float(sizes @ (cubic - values.mean()) ** 2), degree

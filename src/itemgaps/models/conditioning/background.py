@@ -10,7 +10,7 @@ import numpy as np
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.formula.aliasing import independent
 from itemgaps.models.conditioning.redundant import Redundant, find_redundant
-from itemgaps.models.irt.outliers import capped
+from itemgaps.models.outliers import capped
 from itemgaps.models.predictors import Predictors
 
 

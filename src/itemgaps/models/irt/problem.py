@@ -10,11 +10,11 @@ from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters, check_within
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.irt.marginal import Priors, Problem
-from itemgaps.models.irt.outliers import capped
 from itemgaps.models.irt.parameters import Parameters
 from itemgaps.models.irt.scales import Scale, scale_of_items, split
 from itemgaps.models.irt.start import starting_curves
 from itemgaps.models.irt.ties import Tie, Tying, split_freed
+from itemgaps.models.outliers import capped
 from itemgaps.models.predictors import Predictors
 from itemgaps.options import ItemModel
 from itemgaps.wording import some

@@ -16,7 +16,7 @@ import numpy as np
 from itemgaps.data.dataset import Table, filled, is_missing, plain
 from itemgaps.data.grouped import group_means
 from itemgaps.models.conditioning.redundant import deduced, find_redundant
-from itemgaps.models.irt.outliers import capped
+from itemgaps.models.outliers import capped
 from itemgaps.models.population.model import Population
 from itemgaps.models.population.regressions import predicted, within_reach
 from itemgaps.models.population.relations import Relations

@@ -16,7 +16,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Factor, Table
 from itemgaps.data.grouped import rows_by_group
-from itemgaps.models.irt.outliers import capped
+from itemgaps.models.outliers import capped
 from itemgaps.models.population.effects import Batch, Effects
 from itemgaps.models.population.screening import (
     choose_interactions,

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from itemgaps.data.grouped import group_means
+from itemgaps.data.grouped import group_means, mid_ranks
 from itemgaps.models.population.gaps import Gaps
 
 
@@ -27,7 +27,7 @@ class Proposals:
         self._wanted, self._places = np.unique(self.unit[variable.missing], return_inverse=True)
         self._valued = np.union1d(np.flatnonzero(variable.seen), variable.missing)
         self._values, counts = np.unique(variable.known[variable.seen], return_counts=True)
-        shares = (counts.cumsum() - counts / 2) / counts.sum()
+        shares = mid_ranks(counts) / counts.sum()
         self._scores = np.array(list(map(NormalDist().inv_cdf, shares.tolist())))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:

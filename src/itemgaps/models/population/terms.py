@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing
-from itemgaps.data.grouped import shared_values
+from itemgaps.data.grouped import mid_ranks, shared_values
 from itemgaps.models.population.rates import RATES
 
 LARGE_LEVEL = 100
@@ -162,7 +162,7 @@ def bends_of(background: Table) -> Iterator[Term]:
             continue
         _, places, counts = np.unique(line, return_inverse=True, return_counts=True)
         if len(counts) > MOST_CATEGORIES:
-            shares = (counts.cumsum() - counts / 2) / len(line)
+            shares = mid_ranks(counts) / len(line)
             ranks, bend = np.log(shares / (1 - shares))[places], np.full(len(column), np.nan)
             bend[seen] = ranks - line * np.mean(ranks * line)
             yield Term((name, name), Kind.MAIN, values=standardised(bend))
