@@ -166,6 +166,23 @@ def test_a_box_that_is_ticked_or_left_empty_keeps_its_effect(yes, no):
     assert values[ticked].mean() == pytest.approx(theta[ticked].mean(), abs=0.08)
 
 
+def test_a_question_that_a_filter_skips_is_not_drawn():
+    rng = np.random.default_rng(0)
+    employed, refused = rng.random(600) < 0.6, rng.random(600) < 0.1
+    wage = np.where(employed & ~refused, rng.normal(20, 4, 600), np.nan)
+    frame = exam(rng, rng.normal(size=600), employed=employed.astype(int), wage=wage)
+    assert itemgaps.pv(frame).frame["wage_PV1"].notna().tolist() == employed.tolist()
+
+
+def test_separate_runs_do_not_share_their_noise():
+    rng = np.random.default_rng(0)
+    first, second = (exam(rng, rng.normal(size=4000)) for _ in range(2))
+    second = first.assign(Q1=second["Q1"])
+    values = [draws(itemgaps.pv(frame, parameters=KNOWN)) for frame in (first, second)]
+    noise = [(own - own.mean(axis=1, keepdims=True)).ravel() for own in values]
+    assert np.corrcoef(*noise)[0, 1] == pytest.approx(0, abs=0.04)
+
+
 def test_ability_may_rise_with_the_logarithm_of_an_income():
     rng = np.random.default_rng(0)
     log_income = rng.normal(size=6000)

@@ -84,7 +84,7 @@ def draw_plausible_values(
         measurement = _skipping(measurement)
     _ = measurement.regression  # if the named variables have no regression, say so at once
     conditions = _conditions(measurement, shifting, complete=method == "joint")
-    rng, measurements, wrong = np.random.default_rng(seed), [measurement] * draws, None
+    rng, measurements, wrong = _generator(seed, measurement), [measurement] * draws, None
     if shifting.shifts:
         completed = _completed(measurement, replace(conditions, complete=False), shifting, rng)
         measurements = [replace(measurement, scores=data) for data in islice(completed, draws)]
@@ -96,6 +96,13 @@ def draw_plausible_values(
         if progress:
             progress(len(found), draws)
     return Drawn(measurements, conditions, found, wrong)
+
+
+def _generator(seed: int, measurement: Measurement) -> np.random.Generator:
+    """A stream for these scores. Two subjects that are run apart would otherwise share their
+    noise, and their values would correlate."""
+    scores = measurement.sample.everyone.sum_scores().astype(np.int64)
+    return np.random.default_rng([seed, int(scores.sum()), int(scores @ scores)])
 
 
 def _weights(measurement: Measurement) -> np.ndarray:

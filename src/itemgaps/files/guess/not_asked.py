@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
+from itemgaps.data.dataset import plain
 from itemgaps.files.cells import first_rows, group_codes
 from itemgaps.files.covariates import Covariate
-from itemgaps.files.guess.names import ASKED_APART
+from itemgaps.files.guess.names import ASKED_APART, GROUP, MOST_VALUES, SAMPLE_ROWS
 from itemgaps.files.roles import Roles
 from itemgaps.files.side_tables import Joined
 
@@ -19,17 +20,39 @@ def not_asked(
     person_table: Joined | None,
     booklets: Collection[str],
 ) -> dict[str, np.ndarray]:
-    """For each person column: those whose code says so, and any country or form that lacks it.
+    """For each person column: those whose code says so, and any country or form that lacks it, or
+    any answer to a filter question, as the unemployed lack a wage.
 
     Where all of a school's values are empty, it was asked and did not answer.
     """
     gappy = {name: covariate for name, covariate in covariates.items() if covariate.gaps.any()}
     groupings = list(_countries_and_forms(roles, person_table, booklets)) if gappy else []
-    masks = {
-        name: np.any([c.not_asked, *_empty_groups(c.gaps != 0, groupings)], axis=0)
-        for name, c in gappy.items()
-    }
+    filters = _filters(covariates, gappy) if gappy else {}
+    masks = {}
+    for name, own in gappy.items():
+        empty = _empty_groups(own.gaps != 0, [*groupings, *filters[name]])
+        masks[name] = np.any([own.not_asked, *empty], axis=0)
     return {name: mask for name, mask in masks.items() if mask.any()}
+
+
+def _filters(
+    covariates: Mapping[str, Covariate], gappy: Mapping[str, Covariate]
+) -> dict[str, list[np.ndarray]]:
+    """For each incomplete column, the answers to other questions after which nobody has it, each as
+    the group 1. A group that lacks most columns has merely returned no questionnaire."""
+    known = np.array([own.gaps == 0 for own in gappy.values()], dtype=np.float32)
+    names, most = np.array(list(gappy)), max((len(covariates) - 1) / 2, 1)
+    found: dict[str, list[np.ndarray]] = {name: [] for name in gappy}
+    for name, own in covariates.items():
+        values = plain(own.values)
+        answers = np.unique(values[:SAMPLE_ROWS][own.gaps[:SAMPLE_ROWS] == 0])
+        if GROUP.fullmatch(name) or len(answers) > MOST_VALUES:
+            continue
+        members = values == answers[:, None]
+        for group, lacks in zip(members, members.astype(np.float32) @ known.T == 0, strict=True):
+            for skipped in names[lacks].tolist() if lacks.sum() <= most else ():
+                found[skipped].append(group.astype(np.int8))
+    return found
 
 
 def _countries_and_forms(
