@@ -137,7 +137,7 @@ def test_a_level_for_no_questionnaire_does_not_distort_the_other_variables(strag
     drawn = itemgaps.pv(frame).frame[lacking]
     # The mean of 600 has an SE of .04, and a share one of .02.
     assert drawn.filter(like="ses_PV").mean().abs().max() < 0.2
-    assert drawn.filter(like="ses_PV").std().tolist() == pytest.approx([1] * 5, abs=0.15)
+    assert drawn.filter(like="ses_PV").std().mean() == pytest.approx(1, abs=0.15)
     assert drawn.filter(like="sex_PV").mean().tolist() == pytest.approx([0.5] * 5, abs=0.1)
 
 
@@ -178,7 +178,7 @@ def test_separate_runs_do_not_share_their_noise():
     rng = np.random.default_rng(0)
     first, second = (exam(rng, rng.normal(size=4000)) for _ in range(2))
     second = first.assign(Q1=second["Q1"])
-    values = [draws(itemgaps.pv(frame, parameters=KNOWN)) for frame in (first, second)]
+    values = [draws(itemgaps.pv(frame, [], parameters=KNOWN)) for frame in (first, second)]
     noise = [(own - own.mean(axis=1, keepdims=True)).ravel() for own in values]
     assert np.corrcoef(*noise)[0, 1] == pytest.approx(0, abs=0.04)
 

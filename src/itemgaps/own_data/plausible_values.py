@@ -42,8 +42,7 @@ class Drawn:
     @property
     def completed(self) -> list[str]:
         """The variables whose gaps were drawn."""
-        variables = self.measurements[0].background
-        return [name for name in self.draws[0].completed if name in variables]
+        return list(self.draws[0].completed)
 
     def sets(self, scale: int = 0) -> list[Dataset]:
         """For each draw, the data with their completed variables and this scale as `ability`."""

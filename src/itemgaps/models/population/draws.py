@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from itemgaps.data.dataset import Table, incomplete, is_missing
 from itemgaps.errors import InputError
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.irt.diagnosis import LEAST_SD
+from itemgaps.models.population.absent import with_borrowed_rates
 from itemgaps.models.population.gaps import Gaps
 from itemgaps.models.population.model import SCREENED, Population
 
@@ -54,6 +55,7 @@ def population_draws(
     """A draw for each of the `starts`, which hold the scores as each scale's latent regression:
     under `conditions.only` on their background, and otherwise on any variables."""
     gaps, chain = None, None
+    conditions = replace(conditions, background=with_borrowed_rates(conditions.background, rng))
     if conditions.complete and incomplete(conditions.background):
         for name in conditions.named:
             if is_missing(conditions.background[name]).all():

@@ -1,0 +1,43 @@
+"""Rates of gaps for the persons who did not take the test.
+
+The other variables' effects, and the residual variance, are those at a given rate. So an absent
+person needs a rate such as their background suggests, with its spread.
+"""
+
+import numpy as np
+
+from itemgaps.data.dataset import Table, is_missing, plain
+from itemgaps.models.population.rates import RATES
+from itemgaps.models.population.terms import standardised, terms_of
+
+_RIDGE = 10.0  # in persons
+_DONOR_SHARE, _FEWEST_DONORS = 0.05, 10
+
+
+def with_borrowed_rates(background: Table, rng: np.random.Generator) -> Table:
+    """The absent take the rates of persons whose rates are predicted alike (Little 1988)."""
+    rates = {name: plain(column) for name, column in background.items() if name.endswith(RATES)}
+    if not rates or not (absent := is_missing(next(iter(rates.values())))).any():
+        return background
+    others = {name: column for name, column in background.items() if name not in rates}
+    target = np.sum([standardised(rates[name]) for name in RATES if name in rates], axis=0)
+    fitted = _predicted(target, others, ~absent) + 1e-9 * rng.random(len(absent))
+    present = np.flatnonzero(~absent)
+    present = present[np.argsort(fitted[present])]
+    width = min(max(int(_DONOR_SHARE * len(present)), _FEWEST_DONORS), len(present))
+    places = np.searchsorted(fitted[present], fitted[absent]) - width // 2
+    places = places.clip(0, len(present) - width) + rng.integers(width, size=len(places))
+    rows = np.arange(len(absent))
+    rows[absent] = present[places]
+    return {**background, **{name: rate[rows] for name, rate in rates.items()}}
+
+
+def _predicted(target: np.ndarray, background: Table, known: np.ndarray) -> np.ndarray:
+    """One pass of backfitting on the persons `known`, with the coarsest terms first."""
+    fitted = np.zeros(len(target))
+    for term in sorted(terms_of(background, (), {}, {}), key=lambda term: term.n_levels):
+        values = np.ones(len(target)) if term.values is None else term.values
+        sizes = term.sums(known * values**2) + _RIDGE
+        effects = term.sums(known * values * (target - fitted)) / sizes
+        fitted += values * (effects if term.codes is None else effects[term.codes])
+    return fitted
