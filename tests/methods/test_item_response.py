@@ -8,11 +8,11 @@ from ordered_data import alphas_and_correlations, correlated, dataset, ratings, 
 from scipy import stats
 
 from itemgaps.data.dataset import Factor
+from itemgaps.data.structure import find_scales, reversed_items
 from itemgaps.formula.parse import parse_formula
 from itemgaps.methods.item_response import item_response
 from itemgaps.methods.predictors import person_covariates
 from itemgaps.models.factors.moves import Cuts, Scores, draw_residuals
-from itemgaps.models.factors.structure import find_scales, reversed_items
 from itemgaps.models.model import Model
 
 

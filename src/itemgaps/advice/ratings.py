@@ -27,6 +27,7 @@ from itemgaps.catalog import METHODS
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.estimates import Estimates
 from itemgaps.data.layout import Layout
+from itemgaps.data.structure import find_scales, reversed_items
 from itemgaps.errors import InputError
 from itemgaps.files.codes import KINDS
 from itemgaps.files.completed import Completer
@@ -35,7 +36,6 @@ from itemgaps.files.guess.background import default_background
 from itemgaps.files.loaded import Loaded
 from itemgaps.files.person_scores import marked_reversed
 from itemgaps.generate.own_scales import own_scales
-from itemgaps.models.factors.structure import find_scales, reversed_items
 from itemgaps.models.irt.calibration import calibrate
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Names

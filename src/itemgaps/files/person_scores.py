@@ -10,7 +10,6 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.data.scale_scores import ScaleScores, scale_scores
 from itemgaps.errors import InputError
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.reversed import against_the_rest
 from itemgaps.files.load import load
 from itemgaps.files.loaded import Loaded
 from itemgaps.files.summary_request import Request
@@ -42,14 +41,14 @@ def with_scores(
     if data.scale is None and not listed(request.reverse):
         column, note = _test_scores(data, outcome or "score")
         return _extended(persons, {outcome or "score": column}, [note, loaded.scale_doubt]), {}
-    scales = _scales(loaded, request.reverse)
+    scales, against = _scales(loaded, request.reverse)
     if taken := [name for name in scales if name in persons.names and data.scale]:
         raise InputError(f"The file has a column {some(taken)} already. Name the scale otherwise.")
     columns = {
         name: scale.totals / (len(scale.items) if outcome == "score" else 1)
         for name, scale in scales.items()
     }
-    return _extended(persons, columns, [*_notes(scales, outcome == "score")]), scales
+    return _extended(persons, columns, [*_notes(scales, against, outcome == "score")]), scales
 
 
 def _extended(table: Source, columns: dict[str, np.ndarray], notes: list[str]) -> Source:
@@ -76,16 +75,28 @@ def marked_reversed(loaded: Loaded) -> list[str]:
     return [item for item, mark in marks.items() if mark.lower() in _YES]
 
 
-def _scales(loaded: Loaded, reverse: Names) -> dict[str, ScaleScores]:
-    """The scales, with the items turned that the user or the item table calls reversed."""
+def _scales(loaded: Loaded, reverse: Names) -> tuple[dict[str, ScaleScores], set[str]]:
+    """The scales, with the items turned that the user or the item table calls reversed; and the
+    items that still run against theirs, although the user has said which to turn."""
     data, marked = loaded.data, marked_reversed(loaded)
     if reverse is not None:
-        return scale_scores(data, select_columns(listed(reverse), data.item_names.tolist()))
-    scales = scale_scores(data, marked)
-    doubtful = {name: items for name, own in scales.items() if (items := against_the_rest(own))}
-    if doubtful:
-        raise InputError(_question(doubtful, scales))
-    return scales
+        marked = select_columns(listed(reverse), data.item_names.tolist())
+    scales, against = scale_scores(data, marked), _against_the_rest(data, marked)
+    if against and reverse is None:
+        doubtful = {name: [i for i in own.items if i in against] for name, own in scales.items()}
+        raise InputError(_question({n: items for n, items in doubtful.items() if items}, scales))
+    return scales, against
+
+
+def _against_the_rest(data: Dataset, marked: list[str]) -> set[str]:
+    """The items that seem reversed once the `marked` ones are turned round."""
+    from itemgaps.data.structure import MOST_ITEMS, reversed_items  # brings scipy
+
+    if data.n_items > MOST_ITEMS:
+        return set()
+    turned = np.isin(data.item_names, marked)[data.item] & data.observed
+    score = np.where(turned, data.top_scores[data.item] - data.score, data.score)
+    return set(data.item_names[reversed_items(data.with_scores(score))].tolist())
 
 
 def _question(doubtful: dict[str, list[str]], scales: dict[str, ScaleScores]) -> str:
@@ -101,13 +112,13 @@ def _question(doubtful: dict[str, list[str]], scales: dict[str, ScaleScores]) ->
     )
 
 
-def _notes(scales: dict[str, ScaleScores], means: bool) -> Iterator[str]:
+def _notes(scales: dict[str, ScaleScores], against: set[str], means: bool) -> Iterator[str]:
     yield f"A person's score on a scale is the {'mean' if means else 'sum'} of its items."
     turned = {item: ends for scale in scales.values() for item, ends in scale.turned.items()}
     for ends in dict.fromkeys(turned.values()):
         yield f"Reversed, as {ends} - x: {some([i for i in turned if turned[i] == ends], 20)}."
     for name, scale in scales.items():
-        if items := against_the_rest(scale):
+        if items := [item for item in scale.items if item in against]:
             yield f"Against the rest of {name}, which spoils its alpha and total: {some(items)}."
     if lacking := np.isnan(sum(scale.totals for scale in scales.values())).sum():
         yield (

@@ -35,7 +35,7 @@ def scale_by_scale(
 
 
 def _reversed(data: Dataset) -> np.ndarray:
-    from itemgaps.models.factors.structure import reversed_items  # brings scipy
+    from itemgaps.data.structure import reversed_items  # brings scipy
 
     return reversed_items(data)
 

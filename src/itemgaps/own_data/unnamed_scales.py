@@ -12,7 +12,7 @@ _MOST_NAMED = 10
 
 def unnamed_scale_notes(data: Dataset) -> Iterator[str]:
     """The scales that the correlations suggest, if there are several and none is named."""
-    from itemgaps.models.factors.structure import MOST_ITEMS, find_scales  # brings scipy
+    from itemgaps.data.structure import MOST_ITEMS, find_scales  # brings scipy
 
     if data.scale or data.n_items > MOST_ITEMS or len((found := find_scales(data)).levels) < 2:
         return

@@ -15,15 +15,15 @@ import numpy as np
 from scipy import special
 
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.models.factors.loadings import Loadings
-from itemgaps.models.factors.moves import Cuts, Scores, draw_residuals, gains, redraw_side
-from itemgaps.models.factors.structure import (
+from itemgaps.data.structure import (
     Correlations,
     rough_loadings,
     scale_members,
     varimax,
     within_bounds,
 )
+from itemgaps.models.factors.loadings import Loadings
+from itemgaps.models.factors.moves import Cuts, Scores, draw_residuals, gains, redraw_side
 from itemgaps.models.population.model import SCREENED, Population
 
 _CUT_SD = 4.0

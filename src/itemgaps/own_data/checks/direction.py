@@ -44,7 +44,7 @@ def naming_reversed_items(data: Dataset) -> Iterator[None]:
     try:
         yield
     except EstimationError as error:
-        from itemgaps.models.factors.structure import MOST_ITEMS, reversed_items
+        from itemgaps.data.structure import MOST_ITEMS, reversed_items
 
         if data.n_items > MOST_ITEMS or not (against := reversed_items(data)).any():
             raise

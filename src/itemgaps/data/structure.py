@@ -133,12 +133,13 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
 
 
 def reversed_items(data: Dataset) -> np.ndarray:
-    """True for the items that clearly run against most others of their scale."""
+    """True for the items that run against most others of their scale, if one does so clearly."""
     correlations, members = Correlations.of(data), scale_members(data)
     against = np.zeros(data.n_items, dtype=bool)
     for own in members if len(members) else [~against]:
         factor, _ = _next_factor(correlations, np.zeros((0, data.n_items)), own)
         factor *= np.sign(np.sign(factor).sum() or factor[own][0])
         evidence = (correlations.pairs * correlations.values) @ factor
-        against |= own & (evidence < -_CLEARLY * np.sqrt(correlations.pairs @ factor**2))
+        clear = own & (evidence < -_CLEARLY * np.sqrt(correlations.pairs @ factor**2))
+        against |= own & (evidence < 0) & clear.any()
     return against
