@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itemgaps.report.claim import Claim, all_of
-from itemgaps.report.judge import below, beyond, over, under, within
+from itemgaps.report.judge import ATTEMPTED, below, beyond, over, under, within
 from itemgaps.report.outcome import CONDITION
 from itemgaps.report.verdict import Verdict
 
@@ -64,7 +64,7 @@ def test_the_printed_intervals_give_the_verdict(first, second, test):
             shifts([0.0], replications=20),
             "to 0.010), against a margin of ±0.068, but it has only 20",
         ),
-        (shifts([0.0]).assign(attempted=2000), "but too many replications failed"),
+        (shifts([0.0]).assign(**{ATTEMPTED: 2000}), "but too many replications failed"),
         (shifts([0.0, float("nan")]), "(DL; rate 1) has no estimate"),
     ],
 )

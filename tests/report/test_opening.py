@@ -9,6 +9,7 @@ from itemgaps.report.document import Entries, Section
 from itemgaps.report.opening import opening
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.page import to_html
+from itemgaps.report.study_tables import performance_tables
 from itemgaps.study.run.inprocess import simulate
 from itemgaps.study.spec.load import load_study
 
@@ -68,6 +69,20 @@ def test_without_either_nothing_is_judged(tmp_path):
     page = opened(tmp_path, methods=OTHERS, replications=3, **SHARES)
     assert "No method is judged" in to_html(page)
     assert not page.tables()
+
+
+def test_methods_with_the_same_results_are_named(tmp_path):
+    page = opened(tmp_path, methods=OTHERS, amputation=None, replications=3, **SHARES)
+    assert "wrong gave exactly the same results as likelihood" in to_html(page)
+
+
+@pytest.mark.parametrize("factor", ["attempted", "frame", "kind", "label", "margin", "low"])
+def test_a_factor_may_have_any_name_that_the_results_leave_free(factor, toy):
+    changes = {"factors": {factor: {"a": {}, "b": {"amputation.rate": 0.1}}}}
+    study = load_study(toy.change(**changes))
+    outcome = Outcome(study, simulate(study))
+    assert "guess in 2 of 2 conditions" in to_html(Section("page", "", list(opening(outcome))))
+    assert len(performance_tables(outcome)[0].rows) == 4
 
 
 def test_a_method_is_not_close_on_the_strength_of_the_conditions_that_it_survives(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import itemgaps
 from itemgaps.errors import InputError
 from itemgaps.study.run.inprocess import simulate
+from itemgaps.study.run.verdict import lacking
 from itemgaps.study.spec.load import load_study
 
 COMPLETE = {"use": "direct_likelihood", "amputed": False}
@@ -111,3 +112,60 @@ def test_a_mistake_is_named_before_the_run(toy, sections, message):
     path = rivals(toy, **{"methods": {"plain": COMPLETE}, **sections})
     with pytest.raises(InputError, match=message):
         itemgaps.run(path, dry_run=True)
+
+
+def test_estimates_are_matched_by_their_labels_in_any_order(toy):
+    methods = {name: {"use": f"rivals:{name}"} for name in ("shuffled", "by_id")}
+    table = performance(rivals(toy, {**methods, "plain": COMPLETE}, item_sets={"hard": "1:2"}))
+    assert table.value["shuffled"].to_dict() == pytest.approx(table.value["plain"].to_dict())
+    assert table.value["by_id", "total", "rmse"] == 0
+
+
+@pytest.mark.parametrize("batch_size", [1, 3, 8])
+def test_an_item_without_an_estimate_counts_as_not_scored(toy, batch_size):
+    chances = {"at times": 0.5, "always": 1}
+    methods = {name: {"use": "rivals:short_of_items", "chance": p} for name, p in chances.items()}
+    study = load_study(rivals(toy, methods, item_sets={"easy": "3:4"}))
+    found = simulate(study, batch_size=batch_size)
+    table = found.performance.set_index(["method", "parameter", "measure"]).sort_index()
+    share = table.replications["at times", "p[4]", "bias"] / 8
+    assert 0 < share < 1
+    assert table.value["at times", "p[all items]", "bias"] == pytest.approx(2 + share / 2)
+    assert table.value["always", "p[easy]", "bias"] == pytest.approx(3)
+    assert table.value["always", "p[all items]", "scored"] == 0.75
+    assert {found.kinds[f"p[{k}]"] for k in range(1, 5)} == {"item"}
+
+
+@pytest.mark.parametrize("name", ["3", "all items"])
+def test_a_set_cannot_take_the_name_of_other_rows(toy, name):
+    with pytest.raises(InputError, match="Rename the set"):
+        itemgaps.run(rivals(toy, {"plain": COMPLETE}, item_sets={name: "1:2"}), dry_run=True)
+
+
+def test_a_negative_variance_is_no_variance(toy):
+    table = performance(rivals(toy, {"mine": {"use": "rivals:negative_variance"}}))
+    assert "mean_se" not in table.loc["mine", "p[1]"].index
+
+
+def test_methods_that_are_one_or_give_no_number_are_named(toy):
+    methods = {
+        "skipped": {"use": "direct_likelihood"},
+        "shrunk": {"analysis": {"shrunk": 0.1}},
+        "same": {"use": "score_wrong"},
+        "empty": {"use": "rivals:no_number"},
+    }
+    assert list(lacking(simulate(load_study(rivals(toy, methods))))) == [
+        "empty has no results: none of its estimates is a number.",
+        "same gave exactly the same results as skipped, in every condition.",
+    ]
+
+
+def test_a_calibration_that_the_analysis_would_ignore_is_refused(toy):
+    wrong = {"calibration": {"omitted": "wrong"}}
+    parts = {"population": {"use": "irt"}, "analysis": {"use": "irt_model"}}
+    with pytest.raises(InputError, match=r"methods.mine.calibration is not used"):
+        load_study(rivals(toy, {"mine": {"use": "direct_likelihood", **wrong}}, **parts))
+    with pytest.raises(InputError, match=r"model.calibration is not used"):
+        load_study(rivals(toy, {"plain": COMPLETE}, model=wrong, **parts))
+    fixed = {"plain": COMPLETE, "fixed": {"analysis": {"fixed_items": True}}}
+    assert load_study(rivals(toy, fixed, model=wrong, **parts)).methods == ("plain", "fixed")

@@ -94,6 +94,7 @@ def test_a_mistake_is_named_before_any_job(toy, sections, words):
         (b"a: {1: x, true: y}\n", "duplicate key"),
         (b"a:\n\tb: 1\n", "Line 2 .* not tabs"),
         (b"title: Study: one\n", "quote any text that holds a colon"),
+        (b"a: [b[1]]\n", "Quote a name that holds brackets"),
         (b"a: [1\n", "not valid YAML"),
         (b"", "should have keys"),
         (b"title: caf\xe9", "UTF-8"),

@@ -104,6 +104,7 @@ def test_a_file_counts_by_its_content_and_not_its_place(toy, tmp_path):
         ("def f(data, model, rng, *, key): ...", {"key": "lib/key.csv"}, "lib/key.csv"),
         ("def f(data, model, rng, *, key: Path = Path('lib/key')): ...", {}, "lib/key"),
         ("def f(data, model, rng): open(HERE / 'lib' / 'key.csv')", {}, "lib/key.csv"),
+        ("def f(data, model, rng): open(HERE / 'lib/key.dta')", {}, "lib/key.dta"),
         ("sys.path.append(str(HERE / 'lib'))\nfrom aside import f", {}, "lib/aside.py"),
     ],
 )

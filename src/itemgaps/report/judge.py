@@ -37,6 +37,9 @@ HOW_JUDGED = (
     "otherwise undecided. Where the margin is estimated too, the interval includes that error. "
     f"Fewer than {FEWEST_REPLICATIONS} replications decide nothing."
 )
+ATTEMPTED = "(attempted)"
+"""A column beside the factors, none of which has such a name."""
+
 OF_COVERAGE = ("coverage", "coverage_shift")
 _WITHOUT_MARGIN = ("size", "persons")
 
@@ -44,14 +47,14 @@ Margin: TypeAlias = float | pd.Series
 
 
 def measured(outcome: Outcome, measure: Choice, **choices: Choice) -> pd.DataFrame:
-    """`Outcome.measure` for a test: with the replications `attempted`, each parameter's `label`,
+    """`Outcome.measure` for a test: with the replications ATTEMPTED, each parameter's `label`,
     and rows without a value where a method always failed, so that no verdict passes them by."""
     rows, cell = outcome.measure(measure), [CONDITION, "method"]
-    counts = outcome.failures.rename(columns={"replications": "attempted"})
-    lost = counts.loc[counts["failed"] == counts["attempted"], [*outcome.study.factors, *cell]]
+    counts = outcome.failures.rename(columns={"replications": ATTEMPTED})
+    lost = counts.loc[counts["failed"] == counts[ATTEMPTED], [*outcome.study.factors, *cell]]
     blank = lost.merge(rows[["parameter", "measure"]].drop_duplicates(), how="cross")
     rows = pd.concat([rows, blank.assign(replications=0)], ignore_index=True)
-    rows = where(rows.join(counts.set_index(cell)["attempted"], on=cell), **choices)
+    rows = where(rows.join(counts.set_index(cell)[ATTEMPTED], on=cell), **choices)
     return rows.assign(label=rows["parameter"].map(outcome.label))
 
 
@@ -111,7 +114,7 @@ def _judged(
     inside, outside = excess + reach <= 0, excess - reach > 0
     analysed = rows["replications"]
     few = analysed < fewest
-    often_failed = inside & (analysed < LEAST_SHARE_ANALYSED * rows.get("attempted", analysed))
+    often_failed = inside & (analysed < LEAST_SHARE_ANALYSED * rows.get(ATTEMPTED, analysed))
     verdict, doubt = pd.Series(Verdict.UNDECIDED, rows.index, object), pd.Series("", rows.index)
     verdict[inside & ~few & ~often_failed] = Verdict.HOLDS
     verdict[outside & ~few] = Verdict.FAILS

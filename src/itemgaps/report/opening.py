@@ -11,6 +11,7 @@ from itemgaps.report.outcome import CONDITION, NOMINAL_COVERAGE, Outcome, where
 from itemgaps.report.table import Cell, Number, Row, Table
 from itemgaps.report.text import listed, percent
 from itemgaps.report.verdict import Badge, Verdict
+from itemgaps.study.run.verdict import suspicions
 from itemgaps.wording import counted
 
 _WORDS = {Verdict.HOLDS: "Close", Verdict.FAILS: "Not close", Verdict.UNDECIDED: "Undecided"}
@@ -60,14 +61,14 @@ def _result(outcome: Outcome) -> Iterator[Block]:
             "No method is judged: that takes estimates to set beside their true values, or beside "
             "those of a method that gets the complete data."
         )
-        yield _failures(outcome)
+        yield from _trouble(outcome)
         return
     estimates, coverage = parts.values()
     against = f"those of “{reference}”, which has no gaps" if reference else "the true values"
     yield from _answer(f"Do a method's estimates stay close to {against}?", estimates)
     against = "as often" if reference else f"{percent(NOMINAL_COVERAGE)} of the time, or nearly"
     yield from _answer(f"Do its intervals hold the true value {against}?", coverage)
-    yield _failures(outcome)
+    yield from _trouble(outcome)
     table = closeness_table("result", "What each verdict rests on", parts)
     blocks: list[Block] = [table, " ".join(_how_judged(outcome, rows))]
     if rows["method"].nunique() > _MOST_NAMED:
@@ -113,6 +114,11 @@ def _by_count(methods: Mapping[tuple[int, int], list[str]]) -> str:
     ordered = sorted(methods.items(), reverse=True)
     first, *others = (f"{listed(names)} in {count} of {total}" for (count, total), names in ordered)
     return "; ".join([f"{first} conditions", *others])
+
+
+def _trouble(outcome: Outcome) -> Iterator[Block]:
+    yield _failures(outcome)
+    yield from map(Notice, suspicions(outcome.results))
 
 
 def _failures(outcome: Outcome) -> Block:

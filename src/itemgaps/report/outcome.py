@@ -24,7 +24,7 @@ NOMINAL_COVERAGE = 0.95
 Choice = str | Collection[str]
 
 
-def where(frame: pd.DataFrame, **choices: Choice) -> pd.DataFrame:
+def where(frame: pd.DataFrame, /, **choices: Choice) -> pd.DataFrame:
     """The rows in which each named column has the given value, or one of the given values."""
     for column, choice in choices.items():
         frame = frame[frame[column].isin([choice] if isinstance(choice, str) else list(choice))]

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from itemgaps.inference.glossary import MEASURES
-from itemgaps.report.outcome import CONDITION, Outcome
+from itemgaps.report.outcome import CONDITION, Outcome, where
 from itemgaps.report.pivot import decimals, pivot_table
 from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, slugs
@@ -28,7 +30,7 @@ def performance_tables(outcome: Outcome) -> list[Table]:
     tables = []
     for parameter, slug in slugs(by_parameter).items():
         own, label = by_parameter[parameter], outcome.label(parameter)
-        measures = [*_usual(outcome.kinds.get(parameter), set(own["measure"])), "replications"]
+        measures = [*_usual(outcome.kinds.get(parameter), own), "replications"]
         view = TableView(
             title=f"Performance for {label}", parameters=[parameter], measures=measures
         )
@@ -37,10 +39,12 @@ def performance_tables(outcome: Outcome) -> list[Table]:
     return tables
 
 
-def _usual(kind: str | None, stored: set[str]) -> list[str]:
+def _usual(kind: str | None, rows: pd.DataFrame) -> list[str]:
     """As many measures as fit across a printed page."""
+    stored = set(rows["measure"])
     if kind == "items":
-        return ["truth", "bias", "relative_bias", "abs_bias", "rmse", "correlation", "coverage"]
+        usual = ["truth", "bias", "relative_bias", "abs_bias", "rmse", "correlation", "coverage"]
+        return [*usual, "scored"] if (where(rows, measure="scored")["value"] < 1).any() else usual
     if kind == "persons":
         return ["bias", "rmse", "correlation", "mean_se", "coverage", "scored"]
     if "bias" not in stored:

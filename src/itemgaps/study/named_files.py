@@ -5,10 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-_DATA_SUFFIXES = (
-    *(".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".sav", ".parquet", ".rds"),
-    *(".json", ".yaml", ".yml", ".toml", ".npy", ".npz", ".pkl", ".r", ".rda", ".rdata"),
-)
+_WRITTEN_NOT_READ = (".log", ".out", ".err", ".prof", ".png", ".pdf", ".svg", ".html")
 
 
 def texts_in(value: Any) -> Iterator[str]:
@@ -22,7 +19,7 @@ def texts_in(value: Any) -> Iterator[str]:
 def files_named(texts: set[str], folders: Iterable[Path]) -> list[Path]:
     """A name may follow that of a folder, as in `here / "data" / "items.csv"`."""
     places = {Path(folder, text) for folder in folders for text in (".", *texts)}
-    names = [text for text in texts if text.lower().endswith(_DATA_SUFFIXES)]
+    names = [text for text in texts if Path(text).suffix.lower() not in ("", *_WRITTEN_NOT_READ)]
     # Unlike Path's methods, these take any text, however long.
     files = {place / name for place in filter(os.path.isdir, places) for name in names}
     return sorted(filter(os.path.isfile, files))

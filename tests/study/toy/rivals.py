@@ -1,6 +1,7 @@
 """Estimators of items and persons, whose errors are known in closed form."""
 
 import numpy as np
+import pandas as pd
 
 from itemgaps import Dataset, Estimates, Truth
 from itemgaps.data.dataset import numbered
@@ -48,3 +49,33 @@ def difficulties(data, model):
 
 def dropping_out(data, truth, rng):
     return data.select_persons(rng.random(data.n_persons) < 0.7)
+
+
+def shuffled(data, model, rng):
+    """The same as `shares`, in other orders."""
+    found, order = shares(data, model), [3, 0, 2, 1]
+    names = [found.names[k] for k in order]
+    estimates = pd.Series(found.estimates, found.names)
+    totals = {"total": data.to_wide()[data.item_names].sum(axis=1).sort_values()}
+    return Estimates(names, estimates, found.variances[order], persons=totals)
+
+
+def by_id(data, model, rng):
+    totals = data.to_wide().set_index("person").sum(axis=1)
+    return Estimates(persons={"total": totals.sort_values()})
+
+
+def short_of_items(data, model, rng, *, chance: float):
+    """Too high by the item's number, and with this chance without the last item."""
+    count = 3 if rng.random() < chance else 4
+    names = [f"p[{k}]" for k in range(1, count + 1)]
+    return Estimates(names, (CHANCES + np.arange(1, 5))[:count], np.ones(count))
+
+
+def no_number(data, model, rng):
+    return Estimates(["p[1]"], [np.nan], [np.nan])
+
+
+def negative_variance(data, model, rng):
+    for variance in (1, -1):
+        yield Estimates(["p[1]"], [0.2], [variance])

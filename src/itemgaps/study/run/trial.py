@@ -18,6 +18,7 @@ from itemgaps.study.spec.schema import prefixed
 from itemgaps.study.spec.study import Condition
 from itemgaps.study.stages.data_records import to_dataset
 from itemgaps.study.stages.failures import failure_in
+from itemgaps.study.stages.summaries import ALL_ITEMS
 
 _TIMED_REPLICATIONS = 3
 _ENOUGH_SECONDS = 0.05
@@ -70,9 +71,12 @@ def _check_formula(condition: Condition, complete: Record) -> None:
 
 
 def _check_item_sets(sets: Mapping[str, list[str]], complete: Record) -> None:
+    ids = to_dataset(complete).item_names.tolist()
     for name, items in sets.items():
         with prefixed(f"item_sets.{name}"):
-            select_columns(items, to_dataset(complete).item_names.tolist())
+            if name in (ALL_ITEMS, *ids):
+                raise InputError(f"The results have their own b[{name}]. Rename the set.")
+            select_columns(items, ids)
 
 
 def estimate(plan: Plan, jobs: Sequence[Work]) -> Cost:

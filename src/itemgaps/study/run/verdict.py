@@ -47,12 +47,30 @@ def refuse_failing(methods: Sequence[str]) -> None:
         raise InputError(f"Every replication of {some(methods)} failed.")
 
 
+def suspicions(results: StudyResults) -> Iterator[str]:
+    """A sentence on the methods that ran without an error, yet hardly did what was meant."""
+    failing = always_failing(results)
+    alike: dict[int, list[str]] = {}
+    measured = dict(iter(results.performance.groupby("method", sort=False)))
+    for method in results.failures.method.unique():
+        if method in measured:
+            rows = measured[method].drop(columns="method")
+            digest = pd.util.hash_pandas_object(rows, index=False).sum()
+            alike.setdefault(digest, []).append(method)
+        elif method not in failing:
+            yield f"{method} has no results: none of its estimates is a number."
+    for first, *others in alike.values():
+        if others:
+            yield f"{some(others)} gave exactly the same results as {first}, in every condition."
+
+
 def lacking(results: StudyResults) -> Iterator[str]:
-    """A line on each thing that the report cannot show."""
+    """A line on each thing that the report cannot show, and on the `suspicions`."""
     for method, rows in results.failures.groupby("method", sort=False):
         if lost := int((rows.failed == rows.replications).sum()):
             where = "" if lost == len(rows) else f" in {lost} of {len(rows)} conditions"
             yield f"{method} has no results{where}: it failed in every replication."
+    yield from suspicions(results)
     measured = results.performance
     if len(measured) and not (measured.measure == "truth").any():
         yield (

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from itemgaps.catalog import BUILT_IN
+from itemgaps.catalog import BUILT_IN, METHODS
 from itemgaps.data.layout import listed
 from itemgaps.errors import InputError
 from itemgaps.formula.parse import parse_formula
@@ -43,6 +43,7 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
     conditions = tuple(reader.read(*condition) for condition in cross(file, factors))
     if not conditions:
         raise InputError("exclude leaves no condition to run.")
+    _refuse_unused_calibration(conditions)
     used = {pair for condition in conditions for pair in condition.levels.items()}
     methods = dict.fromkeys(label for condition in conditions for label in condition.methods)
     return Study(
@@ -62,6 +63,29 @@ def _load(path: Path, seed: int | None, replications: int | None) -> Study:
         item_sets={name: listed(items) for name, items in file.item_sets.items()},
         report=read_report(file.report, [condition.levels for condition in conditions], methods),
     )
+
+
+def _refuse_unused_calibration(conditions: tuple[Condition, ...]) -> None:
+    """Its options would silently change nothing."""
+    used: dict[str, bool] = {}
+    for condition in conditions:
+        for label, method in condition.methods.items():
+            if method.calibration:
+                own = method.calibration is not condition.calibration
+                where = f"methods.{label}" if own else "model"
+                used[where] = used.get(where, False) or not _fits_its_own_items(method)
+    if unused := [where for where in used if not used[where]]:
+        raise InputError(
+            f"{unused[0]}.calibration is not used, since irt_model calibrates the items itself. "
+            "Move its options to the analysis, or give that `fixed_items: true`."
+        )
+
+
+def _fits_its_own_items(method: Method) -> bool:
+    step, analysis = method.step, method.analysis
+    if step.own or METHODS[step.use].does == "conditions" or analysis is None:
+        return False
+    return analysis.use == "irt_model" and not analysis.options["fixed_items"]
 
 
 class _ConditionReader:

@@ -25,6 +25,7 @@ _PLAIN_VALUES = {
 _RULES = [(f"tag:yaml.org,2002:{t}", re.compile(f"({r})$")) for t, r in _PLAIN_VALUES.items()]
 _FIXES = {
     r"'\t'": " Indent with spaces, not tabs.",
+    "but got '['": ' Quote a name that holds brackets, as in ["b[1]"].',
     "mapping values": " Check its indentation, and quote any text that holds a colon.",
 }
 

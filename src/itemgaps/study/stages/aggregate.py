@@ -14,7 +14,7 @@ from itemgaps.study.records import Record
 from itemgaps.study.results import StudyResults
 from itemgaps.study.stages.batch import Batch
 from itemgaps.study.stages.data_summary import read_summary
-from itemgaps.study.stages.summaries import item_summaries, person_summaries
+from itemgaps.study.stages.summaries import Items, person_summaries
 
 _COUNTS = ("replications", "failed", "unconverged", "boundary", "fits", "boundary_fits")
 _MEASURED = {"value": float, "mcse": float}
@@ -45,10 +45,12 @@ def tabulate(batch: Batch, conditions: Sequence[Mapping[str, Any]], intervals: s
     kinds: dict[str, str] = {}
     for condition in conditions:
         pooled = {label: _pool_of(batch, key) for label, key in condition["methods"].items()}
+        items = Items.among(pooled.values(), condition["item_sets"])
         for record in pooled.values():
             kinds |= {name: k for name, k in record.about["kinds"].items() if k != "person"}
+        kinds |= dict.fromkeys(items.parameters, "item")
         rows: dict[str, list[tuple]] = {name: [] for name in _COLUMNS}
-        of_methods = _method_rows(batch, condition, pooled, intervals == "t", budget)
+        of_methods = _method_rows(batch, condition, pooled, items, intervals == "t", budget)
         for name, row in chain(_design_rows(batch, condition), of_methods):
             if name == "parameters":
                 kinds[row[0]] = row[1]
@@ -76,7 +78,12 @@ def _design_rows(batch: Batch, condition: Mapping[str, Any]) -> Iterator[Row]:
 
 
 def _method_rows(
-    batch: Batch, condition: Mapping[str, Any], pooled: dict[str, Record], use_t: bool, budget: int
+    batch: Batch,
+    condition: Mapping[str, Any],
+    pooled: dict[str, Record],
+    items: Items,
+    use_t: bool,
+    budget: int,
 ) -> Iterator[Row]:
     truths = read_summary(batch, condition["generate"], "truth")
     complete = pooled.get(condition["reference"])
@@ -84,14 +91,14 @@ def _method_rows(
         count, kinds = len(record.arrays["fits"]), record.about["kinds"]
         references = {} if complete is None else _by_parameter(complete, count, use_t)
         found = _by_parameter(record, count, use_t)
-        true = {name: _first(truths.get(name, np.empty(0)), count) for name in found}
+        names = [*found, *items.parameters]
+        true = {name: _first(truths.get(name, np.empty(0)), count) for name in names}
         persons = {name: found.pop(name) for name in kinds if kinds[name] == "person"}
-        items = {name: found[name] for name in kinds if kinds[name] == "item"}
-        shown = min(_INTERVALS_SHOWN, budget // max(len(found) - len(items), 1))
+        shown = min(_INTERVALS_SHOWN, budget // max(len(found.keys() - items.parameters), 1))
         yield "failures", (label, *_failures(record))
-        yield from (("draws", (label, *row)) for row in _draws(record))
+        yield from (("draws", (label, *row)) for row in _draws(record, items))
         summaries = {
-            "items": item_summaries(items, true, references, condition["item_sets"]),
+            "items": items.summaries(found, true, references),
             "persons": person_summaries(persons, references),
         }
         for kind, named in summaries.items():
@@ -101,7 +108,7 @@ def _method_rows(
         for name, own in found.items():
             results = measures.performance(own, true[name], references.get(name))
             yield from _performance_rows(label, name, results)
-            for row in _intervals(own, true[name], 0 if name in items else shown):
+            for row in _intervals(own, true[name], 0 if name in items.parameters else shown):
                 yield "intervals", (label, name, *row)
 
 
@@ -131,9 +138,9 @@ def _failures(record: Record) -> tuple[Any, ...]:
     return len(fits), *troubled, fits.sum(), boundary.sum(), record.about["error"], first_failed
 
 
-def _draws(record: Record) -> Iterator[tuple[Any, ...]]:
+def _draws(record: Record, items: Items) -> Iterator[tuple[Any, ...]]:
     for k, name in enumerate(record.about["names"]):
-        if record.about["kinds"][name] in ("item", "person"):
+        if name in items.parameters or record.about["kinds"][name] == "person":
             continue
         for measure in ("mean", "mean_se"):
             for draw, (value, mcse) in enumerate(record.arrays[f"draw_{measure}"][:, :, k], 1):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from itemgaps.data.dataset import ABILITY, Dataset
-from itemgaps.data.estimates import Estimates, Kind, item_parameter
+from itemgaps.data.estimates import Estimates, Kind
 from itemgaps.models.model import Model
 from itemgaps.study.records import Record
 from itemgaps.study.stages.ampute import amputed_records
@@ -26,7 +26,7 @@ from itemgaps.study.stages.data_records import (
 )
 from itemgaps.study.stages.failures import Failure, attempt
 from itemgaps.study.stages.named_rows import NamedRows, stack
-from itemgaps.study.stages.persons import for_everyone, scored
+from itemgaps.study.stages.persons import by_label, for_everyone, scored
 
 if TYPE_CHECKING:
     from itemgaps.formula.parse import Formula
@@ -58,6 +58,7 @@ def analyse(
     def fit(replication: int, record: Record, calibrated: Record | None) -> list[Estimates]:
         model = Model(formula, None if calibrated is None else to_items(calibrated))
         data = to_dataset(record)
+        item_ids.update(dict.fromkeys(data.item_names.tolist()))
         given = to_dataset(copied(record)) if method.own else data
         run = partial(_watchfully, method.function, given) if method.own else method.function
         draws = run(data, model, method.rng(replication))
@@ -67,6 +68,7 @@ def analyse(
             raise ValueError("The method yielded no data set.")
         return scored(found, true_persons(record))
 
+    item_ids: dict[str, None] = {}
     fits: list[tuple[int, Estimates]] = []
     failed: dict[Failure, list[int]] = {}
     inputs = zip(amputed_records(batch), batch.read_any("calibrate"), strict=True)
@@ -76,7 +78,7 @@ def analyse(
             failed.setdefault(outcome, []).append(k)
         else:
             fits += [(k, estimates) for estimates in outcome]
-    batch.write([_fits_record(fits, failed)])
+    batch.write([_fits_record(fits, failed, list(item_ids))])
     for failure, replications in failed.items():
         batch.store.log(f"Failed in replications {replications}:\n{failure.traceback}")
 
@@ -130,8 +132,8 @@ def _checked(found: Estimates, analysed: Dataset, given: Dataset, model: Model) 
     if not isinstance(found, Estimates):
         raise TypeError(f"An analysis returns Estimates, not a {type(found).__name__}.")
     names = tuple(map(str, found.names))
-    estimates = np.array(found.estimates, float)
-    variances = np.array(found.variances, float)
+    estimates = np.array(by_label(found.estimates, names), float)
+    variances = np.array(by_label(found.variances, names), float)
     if not estimates.shape == variances.shape == (len(set(names)),) == (len(names),):
         raise ValueError("Estimates need distinct names, each with one estimate and one variance.")
     if len(found.kinds) != len(names) or not set(found.kinds).issubset(_KINDS):
@@ -141,27 +143,17 @@ def _checked(found: Estimates, analysed: Dataset, given: Dataset, model: Model) 
         for_everyone(found, analysed, given),
         names=names,
         estimates=estimates,
-        variances=variances,
+        variances=np.where(variances < 0, np.nan, variances),  # they would offset other draws'
         converged=bool(found.converged) and model.converged,
         boundary=bool(found.boundary),
-        kinds=_with_item_kinds(dict(zip(names, found.kinds, strict=True)), analysed),
+        kinds=tuple(found.kinds),
         df=df,
     )
 
 
-def _with_item_kinds(kinds: dict[str, Any], data: Dataset) -> tuple[Kind, ...]:
-    """Unless said otherwise, `b[ID]` is a parameter of an item where every item has one."""
-    families: dict[str, dict[str, str]] = {}
-    for name in (name for name, kind in kinds.items() if kind == "other"):
-        family, item = item_parameter(name)
-        families.setdefault(family, {})[item] = name
-    for names in families.values():
-        if len(names) == data.n_items and names.keys() == set(data.item_names.tolist()):
-            kinds |= dict.fromkeys(names.values(), "item")
-    return tuple(kinds.values())
-
-
-def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]]) -> Record:
+def _fits_record(
+    fits: list[tuple[int, Estimates]], failed: dict[Failure, list[int]], item_ids: list[str]
+) -> Record:
     found = [fit for _, fit in fits]
     names, estimates = stack(NamedRows(fit.names, fit.estimates[None]) for fit in found)
     arrays = {
@@ -175,7 +167,7 @@ def _fits_record(fits: list[tuple[int, Estimates]], failed: dict[Failure, list[i
         arrays["df"] = stack(map(_df_row, found)).values
     kinds = {name: kind for fit in found for name, kind in zip(fit.names, fit.kinds, strict=True)}
     failures = [{"replications": ks, **failure._asdict()} for failure, ks in failed.items()]
-    return Record({"names": names, "kinds": kinds, "failures": failures}, arrays)
+    return Record({"names": names, "kinds": kinds, "items": item_ids, "failures": failures}, arrays)
 
 
 def _df_row(fit: Estimates) -> NamedRows:

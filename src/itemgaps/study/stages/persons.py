@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,20 @@ def _ids(column: Column) -> list[str | float]:
     return column.tolist()
 
 
+def by_label(values: Any, labels: Sequence[Any]) -> Any:
+    """A pandas Series that has just these labels, in their order. Other values stay as they are."""
+    labelled = hasattr(values, "reindex") and set(values.index) == set(labels)
+    return values.reindex(labels) if labelled else values
+
+
+def _by_person(values: Any, data: Dataset) -> Any:
+    """A Series may have been sorted. Its labels are ids, or the rows of `Dataset.to_wide`."""
+    if not hasattr(values, "reindex"):
+        return values
+    by_row = values.index.name != data.person_id and set(values.index) == {*range(data.n_persons)}
+    return values.sort_index() if by_row else by_label(values, _ids(data.persons[data.person_id]))
+
+
 def for_everyone(found: Estimates, analysed: Dataset, everyone: Dataset) -> Estimates:
     """Copies of the persons' estimates, with a place for each of `everyone`.
 
@@ -46,7 +61,7 @@ def for_everyone(found: Estimates, analysed: Dataset, everyone: Dataset) -> Esti
                 "must keep their ids. Give NaN to a person without one."
             )
         whole = np.full(everyone.n_persons, np.nan)
-        whole[rows] = values
+        whole[rows] = _by_person(values, analysed)
         return whole
 
     unknown = np.full(len(rows), np.nan)

@@ -32,7 +32,8 @@ def pool(batch: Batch) -> None:
         }
     kinds = {name: kind for part in parts for name, kind in part.about["kinds"].items()}
     errors = [failure["message"] for part in parts for failure in part.about["failures"]]
-    about = {"names": names, "kinds": kinds, "error": errors[0] if errors else ""}
+    items = list(dict.fromkeys(item for part in parts for item in part.about["items"]))
+    about = {"names": names, "kinds": kinds, "items": items, "error": errors[0] if errors else ""}
     batch.write([Record(about, arrays)])
 
 
