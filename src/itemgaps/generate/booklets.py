@@ -73,7 +73,7 @@ def booklets(
     for name, held in zip(plan.booklets, booklet_items(plan, bank.block), strict=True):
         checks |= {f"{key}[{name}]": values[held].mean() for key, values in parameters.items()}
 
-    known = _standardised(bank, *population.standard) if known_items else {}
+    known = bank.published(*population.standard) if known_items else {}
     booklet, person, item = rotation(plan, tuple(bank.block.tolist()), persons)
     data = Dataset(
         person,
@@ -83,9 +83,3 @@ def booklets(
         {"item": bank.ids, "block": Factor(bank.block, plan.blocks), **known},
     )
     return data, Truth(population.estimands, ability, checks)
-
-
-def _standardised(bank: ItemBank, mean: float, sd: float) -> dict[str, np.ndarray]:
-    if bank.b.shape[1] > 1:
-        raise InputError("`known_items` takes items that are scored 0 or 1, and no partial credit.")
-    return {"a": bank.a * sd, "b": (bank.b[:, 0] - mean) / sd, "c": bank.c}

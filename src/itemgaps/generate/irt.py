@@ -10,7 +10,7 @@ import numpy as np
 from annotated_types import Interval
 
 from itemgaps.data import estimands
-from itemgaps.data.dataset import Column, Dataset, Factor, numbered
+from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.data.scale_scores import WHOLE_TEST
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
@@ -105,7 +105,7 @@ def irt(
         item,
         bank.scores(rng, abilities[bank.block[item], person], item),
         {"person": numbered(persons), **groups},
-        {"item": bank.ids, **(_published(bank) if known_items else {})},
+        {"item": bank.ids, **(bank.published() if known_items else {})},
         categories=bank.steps + 1,
         scale=Factor(bank.block, scales) if len(scales) > 1 else None,
     )
@@ -116,12 +116,6 @@ def irt(
 def _of_file(path: Path, scaling: float | None) -> tuple[ItemBank, tuple[str, ...]]:
     items = read_item_file(path, scaling).parameters
     return ItemBank.of(items, items.scale_codes), items.scales
-
-
-def _published(bank: ItemBank) -> dict[str, Column]:
-    if bank.steps.max() > 1:
-        raise InputError("`known_items` takes items that are scored 0 or 1.")
-    return {"a": bank.a, "b": bank.b[:, 0], "c": bank.c}
 
 
 def _true_values(

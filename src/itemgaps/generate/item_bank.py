@@ -43,6 +43,12 @@ class ItemBank:
         """Each item's highest score."""
         return np.sum(~np.isnan(self.b), axis=1)
 
+    def published(self, mean: float = 0.0, sd: float = 1.0) -> dict[str, np.ndarray]:
+        """The columns of known items, for an ability that is standardised by this mean and SD."""
+        if self.steps.max() > 1:
+            raise InputError("`known_items` takes items that are scored 0 or 1, and no others.")
+        return {"a": self.a * sd, "b": (self.b[:, 0] - mean) / sd, "c": self.c}
+
     def chances(self, ability: np.ndarray, item: np.ndarray) -> np.ndarray:
         """P(score >= k) for k = 1, 2, ... (step, pair of an ability and an item).
 

@@ -10,7 +10,8 @@ from itemgaps.report.outcome import Outcome
 from itemgaps.report.text import span
 from itemgaps.reproduction.extensions.recovery import excess_rmse, shifts
 
-_A, _B, _C = _ALL = [f"{name}[items with gaps]" for name in "abc"]
+_ALL = [f"{name}[items with gaps]" for name in "abc"]
+_B, _C = _ALL[1:]
 _IMPUTERS = ["Two-way", "Response function", "Chained", "Item response"]
 _AT_RANDOM = "rest score"
 _LEAST_COVERAGE, _GAIN = 0.92, 0.02
