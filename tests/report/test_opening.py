@@ -132,3 +132,4 @@ def test_the_biases_of_items_do_not_cancel(toy):
     study = load_study(toy.change(methods=methods, amputation=None, replications=100, **steps))
     page = Section("page", "Page", list(opening(Outcome(study, simulate(study)))))
     assert on_estimates(page) == {"Close": "plain", "Not close": "shrunk"}
+    assert "“p, item " in to_html(page)

@@ -169,3 +169,23 @@ def test_a_calibration_that_the_analysis_would_ignore_is_refused(toy):
         load_study(rivals(toy, {"plain": COMPLETE}, model=wrong, **parts))
     fixed = {"plain": COMPLETE, "fixed": {"analysis": {"fixed_items": True}}}
     assert load_study(rivals(toy, fixed, model=wrong, **parts)).methods == ("plain", "fixed")
+
+
+def test_an_analysis_cannot_change_what_the_next_draw_shares(toy):
+    methods = {"one": {"use": "score_wrong"}, "five": {"use": "item_mean"}}
+    parts = {
+        "analysis": {"use": "rivals:adding_a_column"},
+        "amputation": {"use": "mcar", "rate": 0.1},
+    }
+    one, five = simulate(load_study(rivals(toy, methods, **parts))).failures.error
+    assert not one
+    assert "changed its data in place" in five
+
+
+def test_persons_without_ids_are_never_mixed_up(toy):
+    methods = {"plain": COMPLETE, "fewer": {"use": "rivals:every_other"}}
+    found = simulate(load_study(rivals(toy, methods, population={"use": "rivals:without_ids"})))
+    assert found.performance.query("parameter == 'total' and measure == 'rmse'").value.tolist() == [
+        0
+    ]
+    assert "its values repeat" in found.failures.error[1]

@@ -1,5 +1,6 @@
 """A study together with its results, in the form that tables, figures and claims ask for."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -68,6 +69,8 @@ class Outcome:
         """A parameter as a reader sees it. A coefficient has the name of its variable."""
         if self.kinds.get(parameter) == "coefficient" and parameter.startswith("var_"):
             return self.labels.get(parameter, parameter)
+        if self.kinds.get(parameter) == "item" and parameter not in self.labels:
+            parameter = re.sub(r"\[(?=\d)", "[item ", parameter, count=1)
         return parameter_label(parameter, self.labels)
 
     def words(self, name: str) -> str:

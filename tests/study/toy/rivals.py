@@ -79,3 +79,15 @@ def no_number(data, model, rng):
 def negative_variance(data, model, rng):
     for variance in (1, -1):
         yield Estimates(["p[1]"], [0.2], [variance])
+
+
+def adding_a_column(data, model):
+    data.persons["total"] = data.sum_scores()
+    return shares(data, model)
+
+
+def without_ids(rng, study_rng):
+    data, truth = items(rng, study_rng)
+    return Dataset(
+        data.person, data.item, data.score, {"sex": np.arange(50) % 2}, data.items
+    ), truth

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -59,15 +59,17 @@ def analyse(
         model = Model(formula, None if calibrated is None else to_items(calibrated))
         data = to_dataset(record)
         item_ids.update(dict.fromkeys(data.item_names.tolist()))
-        given = to_dataset(copied(record)) if method.own else data
-        run = partial(_watchfully, method.function, given) if method.own else method.function
-        draws = run(data, model, method.rng(replication))
+        given = to_dataset(copied(record)) if any_own else data
+        draws = method.function(data, model, method.rng(replication))
+        draws = _of_own_method(draws, given) if method.own else draws
+        draws = _while_unchanged(draws, data, given) if any_own else draws
         rng = {"rng": analysis.rng(replication)} if analysis and analysis.stream else {}
         found = [estimate(draw, given, model, **rng) for draw in draws]
         if not found:
             raise ValueError("The method yielded no data set.")
         return scored(found, true_persons(record))
 
+    any_own = method.own or (analysis is not None and analysis.own)
     item_ids: dict[str, None] = {}
     fits: list[tuple[int, Estimates]] = []
     failed: dict[Failure, list[int]] = {}
@@ -93,24 +95,26 @@ def _outdates_items(draw: Dataset, given: Dataset) -> bool:
     return not all(new is old or np.array_equal(new, old) for new, old in pairs)
 
 
-def _watchfully(
-    method: Callable[..., Any], copy: Dataset, data: Dataset, *others: Any
-) -> Iterator[Dataset | Estimates]:
-    """The draws of a user's method, checked against a `copy` of its data.
-
-    A change in place would leak into the next draw, unseen by the design that the draws share.
-    """
-    before = data_record(copy)
-    draws = method(data, *others)
+def _of_own_method(draws: Any, given: Dataset) -> Iterator[Dataset | Estimates]:
+    """What a user's method returned, as checked draws."""
     if draws is None or isinstance(draws, Dataset):
         raise TypeError("A method yields its data sets: write `yield` in place of `return`.")
-    for earlier, draw in enumerate([draws] if isinstance(draws, Estimates) else draws):
+    for draw in [draws] if isinstance(draws, Estimates) else draws:
         if not isinstance(draw, Estimates):
-            _refuse_recoding(copy.score, data_record(draw).arrays["score"])
+            _refuse_recoding(given.score, data_record(draw).arrays["score"])
+        yield draw
+
+
+def _while_unchanged(
+    draws: Iterable[Dataset | Estimates], data: Dataset, copy: Dataset
+) -> Iterator[Dataset | Estimates]:
+    """A change in place would leak into the next draw, unseen by the design that they share."""
+    before = data_record(copy)
+    for earlier, draw in enumerate(draws):
         if earlier and difference(data_record(data), before).arrays:
             raise ValueError(
-                "The method changed its data in place. Yield a copy: data.fill(...), "
-                "data.with_scores(...) or data.with_person_columns(...)."
+                "The method or its analysis changed its data in place. Make a copy: "
+                "data.fill(...), data.with_scores(...) or data.with_person_columns(...)."
             )
         yield draw
 

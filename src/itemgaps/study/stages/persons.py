@@ -19,9 +19,14 @@ SEPARATOR = ":"
 def rows_among(data: Dataset, everyone: Dataset) -> np.ndarray:
     """Each person's row among `everyone`, by id; -1 for a stranger."""
     own, known = (part.persons[part.person_id] for part in (data, everyone))
-    if own is known:
+    if own is known or _ids(own) == _ids(known):
         return np.arange(data.n_persons)
     row = {name: k for k, name in enumerate(_ids(known))}
+    if len(row) < everyone.n_persons:
+        raise ValueError(
+            f"The column {everyone.person_id!r} is taken as the persons' id, but its values "
+            "repeat. Give the population's person table an id as its first column."
+        )
     return np.array([row.get(name, -1) for name in _ids(own)], dtype=np.intp)
 
 
