@@ -134,3 +134,14 @@ def test_the_big_fives_alphas_match_psych(reference_data):
     assert len(rows) == 10
     for row in rows:
         assert row["estimate"] == pytest.approx(expected[row["scale"]][row["statistic"]], abs=1e-8)
+
+
+def test_intervals_keep_to_the_possible_values():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=120)
+    frame = pd.DataFrame({"school": np.arange(120) // 10, "y": y})
+    found = itemgaps.summarise(frame, values="y", icc="school", benchmarks=np.sort(y)[[1, -1]])
+    rows = found.tidy().set_index("statistic")
+    shares = rows.filter(like="benchmark", axis=0)
+    assert (shares["upper"].iloc[0], shares["lower"].iloc[1]) == (1, 0)
+    assert rows.loc["icc", "lower"] == 0 > rows.loc["mean", "lower"]

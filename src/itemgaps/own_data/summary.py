@@ -12,6 +12,15 @@ from itemgaps.inference.wald import pooled_wald
 from itemgaps.wording import counted
 
 _TESTED = ("differences", "correlations", "regression")
+_RANGES = {
+    "sd": (0, np.inf),
+    "variance": (0, np.inf),
+    "icc": (0, 1),
+    "benchmark": (0, 1),
+    "correlations": (-1, 1),
+    "alpha": (-np.inf, 1),
+    "H": (-np.inf, 1),
+}
 
 
 class Pooled(NamedTuple):
@@ -32,7 +41,7 @@ def pooled(draws: Sequence[Tables], first_only: bool = False) -> Pooled:
         if dropped and name == "means":
             notes.append(f"Left out {counted(dropped, 'group')} that some draws have nobody in.")
         if len(shared[0].get("estimate", ())):
-            tables[name] = _pooled(shared, first_only, tested=name in _TESTED)
+            tables[name] = _within_range(_pooled(shared, first_only, name in _TESTED), name)
     if tables["means"]["se"].isna().any():
         notes.append("A group with one person, or in one cluster or replicate, has no SE.")
     return Pooled(tables, notes)
@@ -66,6 +75,14 @@ def _pooled(draws: Sequence[Rows], first_only: bool, tested: bool) -> pd.DataFra
         del tests["t"], tests["p"]
     others = {name: _averaged(values) for name, values in numbers.items()}
     return pd.DataFrame({**labels, **tests, **others})
+
+
+def _within_range(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The intervals cut off where a statistic's possible values end, which loses no coverage."""
+    statistics = table["statistic"] if "statistic" in table else [name] * len(table)
+    ranges = [_RANGES.get(each.partition("_")[0], (-np.inf, np.inf)) for each in statistics]
+    low, high = np.transpose(ranges)
+    return table.assign(lower=table["lower"].clip(low, high), upper=table["upper"].clip(low, high))
 
 
 def _averaged(values: np.ndarray) -> np.ndarray:

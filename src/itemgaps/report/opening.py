@@ -198,5 +198,5 @@ def _about(grounds: Grounds) -> str:
     if len(others) > _MOST_OTHERS:
         parts.append(f"{len(others)} more parameters are beyond")
     elif others:
-        parts.append(f"also beyond: {listed(others)}")
+        parts.append(f"also beyond: {listed([f'“{other}”' for other in others])}")
     return "; ".join(filter(None, parts))
