@@ -74,3 +74,20 @@ report:
       measures: [bias, rmse, scored]
       only: {questionnaire: one scale, missing_percent: 15}
       rows: [mechanism, method]
+  figures:
+    bias:
+      title: Bias in a scale of ten items, at 15% missing
+      parameters: ["alpha[score]", "H[score]", "total[score]"]
+      only: {questionnaire: one scale, missing_percent: 15}
+      panels: [mechanism, parameter]
+    coverage:
+      title: Coverage of the 95% intervals in that scale
+      measure: coverage
+      parameters: ["alpha[score]", "H[score]", "total[score]"]
+      only: {questionnaire: one scale, missing_percent: 15}
+      panels: [mechanism, parameter]
+    two_scales:
+      title: Bias in two scales of five items, at 15% missing
+      parameters: ["alpha[B]", "H[B]", "correlation[*]"]
+      only: {questionnaire: two scales, missing_percent: 15}
+      panels: [mechanism, parameter]

@@ -16,7 +16,7 @@ PANEL = "(panel)"
 """The column with the title of a row's panel."""
 
 MOST_COLOURS = 8
-_WILD, _FEWEST_TAME = 5.0, 3
+_WILD, _TAME_TO_ONE = 5.0, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,8 @@ def tame(distances: pd.Series, methods: pd.Series) -> list[str]:
     furthest = distances.groupby(methods).max().sort_values(ascending=False)
     for wild in (2, 1):
         rest = furthest.iloc[wild:]
-        if len(rest) >= _FEWEST_TAME and furthest.iloc[wild - 1] > _WILD * rest.iloc[0] > 0:
+        few = len(rest) >= _TAME_TO_ONE * wild
+        if few and furthest.iloc[wild - 1] > _WILD * rest.iloc[0] > 0:
             return list(rest.index)
     return list(furthest.index)
 

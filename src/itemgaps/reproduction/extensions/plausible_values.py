@@ -1,16 +1,12 @@
 """The default plausible values and their summaries, beside narrower population models."""
 
 from collections.abc import Iterator
-from itertools import product
-
-import pandas as pd
 
 from itemgaps.report.charts.dots import dot_chart
 from itemgaps.report.claim import Claim, all_of
 from itemgaps.report.document import Block
 from itemgaps.report.judge import HOW_JUDGED, half_width, largest, measured, over, under, within
 from itemgaps.report.outcome import Outcome, where
-from itemgaps.report.table import ERRORS_NOTE, Number, Row, Table
 from itemgaps.report.text import fixed, listed
 
 _LARGEST, _NARROWER = "8000", ("variables", "none")
@@ -29,14 +25,6 @@ def findings(outcome: Outcome) -> Iterator[Block]:
     rows = measured(outcome, "bias", parameter=_SHOWN, items="known")
     title = "The bias of four answers, with known items"
     yield dot_chart(outcome, rows, "finding", title, "Bias, with ability in SDs")
-    sizes = outcome.study.factors["students"]
-    for items in outcome.study.factors["items"]:
-        rows = outcome.measure(("bias", "coverage"), method="default", items=items)
-        headings = {size: f"{int(size):,} students" for size in sizes}
-        yield _table(outcome, rows, "students", headings, items, f"The default, with {items} items")
-    rows = outcome.measure(("bias", "coverage"), students=_LARGEST, items="known")
-    caption = f"The three models, with {int(_LARGEST):,} students and known items"
-    yield _table(outcome, rows, "method", {m: m for m in outcome.methods}, "models", caption)
 
 
 def unbiased(outcome: Outcome) -> Claim:
@@ -88,25 +76,3 @@ def too_narrow(outcome: Outcome, method: str) -> Claim:
         f"{coverage['value'].min():.0%}.",
         "finding",
     )
-
-
-def _table(
-    outcome: Outcome,
-    rows: pd.DataFrame,
-    across: str,
-    headings: dict[str, str],
-    name: str,
-    caption: str,
-) -> Table:
-    """Each question's bias and coverage, for each value of the column `across`."""
-    found = {
-        (row["parameter"], row[across], row["measure"]): Number(row["value"], 3, row["mcse"])
-        for row in rows.to_dict("records")
-    }
-    columns = list(product(headings, ("bias", "coverage")))
-    lines = [
-        Row([outcome.label(parameter)], [found.get((parameter, *column)) for column in columns])
-        for parameter in rows["parameter"].unique()
-    ]
-    spanned = [(headings[level], measure.title()) for level, measure in columns]
-    return Table(f"questions_{name}", caption, ["Question"], spanned, lines, ERRORS_NOTE)
