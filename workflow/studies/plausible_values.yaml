@@ -49,3 +49,16 @@ factors:
 report:
   labels: {(Intercept): intercept, ses: SES, regionsouth: south, sexgirl: girl}
   margins: {"*": 0.02}
+  tables:
+    default:
+      title: Bias and coverage of the default
+      methods: [default]
+      measures: [bias, coverage]
+      rows: [items, parameter]
+      columns: [students, measure]
+    models:
+      title: The three models, with 8,000 students and known items
+      measures: [bias, coverage]
+      only: {students: 8000, items: known}
+      rows: [parameter]
+      columns: [method, measure]
