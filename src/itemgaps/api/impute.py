@@ -40,8 +40,9 @@ from itemgaps.own_data.methods import (
     method_name,
     share_wrong,
     shift_note,
+    suited_method,
 )
-from itemgaps.own_data.unnamed_scales import unnamed_scale_notes
+from itemgaps.own_data.unnamed_scales import reversed_shift_notes, unnamed_scale_notes
 from itemgaps.result import Block, Progress, Result
 from itemgaps.wording import counted, option, some
 
@@ -61,9 +62,10 @@ def impute(
 ) -> Imputations:
     """Fill the omitted and not-reached responses, several times over.
 
-    The default method is `multilevel` for scores of 0 and 1, and `item_response` for ratings and
-    partial credit. A method that takes covariates gets the file's background variables and schools,
-    unless a `formula` names the model. That should hold every variable of the later analysis.
+    The default method is `multilevel` for scores of 0 and 1, and `item_response` for ratings, for
+    partial credit, and for 0/1 items that are reversed or form unnamed scales. A method that takes
+    covariates gets the file's background variables and schools, unless a `formula` names the model.
+    That should hold every variable of the later analysis.
     Name the `weights` if that analysis has them: their logarithm joins the background.
     `out` is a folder for the completed files, or a name such as `done.csv` to be numbered.
 
@@ -74,7 +76,7 @@ def impute(
         raise InputError(f"{method} fills no gaps. Use it with `itemgaps fit`.")
     loaded, parsed, background = _read(data, formula, layout, method, weighting.weights)
     dataset = loaded.with_gaps()
-    method = method or default_method(dataset)
+    method = method or (default_method if formula or imputing.settings else suited_method)(dataset)
     check_scores(dataset, method)
     source = Completer(loaded).like
     if out:  # refuse a bad path before the work
@@ -238,6 +240,7 @@ class Imputations(Result):
         if self._shifting.odds_ratio:
             ratings = self._loaded.data.lowest is not None
             yield shift_note(self._shifting, self.omitted_wrong, ratings)
+            yield from reversed_shift_notes(self._loaded.data)
         if self.background:
             yield f"Imputed from the answers and {some(self.background, 15)}."
         elif not METHODS[self.method].covariates:

@@ -11,6 +11,8 @@ from itemgaps.errors import InputError
 WHOLE_TEST = "score"
 """The name of the one scale of items that have none."""
 
+_AT_AN_END = 30  # if so many persons chose a value, someone would have chosen the next
+
 
 @dataclass(frozen=True, eq=False)
 class ScaleScores:
@@ -33,7 +35,7 @@ class ScaleScores:
 
 
 def scale_scores(data: Dataset, reversed_items: Collection[str] = ()) -> dict[str, ScaleScores]:
-    """A reversed rating is mirrored in the range of its scale's ratings, and 0 or 1 in its own."""
+    """A reversed item is mirrored in its range, whose ends nobody need have chosen."""
     values = np.full((data.n_items, data.n_persons), np.nan, dtype=np.float32)
     lowest, scored = data.lowest_values.astype(int), data.select(data.observed)
     values[scored.item, scored.person] = scored.score + lowest[scored.item]
@@ -41,13 +43,21 @@ def scale_scores(data: Dataset, reversed_items: Collection[str] = ()) -> dict[st
         raise InputError("A scale takes one score for each person and item, but some have several.")
     highest, names = lowest + data.top_scores, data.item_names.tolist()
     rated = (lowest != 0) | (highest > 1)
+    at_lowest, at_highest = ((values == end[:, None]).sum(axis=1) for end in (lowest, highest))
     scales = {}
     for code, name in enumerate([WHOLE_TEST] if data.scale is None else data.scale.levels):
         own, turned = data.item_scales.codes == code, {}
         for item in np.flatnonzero(own & np.isin(names, list(reversed_items))):
             alike = own & (rated == rated[item])
-            turned[names[item]] = ends = int(lowest[alike].min() + highest[alike].max())
-            values[item] = ends - values[item]
+            top = _end(highest[item], highest[alike], at_highest[alike])
+            bottom = -_end(-lowest[item], -lowest[alike], at_lowest[alike])
+            turned[names[item]] = bottom + top
+            values[item] = bottom + top - values[item]
         items = [names[item] for item in np.flatnonzero(own)]
         scales[name] = ScaleScores(items, values[own], turned)
     return scales
+
+
+def _end(own: int, ends: np.ndarray, chosen: np.ndarray) -> int:
+    """The top of an item's range: the first from its `own` that surely is one among its scale's."""
+    return int(ends[(ends >= own) & (chosen >= _AT_AN_END)].min(initial=ends.max()))

@@ -16,6 +16,8 @@ MOST_FACTORS = 30
 # Eigenvalues of the correlations that are left: below these, no factor or scale is worth having.
 _SMALLEST_FACTOR, _SMALLEST_SCALE = 0.3, 0.6
 _MOST_EXPLAINED = 0.9
+_FEW_REVERSED = 0.05
+_MINOR_FACTOR = 0.27  # of the first; reading passages give up to .24, scales correlated at .5 .33
 _ROUNDS = 12
 _RIDGE = 2.0  # in persons
 _CLEARLY = 3.0  # standard errors
@@ -120,6 +122,22 @@ def find_scales(data: Dataset) -> Factor:
     _, firsts, found = np.unique(strongest, return_index=True, return_inverse=True)
     codes = np.argsort(np.argsort(firsts))[found].astype(np.int32)
     return Factor(codes, tuple(f"{name}+" for name in data.item_names[np.sort(firsts)]))
+
+
+def is_one_trait(data: Dataset) -> bool:
+    """Whether the items, or those of each named scale, rise together as a test's do.
+
+    One wrong key, or the small factors of reading passages, do not count against that.
+    """
+    correlations, unnamed = Correlations.of(data), np.zeros((0, data.n_items), dtype=bool)
+    loadings = rough_loadings(correlations, unnamed, _SMALLEST_SCALE)[:-1]
+    if not len(loadings):
+        return True
+    first, second, *_ = [*linalg.svdvals(loadings) ** 2, 0.0]
+    noise = _CLEARLY * np.sqrt(data.n_items / correlations.pairs[correlations.pairs > 0].mean())
+    if first > noise and reversed_items(data).sum() > max(1, _FEW_REVERSED * data.n_items):
+        return False
+    return data.scale is not None or bool(second < max(_MINOR_FACTOR * first, noise))
 
 
 def varimax(loadings: np.ndarray) -> np.ndarray:

@@ -10,12 +10,13 @@ from itemgaps.data.draw import Draw, Grouping
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.data.scale_scores import ScaleScores
 from itemgaps.errors import InputError
-from itemgaps.files.cells import combine
+from itemgaps.files.cells import canonical, combine
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import check_spelling, read_column, read_covariate, read_numbers
 from itemgaps.files.draw_sets import DrawSets
 from itemgaps.files.guess.draws import stem_of
 from itemgaps.files.guess.roles import restart_scope
+from itemgaps.files.guess.scores import SPELLINGS
 from itemgaps.files.person_scores import FROM_ITEMS
 from itemgaps.files.sampling import Design, read_designs, restart_error
 from itemgaps.files.summary_request import Request
@@ -120,6 +121,13 @@ class DrawReader:
         return read_covariate(self.table, name, self._codes_of(name), label=label).values
 
     def _read_numbers(self, name: str) -> np.ndarray:
+        """Yes and no, or true and false, count as 1 and 0."""
+        column = self._column(name, False)
+        if isinstance(column, Factor):
+            words = [canonical(level) for level in column.levels]
+            for spelling in SPELLINGS:
+                if spelling.keys() >= {*words}:
+                    return np.array([*map(spelling.get, words), np.nan])[column.codes.clip(min=-1)]
         return read_numbers(self.table, name, self._codes_of(name))
 
     def _check_groups(self) -> None:

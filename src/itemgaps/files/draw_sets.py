@@ -7,6 +7,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.draws import (
     complete,
+    differ_in_mean,
     is_any_outcome,
     is_named_as_draws,
     may_be_draws,
@@ -105,9 +106,15 @@ class DrawSets:
                 found[self._label(name) if known else name] = self.columns(name)
         singles = [name for name, columns in found.items() if columns == [name]]
         for stem, names in numbered_sets(singles).items():
-            if len(names) > 1 and (one_variable or may_be_draws(self.table, names)):
+            if len(names) > 1 and (one_variable or self._look_like_draws(names)):
                 found = {name: own for name, own in found.items() if name not in names}
                 found[self._label(stem)] = names
+        for columns in found.values():
+            if differ_in_mean(self.table, columns):
+                raise InputError(
+                    f"{some(columns)} differ too much in their means to be draws of one variable. "
+                    f"Name one of them. To add up items, use {option('scales')}."
+                )
         drawn = (may_be_draws(self.table, columns, 2) for columns in found.values())
         if one_variable and len(found) > 1 and not all(drawn):
             raise InputError(
@@ -115,6 +122,9 @@ class DrawSets:
                 f"by a number, or several such sets. These are neither: {some([*found])}."
             )
         return found
+
+    def _look_like_draws(self, names: list[str]) -> bool:
+        return may_be_draws(self.table, names) and not differ_in_mean(self.table, names)
 
     def explained(self, response: str, outcomes: dict[str, list[str]]) -> list[str]:
         """The outcomes that a formula's left side names. A word such as PV names them all."""

@@ -19,7 +19,8 @@ from itemgaps.files.draw_sets import DrawSets
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.write import suffix_of
-from itemgaps.files.guess.names import IMPUTATION, ITEM, named
+from itemgaps.files.guess.draws import numbers_copies
+from itemgaps.files.guess.names import IMPUTATION, ITEM, MAYBE_IMPUTATION, named
 from itemgaps.files.person_scores import FROM_ITEMS, with_scores
 from itemgaps.files.summary_request import Request
 from itemgaps.wording import option
@@ -62,12 +63,19 @@ def readers(
 
 def _unstacked(table: Source) -> list[Source]:
     """The imputations that mice, Stata or SPSS stack in one table. Number 0 is the original."""
-    names = named(IMPUTATION, table.names)
+    names = named(IMPUTATION, table.names) or [
+        name for name in named(MAYBE_IMPUTATION, table.names) if numbers_copies(table, name)
+    ]
     if not names:
         return [table]
     number = read_numbers(table, names[0], GapCodes({}, {names[0]: {}}))
     if not (number > 0).any():
         raise InputError(f"{names[0]!r} numbers no imputation in {table.title}.")
+    if np.sum(number == 0) > np.sum(number == np.nanmax(number)):
+        raise InputError(
+            f"The imputations that {names[0]} numbers have fewer rows than the original, so they "
+            "lack the complete persons. Save each in full, as Stata's `mi convert flong` does."
+        )
     frame = table.frame.drop(columns=names[0])
     notes = (*table.notes, f"The imputations that {names[0]} numbers are pooled.")
     return [

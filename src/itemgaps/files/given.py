@@ -128,17 +128,21 @@ def given_for(given: ItemFile, data: Dataset) -> ItemParameters:
     return items.with_scales(scale, items.means[own], np.where(split, 0.8, 1) * covariance)
 
 
-def check_not_freed(given: ItemFile | None, data: Dataset) -> None:
-    """Refuse an item that was freed in a group: its common parameters would be taken for all."""
+def freed_among(given: ItemFile | None, data: Dataset) -> list[tuple[str, str]]:
+    """The data's items that have given parameters of their own in a group, each with that group."""
     names, used = given.parameters.names.tolist() if given else [], set(data.item_names.tolist())
-    for name in names:
-        item, bracket, _ = name.partition("[")
-        if bracket and name.endswith("]") and name not in used and item in used and item in names:
-            raise InputError(
-                f"The given items have {name}, as {item} was freed in that group, but known items "
-                f"are the same for all persons. Leave {item} out with {option('items')}. Among "
-                "anchors, you can instead remove all its rows, so that it is estimated again."
-            )
+    parts = (name[:-1].partition("[") for name in names if name[-1:] == "]" and name not in used)
+    return [(item, group) for item, _, group in parts if item in used and item in names]
+
+
+def check_not_freed(given: ItemFile | None, data: Dataset) -> None:
+    """Refuse an anchor that was freed in a group: its common parameters would be taken for all."""
+    for item, group in freed_among(given, data):
+        raise InputError(
+            f"The given items have {item}[{group}], as {item} was freed in that group, but anchors "
+            f"are the same for all persons. Leave {item} out with {option('items')}, or remove all "
+            "its rows from the anchors, so that it is estimated again."
+        )
 
 
 def check_all_given(given: ItemFile, data: Dataset) -> None:

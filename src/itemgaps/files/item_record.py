@@ -37,11 +37,13 @@ class Record:
     """`linked_sets` numbers the items, if they fall in sets whose difficulties do not compare.
 
     `lowest` has what the file wrote for each item's score 0, if it held ratings or partial credit.
+    `groups` are those that a file has a variance for.
     """
 
     treatment: Treatment
     linked_sets: Mapping[str, int] = field(default_factory=dict)
     lowest: Mapping[str, int] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()
 
     def columns(self, items: ItemParameters) -> dict[str, Any]:
         """The columns that follow the parameters. Each row has the population of its scale."""
@@ -67,7 +69,10 @@ class Record:
             )
         if version < VERSION:
             return None
-        return cls(_treatment(table), _by_item(table, "linked set"), _by_item(table, "lowest"))
+        headings = (column.heading.partition("variance_") for column in table.others.values())
+        groups = tuple(group for before, _, group in headings if group and not before)
+        by_item = _by_item(table, "linked set"), _by_item(table, "lowest")
+        return cls(_treatment(table), *by_item, groups)
 
 
 def _by_item(table: ItemTable, words: str) -> dict[str, int]:

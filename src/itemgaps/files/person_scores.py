@@ -18,7 +18,7 @@ from itemgaps.wording import counted, option, some
 
 FROM_ITEMS = ("score", "total")
 
-_YES, _NO = ("1", "1.0", "true", "yes", "y", "r"), ("0", "0.0", "false", "no", "n")
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "r", "x"), ("0", "0.0", "false", "no", "n")
 
 
 def with_scores(
@@ -38,7 +38,10 @@ def with_scores(
         fix = f" To score each {varying[0]} apart, use {option('person', ids)}."
         raise InputError(f"{varying[0]!r} varies within a person.{fix}")
     persons = replace(loaded.roles.source, frame=loaded.person_frame(), notes=table.notes)
-    if data.scale is None and not listed(request.reverse):
+    turns = listed(request.reverse) if request.reverse is not None else marked_reversed(loaded)
+    if data.scale is None and not turns:
+        if request.reverse is None:
+            _refuse_reversed(data)
         column, note = _test_scores(data, outcome or "score")
         return _extended(persons, {outcome or "score": column}, [note, loaded.scale_doubt]), {}
     scales, against = _scales(loaded, request.reverse)
@@ -61,10 +64,32 @@ def _test_scores(data: Dataset, outcome: str) -> tuple[np.ndarray, str]:
     lowest = np.bincount(data.person, data.lowest_values[data.item] * data.observed, data.n_persons)
     score = (data.sum_scores() + lowest) / (answers.clip(1) if outcome == "score" else 1)
     what = f"{'mean' if outcome == 'score' else 'sum'} of a person's scores"
-    note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)}); gaps are skipped."
+    note = f"{outcome} is the {what} on {len(items)} items ({some(items, 5)})"
+    scored = answers > 0
+    if outcome == "score":
+        note += "; gaps are skipped."
+    elif data.lowest is None:
+        note += "; a gap counts as 0."
+    else:  # 0 is not even the lowest rating
+        scored = answers >= len(items)
+        note += (
+            "." if scored.all() else ". Persons with a gap have none; `itemgaps impute` keeps them."
+        )
     if data.lowest is not None:
         note += f" For ratings on several scales, or reversed ones, use {option('scales')}."
-    return np.where(answers > 0, score, np.nan), note
+    return np.where(scored, score, np.nan), note
+
+
+def _refuse_reversed(data: Dataset) -> None:
+    """Ratings that point both ways cancel each other in a sum."""
+    if data.lowest is not None and (against := _against_the_rest(data, [])):
+        names = [name for name in data.item_names.tolist() if name in against]
+        raise InputError(
+            f"{some(names)} run against the other items, as reversed ones do. If the items form "
+            f"several scales, name them with {option('scales')}. If they form one, turn these "
+            f"round with {option('reverse', ','.join(names))}, or take all as they are with "
+            f"{option('reverse', '')}."
+        )
 
 
 def marked_reversed(loaded: Loaded) -> list[str]:

@@ -237,7 +237,8 @@ def read_sample(
         loaded, chosen = default_background(loaded, columns)
     scores = with_given_scales(loaded.data, given, anchored)
     _check(loaded, scores, measuring)
-    check_not_freed(given, scores)
+    if anchored:
+        check_not_freed(given, scores)
     names = select_columns(wanted, scores.persons)
     categorical = select_columns(entries(measuring.categorical), scores.persons)
     factors = {name: as_factor(scores.persons[name]) for name in categorical}

@@ -66,15 +66,28 @@ def _fixes(scoring: Scoring, item: str, text: str) -> list[str]:
     stray = answers[value] == 1 and 2 * understood > answers.total()
     if stray and may_be_a_heading(text):
         return ["If its row is a heading or a note, remove that row."]
+    if "," in value:
+        return ["No option can name a value with a comma. Replace it in the file."]
+    text = value if "," in text else text
     fixes = []
     if may_be_a_gap(value) or not (_may_be_raw(scoring, item) or credit_of(value)):
         kind = OPTION_OF_KIND[gap_of_label(value) or OMITTED]
         others = " or ".join(option(other) for other in KINDS if other != kind)
-        fixes.append(f"If it marks a gap, use {option(kind, text)}, {others}.")
+        fixes.append(f"If it marks a gap, use {option(kind, _code(scoring, text))}, {others}.")
     if item in scoring.key or options_of_labels(scoring.labels[item]):
         return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
     as_score = _score_fixes(scoring, item, value)
     return [*fixes, *as_score] if may_be_a_gap(value) else [*as_score, *fixes]
+
+
+def _code(scoring: Scoring, text: str) -> str:
+    """The code for all items, or for some if it is a score of the others, as 9 is from 0 to 10."""
+    value = canonical(text)
+    holders = [item for item, answers in scoring.answers.items() if value in answers]
+    coded = [item for item in holders if value not in scoring.scores[item]]
+    if coded == holders or not scoring.roles.wide:
+        return text
+    return ",".join(f"{item}={text}" for item in coded)
 
 
 def _score_fixes(scoring: Scoring, item: str, value: str) -> list[str]:
@@ -91,6 +104,12 @@ def _score_fixes(scoring: Scoring, item: str, value: str) -> list[str]:
     elif rating and item in scoring.ranges:
         span = f"{rating.lowest} to {rating.highest}"
         fixes.append(f"The given item has the values {span}: code this file alike.")
+    elif rating and value.isdecimal() and (below := str(int(value) - 1)) in scoring.codes.general:
+        fixes.append(
+            f"{below} is declared a gap in all items. If this one's scale runs through it, declare "
+            f"it for the others alone, as in {option('omitted', f'FIRST:LAST={below}')}. If not, "
+            f"and {value} is on the scale, use {option('scores', f'{value}={value}')}."
+        )
     elif rating and value.isdecimal() and 0 < int(value) - rating.lowest < MOST_CATEGORIES:
         fixes.append(f"If it is on the scale, use {option('scores', f'{value}={value}')}.")
     elif value in scale and binary and not starts_alike:

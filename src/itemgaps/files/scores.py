@@ -18,6 +18,7 @@ from itemgaps.files.guess.scores import (
     credit_scores,
     evident_options,
     filler_words,
+    is_double_mark,
     may_be_a_gap,
     plain_scores,
     wrong_answers,
@@ -267,6 +268,7 @@ class Scoring:
             declared = {value: 0 for value, score in declared.items() if not score}
         labelled = [value for value in values if value in self.labels[item]]
         wrong = {*wrong_answers(values, right, self._options), *labelled} - self._fillers
+        wrong |= {value for value in values if is_double_mark(value, self._options)}
         scores = dict.fromkeys(wrong, 0) | declared
         scores |= {answer: max(declared.get(answer, 1), 1) for answer in right}
         self._check_key(item, scores)

@@ -25,6 +25,7 @@ from itemgaps.own_data.checks.flags import sentences
 from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.own_data.linking import linking
 from itemgaps.own_data.omitting import omitting_notes
+from itemgaps.own_data.restrictions import with_freed_items
 from itemgaps.wording import option, some
 
 
@@ -73,9 +74,14 @@ class Measurement:
         """The same file with another treatment of its gaps."""
         return replace(self, sample=self.sample.treated(wrong, propensity))
 
-    @property
+    @cached_property
     def data(self) -> Dataset:
-        return self.scores or self.sample.data
+        return self.scores or with_freed_items(self.sample.data, self.sample)
+
+    @property
+    def with_gaps(self) -> Dataset:
+        """The same items and persons, with every gap that could be scored wrong."""
+        return with_freed_items(self.sample.with_gaps, self.sample)
 
     @cached_property
     def regressors(self) -> list[str]:
@@ -102,8 +108,8 @@ class Measurement:
     def items(self) -> ItemParameters:
         if self.given is None:
             return self._calibration.items
-        check_all_given(self.given, self.sample.data)
-        return given_for(self.given, self.sample.data)
+        check_all_given(self.given, self.data)
+        return given_for(self.given, self.data)
 
     @cached_property
     def model(self) -> Model:

@@ -33,6 +33,20 @@ def default_method(data: Dataset) -> str:
     return "item_response" if data.score.max() > 1 else "multilevel"
 
 
+def suited_method(data: Dataset) -> str:
+    """The default method, unless 0/1 items are reversed or form scales that nobody named.
+
+    `multilevel` gives all items one slope on one trait, which would blur them.
+    """
+    from itemgaps.data.structure import MOST_ITEMS, is_one_trait  # brings scipy
+
+    method = default_method(data)
+    if method != "multilevel" or data.n_items > MOST_ITEMS or not data.observed.any():
+        return method
+    pairs = len(np.unique(data.person.astype(np.int64) * data.n_items + data.item))
+    return method if pairs < len(data.item) or is_one_trait(data) else "item_response"
+
+
 def check_scores(data: Dataset, method: str) -> None:
     """Refuse partial credit where the method takes right and wrong alone."""
     highest = data.score.argmax()

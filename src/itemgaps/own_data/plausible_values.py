@@ -87,7 +87,7 @@ def draw_plausible_values(
     if shifting.shifts:
         completed = _completed(measurement, replace(conditions, complete=False), shifting, rng)
         measurements = [replace(measurement, scores=data) for data in islice(completed, draws)]
-        wrong = share_wrong(measurement.sample.with_gaps, (one.data for one in measurements))
+        wrong = share_wrong(measurement.with_gaps, (one.data for one in measurements))
     starts = (one.model.starts(one.data, conditions) for one in measurements)
     found = []
     for draw in population_draws(starts, conditions, _weights(measurement), rng):
@@ -145,7 +145,7 @@ def _completed(
     measurement: Measurement, conditions: Conditions, shifting: Shifting, rng: np.random.Generator
 ) -> Iterator[Dataset]:
     """Without end: the scores with the omitted answers drawn, less often right than expected."""
-    data = measurement.sample.with_gaps
+    data = measurement.with_gaps
     items = measurement.items.for_names(data.item_names)
     kinds = [OMITTED, NOT_REACHED] if shifting.shift_not_reached else [OMITTED]
     gaps = np.flatnonzero(np.isin(data.score, kinds))

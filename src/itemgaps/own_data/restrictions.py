@@ -5,12 +5,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from itemgaps.data.dataset import Dataset
 from itemgaps.data.layout import listed, mean_and_sd
 from itemgaps.errors import EstimationError, InputError, unknown
+from itemgaps.files.given import freed_among
 from itemgaps.files.sample import Sample
-from itemgaps.models.irt.ties import Fixed, Freed
+from itemgaps.models.irt.ties import Fixed, Freed, split_freed
 from itemgaps.options import Names, entries
-from itemgaps.wording import option
+from itemgaps.wording import option, some
 
 Population = str | Sequence[float] | None
 _AS_GIVEN = "anchors"
@@ -36,6 +38,27 @@ def _freed(item: str, group: str, sample: Sample) -> Freed:
     if groups.levels.index(group) not in groups.codes[takers]:
         raise InputError(f"Nobody in the group {group} answered {item}, so it cannot be freed.")
     return Freed(item, group)
+
+
+def with_freed_items(data: Dataset, sample: Sample) -> Dataset:
+    """The data of the sample's persons, with each given item that was freed in a group as one more
+    item. A person without a group has no known curve for it, so that answer is left out."""
+    pairs, groups = freed_among(sample.given, data), sample.groups
+    if not pairs:
+        return data
+    record = sample.given.record if sample.given else None
+    recorded = {group for _, group in pairs} | {*(record.groups if record else ())}
+    if groups is None or recorded.isdisjoint(groups.levels):
+        item, group = pairs[0]
+        raise InputError(
+            f"The given items have {item}[{group}], as {item} was freed in that group. Name the "
+            f"column of the groups {some(sorted(recorded))} with {option('group')}, or leave "
+            f"{item} out with {option('items')}."
+        )
+    freed = np.isin(data.item_names, [item for item, _ in pairs])
+    known = data.select(~freed[data.item] | (groups.codes >= 0)[data.person])
+    ties = [Freed(item, group) for item, group in pairs if group in groups.levels]
+    return split_freed(known, groups, ties)[0]
 
 
 def _groups(groups: object) -> list[str]:

@@ -15,6 +15,7 @@ _FEWEST_VALUES = 13  # of a plausible value, as opposed to an item
 _USUAL_DRAWS = 5
 _MOST_CODES = 5  # for the gaps of one variable
 _FEWEST_REPEATS = 0.05  # the share of persons with equal draws, whose value was known
+_APART, _APART_IN_SDS = 5, 0.15  # of two draws' means: in standard errors, and in SDs
 _ANY_OUTCOME = ("pv", "y", "outcome", "value", "values", "ability")
 _SUFFIXED = re.compile(r"(.+_[^\W\d]+|[a-z]rps\d)\d+", re.IGNORECASE)
 _OF_A_VARIABLE = re.compile(r"(.+)_PV", re.IGNORECASE)
@@ -49,6 +50,28 @@ def may_be_draws(source: Source, names: Sequence[str], fewest: int = _USUAL_DRAW
     if len(names) > 1 and (is_named_as_draws(stem) or variable_of(stem)):
         return True
     return len(names) >= fewest and len(source.cells(names[0]).levels) >= _FEWEST_VALUES
+
+
+def differ_in_mean(source: Source, names: Sequence[str]) -> bool:
+    """Whether numbered columns are further apart than draws can be, as a pretest and a posttest."""
+    stem = stem_of(names[0])
+    if len(names) < 2 or is_named_as_draws(stem) or variable_of(stem):
+        return False
+    values = pd.DataFrame(_sample(source, names).T).apply(pd.to_numeric, errors="coerce").dropna()
+    means = values.mean()
+    if len(values) < _FEWEST_VALUES:
+        return False
+    gaps = values[means.idxmax()] - values[means.idxmin()]
+    return bool(gaps.mean() > max(_APART * gaps.sem(), _APART_IN_SDS * values.std().mean()))
+
+
+def numbers_copies(source: Source, name: str) -> bool:
+    """Whether a column counts 1, 2, ... over equally many rows each, as stacked imputations do."""
+    cells = source.cells(name)
+    sizes = dict(zip(map(canonical, cells.levels), np.bincount(cells.codes + 1)[1:], strict=True))
+    sizes.pop("0", None)
+    counted = sizes.keys() == {str(k + 1) for k in range(len(sizes))}
+    return counted and len(sizes) > 1 and len({*sizes.values()}) == 1 and sizes["1"] > 1
 
 
 def is_any_outcome(word: str, source: Source) -> bool:

@@ -58,6 +58,7 @@ MULTIPLE_CHOICE = re.compile(r"mcq?|(multiple[ _-]?)?choice|selected[ _-]?respon
 KEY = re.compile(r"key|answer|correct", re.IGNORECASE)
 SCORE = re.compile(r"score|correct|is_?correct|resp(onse)?|answer|y", re.IGNORECASE)
 IMPUTATION = re.compile(r"\.imp|_mi_m|_?imputation_", re.IGNORECASE)  # mice, Stata, SAS and SPSS
+MAYBE_IMPUTATION = re.compile(r"_mj|[._]?imp(utation)?[._ ]?(n[or]?|num|number|id)?", re.IGNORECASE)
 OF_AN_ANSWER = re.compile(r".*(attempt|try|trial|order|time|skill|kc|topic).*", re.IGNORECASE)
 NONRESPONSE = re.compile(r"non-?response indicator", re.IGNORECASE)
 STEM = re.compile(r"(item|question)|(\D*)\d", re.IGNORECASE)

@@ -174,6 +174,9 @@ def wide_items(source: Source, taken: Collection[str], expected: Expected) -> li
         return scores
     few = [name for name in free if _has_few_values(source, name)]
     items, *others = sorted(families_of(few), key=len, reverse=True) or [[]]
+    families = [name for family in (items, *others) if len(family) > 1 for name in family]
+    if len(families) > len(items) and {*families, *kin_of(families, free)} <= {*expected.names}:
+        return [name for name in free if name in expected.names]
     if len(items) < 2 or 2 * len(items) < len(few) - _MOST_IN_A_SIDE_FAMILY:
         raise _which_items(source, f"Columns with few values: {some(few, 14) or 'none'}.")
     if rivals := [name for f in others if _could_be_items(source, f, items) for name in f]:

@@ -29,6 +29,12 @@ def may_be_a_gap(value: str) -> bool:
     return bool(_USUAL_CODE.fullmatch(value) or (not value.isdecimal() and gap_of_label(value)))
 
 
+def is_double_mark(value: str, options: Collection[str]) -> bool:
+    """Whether a value lists several of the options, as a scanner writes A,C or (A,C)."""
+    marks = [mark.strip() for mark in value.strip("()").split(",")]
+    return len(marks) > 1 and all(len(mark) == 1 and mark in options for mark in marks)
+
+
 def plain_scores(counts: Mapping[str, int], partial_credit: bool) -> dict[str, int]:
     """An item's right and wrong, and partial credit as far as it runs on from 0 without a break.
 
