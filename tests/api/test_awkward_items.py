@@ -163,3 +163,43 @@ def test_a_double_mark_with_a_comma_is_a_wrong_answer(rng):
     assert fits[0].loglik == fits[1].loglik
     with pytest.raises(itemgaps.InputError, match="Replace it in the file"):
         itemgaps.calibrate(marked.replace("A,B", "A,X"), key=key)
+
+
+def test_a_last_item_from_0_to_10_with_two_codes_is_an_item(rng):
+    frame = ratings(rng, rng.normal(size=300), 5, top=11) - 1
+    frame.loc[:9, "Q4"], frame.loc[10:19, "Q4"] = 88, 99
+    imputed = itemgaps.impute(frame, omitted="88,99", imputations=1)
+    assert imputed.frames[0].Q4.between(0, 10).all()
+
+
+def test_the_hint_for_a_code_spares_the_items_in_which_it_is_a_rating(rng):
+    trait = rng.normal(size=300)
+    frame = pd.concat([ratings(rng, trait, 3, 11, "A") - 1, ratings(rng, trait, 2, 5, "B")], axis=1)
+    frame.loc[:19, ["B0", "B1"]] = 9
+    with pytest.raises(itemgaps.InputError, match="omitted='B0=9,B1=9'"):
+        itemgaps.impute(frame, items=list(frame))
+    with pytest.raises(itemgaps.InputError, match="9 is declared a gap in all items"):
+        itemgaps.impute(frame, items=list(frame), omitted=9)
+    assert itemgaps.impute(frame, items=list(frame), omitted="B0=9,B1=9").tidy().imputed.sum() == 40
+
+
+@pytest.mark.parametrize("words", [("no", "yes"), ("fail", "pass")])
+def test_a_left_side_may_compare_text(rng, words):
+    frame = pd.DataFrame({"x": rng.normal(size=300)})
+    frame["result"] = 1.0 * (rng.random(300) < expit(frame.x))
+    frame.loc[:9, "result"] = np.nan
+    in_words = frame.assign(result=frame.result.map(dict(enumerate(words))))
+    found = itemgaps.summarise(in_words, formula=f'I(result == "{words[1]}") ~ x', logistic=True)
+    plain = itemgaps.summarise(frame, formula="result ~ x", logistic=True)
+    pd.testing.assert_frame_equal(found.regression, plain.regression)
+    pd.testing.assert_frame_equal(found.means, plain.means)
+
+
+def test_an_item_file_with_capital_headings_keeps_its_correlations(rng, tmp_path):
+    trait, path = rng.normal(size=500), tmp_path / "items.csv"
+    parts = [right_or_wrong(rng, trait + rng.normal(size=500) / 2, 6, name) for name in "MS"]
+    scores = pd.concat(parts, axis=1)
+    bank = itemgaps.calibrate(scores, scales={"m": "M*", "s": "S*"}, se=False, out=path)
+    shouted = pd.read_csv(path).rename(columns=str.upper)
+    scored = itemgaps.calibrate(scores[:9], anchors=shouted, population="anchors").persons
+    assert scored.s_eap.to_numpy() == pytest.approx(bank.persons.s_eap[:9], abs=0.01)

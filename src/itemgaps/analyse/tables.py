@@ -113,7 +113,9 @@ class Tables:
 
     def _regress(self, outcome: str, formula: Formula) -> None:
         values = self._draw.outcomes[outcome]
-        data = self._draw.persons.with_person_columns({formula.response_columns[0]: values})
+        data, name = self._draw.persons, formula.response_columns[0]
+        if not isinstance(data.persons.get(name), Factor):  # which the left side compares
+            data = data.with_person_columns({name: values})
         fit = regress(data, formula, self._asked.logistic)
         used = fit.coded.used.sum()
         if lacking := self._known(values).sum() - used:

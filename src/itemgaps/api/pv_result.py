@@ -125,6 +125,11 @@ def result_of(
         weight, _ = measurement.sample.reporting_weights
         how = f"weighted by {weight}" if weight else "unweighted"
         notes.append(f"The metric's mean and SD are {how}.")
+        if measurement.given:
+            notes.append(
+                "They are this sample's, which hides any difference from the sample of the given "
+                f"items. To compare the two, leave out {option('metric')}."
+            )
     return PlausibleValues(
         frame=frame,
         method=method,

@@ -133,7 +133,7 @@ def is_one_trait(data: Dataset) -> bool:
     loadings = rough_loadings(correlations, unnamed, _SMALLEST_SCALE)[:-1]
     if not len(loadings):
         return True
-    first, second, *_ = [*linalg.svdvals(loadings) ** 2, 0.0]
+    first, second = np.append(linalg.svdvals(loadings) ** 2, 0.0)[:2]
     noise = _CLEARLY * np.sqrt(data.n_items / correlations.pairs[correlations.pairs > 0].mean())
     if first > noise and reversed_items(data).sum() > max(1, _FEW_REVERSED * data.n_items):
         return False

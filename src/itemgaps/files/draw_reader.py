@@ -1,7 +1,7 @@
 """The draws in one table of persons, with its sets of plausible values paired."""
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from itemgaps.files.person_scores import FROM_ITEMS
 from itemgaps.files.sampling import Design, read_designs, restart_error
 from itemgaps.files.summary_request import Request
 from itemgaps.formula.coding import as_factor
-from itemgaps.formula.expressions import evaluate
+from itemgaps.formula.expressions import evaluate, evaluate_numbers
 from itemgaps.formula.syntax import Name, Node, names_in
 from itemgaps.wording import counted, option, some
 
@@ -65,6 +65,17 @@ class DrawReader:
         self._count, self._places = self._pairing()
         self._check_groups()
 
+    @cached_property
+    def _compared(self) -> tuple[Factor, np.ndarray] | None:
+        """An outcome of text that the left side compares, as I(grade == "A"), and its 0 or 1."""
+        formula, name = self.request.formula, self.request.response
+        if not (formula and name and formula.response != name and self.outcomes == {name: [name]}):
+            return None
+        if not isinstance(column := self._column(name, False), Factor):
+            return None
+        left = formula.tree(formula.response)
+        return column, evaluate_numbers(left, lambda name: self._column(name, False))
+
     def draws(self, design: Design) -> Iterator[Draw]:
         """The draws of the persons whom a design keeps."""
         kept, formula = design.kept, self.request.formula
@@ -77,8 +88,12 @@ class DrawReader:
             predictors = {n: self._variable(number, n, n in labels)[kept] for n in self.predictors}
             outcomes, correlates = (
                 {name: self._numbers(self._drawn(own, number))[kept] for name, own in sets.items()}
-                for sets in (self.outcomes, self.correlates)
+                for sets in ({} if self._compared else self.outcomes, self.correlates)
             )
+            if self._compared:
+                column, is_so = self._compared
+                predictors[str(self.request.response)] = column[kept]
+                outcomes[self.explained[0]] = is_so[kept]
             groupings = {
                 name: Grouping([self._factor(number, node)[kept] for node in nodes], rates[name])
                 for name, nodes in self.groupings.items()
@@ -183,6 +198,8 @@ class DrawReader:
     def notes(self) -> Iterator[str]:
         """What was left out of the table, and which columns were taken for draws."""
         yield from self.table.notes
+        if self._compared and self.request.formula:
+            yield f"{self.request.response} counts as 1 where {self.request.formula.response}."
         yield from (
             f"Left out {counted(n, 'row')}: {why}." for why, n in self.table.left_out.items()
         )

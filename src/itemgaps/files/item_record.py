@@ -11,7 +11,7 @@ import numpy as np
 from itemgaps.data.dataset import Factor
 from itemgaps.data.items import ItemParameters
 from itemgaps.errors import InputError
-from itemgaps.files.guess.item_headings import ItemTable
+from itemgaps.files.guess.item_headings import ItemTable, heading_words
 
 VERSION = 2
 """Of the item file. The first had no column `format_version`, and none of these records."""
@@ -98,13 +98,13 @@ def with_recorded_scales(items: ItemParameters, table: ItemTable) -> ItemParamet
         return items
     if not all(cells):
         raise InputError(f"In {table.title}, {table.names[cells.index('')]} has no scale.")
-    headed = {column.heading: column for column in table.others.values()}
-    place = {heading: k for k, heading in enumerate(headed)}  # from the last column to the first
-    levels = sorted(dict.fromkeys(cells), key=lambda name: -place.get(f"correlation_{name}", -1))
+    headings = {name: heading_words(f"correlation_{name}") for name in cells}
+    place = {words: k for k, words in enumerate(table.others)}  # from the last column to the first
+    levels = sorted(headings, key=lambda name: -place.get(headings[name], -1))
     first = [cells.index(name) for name in levels]
     correlations = np.eye(len(levels))
     for k, name in enumerate(levels):
-        if column := headed.get(f"correlation_{name}"):
+        if column := table.others.get(headings[name]):
             correlations[k] = np.nan_to_num(column.numbers()[first])
     means = table.numbers("mean", items.mean)[first]
     sds = np.sqrt(table.numbers("variance", items.variance)[first].clip(min=0))

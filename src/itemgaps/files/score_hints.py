@@ -73,7 +73,10 @@ def _fixes(scoring: Scoring, item: str, text: str) -> list[str]:
     if may_be_a_gap(value) or not (_may_be_raw(scoring, item) or credit_of(value)):
         kind = OPTION_OF_KIND[gap_of_label(value) or OMITTED]
         others = " or ".join(option(other) for other in KINDS if other != kind)
-        fixes.append(f"If it marks a gap, use {option(kind, _code(scoring, text))}, {others}.")
+        if code := _code(scoring, text):
+            fixes.append(f"If it marks a gap, use {option(kind, code)}, {others}.")
+        else:
+            fixes.append("If it marks a gap, empty its cells: in other items it is a score.")
     if item in scoring.key or options_of_labels(scoring.labels[item]):
         return [*fixes, f"If it is a wrong answer, add {option('scores', f'{text}=0')}."]
     as_score = _score_fixes(scoring, item, value)
@@ -81,13 +84,16 @@ def _fixes(scoring: Scoring, item: str, text: str) -> list[str]:
 
 
 def _code(scoring: Scoring, text: str) -> str:
-    """The code for all items, or for some if it is a score of the others, as 9 is from 0 to 10."""
+    """The code for all items, or for some if it is a score of the others, as 9 is from 0 to 10.
+
+    A long file's items cannot be given codes of their own.
+    """
     value = canonical(text)
     holders = [item for item, answers in scoring.answers.items() if value in answers]
     coded = [item for item in holders if value not in scoring.scores[item]]
-    if coded == holders or not scoring.roles.wide:
+    if coded == holders:
         return text
-    return ",".join(f"{item}={text}" for item in coded)
+    return ",".join(f"{item}={text}" for item in coded) if scoring.roles.wide else ""
 
 
 def _score_fixes(scoring: Scoring, item: str, value: str) -> list[str]:

@@ -64,10 +64,13 @@ def test_in_a_small_class_an_item_joins_the_others_scale():
 )
 def test_a_detached_value_stops_the_run(shape, scales, code):
     frame = shape(table(*scales))
-    with pytest.raises(InputError, match=f"'Q2' holds '{code}'.*omitted='{code}'"):
+    declared = f"Q2={code}" if code in scales[0] else code
+    hint = "empty its cells" if "item" in frame and code in scales[0] else f"omitted='{declared}'"
+    with pytest.raises(InputError, match=f"'Q2' holds '{code}'.*{hint}"):
         reading(frame)
-    if code not in scales[0]:
-        assert reading(frame, omitted=code).reading.responses["omitted"] > 0
+    if hint.startswith("omitted"):
+        gaps = (code == table(*scales).Q2).sum()
+        assert reading(frame, omitted=declared).reading.responses["omitted"] == gaps
 
 
 def test_negative_codes_beside_right_and_wrong_are_no_scale():

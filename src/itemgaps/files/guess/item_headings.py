@@ -53,7 +53,7 @@ class ItemColumn:
 
     @cached_property
     def words(self) -> str:
-        return _words(self.heading)
+        return heading_words(self.heading)
 
     @cached_property
     def symbol(self) -> str | None:
@@ -102,7 +102,7 @@ class ItemColumn:
         return self.continued and bool(plausible and beside[given].all())
 
 
-def _words(heading: str) -> str:
+def heading_words(heading: str) -> str:
     """A heading as lower-case words and numbers: `Step 1 (dj1)` is `step 1 dj 1`."""
     folded = unicodedata.normalize("NFKC", heading).casefold()
     return " ".join(re.findall(r"[^\W\d_]+|\d+", folded))
@@ -110,7 +110,7 @@ def _words(heading: str) -> str:
 
 def _symbol(heading: str) -> str | None:
     """The parameter that a heading names, if all its words agree: `Step 1 (dj1)` is `d1`."""
-    words = [word for word in _words(heading).split() if not _FILLERS.fullmatch(word)]
+    words = [word for word in heading_words(heading).split() if not _FILLERS.fullmatch(word)]
     numbers = {str(int(word)) for word in words if word.isdecimal()}
     names = {word for word in words if not word.isdecimal()} - _STEPS
     if "upper" in names:
@@ -197,7 +197,9 @@ def _header_and_body(rows: list[list[str]]) -> tuple[list[list[str]], list[list[
 
 def _is_subheader(row: list[str]) -> bool:
     """Whether a row has headings such as `Estimate` and `SE`, and no number."""
-    named = sum(bool(_symbol(cell) or _STANDARD_ERROR.search(_words(cell))) for cell in row[1:])
+    named = sum(
+        bool(_symbol(cell) or _STANDARD_ERROR.search(heading_words(cell))) for cell in row[1:]
+    )
     return named > 0 and not any(map(is_number, row))
 
 

@@ -45,6 +45,8 @@ from itemgaps.files.guess.rows import quiz_scores
 from itemgaps.files.guess.scores import SPELLINGS, credit_scores, may_be_a_gap
 from itemgaps.wording import option, some
 
+_MOST_CODES = 4
+_REPEATED_DIGIT = re.compile(r"([5-9])\1+")
 _MOST_IN_A_SIDE_FAMILY = 4
 _FEWEST_IN_A_CLUSTER = 3
 
@@ -213,10 +215,18 @@ def _has_few_values(source: Source, name: str) -> bool:
         if len(set(map(repr, head))) > SAMPLE_ROWS // 20:
             return False
     cells = source.cells(name)
-    if len(cells.levels) <= MOST_VALUES:
+    if len(cells.levels) <= MOST_VALUES or _is_long_rating(cells.levels):
         return True
     binary = np.array([*(text in ("0", "1") for text in cells.levels), False])[cells.codes]
     return bool(binary.sum() > 0.8 * np.count_nonzero(cells.codes >= 0))
+
+
+def _is_long_rating(texts: Collection[str]) -> bool:
+    """Whether these are the values 0 to 10 with a few codes, such as 77, 88 and 99."""
+    if len(texts) > MOST_VALUES + _MOST_CODES:
+        return False
+    others = {*map(canonical, texts)} - {*map(str, range(11))}
+    return all(may_be_a_gap(value) or _REPEATED_DIGIT.fullmatch(value) for value in others)
 
 
 def _answers(source: Source, name: str) -> dict[str, int]:
