@@ -1,3 +1,4 @@
+import gc
 import re
 import subprocess
 import sys
@@ -225,6 +226,25 @@ def test_weights_reach_the_analysis_and_its_kinds_and_df_the_results(toy, tmp_pa
     assert StudyResults.read(tmp_path / "tables").kinds == {"p": "mean", "n": "size"}
     (tmp_path / "tables" / "parameters.parquet").unlink()
     assert StudyResults.read(tmp_path / "tables").kinds == {"p": "other", "n": "other"}
+
+
+def test_a_replications_data_are_freed_even_if_they_lie_in_a_cycle(toy):
+    toy.write(
+        "hoarding.py",
+        "import weakref\nalive = weakref.WeakSet()\nclass Cycle: pass\n"
+        "def f(data, model, rng):\n"
+        "    assert not alive\n"
+        "    cycle = Cycle()\n"
+        "    cycle.parts = cycle, data\n"
+        "    alive.add(cycle)\n"
+        "    yield data\n",
+    )
+    gc.disable()  # A job collects about as rarely.
+    try:
+        found = results(toy.change(methods={"hoard": {"use": "hoarding:f"}}))
+    finally:
+        gc.enable()
+    assert found.failures["failed"].sum() == 0
 
 
 def test_a_damaged_table_is_named_with_the_remedy_and_never_misread(toy, tmp_path):

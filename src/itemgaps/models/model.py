@@ -91,11 +91,15 @@ class Model:
         self._regressions[:] = [(data, background, regression)]
         return regression
 
-    @cached_property
+    @property
     def scales(self) -> list[Model]:
         """A model for each scale of the items."""
+        return self._several_scales or [self]
+
+    @cached_property
+    def _several_scales(self) -> list[Model]:
         if self.items is None or len(self.items.scales) == 1:
-            return [self]
+            return []
         return [Model(self.formula, self.items.of_scale(name)) for name in self.items.scales]
 
     def plausible_values(

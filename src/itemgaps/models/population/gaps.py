@@ -206,11 +206,11 @@ class _State:
 
     def _predictors(self, equation: _Equation) -> np.ndarray:
         """The most needed first, as far as there is room."""
-        variable, relations = equation.variable, self.gaps.relations
+        variable = equation.variable
+        close, others, clusters = self.gaps.relations.of(variable)
         blocks = [np.ones((1, self.summaries.shape[1])), self.abilities]
         if equation.rows is None:
-            blocks += [variable.means_of_others(c) for c in relations.clusters_of(variable)]
-        close, others = relations.closest(variable)
+            blocks += [variable.means_of_others(c) for c in clusters]
         if others:
             blocks.append(self.summaries)
         blocks += [v.coded_for(variable) for v in close if v.name not in self.waiting]

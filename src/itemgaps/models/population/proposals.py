@@ -21,8 +21,9 @@ class Proposals:
         equation = gaps.equations[position]
         self.variable = variable = equation.variable
         self.unit = np.arange(len(variable.seen)) if equation.rows is None else equation.rows
-        self._others = [v for v in gaps.relations.closest(variable)[0] if v.name in predictors]
-        self._clusters = gaps.relations.clusters_of(variable) if equation.rows is None else []
+        close, _, clusters = gaps.relations.of(variable)
+        self._others = [v for v in close if v.name in predictors]
+        self._clusters = clusters if equation.rows is None else []
         self._most_columns, self._regression = equation.most_columns, variable.regression()
         self._wanted, self._places = np.unique(self.unit[variable.missing], return_inverse=True)
         self._valued = np.union1d(np.flatnonzero(variable.seen), variable.missing)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,15 @@ _EVIDENT = 3.0  # standard errors
 _POWER_STEPS = 4
 
 
+class Predictors(NamedTuple):
+    """The variables that predict one by themselves, whether there are `others`, and the
+    clusterings within which it is most alike."""
+
+    close: list[Variable]
+    others: bool
+    clusters: list[Variable]
+
+
 class Relations:
     """The correlations of the `variables`, with their gaps at the mean, and their `clusters`.
 
@@ -23,7 +32,7 @@ class Relations:
 
     def __init__(self, variables: list[Variable], clusters: list[Variable]) -> None:
         self.variables, self.clusters = variables, clusters
-        self.closest, self.clusters_of = cache(self._closest), cache(self._clusters_of)
+        self._found: dict[Variable, Predictors] = {}
         widths = np.array([variable.width for variable in variables], dtype=int)
         self.few = widths.sum() <= _CLOSE_COLUMNS
         components = np.zeros((0, widths.sum()))
@@ -37,8 +46,13 @@ class Relations:
         parts = np.split(components, np.cumsum(widths), axis=1)
         self.loadings = {v.name: part for v, part in zip(variables, parts, strict=False)}
 
+    def of(self, variable: Variable) -> Predictors:
+        if variable not in self._found:
+            close, others = self._closest(variable)
+            self._found[variable] = Predictors(close, others, self._clusters_of(variable))
+        return self._found[variable]
+
     def _closest(self, variable: Variable) -> tuple[list[Variable], bool]:
-        """The variables that predict it by themselves, and whether there are others."""
         if self.few or variable.is_cluster:
             close = [other for other in self.variables if other is not variable and self.few]
             return close, bool(self.clusters) or not self.few
@@ -49,7 +63,6 @@ class Relations:
         return close[: np.count_nonzero(fitting)], True
 
     def _clusters_of(self, variable: Variable) -> list[Variable]:
-        """The clusterings within which the variable is most alike."""
         own, scores = variable.coded(), {}
         for clusters in self.clusters if variable.width and not variable.is_cluster else ():
             products = own * variable.means_of_others(clusters)

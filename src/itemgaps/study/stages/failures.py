@@ -1,5 +1,6 @@
 """Exceptions in a study's functions, kept as results of their replications."""
 
+import gc
 import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -35,6 +36,7 @@ def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
     """
     if earlier := failure_in(*(given for given in arguments if isinstance(given, Record))):
         return earlier
+    gc.collect(0)  # a job collects rarely, and the last replication's cycles may hold its data
     try:
         return function(*arguments)
     except (MemoryError, ImportError, SetupError):
