@@ -128,7 +128,8 @@ def _write_values(
     axes: Axes, plot: Plot, values: np.ndarray, edges: list[float], methods: Rows, room: float
 ) -> None:
     """If there is room. Otherwise a stroke tells low from high where the page has no colour."""
-    fewest = max(0, math.ceil(-math.log10(np.diff(edges).min()) - 1e-6))
+    of_ideal = len(f"{plot.ideal or 0:g}".partition(".")[2])  # a coverage of .95 is not .9
+    fewest = max(of_ideal, math.ceil(-math.log10(np.diff(edges).min()) - 1e-6))
     row, column = np.nonzero(np.isfinite(values))
     for digits in (fewest + (fewest < 2), fewest):
         texts = [fixed(value, digits) for value in values[row, column]]
