@@ -135,7 +135,7 @@ def test_the_advice_opens_with_a_command_that_gives_its_estimates(small, tmp_pat
     )
     opening = html.unescape((tmp_path / "advice.html").read_text()).partition("<section")[0]
     assert f"<h1>Use {use['method'].replace('_', ' ')}</h1>" in opening
-    assert use["command"] in opening
+    assert use["command"] in re.sub("</?span>", "", opening)
 
 
 def test_the_follow_up_decides_what_was_open(tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from slow_mixed import SlowModel, fit, random_data, random_formula
 
@@ -40,6 +40,7 @@ def assert_same_values(result, slow):
 
 @settings(max_examples=25)
 @given(seeds)
+@example(2000)  # a variance of 586, which the last step still moves
 def test_a_converged_fit_is_as_good_as_a_slow_search(seed):
     data, formula, result = fitted_case(seed, persons=20, items=9)
     slow = SlowModel(formula, data)

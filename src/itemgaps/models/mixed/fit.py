@@ -62,7 +62,10 @@ class MixedFit:
     def effect_variances(self) -> dict[str, np.ndarray]:
         """The variance of each level's effect given the parameters, as lme4's `condVar`."""
         explained = self._by_group(self.optimum.explained)
-        return {name: np.maximum(v - explained[name], 0) for name, v in self.variances.items()}
+        # `explained` belongs to the variances before the last step, and nearly cancels them.
+        before = (self.optimum.parameters - self.optimum.last_step)[len(self.design.columns) :]
+        left = {name: v - explained[name] for name, v in zip(explained, before, strict=True)}
+        return {name: left[name].clip(0, v) for name, v in self.variances.items()}
 
     def _by_group(self, values: np.ndarray) -> dict[str, np.ndarray]:
         parts = np.split(values, self.design.structure.tree.first_level[1:-1])
