@@ -11,6 +11,8 @@ notes:
   - The items are known, as in a later cycle of an assessment, or are calibrated on each sample. A
     calibration sets the sample's own mean to 0 and its SD to 1, so means and SDs are judged only
     with known items.
+  - Where a small sample sets no limit on a slope, the replication counts as failed. The command would
+    give the slopes a prior there.
   - All values are in SDs of ability.
 
 seed: 1

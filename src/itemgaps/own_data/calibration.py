@@ -27,7 +27,7 @@ from itemgaps.options import Calibrating
 from itemgaps.own_data.linking import Linking, linking
 from itemgaps.wording import option, some
 
-_SMALL_SAMPLE = 200
+_SMALL_SAMPLE = 500
 _PRIORS_NOTE = "So few persons set no limit on some slopes, so all slopes have a prior around 1."
 
 
