@@ -226,8 +226,9 @@ def _steep_slope(problem: Problem, slopes: np.ndarray, steep: np.ndarray) -> Est
     data = problem.data
     most = np.bincount(data.item[data.observed], minlength=len(names))[steep].max()
     if most < FEW_PERSONS:
+        error = SteepSlopeError if 2 * most > data.n_persons else EstimationError  # all, or a few
         few = counted(most, "person")
-        return SteepSlopeError(f"{fault}: only {few} answered. Use {simpler_model(problem)}.")
+        return error(f"{fault}: only {few} answered. Use {simpler_model(problem)}.")
     return SteepSlopeError(
         f"{fault}: the other items predict the scores almost perfectly. Look for an item that "
         f"nearly repeats another. A small sample needs {simpler_model(problem)}."
