@@ -8,6 +8,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Table, is_missing, plain
 from itemgaps.models.population.rates import RATES
+from itemgaps.models.population.regressions import donors
 from itemgaps.models.population.terms import standardised, terms_of
 
 _RIDGE = 10.0  # in persons
@@ -23,12 +24,9 @@ def with_borrowed_rates(background: Table, rng: np.random.Generator) -> Table:
     target = np.sum([standardised(rates[name]) for name in RATES if name in rates], axis=0)
     fitted = _predicted(target, others, ~absent) + 1e-9 * rng.random(len(absent))
     present = np.flatnonzero(~absent)
-    present = present[np.argsort(fitted[present])]
-    width = min(max(int(_DONOR_SHARE * len(present)), _FEWEST_DONORS), len(present))
-    places = np.searchsorted(fitted[present], fitted[absent]) - width // 2
-    places = places.clip(0, len(present) - width) + rng.integers(width, size=len(places))
+    width = max(int(_DONOR_SHARE * len(present)), _FEWEST_DONORS)
     rows = np.arange(len(absent))
-    rows[absent] = present[places]
+    rows[absent] = present[donors(fitted[present], fitted[absent], width, rng)]
     return {**background, **{name: rate[rows] for name, rate in rates.items()}}
 
 

@@ -36,10 +36,17 @@ class Linear:
         residuals = (values[seen] - fitted) * np.sqrt(size / rng.chisquare(max(size - k, 3.0)))
         sd = np.sqrt(weights[seen] @ residuals**2 / size)
         drawn = (coefficients + sd * rng.standard_normal(k) @ inverse) @ predictors[:, missing]
-        order = np.argsort(fitted)
-        width = min(2 * max(_DONORS, int(_DONOR_SHARE * len(seen))), len(seen))
-        first = (np.searchsorted(fitted[order], drawn) - width // 2).clip(0, len(seen) - width)
-        return drawn + residuals[order[first + rng.integers(width, size=len(missing))]]
+        width = 2 * max(_DONORS, int(_DONOR_SHARE * len(seen)))
+        return drawn + residuals[donors(fitted, drawn, width, rng)]
+
+
+def donors(
+    fitted: np.ndarray, wanted: np.ndarray, width: int, rng: np.random.Generator
+) -> np.ndarray:
+    """For each value `wanted`, the position of one of the `width` `fitted` values around it."""
+    order, width = np.argsort(fitted), min(width, len(fitted))
+    first = (np.searchsorted(fitted[order], wanted) - width // 2).clip(0, len(fitted) - width)
+    return order[first + rng.integers(width, size=len(wanted))]
 
 
 def predicted(predictors: np.ndarray, values: np.ndarray, seen: np.ndarray) -> np.ndarray:
