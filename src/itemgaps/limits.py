@@ -1,5 +1,8 @@
 """The sizes past which users' data are refused, or too few to be shown."""
 
+import os
+from pathlib import Path
+
 from itemgaps.errors import InputError
 
 MOST_BYTES = 2_000_000_000
@@ -9,12 +12,33 @@ MOST_PAIRS = 100_000_000
 MOST_SCALES = 10
 SMALLEST_SHOWN = 5
 """The mean of a smaller group says too much about its members."""
+_CONTAINER = Path("/sys/fs/cgroup/memory.max")
 
 
 def check_size(count: int, limit: int, what: str, fix: str) -> None:
     """Refuse more than `limit` of `what`."""
     if count > limit:
         raise InputError(f"There are more than {limit:,} {what}, which is the limit. {fix}")
+
+
+def memory() -> int:
+    """The bytes that this process may use: the machine's, ulimit's or the container's."""
+    import resource
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    if _CONTAINER.exists() and (text := _CONTAINER.read_text().strip()).isdecimal():
+        limits.append(int(text))
+    return min(limit for limit in limits if limit > 0)
+
+
+def check_memory(needed: float, what: str, fix: str) -> None:
+    """Refuse `what`, before it starts, if it needs more bytes than there are."""
+    if needed > (there := memory()):
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{there / 1e9:,.1f} GB. {fix}"
+        )
 
 
 def check_shape(rows: int, columns: int, name: str) -> None:

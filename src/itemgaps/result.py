@@ -3,7 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any, TypeAlias
 
@@ -14,9 +14,6 @@ from itemgaps.wording import printable
 
 Block: TypeAlias = str | pd.DataFrame
 """A paragraph, or a table without its index."""
-
-Progress = Callable[[int, int], None]
-"""Called with the steps done and the steps in all."""
 
 _MOST_ROWS = 200
 _SMALLEST_P = 1e-4

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import Table, is_missing
 from itemgaps.data.grouped import group_means
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.coding import as_factor
 from itemgaps.models.conditioning.regression import Regression, refit
 from itemgaps.models.population.draws import Conditions, population_draws
-from itemgaps.result import Progress
 
 _DRAWS = 50
 _DRAWS_IN_BOOTSTRAP = 4

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from itemgaps.cores import Progress
 from itemgaps.errors import InputError
-from itemgaps.result import Progress
 from itemgaps.wording import command, option
 
 _LEAST_REPLICATIONS = 10

@@ -5,11 +5,11 @@ Work is reckoned from the study's size and never timed, so no verdict depends on
 
 from collections.abc import Callable, Mapping, Sequence
 
-import joblib
 import numpy as np
 
 from itemgaps.advice.options import Request
 from itemgaps.advice.study import AdviceStudy
+from itemgaps.cores import available_cores
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.verdict import Verdict
 from itemgaps.study.run.inprocess import Memory, simulate
@@ -30,7 +30,7 @@ def run_rounds(
 
     That ends at the number that was asked for, or else when the work is spent.
     """
-    asked, cores = request.replicating.replications, request.cores or joblib.cpu_count()
+    asked, cores = request.replicating.replications, request.cores or available_cores()
     first = min(asked, FIRST_ROUND[1]) if asked else _first_round(plan, methods)
     counts, kept = dict.fromkeys(methods, first), Memory()
     seconds = np.inf if asked else _FURTHER_SECONDS

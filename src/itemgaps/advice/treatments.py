@@ -13,6 +13,7 @@ import pandas as pd
 from itemgaps.advice.odds_ratios import meaning, shifts_to_try
 from itemgaps.advice.ranking import Draws, Ranking, pooled
 from itemgaps.analyse.survey.groups import Groups
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import Factor, incomplete
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
@@ -22,7 +23,6 @@ from itemgaps.limits import SMALLEST_SHOWN
 from itemgaps.options import Shifting
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.plausible_values import Drawn, draw_plausible_values
-from itemgaps.result import Progress
 from itemgaps.wording import some
 
 MODELLED = "modelled"

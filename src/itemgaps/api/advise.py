@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from itemgaps.advice.groups import advise_groups
 from itemgaps.advice.groups_result import GroupAdvice
 from itemgaps.advice.options import Replicating, Request, given
+from itemgaps.cores import Progress
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
@@ -16,7 +17,6 @@ from itemgaps.files.formats.read import Data
 from itemgaps.files.load import load
 from itemgaps.files.loaded import Loaded
 from itemgaps.options import Calibrating, Conditioning, Names, Sampling, Shifting, takes
-from itemgaps.result import Progress
 from itemgaps.wording import option
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.catalog import METHODS
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import is_missing
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
@@ -28,7 +29,7 @@ from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.options import Imputing, takes
 from itemgaps.own_data.methods import method_name, shift_note, shifting_method
 from itemgaps.own_data.scores import DIRECT, Fits, Fitting
-from itemgaps.result import Block, Progress, Result
+from itemgaps.result import Block, Result
 from itemgaps.wording import counted, option, some
 
 

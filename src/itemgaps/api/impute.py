@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.catalog import METHODS
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.data.grouped import group_means
 from itemgaps.data.layout import Layout
@@ -43,7 +44,7 @@ from itemgaps.own_data.methods import (
     suited_method,
 )
 from itemgaps.own_data.unnamed_scales import reversed_shift_notes, unnamed_scale_notes
-from itemgaps.result import Block, Progress, Result
+from itemgaps.result import Block, Result
 from itemgaps.wording import counted, option, some
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from itemgaps.api.pv_result import PlausibleValues, result_of
+from itemgaps.cores import Progress
 from itemgaps.data.layout import Layout, mean_and_sd
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.datasets import taking_datasets
@@ -14,7 +15,6 @@ from itemgaps.files.outputs import Outputs
 from itemgaps.options import MOST_DRAWS, Calibrating, Conditioning, Names, Shifting, takes
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.plausible_values import METHODS, draw_plausible_values
-from itemgaps.result import Progress
 from itemgaps.wording import option
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from itemgaps.api.run import Run, finished_results
+from itemgaps.cores import Progress
 from itemgaps.reproduction.comparison import verdict_lines
-from itemgaps.result import Progress
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.run.launch import ROOT, command, launch, work_folder
 from itemgaps.study.spec.load import load_study

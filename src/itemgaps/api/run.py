@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from itemgaps.api.dry_run import DryRun, dry_run_of
+from itemgaps.cores import Progress
 from itemgaps.errors import InputError
-from itemgaps.result import Block, Progress, Result
+from itemgaps.result import Block, Result
 from itemgaps.study.estimates import estimate_parts
 from itemgaps.study.plan.pending import discard_failures, pending, with_failures
 from itemgaps.study.plan.tasks import Plan

@@ -14,6 +14,7 @@ import pandas as pd
 from itemgaps.analyse.linear_regression import person_formula
 from itemgaps.analyse.tables import Tables
 from itemgaps.api.summary_files import TITLES, SummaryFiles
+from itemgaps.cores import Progress
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
@@ -22,7 +23,7 @@ from itemgaps.files.draws import readers, tables_of
 from itemgaps.files.summary_request import Request
 from itemgaps.options import Names, Sampling, Summarising, takes
 from itemgaps.own_data.summary import pooled
-from itemgaps.result import Block, Progress, Result
+from itemgaps.result import Block, Result
 from itemgaps.wording import option, some
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,11 +17,13 @@ import itemgaps
 from itemgaps.options import fields_of
 
 if TYPE_CHECKING:
-    from itemgaps.result import Progress, Result
+    from itemgaps.cores import Progress
+    from itemgaps.result import Result
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Command = Callable[..., None]
 
+_QUIET_SECONDS = 2
 _TYPED = (bool, bool | None, int, float, float | None)
 
 
@@ -77,12 +80,20 @@ def show(result: Result, as_json: bool) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """A callback that draws a bar on standard error, where that is a terminal."""
+    """A callback that draws a bar on standard error, where that is a terminal and the wait long."""
     if not (label and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich import console, progress
 
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
+    bar = progress.Progress(
+        console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    )
+    task, timer = bar.add_task(label, total=None), threading.Timer(_QUIET_SECONDS, bar.start)
+    timer.start()
+    try:
         yield lambda done, total: bar.update(task, completed=done, total=total)
+    finally:
+        timer.cancel()
+        timer.join()
+        bar.live.stop()

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from itemgaps.catalog import BUILT_IN, METHODS
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Shifting
-from itemgaps.result import Progress
 from itemgaps.wording import option
 
 

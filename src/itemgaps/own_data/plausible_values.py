@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import ABILITY, NOT_REACHED, OMITTED, Dataset, Table
 from itemgaps.errors import InputError
 from itemgaps.methods.draws import shifted_scores
@@ -17,7 +18,6 @@ from itemgaps.models.population.rates import gap_rates
 from itemgaps.options import Shifting, entries
 from itemgaps.own_data.ability import Measurement
 from itemgaps.own_data.methods import share_wrong
-from itemgaps.result import Progress
 from itemgaps.wording import option
 
 METHODS = ("joint", "dummy")

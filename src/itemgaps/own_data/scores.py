@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import OMITTED, Dataset, incomplete
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
@@ -17,7 +18,6 @@ from itemgaps.models.mixed.fit import MixedFit, StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing
 from itemgaps.own_data.methods import completed_sets, share_wrong
-from itemgaps.result import Progress
 from itemgaps.wording import option
 
 DIRECT = "direct_likelihood"

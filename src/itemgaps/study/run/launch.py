@@ -15,9 +15,9 @@ from typing import IO, Any
 import platformdirs
 from filelock import BaseFileLock
 
+from itemgaps.cores import Progress
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import can_write
-from itemgaps.result import Progress
 from itemgaps.study.run.locks import claim_folder
 from itemgaps.study.run.workflow import PACKAGE
 

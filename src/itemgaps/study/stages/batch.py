@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
+from itemgaps.cores import on_cores
 from itemgaps.study.code import is_r
 from itemgaps.study.importing import import_uncached, study_folder
 from itemgaps.study.records import Record, read_records, write_records
@@ -104,5 +105,5 @@ def stage_module(stage: str) -> str:
 def execute(job: Job, store: Store) -> None:
     """Run a job."""
     stage = resolve_name(f"{stage_module(job.stage)}:{job.stage}")
-    with speaking("study file"):
+    with speaking("study file"), on_cores(1):
         stage(Batch(job, store), **job.arguments)
