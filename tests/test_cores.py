@@ -2,6 +2,7 @@ import itertools
 import threading
 import time
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -37,6 +38,7 @@ def test_short_work_stays_in_this_thread_and_large_parts_take_turns():
 
 def test_a_part_has_one_core_and_its_callers_wording():
     def look(_):
+        np.eye(2) @ np.eye(2)
         blas = {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"}
         return available_cores(), blas, option("by")
 
