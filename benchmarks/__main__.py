@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.timing import Case, Timing
 
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
-_HEADER = "| work | itemgaps | peer | ratio | target | largest difference | note |"
+_HEADER = "| work | itemgaps | peak memory | peer | ratio | target | largest difference | note |"
 
 
 def _cases() -> Iterator[Case]:
@@ -36,7 +36,8 @@ def _row(case: Case, timing: Timing) -> str:
         if case.target:
             target = f"{case.target:g}x, {'met' if times >= case.target else '**missed**'}"
     difference = "" if timing.difference is None else f"{timing.difference:.0e}"
-    cells = case.name, _seconds(timing.ours), peer, ratio, target, difference, timing.note
+    peak = "" if timing.peak is None else f"{timing.peak / 1e6:,.0f} MB"
+    cells = case.name, _seconds(timing.ours), peak, peer, ratio, target, difference, timing.note
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
@@ -48,7 +49,7 @@ def main() -> None:
     if not shutil.which("Rscript"):
         parser.error("The peers need Rscript on PATH: see docs/performance.md.")
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS})
-    print(_HEADER, "|---" * 7 + "|", sep="\n")
+    print(_HEADER, "|---" * 8 + "|", sep="\n")
     for case in _cases():
         if re.search(arguments.pattern, case.name) and not (case.large and arguments.quick):
             print(_row(case, case.run()), flush=True)

@@ -1,9 +1,9 @@
-"""What a benchmark case is, and how its CPU time is taken."""
+"""What a benchmark case is, and how its CPU time and its memory are taken."""
 
 import json
-import resource
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,17 +12,26 @@ from pathlib import Path
 PEERS = Path(__file__).parent / "peers"
 _ENOUGH_SECONDS = 1.0
 _MOST_CALLS = 25
+# A process starts with its parent's peak memory, so a small parent stands between.
+_METER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"\\n{used.ru_utime + used.ru_stime} {used.ru_maxrss * 1024}", end="")"""
 
 
 @dataclass(frozen=True)
 class Timing:
-    """CPU seconds of itemgaps and of its peer, and the largest difference of their answers."""
+    """CPU seconds of itemgaps and of its peer, and the largest difference of their answers.
+
+    `peak` is the most memory, in bytes, that a process of ours held.
+    """
 
     ours: float
     peer: float | None = None
     peer_name: str = ""
     difference: float | None = None
     note: str = ""
+    peak: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,14 +57,19 @@ def cpu_time(work: Callable[[], object]) -> tuple[float, object]:
     return statistics.median(seconds), result
 
 
+def measured(command: Sequence[object]) -> tuple[float, int, str]:
+    """The CPU seconds of a whole process, its peak memory in bytes, and what it printed."""
+    words = [sys.executable, "-c", _METER, *map(str, command)]
+    output = subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    printed, _, used = output.rpartition("\n")
+    seconds, peak = used.split()
+    return float(seconds), int(peak), printed
+
+
 def process_time(command: Sequence[object]) -> tuple[float, str]:
     """The CPU seconds of a whole process, and what it printed."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(
-        [str(part) for part in command], check=True, capture_output=True, text=True
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return sum(after[:2]) - sum(before[:2]), done.stdout
+    seconds, _, printed = measured(command)
+    return seconds, printed
 
 
 def run_r(script: str, *arguments: object) -> dict:
