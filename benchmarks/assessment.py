@@ -17,7 +17,7 @@ REPLICATES, VALUES = 80, 10
 OMITTED = 9
 
 
-def _scores(rng: np.random.Generator, ability: np.ndarray, booklet: np.ndarray) -> dict:
+def booklet_scores(rng: np.random.Generator, ability: np.ndarray, booklet: np.ndarray) -> dict:
     """2PL scores on each student's three blocks. The less able omit more."""
     columns = {}
     for item in range(BLOCKS * BLOCK_ITEMS):
@@ -63,7 +63,9 @@ def assessment(students: int, seed: int = 1) -> pd.DataFrame:
         f"PV{k + 1}MATH": (500 + 90 * (ability + rng.normal(0, 0.35, students))).round(2)
         for k in range(VALUES)
     }
-    return pd.DataFrame(persons | _scores(rng, ability, booklet) | _weights(rng, school) | values)
+    return pd.DataFrame(
+        persons | booklet_scores(rng, ability, booklet) | _weights(rng, school) | values
+    )
 
 
 def write(students: int, path: Path, seed: int = 1) -> None:

@@ -103,13 +103,13 @@ class Model:
         return [Model(self.formula, self.items.of_scale(name)) for name in self.items.scales]
 
     def plausible_values(
-        self, data: Dataset, conditions: Conditions, rng: np.random.Generator
+        self, data: Dataset, conditions: Conditions, rng: np.random.Generator, count: int = 5
     ) -> Iterator[Draw]:
-        """Draws of every scale, without end, with the items held fixed."""
+        """Draws of every scale with the items held fixed: without end, but `count` at a time."""
         from itemgaps.models.population.draws import population_draws  # brings numba
 
         starts = repeat(self.starts(data, conditions))
-        return population_draws(starts, conditions, data.weights, rng)
+        return population_draws(starts, conditions, data.weights, rng, count)
 
     def starts(self, data: Dataset, conditions: Conditions) -> list[Regression]:
         """Each scale's latent regression, from which `population_draws` sets out."""

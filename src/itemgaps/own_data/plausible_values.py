@@ -44,12 +44,13 @@ class Drawn:
         """The variables whose gaps were drawn."""
         return list(self.draws[0].completed)
 
-    def sets(self, scale: int = 0) -> list[Dataset]:
-        """For each draw, the data with their completed variables and this scale as `ability`."""
-        return [
-            one.data.with_person_columns({**draw.completed, ABILITY: draw.abilities[scale]})
-            for one, draw in zip(self.measurements, self.draws, strict=True)
-        ]
+    def sets(self, scale: int = 0) -> Iterator[Dataset]:
+        """For each draw, the data with the regressors completed and this scale as `ability`."""
+        for one, draw in zip(self.measurements, self.draws, strict=True):
+            named = {
+                name: draw.completed[name] for name in one.regressors if name in draw.completed
+            }
+            yield one.data.with_person_columns({**named, ABILITY: draw.abilities[scale]})
 
     def metric(self, mean: float, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """Each scale's intercept and slope that give it this weighted mean and SD.
@@ -89,12 +90,8 @@ def draw_plausible_values(
         measurements = [replace(measurement, scores=data) for data in islice(completed, draws)]
         wrong = share_wrong(measurement.with_gaps, (one.data for one in measurements))
     starts = (one.model.starts(one.data, conditions) for one in measurements)
-    found = []
-    for draw in population_draws(starts, conditions, _weights(measurement), rng):
-        found.append(draw)
-        if progress:
-            progress(len(found), draws)
-    return Drawn(measurements, conditions, found, wrong)
+    found = population_draws(starts, conditions, _weights(measurement), rng, draws, progress)
+    return Drawn(measurements, conditions, list(found), wrong)
 
 
 def _generator(seed: int, measurement: Measurement) -> np.random.Generator:

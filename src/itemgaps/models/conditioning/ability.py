@@ -16,6 +16,8 @@ from itemgaps.models.irt.likelihood import draw_abilities, weigh_nodes
 from itemgaps.models.irt.patterns import Patterns
 from itemgaps.models.kernels.simd import aligned_zeros
 
+_MOST_KEPT = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
@@ -57,6 +59,10 @@ class Likelihood:
         flat_prior = (np.zeros(len(nodes)), np.zeros(len(patterns.starts)), np.inf)
         weigh_nodes(*responses, nodes, *flat_prior, values, np.empty((len(values), 4)))
         return values
+
+    def lean(self) -> Likelihood:
+        """Without the `values`, where they are many. They are computed again if needed."""
+        return replace(self) if len(self.persons) * len(self.grid.nodes) > _MOST_KEPT else self
 
     def select(self, rows: np.ndarray) -> Likelihood:
         """The likelihood of these persons, who may repeat."""

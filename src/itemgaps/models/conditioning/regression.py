@@ -99,7 +99,7 @@ def regress(
         raise EstimationError(too_few_persons(1))
     likelihood = Likelihood.of(data, items, weights)
     fit = _adapted(_fit(likelihood, Background.of(background, weights), weights), weights)
-    return _checked(fit)
+    return replace(_checked(fit), likelihood=fit.likelihood.lean())
 
 
 def refit(

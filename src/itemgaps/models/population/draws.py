@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from itemgaps.cores import Progress, reporting, spread
 from itemgaps.data.dataset import Table, incomplete, is_missing
+from itemgaps.data.grouped import within_groups
 from itemgaps.errors import InputError
-from itemgaps.models.conditioning.regression import Regression
-from itemgaps.models.irt.diagnosis import LEAST_SD
+from itemgaps.limits import check_memory
+from itemgaps.models.conditioning.regression import Regression, refit
 from itemgaps.models.population.absent import with_borrowed_rates
+from itemgaps.models.population.chain import Chain, information
+from itemgaps.models.population.completed import Completed
+from itemgaps.models.population.countries import Countries
 from itemgaps.models.population.gaps import Gaps
-from itemgaps.models.population.model import SCREENED, Population
+from itemgaps.models.population.screening import evident_variables
 
-_AUTOCORRELATION = 0.05
-_SWEEPS_APART = (4, 80)
+Start = Sequence[Regression]
+"""The scores, as each scale's latent regression."""
+
+_FEWEST_MEASURED = 500  # persons with scores on each scale, in a part with a model of its own
+_PERSONS_A_COEFFICIENT = 25
+_SECONDS_A_PERSON = 1e-5
+_BYTES_A_VALUE, _BYTES_A_PERSON = 50, 1500
 
 
 class Draw(NamedTuple):
     """The abilities (scale, person), and those background variables whose gaps were drawn."""
 
     abilities: np.ndarray
-    completed: Table
+    completed: Completed
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,90 +55,101 @@ class Conditions:
         """The latent regression on these variables, and nothing else."""
         return cls(background, background.keys(), only=True, **others)
 
+    def of_persons(self, rows: np.ndarray) -> Conditions:
+        background = {name: column[rows] for name, column in self.background.items()}
+        not_asked = {name: mask[rows] for name, mask in self.not_asked.items()}
+        return replace(self, background=background, not_asked=not_asked)
+
 
 def population_draws(
-    starts: Iterable[Sequence[Regression]],
+    starts: Iterable[Start],
     conditions: Conditions,
     weights: np.ndarray,
     rng: np.random.Generator,
+    count: int = 5,
+    progress: Progress | None = None,
 ) -> Iterator[Draw]:
-    """A draw for each of the `starts`, which hold the scores as each scale's latent regression:
-    under `conditions.only` on their background, and otherwise on any variables."""
-    gaps, chain = None, None
-    conditions = replace(conditions, background=with_borrowed_rates(conditions.background, rng))
-    if conditions.complete and incomplete(conditions.background):
+    """A draw for each of the `starts`, whose regressions are under `conditions.only` on their
+    background, and otherwise on any variables. Countries give `count` draws at a time."""
+    if conditions.complete:
         for name in conditions.named:
             if is_missing(conditions.background[name]).all():
                 raise InputError(f"{name!r} is missing for everyone. Leave it out.")
-        gaps = Gaps(conditions.background, weights, conditions.not_asked)
-    for start in starts:
+    starts = iter(starts)
+    if not conditions.only and (countries := Countries.of(conditions.background)):
+        first = next(starts)
+        starts, divided = chain([first], starts), _Divided(countries, first, conditions, weights)
+        while len(divided.parts) > 1 and (some := list(islice(starts, count))):
+            yield from divided.draws(some, rng, progress)
+    yield from reporting(_in_one_model(starts, conditions, weights, rng), count, progress)
+
+
+def _in_one_model(
+    starts: Iterable[Start], conditions: Conditions, weights: np.ndarray, rng: np.random.Generator
+) -> Iterator[Draw]:
+    gaps, sampler, given = None, None, conditions.background
+    for done, start in enumerate(starts):
+        if not done:
+            what = f"The model of {len(given):,} variables of {len(weights):,} persons"
+            check_memory(_bytes(len(weights), given, start), what, "Leave out some variables.")
+            conditions = replace(conditions, background=with_borrowed_rates(given, rng))
+            if conditions.complete and incomplete(conditions.background):
+                gaps = Gaps(conditions.background, weights, conditions.not_asked)
         if conditions.only and len(start) == 1 and not (gaps or conditions.group):
-            yield Draw(start[0].draw(rng)[None], {})
+            yield Draw(start[0].draw(rng)[None], Completed(given, {}))
             continue
-        if chain is None:
-            chain = _Chain(start, conditions, gaps, weights, rng)
-        abilities = chain.next(start)
-        yield Draw(abilities, gaps.draw(rng, (abilities, chain.population)) if gaps else {})
+        sampler = sampler or Chain(start, conditions, gaps, weights, rng)
+        abilities = sampler.next(start)
+        columns = gaps.draw(rng, (abilities, sampler.population)) if gaps else {}
+        yield Draw(abilities, Completed.of(given, columns))
 
 
-class _Chain:
-    """Gibbs sampling: the population given the abilities, then each scale given the rest."""
+def _bytes(n_persons: int, background: Table, start: Start) -> int:
+    return n_persons * (_BYTES_A_VALUE * len(background) + _BYTES_A_PERSON * len(start))
+
+
+class _Divided:
+    """A model for each part of the countries.
+
+    One country's evidence would shrink a small effect that all of them share, and an analysis of
+    the whole file would show that. So a variable that is evident in the whole is shrunk in none.
+    """
 
     def __init__(
-        self,
-        start: Sequence[Regression],
-        conditions: Conditions,
-        gaps: Gaps | None,
-        weights: np.ndarray,
-        rng: np.random.Generator,
+        self, countries: Countries, start: Start, conditions: Conditions, weights: np.ndarray
     ) -> None:
-        scores = np.sum([scale.means for scale in start], axis=0)
-        self.population = Population(
-            gaps.modelled if gaps else conditions.background,
-            weights,
-            len(start),
-            rng,
-            variances=[scale.likelihood.sd**2 for scale in start],
-            named=conditions.named,
-            group=conditions.group,
-            not_asked=conditions.not_asked,
-            expected=gaps.expected(scores) if gaps else None,
-            only=conditions.only,
-        )
-        self.start, self.likelihoods = list(start), [scale.likelihood for scale in start]
-        self.abilities = np.array([scale.draw(rng) for scale in start])
-        self.everyone = np.arange(len(weights))
-        self.informations = [_information(scale) for scale in start]
-        self.sds = [np.ones(1) for _ in start]
-        while (done := self.population.updates) < SCREENED or done < SCREENED + self._apart():
-            self._sweep()
-        self.apart = self._apart()
+        self.conditions, self.weights = conditions, weights
+        measured = [(information(own) * own.sd**2 > 0.01) & (weights > 0) for own in start]
+        have = np.transpose([np.bincount(countries.codes, own) for own in measured])
+        self.parts = countries.parts(have, np.full(have.shape, _FEWEST_MEASURED))
+        scores = [within_groups(countries.codes, own.means) for own in start]
+        self.evident = evident_variables(conditions.background, scores)
 
-    def next(self, start: Sequence[Regression]) -> np.ndarray:
-        """The abilities given these scores, once the chain has forgotten the last ones."""
-        if list(start) != self.start:
-            self.start, self.likelihoods = list(start), [scale.likelihood for scale in start]
-        for _ in range(self.apart):
-            self._sweep()
-        return self.abilities.copy()
+    def draws(
+        self, starts: list[Start], rng: np.random.Generator, progress: Progress | None
+    ) -> Iterator[Draw]:
+        parts, given = self.parts, self.conditions.background
+        work = zip(parts, rng.spawn(len(parts)), strict=True)
+        seconds = _SECONDS_A_PERSON * len(self.weights)
+        largest = _bytes(max(map(len, parts)), given, starts[0])
+        done = spread(lambda part: self._of_part(starts, *part), work, seconds, largest)
+        by_part = list(reporting(done, len(parts), progress))
+        for _ in starts:
+            pieces, drawn = zip(*[draws.pop(0) for draws in by_part], strict=True)
+            abilities = np.empty((len(starts[0]), len(self.weights)))
+            abilities[:, np.concatenate(parts)] = np.hstack(pieces)
+            yield Draw(abilities, Completed.joined(given, drawn, parts))
 
-    def _sweep(self) -> None:
-        self.population.update(self.abilities)
-        for k, likelihood in enumerate(self.likelihoods):
-            means, sds = self.population.prior(k, self.abilities)
-            self.sds[k] = sds = np.maximum(sds, LEAST_SD * likelihood.sd)
-            self.likelihoods[k] = likelihood = likelihood.resolving(sds.min())
-            self.abilities[k] = likelihood.draw(means, sds, self.everyone, self.population.rng)
-
-    def _apart(self) -> int:
-        """The sweeps between two draws. One forgets at the rate of the largest fraction of missing
-        information (Schafer 1997, section 4.3): a variance's, 1 - reliability^2."""
-        ratios = [sds**2 * own for sds, own in zip(self.sds, self.informations, strict=True)]
-        known = min(np.mean((ratio / (1 + ratio)) ** 2) for ratio in ratios)
-        forgetting = -math.log1p(-min(max(known, 1e-3), 0.99))
-        return int(np.clip(math.ceil(-math.log(_AUTOCORRELATION) / forgetting), *_SWEEPS_APART))
-
-
-def _information(start: Regression) -> np.ndarray:
-    """The precision that each person's scores add to the prior's."""
-    return np.maximum(1 / np.maximum(start.variances, 1e-12) - start.sd**-2, 0.0)
+    def _of_part(
+        self, starts: list[Start], rows: np.ndarray, rng: np.random.Generator
+    ) -> list[tuple[np.ndarray, Mapping[str, np.ndarray]]]:
+        weights = self.weights[rows] / self.weights[rows].mean()
+        widths = np.cumsum(list(self.evident.values()))
+        unshrunk = list(self.evident)[: np.sum(widths <= len(rows) / _PERSONS_A_COEFFICIENT)]
+        conditions = self.conditions.of_persons(rows)
+        conditions = replace(conditions, named=[*conditions.named, *unshrunk])
+        distinct = dict.fromkeys(chain(*starts))
+        refitted = {scale: refit(scale, {}, weights, rows) for scale in distinct}
+        own = ([refitted[scale] for scale in start] for start in starts)
+        draws = _in_one_model(own, conditions, weights, rng)
+        return [(draw.abilities, draw.completed.drawn) for draw in draws]

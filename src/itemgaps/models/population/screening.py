@@ -9,14 +9,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from itemgaps.data.dataset import Table
 from itemgaps.models.chi_squared import as_normal
-from itemgaps.models.population.terms import Kind, Term, standardised
+from itemgaps.models.population.terms import Kind, Term, standardised, terms_of
 
 _BY_CHANCE = 4  # how many of the candidates pass where none matters
 _MOST_INTERACTIONS, _MOST_SPREADS = 60, 8
 _STRONGEST, _FIRST = 5, 4  # of the terms that are tried with every other
 _PERSONS_A_CELL = 10
 _MOST_CELLS = 2000
+_EVIDENT = 1e-3  # a p value
 
 
 def choose_spreads(candidates: Sequence[Term], squares: np.ndarray) -> list[Term]:
@@ -55,6 +57,22 @@ def leading_terms(terms: Sequence[Term], abilities: np.ndarray) -> list[Term]:
     factors = [term for term in usable if term.codes is not None]
     first = sorted(factors, key=lambda term: (term.kind != Kind.NAMED, term.marks_gaps))
     return list(dict.fromkeys([*first[:_FIRST], *by_strength[:_STRONGEST]]))
+
+
+def evident_variables(background: Table, scores: Sequence[np.ndarray]) -> dict[str, int]:
+    """The variables, other than clusters, on which one of the scales' `scores` plainly depends.
+
+    The strongest come first, and each has the number of its coefficients.
+    """
+    scores, strengths, widths = list(map(_scaled, scores)), {}, {}
+    for name, column in background.items():
+        terms = terms_of({name: column}, (), {}, {})
+        if terms and terms[0].kind != Kind.CLUSTER:
+            squares = max(_explained(terms[0], own) for own in scores)
+            df = max(terms[0].n_levels - 1, 1)
+            if _p_value(squares, df) < _EVIDENT:
+                strengths[name], widths[name] = squares / df, df + len(terms) - 1
+    return {name: widths[name] for name in sorted(widths, key=lambda name: -strengths[name])}
 
 
 def contexts(clusters: Term, parts: Sequence[np.ndarray]) -> Iterator[Term]:
