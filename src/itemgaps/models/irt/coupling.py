@@ -31,22 +31,23 @@ def add_coupling(
     point: Point,
     batch: Posteriors,
     derivatives: list[np.ndarray],
-    information: np.ndarray,
-    scores: np.ndarray | None,
+    missing: np.ndarray,
+    scores: np.ndarray | None = None,
 ) -> None:
-    """Add a batch's part to `information`, and the products of its weighted scores to `scores`."""
+    """Add half of a batch's part in the `missing` information, and half the products of its
+    weighted `scores`."""
     problem = point.problem
     for part in _narrow_parts(point, batch):
         weights, (bases, a, g) = problem.weights[part.persons], _expanded(point, part)
         items, item_places = _item_terms(point, part, bases, derivatives)
         gradient, moves, at_fixed_sites = _population_terms(point, part)
         places = np.append(item_places, problem.parameters.places.of_population(part.group))
-        block = -_through_sites(a, g, [own[:, 1:] for own in items], moves, weights)
-        block[len(item_places) :, len(item_places) :] += at_fixed_sites
-        add_blocks(information, places, block)
+        block = _through_sites(a, g, [own[:, 1:] for own in items], moves, weights)
+        block[len(item_places) :, len(item_places) :] -= at_fixed_sites
+        add_blocks(missing, places, block / 2)
         if scores is not None:
             each = np.hstack([*(own[:, 0] for own in items), gradient]) * weights[:, None]
-            add_blocks(scores, places, each.T @ each)
+            add_blocks(scores, places, each.T @ each / 2)
 
 
 def add_bending(point: Point, information: np.ndarray) -> None:
@@ -127,8 +128,7 @@ def _item_terms(
 def _population_terms(point: Point, batch: Posteriors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For the group's means, the effects and its spreads: each person's gradient, u, and the
     information of a normal model in which the sites are the data."""
-    predictors, weights = point.problem.predictors, point.problem.weights[batch.persons]
-    x = predictors.matrix[predictors.row[batch.persons]]
+    x, weights = point.problem.covariates_of(batch.persons), point.problem.weights[batch.persons]
     n, n_scales = batch.residuals.shape
     precision, slopes = point.normals.precisions[batch.group], point.normals.by_spreads[batch.group]
     flat_slopes = slopes.reshape(len(slopes), -1).T

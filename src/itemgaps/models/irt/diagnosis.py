@@ -7,7 +7,7 @@ from itemgaps.models.irt.association import are_unrelated, determining
 from itemgaps.models.irt.curves import SLOPE
 from itemgaps.models.irt.marginal import Point, Problem
 from itemgaps.models.irt.parameters import FIXED, add_blocks
-from itemgaps.models.predictors import UNDETERMINED_SE, two_valued
+from itemgaps.models.predictors import UNDETERMINED_SE, gram, two_valued
 from itemgaps.wording import counted, option, some
 
 LEAST_SD = 0.03
@@ -279,7 +279,7 @@ def _mean_products(problem: Problem, values: np.ndarray) -> np.ndarray:
     """X' diag(v) X, for the groups' means and then the effects."""
     n_groups, n_effects = len(problem.members), len(problem.predictors.names) - 1
     products = np.zeros((n_groups + n_effects, n_groups + n_effects))
-    for group in range(n_groups):
-        block = problem.predictors.gram(values * (problem.groups.codes == group))
+    for group, own in enumerate(problem.members):
+        block = gram(problem.covariates_of(own), values[own])
         add_blocks(products, np.append(group, n_groups + np.arange(n_effects)), block)
     return products

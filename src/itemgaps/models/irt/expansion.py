@@ -5,69 +5,124 @@ orthonormal polynomials describe it. The term of degree 0 is its posterior mean,
 products of the others add up to its posterior covariance.
 """
 
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from itemgaps.models.kernels.jit import inline, kernel, subroutine
-from itemgaps.models.kernels.linalg import add_gram
-from itemgaps.models.kernels.simd import full, load, store
+from itemgaps.models.irt.likelihood import window
+from itemgaps.models.irt.outer_products import ROWS, add_rows, room, scatter, stride_of
+from itemgaps.models.irt.parameters import FIXED
+from itemgaps.models.kernels.jit import inline, kernel
+from itemgaps.models.kernels.simd import aligned_zeros, four_times, full, load, store, total
 
 MOST_DEGREES = 12
-_BATCH = 128
 _NEGLIGIBLE_MASS = 3e-7
+
+
+class Scores(NamedTuple):
+    """The scores of each item's `counts` free parameters, which have `places` (item, parameter).
+
+    `table` (item, score, pair, node, 2) holds them in pairs, and is filled up with zeros.
+    """
+
+    table: np.ndarray
+    counts: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, derivatives: np.ndarray, places: np.ndarray) -> Scores:
+        """From the derivatives (item, parameter, score, node) and places of all parameters."""
+        free = places != FIXED
+        counts, first = free.sum(axis=1), np.argsort(~free, axis=1, kind="stable")
+        items, parameters = np.nonzero(free)
+        pairs, halves = np.divmod(np.cumsum(free, axis=1)[free] - 1, 2)
+        n_items, _, n_scores, n_nodes = derivatives.shape
+        table = np.zeros((n_items, n_scores, (counts.max() + 1) // 2, n_nodes, 2))
+        table[items, :, pairs, :, halves] = derivatives[items, parameters]
+        return cls(table, counts, np.take_along_axis(places, first, axis=1))
+
+
+class Workspace(NamedTuple):
+    """What `add_products` computes in. The `slots` (item) and `places` (column) tell where the
+    parameters of a batch are among its columns, and the reverse."""
+
+    basis: np.ndarray
+    polynomials: np.ndarray
+    listed: np.ndarray
+    projected: np.ndarray
+    slots: np.ndarray
+    places: np.ndarray
+    terms: np.ndarray
+    products: np.ndarray
+
+    @classmethod
+    def of(cls, scores: Scores, most_responses: int, n_population: int) -> Workspace:
+        n_items, _, n_pairs, n_nodes, _ = scores.table.shape
+        width = n_population + min(scores.counts.sum(), 2 * most_responses * scores.counts.max())
+        most_listed = most_responses * n_pairs + 8
+        return cls(
+            aligned_zeros((MOST_DEGREES // 4 * n_nodes, 8)),
+            aligned_zeros((3, n_nodes)),
+            np.zeros((most_listed, 2), dtype=np.uint64),
+            aligned_zeros((most_listed, 8)),
+            np.zeros(n_items, dtype=np.int64),
+            np.zeros(width, dtype=np.uint64),
+            *room(width, MOST_DEGREES),
+        )
 
 
 @kernel
 def add_products(
+    persons: np.ndarray,
     mass: np.ndarray,
     prior: tuple,
     responses: tuple,
-    curves: tuple,
+    scores: Scores,
     population: tuple,
-    order: np.ndarray,
     weights: np.ndarray,
     lowest: int,
     degrees: np.ndarray,
-    sign: float,
-    total: np.ndarray,
+    work: Workspace,
+    half: np.ndarray,
 ) -> None:
-    """Add `sign` times the products of `degrees[i]` terms of person i, from degree `lowest` on.
+    """Add the weighted products of `degrees[i]` terms of person i, from degree `lowest` on, to
+    `half` plus its transpose.
 
-    `mass` has the posteriors of the persons in `order`. Persons with much the same items form a
-    batch, whose products are one matrix product.
+    `mass` has the posteriors of the `persons`. Neighbours with much the same items form a batch,
+    whose terms are the rows of one matrix. Its first columns are the population's.
     """
     nodes, prior_means, sd = prior
-    bounds, item, score, item_places, most_scores = responses
-    flat, n_scores = curves
-    matrix, row, population_places = population
-    basis = np.zeros((len(nodes), MOST_DEGREES))
-    work = np.zeros((2, len(nodes)))
-    listed = np.zeros((most_scores + 3, 2), dtype=np.uint64)
-    fours = np.zeros((most_scores + 3, 4))
-    slot = np.zeros(len(item_places), dtype=np.int64)
-    places = np.zeros(len(population_places) + item_places.size, dtype=np.int64)
-    for k in range(len(population_places)):
-        places[k] = population_places[k]
-    while len(order):
-        count, width = _next_batch(
-            order, bounds, item, item_places, len(population_places), slot, places
-        )
-        persons, order = order[:count], order[count:]
-        n_terms = 0
-        for i in persons:
-            n_terms += degrees[i]
-        terms, filled = np.zeros((n_terms, width)), 0
-        for k, i in enumerate(persons):
-            own = terms[filled : filled + degrees[i]]
-            filled += degrees[i]
-            start, stop = _polynomials(
-                mass[k], nodes, np.sqrt(weights[i]), lowest, degrees[i], basis, work
-            )
-            _expand_population(basis, nodes, start, stop, prior_means[i], sd, matrix[row[i]], own)
-            answers = slice(bounds[i], bounds[i + 1])
-            n = _list_scores(item[answers], score[answers], n_scores, item_places, slot, listed)
-            _expand_items(basis, start, stop, flat, listed, n, own, fours)
-        _scatter(terms, places, sign, total)
-        mass = mass[count:]
+    bounds, item, score = responses
+    predictors, row, population_places = population
+    terms, end = work.terms, 0
+    for column in range(len(population_places)):
+        work.places[column] = max(population_places[column], 0)
+    while end < len(persons):
+        first = end
+        end, width = _next_batch(persons, first, bounds, item, scores, len(population_places), work)
+        stride, n_rows = stride_of(width), 0
+        for k in range(first, end):
+            i = persons[k]
+            start, stop = window(mass, k, _NEGLIGIBLE_MASS)
+            _polynomials(mass, k, start, stop, nodes, np.sqrt(weights[i]), lowest, degrees[i], work)
+            _expand_population(start, stop, nodes, prior_means[i], sd, work)
+            for degree in range(min(degrees[i], 2)):
+                for column, place in enumerate(population_places):
+                    term = work.projected[1, 2 * degree]
+                    if column < predictors.shape[1]:
+                        term = work.projected[0, 2 * degree] * predictors[row[i], column]
+                    terms[(n_rows + degree) * stride + column] = term if place >= 0 else 0.0
+            count = _list_scores(item, score, bounds[i], bounds[i + 1], scores, work)
+            for degree in range(0, degrees[i], 4):
+                _expand_items(start, stop, degree // 4 * len(nodes), scores.table, count, work)
+                _enter(count, n_rows + degree, min(degrees[i] - degree, 4), stride, work)
+            n_rows += degrees[i]
+            if n_rows >= ROWS or k == end - 1:
+                add_rows(terms, n_rows, width, work.products)
+                n_rows = 0
+        scatter(work.products, width, work.places, half)
 
 
 @kernel
@@ -99,169 +154,148 @@ def project_scores(
                 terms[k, 2, column] += square
 
 
-@subroutine
+@inline
 def _next_batch(
     persons: np.ndarray,
+    first: int,
     bounds: np.ndarray,
     item: np.ndarray,
-    item_places: np.ndarray,
+    scores: Scores,
     width: int,
-    slot: np.ndarray,
-    places: np.ndarray,
+    work: Workspace,
 ) -> tuple[int, int]:
-    """Take persons while they bring few new items. An item's free parameters get the columns from
-    `slot[item]` on, and `places` maps them back. Returns the numbers of persons and columns."""
-    slot[:] = 0
-    n_items = count = 0
-    for i in persons[:_BATCH]:
-        own = item[bounds[i] : bounds[i + 1]]
+    """Take persons from the `first` on while they bring few new items, and give those columns.
+    Returns where the persons end, and the number of columns."""
+    slots, n_items = work.slots, 0
+    for j in range(len(slots)):
+        slots[j] = 0
+    for k in range(first, len(persons)):
+        start, stop = bounds[persons[k]], bounds[persons[k] + 1]
         new = 0
-        for j in own:
-            new += slot[j] == 0
-        if count and (2 * new > len(own) or n_items + new > 2 * len(own)):
-            break
-        for j in own:
-            if slot[j] == 0:
-                slot[j] = width
-                for place in item_places[j]:
-                    if place >= 0:
-                        places[width] = place
-                        width += 1
+        for r in range(np.uint64(start), np.uint64(stop)):
+            new += slots[np.uint64(item[r])] == 0
+        if k > first and (2 * new > stop - start or n_items + new > 2 * (stop - start)):
+            return k, width
+        for r in range(start, stop if new else start):
+            if slots[item[r]] == 0:
+                slots[item[r]] = width
+                for parameter in range(scores.counts[item[r]]):
+                    work.places[width] = scores.places[item[r], parameter]
+                    width += 1
         n_items += new
-        count += 1
-    return count, width
+    return len(persons), width
 
 
 @inline
 def _polynomials(
     mass: np.ndarray,
+    k: int,
+    start: int,
+    stop: int,
     nodes: np.ndarray,
     factor: float,
     lowest: int,
     count: int,
-    basis: np.ndarray,
-    work: np.ndarray,
-) -> tuple[np.uint64, np.uint64]:
-    """Column k of `basis` becomes `factor` times the posterior times its orthonormal polynomial of
-    degree `lowest` + k (the three-term recurrence). Returns the range of nodes with any mass."""
-    start, stop = np.uint64(0), np.uint64(len(nodes))
-    negligible = 0.0
-    for q in range(start, stop):
-        negligible += _NEGLIGIBLE_MASS * mass[q]
-    while mass[start] < negligible:
-        start += np.uint64(1)
-    while mass[stop - np.uint64(1)] < negligible:
-        stop -= np.uint64(1)
-    whole = moment = norm = 0.0
-    for q in range(start, stop):
-        work[0, q], work[1, q] = 0.0, 1.0
-        whole += mass[q]
-        moment += mass[q] * nodes[q]
-    scale, centre = 1.0, moment / whole
+    work: Workspace,
+) -> None:
+    """Fill the basis with `factor` times the posterior in row k times its orthonormal polynomials,
+    by their three-term recurrence. A row has four degrees at one node, each of them twice."""
+    size, values = len(nodes), work.polynomials
+    wholes = moments = full(0.0, 4)
+    for q in range(start, stop, 4):
+        store(values, q, full(0.0, 4))
+        store(values, size + q, full(1.0, 4))
+        wholes += load(mass, k * size + q, 4)
+        moments += load(mass, k * size + q, 4) * load(nodes, q, 4)
+    share = 1 / total(wholes)
+    scale, centre, norm = 1.0, total(moments) * share, 0.0
     for degree in range(lowest + count):
-        column = np.uint64(max(degree - lowest, 0))
-        square = moment = 0.0
-        for q in range(start, stop):
-            now = work[1, q] * scale
-            after = (nodes[q] - centre) * now - norm * work[0, q]
-            work[0, q], work[1, q] = now, after
-            basis[q, column] = now * mass[q] * (factor / whole)
-            square += mass[q] * after * after
-            moment += mass[q] * after * after * nodes[q]
-        norm = np.sqrt(square / whole)
+        squares = moments = full(0.0, 4)
+        for q in range(start, stop, 4):
+            here, ability = load(mass, k * size + q, 4), load(nodes, q, 4)
+            now = load(values, size + q, 4) * scale
+            after = (ability - centre) * now - norm * load(values, q, 4)
+            store(values, q, now)
+            store(values, size + q, after)
+            store(values, 2 * size + q, now * here * (factor * share))
+            squares += here * after * after
+            moments += here * after * after * ability
+        norm = np.sqrt(total(squares) * share)
         # A posterior on n nodes has no polynomial of degree n.
-        scale, centre = (1 / norm, moment / square) if norm > 1e-7 else (0.0, 0.0)
-    return start, stop
+        scale, centre = (1 / norm, total(moments) / total(squares)) if norm > 1e-7 else (0.0, 0.0)
+        if degree >= lowest:
+            offset = (degree - lowest) // 4 * size * 8 + (degree - lowest) % 4 * 2
+            for q in range(start, stop):
+                store(work.basis, offset + 8 * q, full(values[2, np.uint64(q)], 2))
 
 
 @inline
 def _expand_population(
-    basis: np.ndarray,
-    nodes: np.ndarray,
-    start: np.uint64,
-    stop: np.uint64,
-    mean: float,
-    sd: float,
-    predictors: np.ndarray,
-    terms: np.ndarray,
+    start: int, stop: int, nodes: np.ndarray, mean: float, sd: float, work: Workspace
 ) -> None:
-    """The terms of the coefficients' scores x z / sd, and of the log SD's score z^2 - 1."""
-    for k in range(min(len(terms), 2)):
-        linear = square = 0.0
-        for q in range(start, stop):
-            z = (nodes[q] - mean) / sd
-            linear += basis[q, k] * z
-            square += basis[q, k] * (z * z - 1)
-        for column in range(len(predictors)):
-            terms[k, column] = predictors[column] * linear / sd
-        terms[k, len(predictors)] = square
+    """Project the mean's score z / sd, and the log SD's score z^2 - 1."""
+    linear = square = full(0.0, 4)
+    for q in range(start, stop):
+        z = (nodes[np.uint64(q)] - mean) * (1 / sd)
+        linear += load(work.basis, 8 * q, 4) * z
+        square += load(work.basis, 8 * q, 4) * (z * z - 1)
+    store(work.projected, 0, linear * (1 / sd))
+    store(work.projected, 8, square)
 
 
 @inline
 def _list_scores(
-    item: np.ndarray,
-    score: np.ndarray,
-    n_scores: int,
-    item_places: np.ndarray,
-    slot: np.ndarray,
-    listed: np.ndarray,
+    item: np.ndarray, score: np.ndarray, start: int, stop: int, scores: Scores, work: Workspace
 ) -> int:
-    """List a person's scores of free parameters: the row (item, parameter, score) of the
-    derivatives, and the column of the terms. Returns how many there are."""
-    count, n_parameters = 0, item_places.shape[1]
-    for r in range(len(item)):
-        j = np.uint64(item[r])
-        column = slot[j]
-        for parameter in range(n_parameters):
-            if score[r] >= 0 and item_places[j, parameter] >= 0:
-                row = (item[r] * n_parameters + parameter) * n_scores + score[r]
-                listed[np.uint64(count), 0] = row
-                listed[np.uint64(count), 1] = column
-                count, column = count + 1, column + 1
+    """List the pairs of scores of some responses: where each is in the table, and its first column.
+    Returns how many there are."""
+    _, n_scores, n_pairs, n_nodes, _ = scores.table.shape
+    count = 0
+    for pair in range(n_pairs):
+        for r in range(np.uint64(start), np.uint64(stop)):
+            j = np.uint64(item[r])
+            row = (item[r] * n_scores + max(score[r], 0)) * n_pairs + pair
+            work.listed[np.uint64(count), 0] = 2 * n_nodes * row
+            work.listed[np.uint64(count), 1] = work.slots[j] + 2 * pair
+            count += (score[r] >= 0) & (2 * pair < scores.counts[j])
     return count
 
 
 @inline
 def _expand_items(
-    basis: np.ndarray,
-    start: np.uint64,
-    stop: np.uint64,
-    derivatives: np.ndarray,
-    listed: np.ndarray,
-    count: int,
-    terms: np.ndarray,
-    work: np.ndarray,
+    start: int, stop: int, offset: int, table: np.ndarray, count: int, work: Workspace
 ) -> None:
-    """The terms of the listed scores. Four degrees of four scores at a time keep the CPU busy."""
-    for lowest in range(0, len(terms), 4):
-        for e in range(0, count, 4):
-            rows = listed[e, 0], listed[e + 1, 0], listed[e + 2, 0], listed[e + 3, 0]
-            a = b = c = d = full(0.0, 4)
-            for q in range(start, stop):
-                four = load(basis, np.int64(q) * MOST_DEGREES + lowest, 4)
-                a += derivatives[rows[0], q] * four
-                b += derivatives[rows[1], q] * four
-                c += derivatives[rows[2], q] * four
-                d += derivatives[rows[3], q] * four
-            store(work, 4 * e, a)
-            store(work, 4 * e + 4, b)
-            store(work, 4 * e + 8, c)
-            store(work, 4 * e + 12, d)
-        for k in range(min(4, len(terms) - lowest)):
-            for e in range(count):
-                terms[np.uint64(lowest + k), listed[e, 1]] += work[e, k]
+    """Project the listed pairs on the four degrees that the basis has from row `offset` on. Six
+    pairs at a time keep the CPU busy."""
+    listed, out = work.listed, work.projected
+    for e in range(0, count, 6):
+        a = b = c = d = f = g = full(0.0, 8)
+        for q in range(start, stop):
+            basis = load(work.basis, 8 * (offset + q), 8)
+            a += basis * _pair(table, listed, e, q)
+            b += basis * _pair(table, listed, e + 1, q)
+            c += basis * _pair(table, listed, e + 2, q)
+            d += basis * _pair(table, listed, e + 3, q)
+            f += basis * _pair(table, listed, e + 4, q)
+            g += basis * _pair(table, listed, e + 5, q)
+        store(out, 8 * e, a)
+        store(out, 8 * e + 8, b)
+        store(out, 8 * e + 16, c)
+        store(out, 8 * e + 24, d)
+        store(out, 8 * e + 32, f)
+        store(out, 8 * e + 40, g)
 
 
-@subroutine
-def _scatter(terms: np.ndarray, places: np.ndarray, sign: float, total: np.ndarray) -> None:
-    """Add the products of the columns of `terms` to the lower triangle of `total`, in the rows and
-    columns `places`. A place of -1 is skipped, and tied parameters share one."""
-    width = terms.shape[1]
-    products = np.zeros((width, width))
-    add_gram(products, terms, sign)
-    for a in range(width):
-        for b in range(a + 1):
-            row, column = max(places[a], places[b]), min(places[a], places[b])
-            if column >= 0:
-                times = 2.0 if row == column and a != b else 1.0
-                total[np.uint64(row), np.uint64(column)] += times * products[a, b]
+@inline
+def _pair(table: np.ndarray, listed: np.ndarray, e: int, q: int) -> Any:
+    return four_times(load(table, np.int64(listed[np.uint64(e), 0]) + 2 * q, 2))
+
+
+@inline
+def _enter(count: int, row: int, n_rows: int, stride: int, work: Workspace) -> None:
+    """Add the projected pairs to their columns in so many rows of the terms."""
+    for e in range(count):
+        column = np.int64(work.listed[np.uint64(e), 1])
+        for k in range(n_rows):
+            at = (row + k) * stride + column
+            store(work.terms, at, load(work.terms, at, 2) + load(work.projected, 8 * e + 2 * k, 2))

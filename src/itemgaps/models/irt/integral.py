@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.likelihood import add_counts, expectation, weigh_nodes
 from itemgaps.models.irt.normals import Normals
+from itemgaps.models.irt.parts import Part, summed
 from itemgaps.models.irt.plane import over_plane, with_close_priors
 from itemgaps.models.irt.propagation import propagate
 from itemgaps.models.irt.scales import Scale
@@ -64,49 +67,70 @@ class Integrand:
     scales: tuple[Scale, ...]
     grids: tuple[Grid, ...]
     tables: list[np.ndarray]
-    members: list[np.ndarray]
+    parts: list[Part]
     prior_means: np.ndarray
     normals: Normals
     method: Method
 
-    def integrate(self, weights: np.ndarray) -> Integral:
+    def integrate(self, weights: np.ndarray, seconds: float) -> Integral:
         """The expectations, in which persons count by their `weights`."""
+        moments = np.empty((1 + 2 * len(self.scales), len(weights)))
+        work = partial(self._integrate_part, weights, moments)
+        residuals, products, *counts = summed(work, self.parts, seconds)
+        means, variances = moments[1:].reshape(2, len(self.scales), -1)
+        return Integral(float(weights @ moments[0]), counts, means, variances, residuals, products)
+
+    def _integrate_part(
+        self, weights: np.ndarray, moments: np.ndarray, part: Part
+    ) -> list[np.ndarray]:
+        """The groups' two sums and the counts. The rows of `moments` receive the persons'
+        log-likelihoods, their means on each scale, and their variances."""
+        sums = [np.zeros_like(self.normals.sds), np.zeros_like(self.normals.covariances)]
         counts = [aligned_zeros(table.shape) for table in self.tables]
         work = self._one_scale if len(self.scales) == 1 else self._several_scales
-        logliks, *moments = work(weights, counts)
-        collected = [s.patterns.collect(own) for s, own in zip(self.scales, counts, strict=True)]
-        return Integral(float(weights @ logliks), collected, *moments)
+        work(part, weights, moments, counts, *sums)
+        return sums + [s.patterns.collect(own) for s, own in zip(self.scales, counts, strict=True)]
 
-    def _one_scale(self, weights: np.ndarray, counts: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+    def _one_scale(
+        self,
+        part: Part,
+        weights: np.ndarray,
+        moments: np.ndarray,
+        counts: list[np.ndarray],
+        sums: np.ndarray,
+        products: np.ndarray,
+    ) -> None:
         """One kernel takes each person from the answers to the counts."""
         patterns, grid = self.scales[0].patterns, self.grids[0]
         responses = (self.tables[0], patterns.starts, patterns.given)
-        moments, sums = np.empty((3, len(weights))), np.empty((2, len(self.members), 1))
-        for group, persons in enumerate(self.members):
+        for group, persons in part:
             prior = (grid.nodes, grid.log_weights, self.prior_means[0], self.normals.sds[group, 0])
-            sums[:, group, 0] = expectation(
+            sums[group], products[group] = expectation(
                 *responses, persons, weights, *prior, counts[0], moments
             )
-        return moments[0], moments[1:2], moments[2:], sums[0], sums[1, :, :, None]
 
     def _several_scales(
-        self, weights: np.ndarray, counts: list[np.ndarray]
-    ) -> tuple[np.ndarray, ...]:
-        logliks, (means, variances) = np.empty(len(weights)), np.empty((2, *self.prior_means.shape))
-        sums, products = np.zeros_like(self.normals.sds), np.zeros_like(self.normals.covariances)
-        for group, persons, masses, logs, residuals, covariances in self.batches():
-            logliks[persons], own = logs, weights[persons]
-            means[:, persons] = residuals.T
-            variances[:, persons] = np.diagonal(covariances, axis1=1, axis2=2).T
+        self,
+        part: Part,
+        weights: np.ndarray,
+        moments: np.ndarray,
+        counts: list[np.ndarray],
+        sums: np.ndarray,
+        products: np.ndarray,
+    ) -> None:
+        means, variances = moments[1:].reshape(2, len(self.scales), -1)
+        for group, persons, masses, logs, residuals, covariances in self.batches(part):
+            moments[0, persons], own = logs, weights[persons]
+            means[:, persons] = residuals.T + self.prior_means[:, persons]
+            variances[:, persons] = np.diagonal(covariances, axis1=1, axis2=2).T.clip(min=0)
             sums[group] += own @ residuals
             products[group] += residuals.T * own @ residuals + (covariances.T @ own)
             for scale, mass, table in zip(self.scales, masses, counts, strict=True):
                 add_counts(mass, scale.patterns.starts, scale.patterns.given, persons, own, table)
-        return logliks, means + self.prior_means, variances.clip(min=0), sums, products
 
-    def batches(self, members: list[np.ndarray] | None = None) -> Iterator[Posteriors]:
-        """The posteriors of each group's `members`, a few hundred at a time."""
-        for group, everyone in enumerate(members or self.members):
+    def batches(self, part: Part | None = None) -> Iterator[Posteriors]:
+        """The posteriors of a part of the persons, or of all, a few hundred at a time."""
+        for group, everyone in part or chain(*self.parts):
             sets = [everyone]
             if self._on_plane(group):
                 means, precision = self.prior_means[:, everyone].T, self.normals.precisions[group]

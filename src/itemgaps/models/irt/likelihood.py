@@ -127,6 +127,22 @@ def add_counts(
 
 
 @inline
+def window(mass: np.ndarray, k: int, negligible: float) -> tuple[int, int]:
+    """The nodes beyond which row k is `negligible` beside its peak: a multiple of 4 of them."""
+    size, peak = mass.shape[1], full(0.0, 4)
+    for q in range(0, size, 4):
+        peak = maximum(peak, load(mass, k * size + q, 4))
+    least, first, last = negligible * largest(peak), 0, size - 1
+    while first < last and mass[k, first] < least:
+        first += 1
+    while first < last and mass[k, last] < least:
+        last -= 1
+    count = (last - first) // 4 * 4 + 4
+    first = min(first, size - count)
+    return first, first + count
+
+
+@inline
 def _normal_prior(nodes: np.ndarray, mean: float, sd: float, prior: np.ndarray) -> None:
     """Fill `prior` with a normal density, scaled to a peak of 1."""
     for q in range(0, len(nodes), BLOCK):

@@ -14,8 +14,11 @@ from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.integral import Integral, Integrand, Method
 from itemgaps.models.irt.normals import Normals
 from itemgaps.models.irt.parameters import FIXED, ParameterMap, Parameters
+from itemgaps.models.irt.parts import Part, divided
 from itemgaps.models.irt.scales import Scale
 from itemgaps.models.predictors import Predictors
+
+_SECONDS_A_RESPONSE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,21 @@ class Problem:
     @cached_property
     def members(self) -> list[np.ndarray]:
         """The persons of each group."""
-        return [np.flatnonzero(self.groups.codes == g) for g in range(len(self.groups.levels))]
+        ends = np.cumsum(np.bincount(self.groups.codes))
+        return np.split(np.argsort(self.groups.codes, kind="stable"), ends[:-1])
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return divided(self.members)
+
+    @property
+    def seconds(self) -> float:
+        """A rough guess at the time of the whole calibration."""
+        return len(self.data.score) * _SECONDS_A_RESPONSE * len(self.scales) ** 2
+
+    def covariates_of(self, persons: np.ndarray) -> np.ndarray:
+        """Their rows of the regression, with the intercept."""
+        return self.predictors.matrix[self.predictors.row[persons]]
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -127,9 +144,9 @@ class Problem:
         normals = Normals(values.log_sds, values.angles)
         at_nodes = [curves.at(g.nodes, s.rows) for s, g in zip(self.scales, grids, strict=True)]
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
-        prior = (self.members, self.prior_means(values), normals)
+        prior = (self.parts, self.prior_means(values), normals)
         integrand = Integrand(self.scales, grids, tables, *prior, method)
-        integral = integrand.integrate(self.weights)
+        integral = integrand.integrate(self.weights, self.seconds)
         log_prior, by_items, prior_information = self.prior_at(values.items)
         information = (prior_information + 1e-6)[:, :, None] * np.eye(by_items.shape[1])
         for scale, at, counts in zip(self.scales, at_nodes, integral.counts, strict=True):

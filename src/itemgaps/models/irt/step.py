@@ -47,9 +47,7 @@ class EmStep:
     def _within_groups(self) -> tuple[np.ndarray, np.ndarray]:
         """The covariates' means (group, effect), and the inverse of X'WX around them."""
         problem, predictors = self.problem, self.problem.predictors
-        sums = [
-            problem.weights[own] @ predictors.matrix[predictors.row[own]] for own in problem.members
-        ]
+        sums = [problem.weights[own] @ problem.covariates_of(own) for own in problem.members]
         centres = np.array(sums)[:, 1:] / problem.sizes[:, None]
         within = predictors.products[1:, 1:] - centres.T * problem.sizes @ centres
         return centres, np.linalg.inv(within)

@@ -11,10 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
+
+TWO_REGISTERS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+"""The lanes of a vector of which a kernel can hold four, and still have registers to spare."""
 
 _CONTRACT = ("contract",)
 _TAYLOR = [1 / math.factorial(k) for k in range(12)]
@@ -83,6 +86,13 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, call, values, vector), align=8)
 
     return types.void(array, types.intp, vector), generate
+
+
+@intrinsic
+def four_times(_: Any, vector: Any) -> Any:
+    """The lanes of a vector, repeated four times over."""
+    lanes = list(range(vector.lanes)) * 4
+    return Vector(len(lanes))(vector), lambda _, builder, __, v: _shuffle(builder, v[0], lanes)
 
 
 @intrinsic(prefer_literal=True)

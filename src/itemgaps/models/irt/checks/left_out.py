@@ -11,9 +11,10 @@ from scipy.special import ndtri
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.checks.moments import Moments, add
 from itemgaps.models.irt.curves import Curves
+from itemgaps.models.irt.likelihood import window
 from itemgaps.models.irt.margins import scale_nodes
 from itemgaps.models.kernels.jit import inline, kernel
-from itemgaps.models.kernels.simd import full, largest, load, maximum, total
+from itemgaps.models.kernels.simd import full, load, total
 
 _FEWEST_BANDS, _MOST_BANDS = 3, 8
 _NEGLIGIBLE = 1e-5
@@ -65,22 +66,6 @@ def _table(fit: Calibration, scale: str, nodes: np.ndarray) -> tuple[np.ndarray,
 
 
 @inline
-def _window(mass: np.ndarray, k: int) -> tuple[int, int]:
-    """The nodes that hold nearly all of a row's mass. Their number is a multiple of 4."""
-    size, peak = mass.shape[1], full(0.0, 4)
-    for q in range(0, size, 4):
-        peak = maximum(peak, load(mass, k * size + q, 4))
-    least, first, last = _NEGLIGIBLE * largest(peak), 0, size - 1
-    while first < last and mass[k, first] < least:
-        first += 1
-    while first < last and mass[k, last] < least:
-        last -= 1
-    count = (last - first) // 4 * 4 + 4
-    first = min(first, size - count)
-    return first, first + count
-
-
-@inline
 def _integrate(
     mass: np.ndarray,
     k: int,
@@ -128,7 +113,7 @@ def _leave_out(
     own, cells = np.empty(most, dtype=np.int64), np.empty(most, dtype=np.int64)
     sums = np.empty((3, most))
     for k, i in enumerate(persons):
-        (first, end), count = _window(mass, k), 0
+        (first, end), count = window(mass, k, _NEGLIGIBLE), 0
         for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             row = rows[np.uint64(item[r])]
             if row >= 0 and score[r] >= 0 and weights[i] > 0:
