@@ -32,6 +32,8 @@ def covariance(point: Point) -> np.ndarray:
             f"The model has {len(point.vector):,} parameters, and standard errors are limited to "
             f"{MOST_PARAMETERS:,}. Use {option('se', False)}."
         )
+    if not len(point.vector):
+        return np.zeros((0, 0))
     information, middle = _information(point)
     information = _inverse(point, information)
     if middle is None:
