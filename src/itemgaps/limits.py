@@ -5,8 +5,11 @@ from pathlib import Path
 
 from itemgaps.errors import InputError
 
-MOST_BYTES = 2_000_000_000
+MOST_TEXT_BYTES = 10_000_000_000
+MOST_R_BYTES = 2_000_000_000
+MOST_FILE_CELLS = 4_000_000_000
 MOST_CELLS = 300_000_000
+"""Of a matrix of numbers."""
 MOST_COLUMNS = 30_000
 MOST_PAIRS = 100_000_000
 MOST_SCALES = 10
@@ -44,7 +47,7 @@ def check_memory(needed: float, what: str, fix: str) -> None:
 def check_shape(rows: int, columns: int, name: str) -> None:
     """Refuse a table with too many columns or cells."""
     check_size(columns, MOST_COLUMNS, f"columns in {name}", "Use the long form.")
-    check_size(rows * columns, MOST_CELLS, f"cells in {name}", "Keep only the columns needed.")
+    check_size(rows * columns, MOST_FILE_CELLS, f"cells in {name}", "Keep only the columns needed.")
 
 
 def check_population(persons: int, items: int) -> None:

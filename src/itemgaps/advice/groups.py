@@ -166,7 +166,7 @@ def _nothing_to_compare(measurement: Measurement, names: list[str], shifting: Sh
 def _designs(measurement: Measurement, sampling: Sampling, names: list[str]) -> list[Design]:
     """The file's sampling design as `summarise` takes it; two where it is in doubt."""
     loaded = measurement.sample.loaded
-    return read_designs(replace(loaded.roles.source, frame=loaded.person_frame()), sampling, names)
+    return read_designs(loaded.roles.source.with_columns(loaded.person_columns()), sampling, names)
 
 
 def _design_notes(designs: Sequence[Design]) -> Iterator[str]:

@@ -217,7 +217,7 @@ class CalibrationResult(Result):
     def _listed_persons(self) -> pd.DataFrame:
         """Where all items are known, the scores are the result."""
         loaded = self._sample.loaded
-        return loaded.person_frame().filter(loaded.roles.person_columns).assign(**self._scores)
+        return loaded.person_columns().frame(loaded.roles.person_columns).assign(**self._scores)
 
     def _entries(self, source: Reported) -> Iterator[dict[str, Any]]:
         """Each item's estimates or standard errors, as the JSON names them."""

@@ -158,7 +158,7 @@ class Imputations(Result):
     def sources(self) -> list[Source]:
         """The frames with the labels and the declared gaps of the file that they came from."""
         like = self._completer.like
-        return [replace(like, frame=frame) for frame in self]
+        return [like.with_columns(frame) for frame in self]
 
     def __len__(self) -> int:
         return len(self.datasets)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from itemgaps.data.grouped import totals
 from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 from itemgaps.errors import unknown
 from itemgaps.wording import counted, some
@@ -365,7 +366,7 @@ class Dataset:
 
     def sum_scores(self) -> np.ndarray:
         """Each person's total, to which a gap adds nothing."""
-        return np.bincount(self.person, self.score.clip(min=0), self.n_persons)
+        return totals(self.person, self.n_persons, self.score.clip(min=0))
 
     def complete_persons(self, names: Iterable[str]) -> np.ndarray:
         """True for each person who has a value in all these columns."""

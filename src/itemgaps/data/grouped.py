@@ -2,6 +2,24 @@
 
 import numpy as np
 
+_BLOCK_CELLS = 1 << 19
+
+
+def blocks(rows: int, width: int = 1) -> list[slice]:
+    """Runs of rows whose temporary arrays stay small enough for the processor's cache."""
+    size = max(_BLOCK_CELLS // max(width, 1), 1)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def totals(group: np.ndarray, count: int, values: np.ndarray | None = None) -> np.ndarray:
+    """`np.bincount` without its copies of the whole arrays, which take 8 bytes an entry each."""
+    found = np.zeros(count, dtype=np.intp if values is None else float)
+    for block in blocks(len(group)):
+        first = int(group[block].min())
+        part = np.bincount(group[block] - first, None if values is None else values[block])
+        found[first : first + len(part)] += part
+    return found
+
 
 def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     """The quotients where the divisor is positive."""
@@ -18,8 +36,8 @@ def group_means(
     empty: float = np.nan,
 ) -> np.ndarray:
     """The mean in each of at least `count` groups, or `empty` for one without members."""
-    totals = np.bincount(group, values if weights is None else weights * values, count)
-    return ratio(totals, np.bincount(group, weights, count), empty)
+    sums = np.bincount(group, values if weights is None else weights * values, count)
+    return ratio(sums, np.bincount(group, weights, count), empty)
 
 
 def within_groups(

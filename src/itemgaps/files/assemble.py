@@ -1,10 +1,12 @@
 """The Dataset of a table's cells, from its roles, its scores and its other columns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from itemgaps.data.dataset import Column, Dataset, Factor
+from itemgaps.data.grouped import blocks
 from itemgaps.errors import InputError
 from itemgaps.files.cells import EMPTY, first_rows
 from itemgaps.files.codes import GapCodes
@@ -12,9 +14,12 @@ from itemgaps.files.covariates import Covariate, checked, read_column
 from itemgaps.files.roles import Roles
 from itemgaps.files.scores import Scores
 from itemgaps.files.side_tables import Joined
+from itemgaps.limits import check_memory
 
 OWN_IDS = ("person", "item")
 """The names of the ids in a formula, where the file has no such column."""
+
+_BYTES_A_RESPONSE = 16  # 9 in the Dataset, and the rest while it is counted
 
 
 class Tables:
@@ -49,7 +54,7 @@ class Tables:
 
     def covariate(self, name: str, *, label: bool, strict: bool) -> tuple[str, Covariate]:
         """A column of any table, and whether it is of the person, the item or the response."""
-        own = name in self.roles.source.frame
+        own = name in self.roles.source.columns.place
         level = "" if own else next(k for k, table in self.joined.items() if name in table.names)
         source = self.roles.source if own else self.joined[level].source
         column = read_column(source, name, self.codes, label=label, strict=strict)
@@ -75,40 +80,58 @@ def _ids(names: Sequence[str]) -> Factor:
     return Factor(np.arange(len(names), dtype=np.int32), tuple(names))
 
 
-def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Dataset, np.ndarray]:
+class FileRows(NamedTuple):
+    """The table's rows in order of person, and if it is wide how many cells each has filled."""
+
+    order: np.ndarray
+    sizes: np.ndarray | None
+
+    def of_cells(self) -> np.ndarray:
+        return self.order if self.sizes is None else np.repeat(self.order, self.sizes)
+
+
+def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Dataset, FileRows]:
     """The file's cells in order of person, and the row of each."""
     person = roles.person.codes.astype(np.int32)
     small = len(roles.person.levels) <= 2**16  # then numpy sorts by radix
     rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
+    rows, sizes = rows.astype(np.int32), None
     if roles.wide:
-        sizes, item, score = _filled_cells(scores.cells[rows])
-        person, rows = np.repeat(person[rows], sizes), np.repeat(rows.astype(np.int32), sizes)
+        sizes, item, score = _filled_cells(scores.cells, rows)
+        person = np.repeat(person[rows], sizes)
     else:
         item = roles.item.codes[rows].astype(np.int32)
         person, score = person[rows], scores.cells[rows]
     if score.max(initial=-1) < 0:
         raise InputError(f"There is no score in {roles.source.title}: every response is a gap.")
+    file_rows, columns = FileRows(rows, sizes), tables.columns["response"]
     data = Dataset(
         person,
         item,
         score,
         tables.columns["person"],
         tables.columns["item"],
-        {name: column[rows] for name, column in tables.columns["response"].items()},
+        {name: column[file_rows.of_cells()] for name, column in columns.items()},
         person_id=roles.person_id,
         item_id=roles.item_id,
         categories=scores.categories,
         lowest=scores.lowest,
     )
-    return data, rows
+    return data, file_rows
 
 
-def _filled_cells(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The number of cells in each row that are not empty, and their columns and values."""
-    filled = grid != EMPTY
-    columns = np.tile(np.arange(grid.shape[1], dtype=np.int32), len(grid))
-    if filled.all():
-        return np.full(len(grid), grid.shape[1]), columns, grid.ravel()
-    kept = np.flatnonzero(filled)
-    ends = np.searchsorted(kept, np.arange(len(grid) + 1) * grid.shape[1])
-    return np.diff(ends), columns.take(kept), grid.take(kept)
+def _filled_cells(grid: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The number of cells in each of the rows that are not empty, and their columns and values."""
+    width = grid.shape[1]
+    total = sum(np.count_nonzero(column != EMPTY) for column in grid.T)
+    check_memory(_BYTES_A_RESPONSE * total, f"Holding {total:,} responses", "Use fewer items.")
+    sizes = np.empty(len(rows), dtype=np.int32)
+    item, score, end = np.empty(total, dtype=np.int32), np.empty(total, dtype=np.int8), 0
+    for block in blocks(len(rows), width):
+        cells = grid[rows[block]]
+        kept = np.flatnonzero(cells != EMPTY)
+        start, end = end, end + len(kept)
+        sizes[block] = np.diff(np.searchsorted(kept, np.arange(len(cells) + 1) * width))
+        item[start:end] = np.tile(np.arange(width, dtype=np.int32), len(cells)).take(kept)
+        score[start:end] = cells.take(kept)
+    return sizes, item, score

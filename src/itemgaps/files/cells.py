@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, reduce
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,6 @@ SEEN_COMMA = "comma, as seen in the file"
 
 _SMALL = tuple(map(str, range(100)))
 _FEW_LEVELS = 10
-_COUNTS: WeakKeyDictionary[Factor, dict[str, int]] = WeakKeyDictionary()
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -62,13 +60,7 @@ def is_number(text: str) -> bool:
 def distinct(column: pd.Series) -> Factor:
     """The column's texts in the order in which they appear. An empty cell has no level."""
     if isinstance(column.array, pd.arrays.ArrowStringArray):
-        encoded = column.array.__arrow_array__().dictionary_encode().combine_chunks()
-        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-        given = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
-        joined = "".join(given)
-        if joined.isascii() and joined.split() == [joined] and all(given):  # as ids are
-            return Factor(indices.to_numpy(), tuple(given))
-        return relabel(indices.to_numpy(), list(map(str.strip, given)))
+        return distinct_texts(column.array.__arrow_array__().dictionary_encode())
     try:
         codes, values = pd.factorize(column.values if column.dtype.kind in "iufb" else column)
     except TypeError:  # cells that hold lists
@@ -78,15 +70,21 @@ def distinct(column: pd.Series) -> Factor:
     return relabel(codes, list(map(text_of, values.tolist())))
 
 
-def group_codes(column: pd.Series, rows: np.ndarray) -> np.ndarray | None:
-    """The group of these rows from 1 on, and 0 for none. A measurement or an id has no groups."""
-    first = column.iat[0]
-    if isinstance(first, float) and float(first) % 1 > 0:
-        return None
-    with suppress(TypeError):  # cells that hold lists
-        codes, values = pd.factorize(column.array.take(rows.ravel(), allow_fill=True))
-        return codes.reshape(rows.shape) + 1 if 1 < len(values) <= rows.shape[-1] / 2 else None
-    return None
+def distinct_texts(cells: pa.ChunkedArray) -> Factor:
+    """`distinct` for Arrow's coded text, whose dictionaries are in the order of appearance."""
+    encoded = cells.combine_chunks()
+    codes = (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
+    given = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+    joined = "".join(given)
+    if joined.isascii() and joined.split() == [joined] and all(given):  # as ids are
+        return Factor(codes, tuple(given))
+    return relabel(codes, list(map(str.strip, given)))
+
+
+def narrowed(cells: Factor) -> Factor:
+    """A byte a cell, where there are few levels."""
+    few = len(cells.levels) <= len(_SMALL)
+    return Factor(cells.codes.astype(np.int8, copy=False), cells.levels) if few else cells
 
 
 def small_integers(column: pd.Series) -> Factor | None:
@@ -110,13 +108,11 @@ def small_integers(column: pd.Series) -> Factor | None:
 
 def level_counts(cells: Factor) -> dict[str, int]:
     """How often each level occurs, if at all. For a few levels, comparing beats `bincount`."""
-    if cells not in _COUNTS:
-        if len(cells.levels) <= _FEW_LEVELS:
-            counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
-        else:
-            counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
-        _COUNTS[cells] = {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
-    return _COUNTS[cells]
+    if len(cells.levels) <= _FEW_LEVELS:
+        counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
+    else:
+        counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
+    return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
 
 
 def recoded(codes: np.ndarray, meanings: np.ndarray) -> np.ndarray:

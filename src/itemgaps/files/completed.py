@@ -46,7 +46,7 @@ class Completer:
     @property
     def like(self) -> Source:
         """The source with the columns and the labels of the completed tables."""
-        source = replace(self.roles.source, frame=self.frame)
+        source = self.roles.source.with_columns(self.frame)
         if not self.rescored:
             return source
         labels, missing = dict(source.labels), dict(source.user_missing)

@@ -52,7 +52,7 @@ def readers(
         several = len(tables) * len(parts) > 1
         for part in parts:
             reader = _reader(part, request, layout, several)
-            kinds.add((len(reader.table.frame), len(reader.designs), *reader.outcomes))
+            kinds.add((reader.table.n_rows, len(reader.designs), *reader.outcomes))
             if several and (len(kinds) > 1 or any(own[1:] for own in reader.outcomes.values())):
                 raise InputError(
                     "Several tables are pooled as imputations of one: each needs the same persons "
@@ -76,11 +76,10 @@ def _unstacked(table: Source) -> list[Source]:
             f"The imputations that {names[0]} numbers have fewer rows than the original, so they "
             "lack the complete persons. Save each in full, as Stata's `mi convert flong` does."
         )
-    frame = table.frame.drop(columns=names[0])
+    columns = table.columns.drop(names[:1])
     notes = (*table.notes, f"The imputations that {names[0]} numbers are pooled.")
-    return [
-        replace(table, frame=frame[number == m], notes=notes) for m in np.unique(number[number > 0])
-    ]
+    parts = (np.flatnonzero(number == m) for m in np.unique(number[number > 0]))
+    return [replace(table, columns=columns.take(rows), notes=notes) for rows in parts]
 
 
 def _reader(table: Source, request: Request, layout: Layout, imputed: bool) -> DrawReader:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemgaps.data.grouped import totals
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.guess.names import BOOKLET, named
@@ -19,12 +20,11 @@ def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
     """The four tables. The groups are those of the columns `by`, and the booklets."""
     data = loaded.gaps.recorded
     counts = {level: loaded.counts(level) for level in ("person", "item")}
-    values = data.score[data.observed]
+    values = data.score.clip(min=0)
     if data.lowest is not None:
-        values = values + data.lowest[data.item[data.observed]]
+        values = (values + data.lowest[data.item]) * data.observed
     for level, size in (("person", data.n_persons), ("item", data.n_items)):
-        owner = getattr(data, level)[data.observed]
-        counts[level]["mean_score"] = np.bincount(owner, values, size)
+        counts[level]["mean_score"] = totals(getattr(data, level), size, values)
     names = select_columns(by, [*data.persons, *data.items, *data.responses])
     forms = named(BOOKLET, data.persons)
     booklets = loaded.booklets or [n for n in forms if len(as_factor(data.persons[n]).levels) > 1]

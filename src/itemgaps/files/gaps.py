@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from graphlib import CycleError, TopologicalSorter
@@ -11,10 +10,18 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import NOT_REACHED, OMITTED, Dataset, Factor
+from itemgaps.data.grouped import blocks, totals
 from itemgaps.errors import InputError
 from itemgaps.files.cells import EMPTY, NOT_ADMINISTERED, crossed
 from itemgaps.files.covariates import padded
-from itemgaps.files.guess.designs import FEWEST_IN_A_FILE, design_columns
+from itemgaps.files.guess.designs import (
+    FEWEST_IN_A_FILE,
+    Cells,
+    Groupings,
+    among,
+    as_bits,
+    design_columns,
+)
 from itemgaps.limits import MOST_PAIRS, check_size
 from itemgaps.wording import option
 
@@ -59,12 +66,14 @@ class Gaps:
     def _unoffered(self) -> np.ndarray:
         """The places of the cells without a response whose item is not in the person's booklet."""
         data = self.recorded
-        blank = np.flatnonzero(~_filled(data.score))
+        blank = np.flatnonzero(data.score < NOT_REACHED)
         return blank[~self.offered[self.booklet[data.person[blank]], data.item[blank]]]
 
     @cached_property
     def score(self) -> np.ndarray:
         """The recorded scores, with a kind for each empty cell."""
+        if self.recorded.score.min() >= NOT_REACHED:
+            return self.recorded.score
         score = self.recorded.score.copy()
         score[score == EMPTY] = OMITTED
         score[self._unoffered] = NOT_ADMINISTERED
@@ -76,16 +85,19 @@ class Gaps:
         index, size = (data.person, data.n_persons) if by == "person" else (data.item, data.n_items)
 
         def count(cells: np.ndarray) -> np.ndarray:
-            return np.bincount(index[cells], minlength=size)
+            return totals(index[cells], size)
 
-        kinds = index * np.intp(4) + (self.score.clip(max=0) - NOT_ADMINISTERED)
-        tally = np.bincount(kinds, minlength=4 * size).reshape(size, 4)
-        not_administered, not_reached, omitted, observed = tally.T
+        pairs = np.diff(data.starts) if by == "person" else totals(index, size)
+        kinds = NOT_ADMINISTERED, NOT_REACHED, OMITTED
+        not_administered, not_reached, omitted = (count(self.score == kind) for kind in kinds)
+        observed, unoffered = (
+            pairs - not_administered - not_reached - omitted,
+            count(self._unoffered),
+        )
         if by == "person":
             offered, whole = self.offered.sum(axis=1)[self.booklet], data.n_items
         else:
             offered, whole = np.bincount(self.booklet) @ self.offered, data.n_persons
-        pairs, unoffered = tally.sum(axis=1), count(self._unoffered)
         if self.repeated:
             first = ~pd.Index(crossed(data.person, data.item)).duplicated()
             pairs, unoffered = count(first), count(self._unoffered[first[self._unoffered]])
@@ -98,26 +110,43 @@ class Gaps:
             "empty": absent + count((data.score == EMPTY) & (self.score == OMITTED)),
         }
 
-    def administered(self) -> tuple[Dataset, np.ndarray]:
-        """Every administered response, and its place in `recorded` (-1 for an absent pair)."""
-        data = self.recorded
-        places = np.flatnonzero(self.score != NOT_ADMINISTERED)
-        person, item = data.person[places], data.item[places]
-        if self.absent_omitted:
-            fix = f"If absent pairs were never given, say {option('empty', 'not-administered')}."
-            check_size(data.n_persons * data.n_items, MOST_PAIRS, "person-item pairs", fix)
-            absent = self.offered[self.booklet]
-            absent[data.person, data.item] = False
-            if absent.any():
-                more_person, more_item = (index.astype(np.int32) for index in absent.nonzero())
-                person, item = np.append(person, more_person), np.append(item, more_item)
-                rank = 0 if self._rank is None else self._rank[item]
-                order = np.argsort(person.astype(np.int64) * data.n_items + rank, kind="stable")
-                places = np.append(places, np.full(len(more_item), -1))[order]
-                person, item = person[order], item[order]
+    def administered(self) -> tuple[Dataset, np.ndarray | None]:
+        """Every administered response, and its place in `recorded` (-1 for an absent pair).
+
+        There are no places where the responses are just the recorded ones.
+        """
+        data, counts = self.recorded, self.counts("person")
+        total = int(sum(counts[kind].sum() for kind in ("observed", "omitted", "not_reached")))
+        absent = total - np.count_nonzero(self.score != NOT_ADMINISTERED)
+        if not absent and total == len(data.score):
+            return data.with_scores(self.score), None
+        fix = f"If absent pairs were never given, say {option('empty', 'not-administered')}."
+        check_size(absent, MOST_PAIRS, "person-item pairs to fill in", fix)
+        person, item, places = (np.empty(total, dtype=np.int32) for _ in range(3))
+        starts, end = data.starts, 0
+        width = data.n_items if absent else len(data.score) // data.n_persons
+        for persons in blocks(data.n_persons, width):
+            cells = slice(starts[persons.start], starts[persons.stop])
+            own = cells.start + np.flatnonzero(self.score[cells] != NOT_ADMINISTERED)
+            part = data.person[own], data.item[own], own
+            part = self._with_absent(persons, cells, *part) if absent else part
+            start, end = end, end + len(part[0])
+            person[start:end], item[start:end], places[start:end] = part
         score = np.append(self.score, np.int8(OMITTED))[places]
         responses = {name: padded(column, places) for name, column in data.responses.items()}
         return replace(data, person=person, item=item, score=score, responses=responses), places
+
+    def _with_absent(
+        self, persons: slice, cells: slice, person: np.ndarray, item: np.ndarray, places: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some persons' responses, with the pairs that their recorded `cells` lack."""
+        data, absent = self.recorded, self.offered[self.booklet[persons]]
+        absent[data.person[cells] - persons.start, data.item[cells]] = False
+        more_person, more_item = absent.nonzero()
+        person, item = np.append(person, more_person + persons.start), np.append(item, more_item)
+        rank = 0 if self._rank is None else self._rank[item]
+        order = np.argsort(person * data.n_items + rank, kind="stable")
+        return person[order], item[order], np.append(places, np.full(len(more_item), -1))[order]
 
     @cached_property
     def _rank(self) -> np.ndarray | None:
@@ -138,18 +167,22 @@ class Gaps:
         except CycleError:
             return None
 
-    def design_columns(self, groups: Mapping[str, np.ndarray]) -> list[str] | None:
+    def design_columns(self, groups: Groupings) -> list[str] | None:
         """`guess.design_columns` for these cells; of a huge table, for evenly spaced persons."""
         data = self.recorded
         step = -(-data.n_persons * data.n_items // MOST_PAIRS)
-        if step > 1:
-            data = data.select_persons(np.arange(data.n_persons) % step == 0)
-        grid = np.full((data.n_persons, data.n_items), EMPTY, dtype=np.int8)
-        grid.ravel()[data.person * np.intp(data.n_items) + data.item] = data.score
-        if self._rank is not None and (np.diff(self._rank) < 0).any():
-            grid = grid[:, np.argsort(self._rank)]
-        groups = {name: codes[::step] for name, codes in groups.items()}
-        return design_columns(grid == EMPTY, _filled(grid), self.booklet[::step], groups)
+        place = np.arange(data.n_items) if self._rank is None else self._rank
+        empty, filled, starts = [], [], data.starts
+        for rows in blocks(-(-data.n_persons // step), data.n_items):
+            first, last = rows.start * step, min(rows.stop * step, data.n_persons)
+            own = data.select(np.arange(starts[first], starts[last]))
+            own = own.select(own.person % step == 0) if step > 1 else own
+            grid = np.full((rows.stop - rows.start, data.n_items), EMPTY, dtype=np.int8)
+            grid[own.person // step - rows.start, place[own.item]] = own.score
+            empty.append(as_bits(grid == EMPTY))
+            filled.append(as_bits(_filled(grid)))
+        cells = Cells(np.vstack(empty), np.vstack(filled), data.n_items)
+        return design_columns(cells, self.booklet[::step], among(groups, slice(None, None, step)))
 
 
 def _filled(scores: np.ndarray) -> np.ndarray:
@@ -159,7 +192,7 @@ def _filled(scores: np.ndarray) -> np.ndarray:
 def _answered(data: Dataset, booklet: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Booklets x items: whether anyone has a response. The first cells often settle it."""
     answered = np.zeros(size, dtype=bool)
-    for cells in (slice(_FIRST_CELLS), slice(_FIRST_CELLS, None)):
+    for cells in (slice(_FIRST_CELLS), *blocks(len(data.score))):
         places = booklet[data.person[cells]] * size[1] + data.item[cells]
         answered.ravel()[places[_filled(data.score[cells])]] = True
         if answered.all():

@@ -85,7 +85,7 @@ def load(
         roles=roles,
         layout=layout,
         gaps=gaps,
-        rows=rows,
+        file_rows=rows,
         booklets=booklets,
         covariates=tables.covariates,
         joined=joined,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +13,14 @@ import pandas as pd
 from itemgaps.data.dataset import NOT_REACHED, Dataset
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files.assemble import Tables
-from itemgaps.files.cells import EMPTY, crossed, first_rows, group_codes
+from itemgaps.files.assemble import FileRows, Tables
+from itemgaps.files.cells import EMPTY, crossed, first_rows
 from itemgaps.files.covariates import Covariate
+from itemgaps.files.formats.columns import Columns
+from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
-from itemgaps.files.guess.designs import are_booklets
-from itemgaps.files.guess.roles import never_groups
+from itemgaps.files.guess.designs import Groupings, are_booklets
+from itemgaps.files.guess.roles import group_codes, never_groups
 from itemgaps.files.read_as import Reading
 from itemgaps.files.roles import Roles
 from itemgaps.files.side_tables import Joined, item_cells
@@ -30,7 +32,7 @@ _MOST_DOUBTS_SHOWN = 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Loaded:
-    """A user's data once read. `rows` gives the table's row for each of `gaps.recorded`.
+    """A user's data once read.
 
     `inputs` are the files read, and `notes` go into `reading`. The `keyed` items were scored by a
     key, and the labels of the `credited` declare partial credit. If the item table's scales are of
@@ -40,7 +42,7 @@ class Loaded:
     roles: Roles
     layout: Layout
     gaps: Gaps
-    rows: np.ndarray
+    file_rows: FileRows
     booklets: list[str]
     covariates: Mapping[str, Covariate]
     joined: Mapping[str, Joined]
@@ -54,6 +56,11 @@ class Loaded:
     scale_doubt: str
 
     @cached_property
+    def rows(self) -> np.ndarray:
+        """The table's row for each of `gaps.recorded`."""
+        return self.file_rows.of_cells()
+
+    @cached_property
     def data(self) -> Dataset:
         """The scores and the coded gaps: enough for an analysis that skips gaps."""
         if self.layout.trailing_not_reached:
@@ -64,11 +71,16 @@ class Loaded:
 
     def with_gaps(self) -> Dataset:
         """Every administered response, with the empty cells and absent pairs that were omitted."""
-        return self.administered[0]
+        return self._administered[0]
 
-    @cached_property
+    @property
     def administered(self) -> tuple[Dataset, np.ndarray]:
         """`with_gaps()`, and the place of each response in `gaps.recorded` (-1 if absent)."""
+        data, places = self._administered
+        return data, np.arange(len(data.score), dtype=np.int32) if places is None else places
+
+    @cached_property
+    def _administered(self) -> tuple[Dataset, np.ndarray | None]:
         if self.undeclared_design:
             raise InputError(self._design_question())
         data, places = self.gaps.administered()
@@ -116,20 +128,24 @@ class Loaded:
             if level == "person":
                 yield name, covariate
 
-    def person_frame(self) -> pd.DataFrame:
+    def person_columns(self) -> Columns:
         """A row for each person, with the file's own id and background columns."""
         roles = self.roles
         own = {*roles.person_columns, *roles.constant_within(roles.person.codes)}
-        frame = roles.source.frame[[name for name in roles.source.names if name in own]]
-        frame = frame.iloc[first_rows(roles.person.codes)].reset_index(drop=True)
+        columns = roles.source.columns.only(name for name in roles.source.names if name in own)
+        if len(roles.person.levels) < len(columns):
+            columns = columns.take(first_rows(roles.person.codes))
+        columns = columns.renumbered()
         if not roles.person_columns:
-            ids = pd.Series(roles.person.levels, name=roles.person_id)
-            frame = pd.concat([ids, frame], axis=1)
+            columns = columns.assign({roles.person_id: roles.person.levels}, first=True)
         if table := self.joined.get("person"):
-            more = table.source.frame[[name for name in table.names if name not in frame]]
-            more = more.reset_index(drop=True).reindex(table.rows).reset_index(drop=True)
-            frame = pd.concat([frame, more], axis=1)
-        return frame
+            more = table.source.columns.only(n for n in table.names if n not in columns.place)
+            columns = columns.beside(more.padded(table.rows))
+        return columns
+
+    def person_frame(self) -> pd.DataFrame:
+        """`person_columns` unpacked."""
+        return self.person_columns().frame()
 
     @property
     def has_design(self) -> bool:
@@ -150,23 +166,21 @@ class Loaded:
         return self.gaps.design_columns(self._groups)
 
     @cached_property
-    def _groups(self) -> dict[str, np.ndarray]:
-        """The columns that divide the persons into groups, with each person's group."""
+    def _groups(self) -> Groupings:
+        """The columns that may divide the persons into groups."""
         roles, person = self.roles, self.roles.person.codes
         skipped = {*never_groups(roles.source, roles.item_columns), *self.booklets}
         skipped.add(roles.person_id)
         names = [n for n in (*roles.person_columns, *roles.other_columns) if n not in skipped]
         # A column is taken for the persons' if it is the same in their first and last rows.
-        ends = np.array([first_rows(person), len(person) - 1 - first_rows(person[::-1])])
-        groups = {}
-        for name in names:
-            codes = group_codes(roles.source.column(name), ends)
-            if codes is not None and np.array_equal(*codes):
-                groups[name] = codes[0]
+        ends = [first_rows(person)]
+        if len(ends[0]) < len(person):
+            ends.append(len(person) - 1 - first_rows(person[::-1]))
+        groups = {name: partial(_person_groups, roles.source, name, ends) for name in names}
         if table := self.joined.get("person"):
-            for name in table.names:
-                if (codes := group_codes(table.source.column(name), table.rows)) is not None:
-                    groups[name] = codes
+            groups |= {
+                n: partial(_person_groups, table.source, n, [table.rows]) for n in table.names
+            }
         return groups
 
     def _design_question(self) -> str:
@@ -174,7 +188,7 @@ class Loaded:
         where = f" by {' and '.join(found)}" if found else ""
         booklets = option("booklet", ",".join([*self.booklets, *(found or ["COLUMN"])]))
         fix = f"If an item that is empty throughout a group was not given to it, use {booklets}"
-        groups = [self._groups[name] for name in found or ()]
+        groups = [self._groups[name]() for name in found or ()]
         if not are_booklets(reduce(crossed, groups, self.gaps.booklet)):
             fix = f"Give the cells that were not presented a code for {option('not_administered')}"
         return (
@@ -264,3 +278,11 @@ class Loaded:
                 yield f"No answers: {counted(len(silent), noun)} ({some(silent, 5)})."
         if zeros := self.all_zero:
             yield zeros_note(len(zeros), zeros)
+
+
+def _person_groups(source: Source, name: str, rows: list[np.ndarray]) -> np.ndarray:
+    """Each person's group, on which all the `rows` of the person must agree; or else 0 for all."""
+    codes = group_codes(source, name, np.array(rows))
+    if codes is None or not np.array_equal(codes[0], codes[-1]):
+        return np.zeros(len(rows[0]), dtype=np.int32)
+    return codes[0]

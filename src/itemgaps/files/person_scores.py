@@ -37,7 +37,7 @@ def with_scores(
         ids = ",".join([*loaded.roles.person_columns, varying[0]])
         fix = f" To score each {varying[0]} apart, use {option('person', ids)}."
         raise InputError(f"{varying[0]!r} varies within a person.{fix}")
-    persons = replace(loaded.roles.source, frame=loaded.person_frame(), notes=table.notes)
+    persons = replace(loaded.roles.source, columns=loaded.person_columns(), notes=table.notes)
     turns = listed(request.reverse) if request.reverse is not None else marked_reversed(loaded)
     if data.scale is None and not turns:
         if request.reverse is None:
@@ -56,7 +56,7 @@ def with_scores(
 
 def _extended(table: Source, columns: dict[str, np.ndarray], notes: list[str]) -> Source:
     notes = [*table.notes, *filter(None, notes)]
-    return replace(table, frame=table.frame.assign(**columns), notes=tuple(notes))
+    return replace(table, columns=table.columns.assign(columns), notes=tuple(notes))
 
 
 def _test_scores(data: Dataset, outcome: str) -> tuple[np.ndarray, str]:

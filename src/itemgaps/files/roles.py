@@ -70,7 +70,7 @@ class Roles:
     def person(self) -> Factor:
         """The person of each row."""
         ids = [self.source.cells(name) for name in self.person_columns]
-        return combine(ids) if ids else numbered(len(self.source.frame))
+        return combine(ids) if ids else numbered(self.source.n_rows)
 
     @cached_property
     def item(self) -> Factor:

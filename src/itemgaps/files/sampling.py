@@ -86,9 +86,9 @@ def _design(table: Source, sampling: Sampling, own_clusters: bool) -> Design:
     columns: dict[str, Column] = {name: read_numbers(table, name, codes) for name in numbers}
     columns |= {name: read_covariate(table, name, codes, label=True).values for name in labels}
     apart = listed(sampling.cluster) if own_clusters else []
-    lacking = ~Dataset.of_persons(len(table.frame), columns).complete_persons(apart)
+    lacking = ~Dataset.of_persons(table.n_rows, columns).complete_persons(apart)
     columns |= {name: _each_apart(columns[name]) for name in apart}
-    everyone = Dataset.of_persons(len(table.frame), columns)
+    everyone = Dataset.of_persons(table.n_rows, columns)
     kept, design = has_weight(everyone, sampling.weights), sampled(everyone, sampling).sampling
     notes = list(_notes(design, sampling, table))
     if not kept.all():

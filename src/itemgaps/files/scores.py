@@ -62,13 +62,13 @@ def read_scores(
     scoring_of = partial(Scoring, roles, codes, layout, key, partial_credit, ranges)
     source = roles.source
     if roles.wide:
-        columns = {name: source.quick_cells(name) for name in roles.item_names}
-        counts = {name: level_counts(column) for name, column in columns.items()}
-        scoring = scoring_of(counts)
-        cells = np.empty((len(columns), len(roles.person)), dtype=np.int8)
-        for row, (name, column) in zip(cells, columns.items(), strict=True):
+        scoring = scoring_of({name: source.counts(name) for name in roles.item_names})
+        cells = np.empty((len(roles.item_names), len(roles.person)), dtype=np.int8)
+        for row, name in zip(cells, roles.item_names, strict=True):
+            column = source.quick_cells(name)
             meanings = [scoring.meanings[name].get(text, EMPTY) for text in (*column.levels, "")]
             row[:] = recoded(column.codes, np.array(meanings, dtype=np.int8))
+        source.forget_items()
         return scoring.result(cells.T)
     column = source.cells(str(roles.score_column))
     texts = (*column.levels, "")

@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from itemgaps import InputError, limits
 from itemgaps.data.layout import Layout
-from itemgaps.files.formats import compressed
+from itemgaps.files.formats import delimited
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.write import WRITERS, write_table
 from itemgaps.files.load import load
@@ -162,9 +162,9 @@ def test_points_among_decimal_commas_are_not_guessed(tmp_path):
 
 def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "data.csv.gz").write_bytes(gzip.compress(CSV.encode()))
-    monkeypatch.setattr(limits, "MOST_CELLS", 1000)
+    monkeypatch.setattr(limits, "MOST_FILE_CELLS", 1000)
     assert "more than 1,000 cells" in refusal("describe", tmp_path / "data.csv.gz")
-    monkeypatch.setattr(compressed, "MOST_BYTES", 2000)
+    monkeypatch.setattr(delimited, "MOST_TEXT_BYTES", 2000)
     assert "more than 2,000 bytes" in refusal("describe", tmp_path / "data.csv.gz")
 
 

@@ -64,7 +64,7 @@ def test_labels_and_missing_ranges_survive_a_sav_file(tmp_path):
 def test_an_r_file_is_completed_in_a_format_that_can_hold_it():
     source = read_table(FILES / "pupils.rds")
     assert suffix_like(source) == ".dta"
-    untagged = replace(source, frame=source.frame.drop(columns="q2"), user_missing={})
+    untagged = replace(source, columns=source.columns.drop(["q2"]), user_missing={})
     assert suffix_like(untagged) == ".sav"
     assert suffix_like(replace(untagged, frame=untagged.frame.add_prefix("my "))) == ".csv"
 

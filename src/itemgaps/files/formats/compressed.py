@@ -2,17 +2,16 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from itemgaps.errors import InputError
-from itemgaps.limits import MOST_BYTES, check_size
+from itemgaps.limits import check_size
 
-CHUNK_BYTES = 1 << 24
+CHUNK_BYTES = 1 << 22
 
 _SIGNATURES: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -21,19 +20,19 @@ _SIGNATURES: dict[bytes, Callable[..., Any]] = {
 }
 
 
-def unpacked(path: Path) -> bytes:
-    """The content, which is refused as soon as it passes the limit on bytes."""
-    check_size(path.stat().st_size, MOST_BYTES, f"bytes in {path}", "Use Parquet.")
-    content = path.read_bytes()
-    unpack = next((use for start, use in _SIGNATURES.items() if content.startswith(start)), None)
-    if unpack is None:
-        return content
-    chunks: list[bytes] = []
-    try:
-        with unpack(io.BytesIO(content)) as file:
-            while chunk := file.read(CHUNK_BYTES):
-                chunks.append(chunk)
-                check_size(sum(map(len, chunks)), MOST_BYTES, f"bytes in {path}", "Use Parquet.")
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{path} is not a whole compressed file: {error}.") from None
-    return b"".join(chunks)
+def unpacked(path: Path, most_bytes: int) -> Iterator[bytes]:
+    """The content in chunks, which is refused as soon as it passes the limit."""
+    check_size(path.stat().st_size, most_bytes, f"bytes in {path}", "Use Parquet.")
+    with path.open("rb") as file:
+        start, size = file.peek(), 0
+        unpack = next((use for mark, use in _SIGNATURES.items() if start.startswith(mark)), None)
+        content = unpack(file) if unpack else file
+        try:
+            while chunk := content.read(CHUNK_BYTES):
+                size += len(chunk)
+                check_size(size, most_bytes, f"bytes in {path}", "Use Parquet.")
+                yield chunk
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if not unpack:
+                raise
+            raise InputError(f"{path} is not a whole compressed file: {error}.") from None

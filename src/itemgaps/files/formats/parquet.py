@@ -8,8 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from itemgaps.data.layout import Layout
+from itemgaps.files.formats.columns import Columns, Stored
+from itemgaps.files.formats.packed import Packed, PackedColumn, block_rows
 from itemgaps.files.formats.source import Source
-from itemgaps.limits import check_shape
+from itemgaps.limits import check_memory, check_shape
 
 
 def read_parquet(path: Path, layout: Layout) -> Source:
@@ -17,10 +19,29 @@ def read_parquet(path: Path, layout: Layout) -> Source:
 
     size = parquet.read_metadata(path)
     check_shape(size.num_rows, size.num_columns, str(path))
+    if size.num_rows >= block_rows(size.num_columns):
+        return Source(_packed_columns(path), path)
     table = parquet.read_table(path, use_threads=False)
     gappy = any(pa.types.is_integer(c.type) and c.null_count for c in table.columns)
     exact = {pa.int64(): pd.Int64Dtype()} if gappy else {}  # floats would round long ids
-    return Source(table.to_pandas(types_mapper=exact.get, use_threads=False), path)
+    frame = table.to_pandas(types_mapper=exact.get, use_threads=False)
+    return Source(Columns.of_indexed(frame), path)
+
+
+def _packed_columns(path: Path) -> Columns:
+    """The file's own bytes serve."""
+    check_memory(2 * path.stat().st_size, f"Reading {path}", "Keep only the columns needed.")
+    table = Packed(path.read_bytes(), str(path))
+    empty = Columns.of_indexed(table.file.schema_arrow.empty_table().to_pandas(use_threads=False))
+    held, rows = set(table.file.schema_arrow.names), range(table.n_rows)
+    names = [name for name in map(str, empty.names) if name in held]
+    stored: list[Stored] = [PackedColumn(table, name, rows, _exactly) for name in names]
+    return Columns(names, stored, pd.RangeIndex(table.n_rows))
+
+
+def _exactly(cells: pa.ChunkedArray) -> pd.Series:
+    exact = {pa.int64(): pd.Int64Dtype()} if cells.null_count else {}
+    return cells.to_pandas(types_mapper=exact.get, use_threads=False)
 
 
 def read_frame(content: bytes) -> pd.DataFrame:

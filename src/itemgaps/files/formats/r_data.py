@@ -14,18 +14,17 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import text_of
 from itemgaps.files.formats.compressed import unpacked
-from itemgaps.files.formats.labelled import Variable, labelled_table
+from itemgaps.files.formats.labelled import Variable, labelled_table, with_tags
 from itemgaps.files.formats.source import Source
-from itemgaps.limits import check_shape
+from itemgaps.limits import MOST_R_BYTES, check_shape
 from itemgaps.wording import option, some
 
-_TAG_SHIFT = 32  # haven keeps the letter of a tagged NA in the fifth byte of the double
 _SECONDS = {"Date": 86_400, "POSIXct": 1}
 _NA_INTEGER64 = np.iinfo(np.int64).min
 
 
 def read_r(path: Path, layout: Layout) -> Source:
-    parsed = _parse(unpacked(path))
+    parsed = _parse(b"".join(unpacked(path, MOST_R_BYTES)))
     given = layout.encoding != Layout().encoding
     top = _Object(parsed.object, (not given and parsed.extra.encoding) or layout.encoding)
     objects = top.pairs() if top.kind == "LIST" else {path.stem: top}
@@ -93,7 +92,7 @@ class _Object:
         if self.kind == "STR":
             return pd.Series(list(map(self._text, entries)), dtype="str")
         if self.kind == "REAL":
-            return _with_tags(np.asarray(entries, dtype=float))
+            return with_tags(np.asarray(entries, dtype=float))
         if self.kind in ("INT", "LGL"):
             cells, absent = pd.Series(np.ma.getdata(entries)), np.ma.getmaskarray(entries)
             return cells.mask(absent) if absent.any() else cells
@@ -109,16 +108,6 @@ class _Object:
                 f"as {option('encoding', 'cp1252')}."
             )
         return text
-
-
-def _with_tags(numbers: np.ndarray) -> pd.Series:
-    absent = np.isnan(numbers)
-    letters = (numbers.view(np.uint64) >> _TAG_SHIFT).astype(np.uint8)
-    cells = pd.Series(np.where(absent, np.nan, numbers))
-    if (tagged := absent & (letters > 0)).any():
-        cells = cells.astype(object)
-        cells[tagged] = [f".{chr(letter)}" for letter in letters[tagged]]
-    return cells
 
 
 def _tables(objects: dict[str, _Object]) -> Iterator[tuple[str, _Object]]:

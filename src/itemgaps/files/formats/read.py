@@ -13,7 +13,8 @@ import pandas as pd
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files.cells import distinct, text_of
+from itemgaps.files.cells import text_of
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.delimited import read_delimited
 from itemgaps.files.formats.parquet import read_parquet
 from itemgaps.files.formats.r_data import read_r
@@ -65,14 +66,14 @@ def read_cells(data: Data, layout: Layout | None = None) -> Source:
     """Read a table as it stands. Text files give text, so that ids keep their leading zeros."""
     layout = layout or Layout()
     if isinstance(data, pd.DataFrame):
-        source = Source(_with_index(data))
+        source = Source(Columns.of_indexed(data))
     elif isinstance(data, str | os.PathLike):
         source = _without_empty_rows(_read_file(Path(data).expanduser(), layout))
     else:
         raise InputError(f"The data must be a pandas frame or a path, not {type(data).__name__}.")
-    if source.frame.empty:
+    if not (source.n_rows and source.names):
         raise InputError(f"There are no rows of data in {source.title}.")
-    check_shape(len(source.frame), len(source.names), source.title)
+    check_shape(source.n_rows, len(source.names), source.title)
     return replace(source, decimal=layout.decimal) if layout.decimal else source
 
 
@@ -85,18 +86,11 @@ def _read_file(path: Path, layout: Layout) -> Source:
     kind, read = READERS[suffix]
     path.open("rb").close()  # a file that is absent or forbidden is not a damaged one
     try:
-        source = read(path, layout)
+        return read(path, layout)
     except (InputError, MemoryError, ImportError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(f"Cannot read {path} as {kind}: {error}") from None
-    return replace(source, frame=_with_index(source.frame))
-
-
-def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """A shallow copy in which a named index, such as an id, is a column."""
-    indexed = [name for name in frame.index.names if name is not None and name not in frame]
-    return frame.reset_index(indexed) if indexed else frame.copy(deep=False)
 
 
 def _named(source: Source) -> Source:
@@ -104,41 +98,41 @@ def _named(source: Source) -> Source:
     headings = quiz_headings([text_of(name) for name in source.names])
     if headings == source.names and all(headings) and len(set(headings)) == len(headings):
         return source
-    frame, counts = source.frame, Counter(headings)
+    counts = Counter(headings)
     names: dict[str, int] = {}
     for k, heading in enumerate(headings):
-        if heading or distinct(frame.iloc[:, k]).levels:
+        if heading or source.columns.distinct(k).levels:
             name = heading or f"unnamed_{k + 1}"
             copies = (f"{name} ({number})" for number in count(2))
             if name in names:
                 name = next(copy for copy in copies if copy not in names and copy not in counts)
             names[name] = k
     repeated = {n: headings[k] for n, k in names.items() if headings[k] and counts[headings[k]] > 1}
-    frame = frame.iloc[:, list(names.values())].set_axis(list(names), axis=1)
-    return replace(source, frame=frame, repeated=repeated)
+    columns = replace(source.columns.at(list(names.values())), names=list(names))
+    return replace(source, columns=columns, repeated=repeated)
 
 
 def _without_other_rows(source: Source) -> Source:
     """The table without further rows of the header, and without rows of averages or totals."""
-    if top := survey_header_rows(source.frame):
+    if top := survey_header_rows(source.columns):
         source = _without(source, range(top), "part of the header (a survey's questions or codes)")
-    if copies := header_copies(source.frame):
+    if copies := header_copies(source.columns):
         source = _without(source, copies, "the header again")
-    if summaries := summary_rows(source.frame):
+    if summaries := summary_rows(source.columns):
         labels = some([repr(label) for label in summaries.values()])
         source = _without(source, summaries, f"not a person ({labels})")
     return source
 
 
 def _without(source: Source, places: Iterable[int], reason: str) -> Source:
-    rest = source.without(np.isin(np.arange(len(source.frame)), list(places)), reason)
-    return replace(rest, frame=rest.frame.infer_objects())
+    rest = source.without(np.isin(np.arange(source.n_rows), list(places)), reason)
+    return rest.with_columns(rest.columns.with_types_inferred())
 
 
 def _without_empty_rows(source: Source) -> Source:
-    empty = np.ones(len(source.frame), dtype=bool)
-    for _, column in source.frame.items():
-        empty &= column.isna().to_numpy()
+    empty = np.ones(source.n_rows, dtype=bool)
+    for place in range(len(source.names)):
+        empty &= source.columns.series(place).isna().to_numpy()
         if not empty.any():
             return source
     return source.without(empty, "empty") if len(empty) else source

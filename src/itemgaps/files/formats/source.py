@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,11 +12,14 @@ import pandas as pd
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError, unknown
-from itemgaps.files.cells import distinct, small_integers, text_of
+from itemgaps.files.cells import level_counts, narrowed, small_integers, text_of
+from itemgaps.files.formats.columns import Columns
 from itemgaps.wording import some
 
 Span: TypeAlias = tuple[Any, Any]
 """The lowest and the highest of a range of values."""
+
+_MOST_BYTES_KEPT = 150_000_000  # of the codes that may be asked for again
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Source:
     `repeated` the heading of each column that shares it with another.
     """
 
-    frame: pd.DataFrame
+    columns: Columns
     path: Path | None = None
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
@@ -43,40 +45,78 @@ class Source:
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     user_missing: Mapping[str, frozenset[str]] = field(default_factory=dict)
     missing_ranges: Mapping[str, Sequence[Span]] = field(default_factory=dict)
-    _columns: dict[str, pd.Series] = field(default_factory=dict, init=False)
     _cells: dict[str, Factor] = field(default_factory=dict, init=False)
+    _quick: dict[str, Factor] = field(default_factory=dict, init=False)
+    _counts: dict[str, dict[str, int]] = field(default_factory=dict, init=False)
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        return self.frame.columns.tolist()
+        return self.columns.names
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """All the cells at once, for a table that is known to be small."""
+        return self.columns.frame()
 
     @property
     def title(self) -> str:
         return str(self.path or "the frame")
 
+    def with_columns(self, columns: Columns | pd.DataFrame) -> Source:
+        """Other cells, with what the file says about them."""
+        own = columns if isinstance(columns, Columns) else Columns.of(columns)
+        return replace(self, columns=own)
+
+    def _place(self, name: str) -> int:
+        if name not in self.columns.place:
+            raise unknown(f"column of {self.title}:", name, self.names)
+        return self.columns.place[name]
+
     def column(self, name: str) -> pd.Series:
-        if name not in self._columns:
-            if name not in self.frame.columns:
-                raise unknown(f"column of {self.title}:", name, self.names)
-            self._columns[name] = self.frame[name]
-        return self._columns[name]
+        return self.columns.series(self._place(name))
+
+    def head(self, name: str, count: int) -> pd.Series:
+        """A column's first cells."""
+        return self.columns.series(self._place(name), slice(count))
+
+    def spaced(self, name: str, count: int) -> pd.Series:
+        """Up to `count` cells from all over a column."""
+        return self.columns.series(self._place(name), slice(0, None, -(-self.n_rows // count)))
 
     def cells(self, name: str) -> Factor:
         """A column's distinct texts."""
-        if name not in self._cells:
-            self._cells[name] = distinct(self.column(name))
-        return self._cells[name]
+        if name in self._cells:
+            return self._cells[name]
+        return self._kept(self._cells, name, self.columns.distinct(self._place(name)))
 
     def quick_cells(self, name: str) -> Factor:
-        """`cells` for a column that may be an item. Some of its levels may not occur."""
-        return self.small.get(name) or self.cells(name)
+        """`cells` for a column that may be an item, in bytes. Some of its levels may not occur."""
+        if name in self._quick:
+            return self._quick[name]
+        place = self._place(name)
+        known = self._cells.get(name)
+        if known is None and not self.columns.is_coded(place):
+            known = small_integers(self.column(name))
+        return self._kept(self._quick, name, narrowed(known or self.columns.distinct(place)))
 
-    @cached_property
-    def small(self) -> dict[str, Factor]:
-        """The numeric columns that hold only small whole numbers, as items do."""
-        self._columns.update(self.frame.items())
-        found = {name: small_integers(column) for name, column in self._columns.items()}
-        return {name: cells for name, cells in found.items() if cells is not None}
+    def _kept(self, cache: dict[str, Factor], name: str, cells: Factor) -> Factor:
+        if (len(cache) + 1) * cells.codes.nbytes <= _MOST_BYTES_KEPT:
+            cache[name] = cells
+        return cells
+
+    def counts(self, name: str) -> dict[str, int]:
+        """How often each text occurs in a column that may be an item."""
+        if name not in self._counts:
+            self._counts[name] = level_counts(self.quick_cells(name))
+        return self._counts[name]
+
+    def forget_items(self) -> None:
+        """Free the codes of the items, once their scores are known."""
+        self._quick.clear()
 
     def rows(self) -> list[list[str]]:
         """All rows of a small table as text, with the header and what stands above it."""
@@ -97,7 +137,7 @@ class Source:
         if rows.all():
             raise InputError(f"No row of {self.title} is left: every one is {reason}.")
         left_out = {**self.left_out, reason: int(rows.sum())}
-        return replace(self, frame=self.frame[~rows], left_out=left_out)
+        return replace(self, columns=self.columns.take(np.flatnonzero(~rows)), left_out=left_out)
 
 
 def text_rows(frame: pd.DataFrame) -> list[list[str]]:

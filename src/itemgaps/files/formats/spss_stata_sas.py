@@ -2,20 +2,28 @@
 
 import errno
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.cells import is_number, text_of
-from itemgaps.files.formats.labelled import Variable, labelled_table, spelled
+from itemgaps.files.formats.columns import Stored
+from itemgaps.files.formats.labelled import Variable, labelled_table, spelled, tagged, with_tags
+from itemgaps.files.formats.packed import PackedColumn, block_rows, packed
 from itemgaps.files.formats.source import Source
 from itemgaps.limits import check_shape
 
 _TAG = re.compile(r"\.[a-z_]")
+_MOST_PASSES = 100
 
 
 def read_spss(path: Path, layout: Layout) -> Source:
@@ -55,21 +63,83 @@ def _read(
     encoding = None if layout.encoding == Layout().encoding else layout.encoding
     _, size = read(path, metadataonly=True, encoding=encoding)
     check_shape(size.number_rows or 0, size.number_columns or 0, str(path))
-    frame, about = read(path, encoding=encoding, **options)
+    whole = partial(read, path, encoding=encoding, **options)
+    step = _rows_a_pass(size.number_rows or 0, size.number_columns or 0)
+    columns, about = _in_passes(whole, step, str(path))
     variables = []
-    for name, cells in frame.items():
+    for name, cells in columns.items():
         in_catalog = (formats or {}).get(about.variable_to_label.get(name), {})
         labels = about.variable_value_labels.get(name, in_catalog)
-        # A tagged missing value of a numeric column comes as its bare letter.
-        tags = {letter: f".{letter}" for letter in about.missing_user_values.get(name, [])}
-        if tags:
-            cells = cells.astype(object).replace(tags)
+        tags = [f".{letter}" for letter in about.missing_user_values.get(name, [])]
         if about.readstat_variable_types[name] != "string":
             labels = {f".{v}" if isinstance(v, str) else v: label for v, label in labels.items()}
         missing = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
         title = about.column_names_to_labels.get(name)
-        variables.append(Variable(name, cells, title, labels, missing, list(tags.values())))
+        variables.append(Variable(name, cells, title, labels, missing, tags))
     return labelled_table(variables, path)
+
+
+def _rows_a_pass(rows: int, width: int) -> int:
+    """Each pass has to skip the rows before its own, so there are not many."""
+    return max(block_rows(width) // 2, -(-rows // _MOST_PASSES))
+
+
+def _in_passes(read: Callable[..., Any], step: int, title: str) -> tuple[dict[str, Stored], Any]:
+    """The columns and their description. If one pass does not take all, the numbers are packed."""
+    *frames, about = read(row_limit=step)  # in a list, so that it can be let go
+    tags = about.missing_user_values
+    if len(frames[0]) < step:
+        return {n: _with_points(cells, tags.get(n, [])) for n, cells in frames[0].items()}, about
+    others: dict[str, list[pd.Series]] = defaultdict(list)
+
+    def blocks() -> Iterator[pa.Table]:
+        for start in count(0, step):
+            frame, own = (frames.pop(), about) if frames else read(row_offset=start, row_limit=step)
+            for name, letters in own.missing_user_values.items():
+                tags[name] = sorted({*tags.get(name, []), *letters})
+            frame.index += start
+            numbers = {}
+            for name, cells in frame.items():
+                text = about.readstat_variable_types[name] == "string"
+                if text or (found := _as_numbers(cells, tags.get(name, []))) is None:
+                    others[name].append(cells.copy())
+                    found = np.full(len(cells), np.nan)
+                numbers[name] = found.view(np.int64)  # as floats, all NaNs would be stored as one
+            rows = len(frame)
+            del frame, cells
+            yield pa.table(numbers)
+            if rows < step:
+                return
+            del numbers
+
+    table = packed(blocks(), title)
+    rows = range(table.n_rows)
+    return {
+        name: pd.concat(others[name]) if name in others else PackedColumn(table, name, rows, _bits)
+        for name in about.column_names
+    }, about
+
+
+def _with_points(cells: pd.Series, letters: Sequence[str]) -> pd.Series:
+    """A tagged missing value of a numeric column comes as its bare letter."""
+    return cells.astype(object).replace({x: f".{x}" for x in letters}) if letters else cells
+
+
+def _as_numbers(cells: pd.Series, letters: Sequence[str]) -> np.ndarray | None:
+    """A column as floats, unless it holds dates or times."""
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(float)
+    values = cells.to_numpy(object, na_value=np.nan, copy=True)
+    for letter in letters:
+        values[values == letter] = tagged(letter)
+    try:
+        return None if cells.dtype.kind in "mM" else values.astype(float)
+    except TypeError:
+        return None
+
+
+def _bits(cells: pa.ChunkedArray) -> pd.Series:
+    return with_tags(cells.to_numpy().view(float))
 
 
 def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:

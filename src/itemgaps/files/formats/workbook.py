@@ -8,6 +8,7 @@ import pandas as pd
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import decimal_mark
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import Source, text_rows
 from itemgaps.files.guess.rows import HEAD_ROWS, find_header
 from itemgaps.limits import check_size
@@ -36,7 +37,7 @@ def read_workbook(path: Path, layout: Layout) -> Source:
     notes = [f"Read the sheet {sheet!r}. {others}"] if len(sheets) > 1 else []
     frame = cells[top + 1 :].infer_objects().set_axis(head[top], axis=1)
     decimal = decimal_mark(cell for row in head for cell in row)
-    return Source(frame, path, tuple(notes), decimal=decimal, above=head[:top])
+    return Source(Columns.of(frame), path, tuple(notes), decimal=decimal, above=head[:top])
 
 
 def write_workbook(frame: pd.DataFrame, path: Path, like: Source) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.files.cells import plain_numbers, text_of
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.delimited import write_delimited, write_delimited_parts
 from itemgaps.files.formats.parquet import write_parquet, write_parquet_parts
 from itemgaps.files.formats.source import Source
@@ -75,7 +76,7 @@ def _can_hold(suffix: str, source: Source) -> bool:
     """Whether SPSS or Stata takes the names and the missing codes, of which R allows more."""
     with TemporaryDirectory() as folder:
         try:
-            write_cells(source.frame.head(1), Path(folder, f"trial{suffix}"), source)
+            write_cells(source.columns.frame(rows=slice(1)), Path(folder, f"trial{suffix}"), source)
         except InputError:
             return False
     return True
@@ -91,7 +92,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 def write_cells(frame: pd.DataFrame, path: Path, like: Source | None = None) -> None:
     """Write straight to the path, with the delimiter or the labels of `like`."""
     write = WRITERS[check_suffix(path)]
-    like = like or Source(frame, delimiter=",")
+    like = like or Source(Columns.of(frame), delimiter=",")
     write(frame if write is write_delimited else _typed(frame, like), path, like)
 
 

@@ -9,6 +9,7 @@ from itemgaps.data.dataset import OMITTED, Column, Factor, Table
 from itemgaps.data.grouped import group_means, mid_ranks, shared_values
 from itemgaps.files.cells import NOT_ADMINISTERED, combine, count_pairs, is_number
 from itemgaps.files.covariates import Covariate
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.files.guess.names import ANY_ID, CLASS, GROUP, MOST_VALUES, outer_units
@@ -178,7 +179,8 @@ def _named_scope(name: str, factor: Factor, persons: Table) -> list[Factor]:
     """The columns named like countries, regions or schools in each of which the ids restart."""
     units = {unit: as_factor(persons[unit]) for unit in outer_units(name, persons)}
     codes = {n: np.where(f.codes < 0, np.nan, f.codes) for n, f in {**units, name: factor}.items()}
-    return [units[unit] for unit in restart_scope(Source(pd.DataFrame(codes)), [name])]
+    table = Source(Columns.of(pd.DataFrame(codes)))
+    return [units[unit] for unit in restart_scope(table, [name])]
 
 
 def _scope_by_order(name: str, blocks: dict[str, Factor]) -> list[Factor]:

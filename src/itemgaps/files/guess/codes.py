@@ -14,6 +14,7 @@ _NEVER_A_VALUE = re.compile(r"-9+[6-9]|99+[6-9]")
 _OTHER_CODES = re.compile(r"-?([678])\1+|-[1-8]")
 _SMALLEST_PILE = 3
 _MOST_CODES = 4
+_NEIGHBOURS = 4
 
 
 def is_code_anywhere(code: str) -> bool:
@@ -77,9 +78,15 @@ def _towers(counts: np.ndarray, place: int, codes: np.ndarray) -> bool:
 
     Where it and the next two make up most of the column, it is a peak: a class's usual age.
     """
-    others = np.setdiff1d(np.arange(len(counts)), codes)
-    nearest = others[np.argsort(np.abs(others - place), kind="stable")[:4]]
-    if len(nearest) < 4 or 3 * (counts[place] + counts[nearest[:2]].sum()) > 2 * counts.sum():
+    reach = _NEIGHBOURS + len(codes)
+    others = np.setdiff1d(
+        np.arange(max(place - reach, 0), min(place + reach + 1, len(counts))), codes
+    )
+    nearest = others[np.argsort(np.abs(others - place), kind="stable")[:_NEIGHBOURS]]
+    if (
+        len(nearest) < _NEIGHBOURS
+        or 3 * (counts[place] + counts[nearest[:2]].sum()) > 2 * counts.sum()
+    ):
         return False
     usual = counts[nearest].max()
     return bool(counts[place] >= 2 * usual + 4 * np.sqrt(usual))

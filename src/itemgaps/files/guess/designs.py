@@ -1,9 +1,12 @@
 """Whether empty cells follow a booklet design, and which columns explain it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from itemgaps.data.grouped import blocks
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.names import BOOKLET, SAMPLE_ROWS, named
 
@@ -20,45 +23,83 @@ _SURPRISE = 10  # minus the log of a chance too small to believe
 _MOST_BLANK = 0.25
 
 
-def design_columns(
-    empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray, groups: Mapping[str, np.ndarray]
-) -> list[str] | None:
+Groupings: TypeAlias = Mapping[str, Callable[[], np.ndarray]]
+"""By column, what reads each person's group, from 1 on. In a column without groups all have 0."""
+
+
+def among(groups: Groupings, persons: slice | np.ndarray) -> Groupings:
+    return {name: partial(lambda read: read()[persons], read) for name, read in groups.items()}
+
+
+def as_bits(cells: np.ndarray) -> np.ndarray:
+    """Each row of truth values in words of 64."""
+    packed = np.packbits(cells, axis=1)
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+
+
+def _unpacked(bits: np.ndarray, count: int | None = None) -> np.ndarray:
+    return np.unpackbits(bits.view(np.uint8), axis=1, count=count).view(bool)
+
+
+class Cells(NamedTuple):
+    """Persons x items, `as_bits`: the cells that are empty, and those with a response."""
+
+    empty: np.ndarray
+    filled: np.ndarray
+    n_items: int
+
+
+def design_columns(cells: Cells, booklet: np.ndarray, groups: Groupings) -> list[str] | None:
     """The `groups` of persons that explain a design in the empty cells, beyond the `booklet`.
 
-    `empty` and `filled` are persons x items. The list is empty for a design that no column
-    explains, and None stands for no design.
+    The list is empty for a design that no column explains, and None stands for no design.
     """
-    answered = np.any(filled, axis=1)
-    present = np.flatnonzero(answered)
-    if len(present) < len(filled):
-        if (untested := _untested(answered, np.any(empty, axis=1), booklet, groups)) is not None:
+    answered = cells.filled.any(axis=1)
+    if not answered.all():
+        if (untested := _untested(answered, cells.empty.any(axis=1), booklet, groups)) is not None:
             return untested
-        empty, filled, booklet = empty[present], filled[present], booklet[present]
-        groups = {name: codes[present] for name, codes in groups.items()}
-    filled_bits, empty_bits = np.packbits(filled, axis=1), np.packbits(empty, axis=1)
+        cells = Cells(cells.empty[answered], cells.filled[answered], cells.n_items)
+        booklet, groups = booklet[answered], among(groups, answered)
     found: list[str] = []
-    while (unexplained := empty_bits & _any_within(filled_bits, booklet)[booklet]).any():
-        free = [name for name in groups if name not in found]
-        lacking = {}
-        for name in free:
-            fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
-            lacking[name] = _lacking(unexplained, filled_bits, groups[name], fewest)
-            if booklet.any() and not lacking[name]:  # booklet ids may restart in each country
-                both = (crossed(booklet, groups[name]) + 1) * (groups[name] > 0)
-                lacking[name] = _lacking(unexplained, filled_bits, both, fewest)
-        hits = [name for name in free if lacking[name]]
-        if not hits:
-            if not _largest_has_blocks(empty, filled, booklet):
+    while (unexplained := cells.empty & _any_within(cells.filled, booklet)[booklet]).any():
+        free = {name: read for name, read in groups.items() if name not in found}
+        best = _best(free, partial(_explained, cells._replace(empty=unexplained), booklet))
+        if best is None:
+            if not _largest_has_blocks(cells, booklet):
                 break
-            if not (hits := named(BOOKLET, free)):
+            if (best := _first_booklet(free)) is None:
                 return []
-        found.append(max(named(BOOKLET, hits) or hits, key=lacking.__getitem__))
-        booklet = crossed(booklet, groups[found[-1]])
+        found.append(best)
+        booklet = crossed(booklet, groups[best]())
     return found or None
 
 
+def _best(groups: Groupings, merit: Callable[[str, np.ndarray], int]) -> str | None:
+    """The column with the most merit, if any has some. One that is named a booklet comes first."""
+    booklets = named(BOOKLET, groups)
+    for names in (booklets, [name for name in groups if name not in booklets]):
+        merits = {name: merit(name, groups[name]()) for name in names}
+        if any(merits.values()):
+            return max(merits, key=merits.__getitem__)
+    return None
+
+
+def _first_booklet(groups: Groupings) -> str | None:
+    return next((name for name in named(BOOKLET, groups) if groups[name]().any()), None)
+
+
+def _explained(cells: Cells, booklet: np.ndarray, name: str, codes: np.ndarray) -> int:
+    """How many empty cells a column explains, alone or with ids that restart in each booklet."""
+    if not codes.any():
+        return 0
+    fewest = _FEWEST_IN_A_BOOKLET if BOOKLET.fullmatch(name) else _FEWEST_IN_A_GROUP
+    if (alone := _lacking(cells, codes, fewest)) or not booklet.any():
+        return alone
+    return _lacking(cells, (crossed(booklet, codes) + 1) * (codes > 0), fewest)
+
+
 def _untested(
-    answered: np.ndarray, empty: np.ndarray, booklet: np.ndarray, groups: Mapping[str, np.ndarray]
+    answered: np.ndarray, empty: np.ndarray, booklet: np.ndarray, groups: Groupings
 ) -> list[str] | None:
     """`design_columns` for persons who have none of the items, as if these are one block of many.
 
@@ -69,24 +110,25 @@ def _untested(
     if blank.sum() < _FEWEST_IN_A_BOOKLET:
         return None
     chance = blank.sum() / given.sum()
-    explained = {}
-    for name, codes in groups.items():
+
+    def explained(_: str, codes: np.ndarray) -> int:
         blanks = np.bincount(codes, blank)
         whole = (np.bincount(codes, answered) == 0) & (blanks >= _FEWEST_IN_A_BOOKLET)
         whole &= -blanks * np.log(chance) >= _SURPRISE + np.log(len(blanks))
-        explained[name] = blanks[1:][whole[1:]].sum()
-    hits = [name for name in groups if explained[name]]
-    if hits:
-        return [max(named(BOOKLET, hits) or hits, key=explained.__getitem__)]
+        return int(blanks[1:][whole[1:]].sum())
+
+    if best := _best(groups, explained):
+        return [best]
     many = chance >= _MOST_BLANK and blank.sum() >= _FEWEST_IN_A_GROUP
-    return named(BOOKLET, groups)[:1] if many else None
+    return list(filter(None, [_first_booklet(groups)])) if many else None
 
 
-def _largest_has_blocks(empty: np.ndarray, filled: np.ndarray, booklet: np.ndarray) -> bool:
+def _largest_has_blocks(cells: Cells, booklet: np.ndarray) -> bool:
     persons = np.flatnonzero(booklet == np.bincount(booklet).argmax())
     persons = persons[:: -(-len(persons) // SAMPLE_ROWS)]
-    items = np.flatnonzero(filled[persons].any(axis=0))[:_SAMPLE_ITEMS]
-    return _in_blocks(empty[persons][:, items], filled[persons][:, items])
+    empty, filled = cells.empty[persons], cells.filled[persons]
+    items = np.flatnonzero(_unpacked(np.bitwise_or.reduce(filled)[None]))[:_SAMPLE_ITEMS]
+    return _in_blocks(*(_unpacked(bits, items[-1] + 1)[:, items] for bits in (empty, filled)))
 
 
 def are_booklets(groups: np.ndarray) -> bool:
@@ -107,23 +149,27 @@ def _any_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.bitwise_or.reduceat(bits.take(order, axis=0), starts)
 
 
-def _sum_within(bits: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _sum_within(bits: np.ndarray, codes: np.ndarray, n_items: int) -> np.ndarray:
     order, starts = _sorted_groups(codes)
-    cells = np.unpackbits(bits.take(order, axis=0), axis=1)
-    return np.array([group.sum(axis=0, dtype=np.int32) for group in np.split(cells, starts[1:])])
+    sums = np.zeros((len(starts), n_items), dtype=np.int32)
+    for own, persons in zip(sums, np.split(order, starts[1:]), strict=True):
+        for block in blocks(len(persons), n_items):
+            own += _unpacked(bits[persons[block]], n_items).sum(axis=0, dtype=np.int32)
+    return sums
 
 
-def _lacking(empty: np.ndarray, filled: np.ndarray, codes: np.ndarray, fewest: int) -> int:
+def _lacking(cells: Cells, codes: np.ndarray, fewest: int) -> int:
     """How many cells are in items that a whole group lacks, against all odds. Group 0 is none.
 
     A person of the group would answer as often as the others do, or less often if the group skips
     more of the other items too. The odds must hold for all the groups and items looked at.
     """
+    empty, filled, n_items = cells
     large = np.bincount(codes) >= fewest
     large[0] = False
     if not (_any_within(empty, codes) & ~_any_within(filled, codes))[large].any():
         return 0
-    gaps, answers = _sum_within(empty, codes), _sum_within(filled, codes)
+    gaps, answers = _sum_within(empty, codes, n_items), _sum_within(filled, codes, n_items)
     lacks = (answers == 0) & large[:, None]
     given = (gaps + answers) * ~lacks
     rate = answers.sum(axis=0) / given.sum(axis=0).clip(1)

@@ -100,6 +100,5 @@ def complete(source: Source, draws: Sequence[str], name: str) -> bool:
 
 def _sample(source: Source, names: Sequence[str]) -> np.ndarray:
     """The cells (column, row) of rows spread over the table, with one spelling for each number."""
-    step = -(-len(source.frame) // SAMPLE_ROWS)
-    frame = pd.concat([source.column(name).iloc[::step] for name in names], axis=1)
+    frame = pd.concat([source.spaced(name, SAMPLE_ROWS) for name in names], axis=1)
     return np.array([[canonical(text) for text in row] for row in text_rows(frame)]).T

@@ -11,6 +11,7 @@ import pandas as pd
 
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, is_number, parse_numbers
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.rows import summary_rows
 from itemgaps.wording import some
@@ -159,7 +160,7 @@ class ItemTable:
 def item_table(source: Source) -> ItemTable:
     """Sort the columns. One that may be a parameter and is not understood stops the reading."""
     headings, rows = _header_and_body(source.rows())
-    summaries = summary_rows(pd.DataFrame(rows))
+    summaries = summary_rows(Columns.of(pd.DataFrame(rows)))
     rows = [row for k, row in enumerate(rows) if k not in summaries]
     columns = _columns(headings, rows, source.decimal)
     ids = _id_column(columns)

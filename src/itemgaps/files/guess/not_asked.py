@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 
 from itemgaps.data.dataset import plain
-from itemgaps.files.cells import first_rows, group_codes
+from itemgaps.files.cells import first_rows
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.guess.names import ASKED_APART, GROUP, MOST_VALUES, SAMPLE_ROWS
+from itemgaps.files.guess.roles import group_codes
 from itemgaps.files.roles import Roles
 from itemgaps.files.side_tables import Joined
 
@@ -64,7 +65,7 @@ def _countries_and_forms(
     for source, rows in tables:
         for name in source.names:
             asked_apart = name in booklets or ASKED_APART.fullmatch(name)
-            if asked_apart and (codes := group_codes(source.column(name), rows)) is not None:
+            if asked_apart and (codes := group_codes(source, name, rows)) is not None:
                 yield codes
 
 

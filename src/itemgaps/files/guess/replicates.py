@@ -36,8 +36,7 @@ def replicates_of(table: Source, weight: str) -> dict[str, Any]:
 
 def _ratios(table: Source, weight: str, names: list[str]) -> np.ndarray:
     """Each replicate (row) over the weight, for persons from all over the file."""
-    step = -(-len(table.frame) // SAMPLE_ROWS)
-    read = [plain_numbers(table.column(n).iloc[::step], table.decimal) for n in (weight, *names)]
+    read = [plain_numbers(table.spaced(n, SAMPLE_ROWS), table.decimal) for n in (weight, *names)]
     if any(column is None for column in read):
         return np.zeros((0, 0))
     columns = np.array(read)

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import InputError
@@ -15,8 +16,8 @@ from itemgaps.files.cells import (
     combine,
     count_pairs,
     crossed,
+    distinct,
     is_number,
-    level_counts,
     text_of,
 )
 from itemgaps.files.formats.source import Source
@@ -77,7 +78,7 @@ def _are_labels(cells: Factor) -> bool:
 def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> list[str]:
     """The person id: by its name, or a first column or grouping factor without repeats."""
     free = [name for name in source.names if name not in taken]
-    rows = len(source.frame)
+    rows = source.n_rows
     if by_name := named(PERSON, free):
         return _most_levels(source, by_name)
     candidates = [name for name in (*groups, source.names[0]) if name in free]
@@ -88,7 +89,7 @@ def wide_person(source: Source, groups: Sequence[str], taken: Collection[str]) -
 def long_person(source: Source, groups: Sequence[str], taken: Collection[str]) -> list[str]:
     """The person id: by its name, or else the grouping factor with the most levels."""
     free = [name for name in source.names if name not in taken]
-    rows = len(source.frame)
+    rows = source.n_rows
     others = (*named(ITEM, groups), *named(SCHOOL, groups))
     grouping = [name for name in groups if name in free and name not in others]
     by_name = named(PERSON, grouping) or named(PERSON, free)
@@ -207,18 +208,14 @@ def keyed_items(source: Source, keyed: list[str], taken: Collection[str]) -> lis
 
 def _has_few_values(source: Source, name: str) -> bool:
     """Whether a column could be an item, perhaps one with many stray values."""
-    if name in source.small and len(source.small[name].levels) <= MOST_VALUES:
+    head = source.head(name, SAMPLE_ROWS // 10)
+    long = len(text_of(head.iat[0])) > len("-99")  # spare a measurement the full count
+    if long and len(set(map(repr, head.tolist()))) > SAMPLE_ROWS // 20:
+        return False
+    counts = source.counts(name)
+    if len(counts) <= MOST_VALUES or _is_long_rating(counts):
         return True
-    column = source.column(name)
-    if len(text_of(column.iat[0])) > len("-99"):  # spare a measurement the full count
-        head = column.iloc[: SAMPLE_ROWS // 10].tolist()
-        if len(set(map(repr, head))) > SAMPLE_ROWS // 20:
-            return False
-    cells = source.cells(name)
-    if len(cells.levels) <= MOST_VALUES or _is_long_rating(cells.levels):
-        return True
-    binary = np.array([*(text in ("0", "1") for text in cells.levels), False])[cells.codes]
-    return bool(binary.sum() > 0.8 * np.count_nonzero(cells.codes >= 0))
+    return counts.get("0", 0) + counts.get("1", 0) > 0.8 * sum(counts.values())
 
 
 def _is_long_rating(texts: Collection[str]) -> bool:
@@ -231,7 +228,7 @@ def _is_long_rating(texts: Collection[str]) -> bool:
 
 def _answers(source: Source, name: str) -> dict[str, int]:
     """How often a column holds each value that does not look like a gap."""
-    counts = level_counts(source.quick_cells(name))
+    counts = source.counts(name)
     return {value: n for text, n in counts.items() if not may_be_a_gap(value := canonical(text))}
 
 
@@ -243,7 +240,7 @@ def _could_be_items(source: Source, family: list[str], items: list[str]) -> bool
     if len(family) > min(_MOST_IN_A_SIDE_FAMILY, len(items) / 2):
         return True
     of_items, own = ([_answers(source, name) for name in names] for names in (items, family))
-    half = len(source.frame) / 2
+    half = source.n_rows / 2
     in_front = source.names.index(family[-1]) < source.names.index(items[0])
     if in_front and all(sum(counts.values()) < half for counts in of_items):
         own = [counts for counts in own if sum(counts.values()) < half]
@@ -368,6 +365,19 @@ def are_copies(same_answers: int) -> bool:
 def ids_restart(scope: str, moved: int, persons: int) -> bool:
     """Whether so many ids occur in two schools, or countries, that these did not just move."""
     return moved > (0 if COUNTRY.fullmatch(scope) else persons / 2)
+
+
+def group_codes(source: Source, name: str, rows: np.ndarray) -> np.ndarray | None:
+    """The group of these rows from 1 on, and 0 for none. A measurement or an id has no groups."""
+    head = source.head(name, SAMPLE_ROWS)
+    if isinstance(first := head.iat[0], float) and float(first) % 1 > 0:
+        return None
+    varied = isinstance(head.dtype, pd.StringDtype) and head.nunique() > SAMPLE_ROWS // 2
+    if varied and not _are_labels(distinct(head)):
+        return None
+    codes = np.append(source.quick_cells(name).codes, np.int8(-1))[rows.ravel()]
+    groups = pd.factorize(np.append(np.int8(-1), codes))[0][1:]
+    return groups.reshape(rows.shape) if 1 < groups.max() <= rows.shape[-1] / 2 else None
 
 
 def never_groups(source: Source, items: Collection[str]) -> set[str]:

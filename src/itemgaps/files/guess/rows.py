@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from itemgaps.files.cells import canonical, is_number
+from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import text_rows
 
 HEAD_ROWS = 60
@@ -116,28 +116,28 @@ def quiz_scores(names: Sequence[str]) -> list[str]:
     return [name for before, name in pairwise(names) if before == f"answer to {name}"]
 
 
-def survey_header_rows(frame: pd.DataFrame) -> int:
+def survey_header_rows(table: Columns) -> int:
     """How many rows under the header are more header, as survey tools export them.
 
     Qualtrics ends its header with a row of `{"ImportId": ...}`. Without that mark, a first row is
     taken for the questions only if no person could have given it.
     """
-    if _ends_in_numbers(frame):
+    if _ends_in_numbers(table):
         return 0
-    for k, cell in enumerate(frame.iloc[:2, 0].tolist()):
+    for k, cell in enumerate(table.series(0, slice(2)).tolist()):
         if str(cell).startswith('{"ImportId"'):
             return k + 1
-    spread = frame.iloc[:, :: 1 + frame.shape[1] // _SAMPLED_COLUMNS]
-    first, *others = text_rows(spread.head(_EDGE_ROWS))
+    spread = table.at(range(0, len(table.names), 1 + len(table.names) // _SAMPLED_COLUMNS))
+    first, *others = text_rows(spread.frame(rows=slice(_EDGE_ROWS)))
     if len(others) < _FEWEST:
         return 0
     columns = list(zip(*others, strict=True))
     return int(_has_text_over_numbers(first, columns) or _has_questions(first, columns))
 
 
-def _ends_in_numbers(frame: pd.DataFrame) -> bool:
+def _ends_in_numbers(table: Columns) -> bool:
     """Whether the last column is typed as numbers, which a row of headings would prevent."""
-    first = frame.iat[0, -1]
+    first = table.series(-1, slice(1)).iat[0]
     return isinstance(first, np.number) and not np.isnan(first)
 
 
@@ -171,21 +171,22 @@ def _is_no_id(cell: str, ids: Sequence[str]) -> bool:
     return not re.search(r"\d", cell) and numbered >= _MOST * len(ids) > 0
 
 
-def summary_rows(frame: pd.DataFrame) -> dict[int, str]:
+def summary_rows(table: Columns) -> dict[int, str]:
     """The places and labels of rows such as `Overall average` above or below the persons.
 
     The label is the row's first filled cell, in a column of ids or names: among `Low` and `High`,
     `Average` is a value. Key and Mean are surnames too, and count only among numbered ids. Max and
     Min are common names, and count only beside another such row.
     """
-    if frame.shape[1] < _FEWEST:
+    if len(table.names) < _FEWEST:
         return {}
-    corners = [frame.iat[row, k] for row in (0, -1) for k in range(_LABEL_COLUMNS)]
+    every, left = range(len(table)), table.at(range(_LABEL_COLUMNS))
+    ends = np.array([0, every[-1]])
+    corners = [cell for k in range(_LABEL_COLUMNS) for cell in left.series(k, ends)]
     if not any(_ANY_SUMMARY.fullmatch(str(cell).strip()) for cell in corners):
         return {}
-    every = range(len(frame))
     places = sorted({*every[:_EDGE_ROWS], *every[-_EDGE_ROWS:]})
-    rows = dict(zip(places, text_rows(frame.iloc[places, :_LABEL_COLUMNS]), strict=True))
+    rows = dict(zip(places, text_rows(left.frame(rows=np.array(places))), strict=True))
     labels = {k: next(filter(None, row), "") for k, row in rows.items()}
     persons = [k for k in places if not _ANY_SUMMARY.fullmatch(labels[k])]
     found = {}
@@ -200,11 +201,10 @@ def summary_rows(frame: pd.DataFrame) -> dict[int, str]:
     return {k: label for k, label in found.items() if any(abs(k - s) < _FEWEST for s in sure)}
 
 
-def header_copies(frame: pd.DataFrame) -> list[int]:
+def header_copies(table: Columns) -> list[int]:
     """The places of the rows that repeat the header, as where files were joined end to end."""
-    if frame.shape[1] < 2 or _ends_in_numbers(frame):
+    if len(table.names) < 2 or _ends_in_numbers(table):
         return []
-    first = frame.iloc[:, 0]
-    places = np.flatnonzero((first == frame.columns[0]).to_numpy(bool, na_value=False)).tolist()
-    rows = text_rows(frame.iloc[places]) if places else []
-    return [k for k, row in zip(places, rows, strict=True) if row == list(frame.columns)]
+    places = np.flatnonzero((table.series(0) == table.names[0]).to_numpy(bool, na_value=False))
+    rows = text_rows(table.frame(rows=places)) if len(places) else []
+    return [k for k, row in zip(places.tolist(), rows, strict=True) if row == table.names]

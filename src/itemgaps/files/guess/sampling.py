@@ -143,7 +143,7 @@ def _candidates(table: Source, names: list[str], analysed: Collection[str]) -> I
 
 def _may_hold_clusters(table: Source, name: str) -> bool:
     """Many codes that several persons share, in blocks of rows or under the name of an id."""
-    first = table.column(name).iloc[:SAMPLE_ROWS].dropna().to_numpy()
+    first = table.head(name, SAMPLE_ROWS).dropna().to_numpy()
     in_blocks = _FEWEST_IN_A_CLUSTER * np.count_nonzero(first[1:] != first[:-1]) < len(first)
     if not (in_blocks or ANY_ID.fullmatch(name)):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from itemgaps.data.dataset import Column, Factor, Table, is_missing, plain
-from itemgaps.files.cells import count_pairs, level_counts
+from itemgaps.files.cells import count_pairs
 from itemgaps.files.guess.categories import PERSONS_A_LEVEL, are_whole
 from itemgaps.files.guess.draws import numbered_sets
 from itemgaps.files.guess.names import (
@@ -187,7 +187,7 @@ def _with_items_values(loaded: Loaded, names: list[str], items: list[str]) -> It
     source = loaded.roles.source
 
     def values(name: str) -> set[str]:
-        return set(level_counts(source.quick_cells(name)))
+        return set(source.counts(name))
 
     usual = set().union(*map(values, items))
     yield from (name for name in names if name in source.names and values(name) <= usual)
