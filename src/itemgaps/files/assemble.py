@@ -123,7 +123,7 @@ def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Datase
 def _filled_cells(grid: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The number of cells in each of the rows that are not empty, and their columns and values."""
     width = grid.shape[1]
-    total = sum(np.count_nonzero(column != EMPTY) for column in grid.T)
+    total = sum(int(np.count_nonzero(column != EMPTY)) for column in grid.T)
     check_memory(_BYTES_A_RESPONSE * total, f"Holding {total:,} responses", "Use fewer items.")
     sizes = np.empty(len(rows), dtype=np.int32)
     item, score, end = np.empty(total, dtype=np.int32), np.empty(total, dtype=np.int8), 0

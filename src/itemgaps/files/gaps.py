@@ -117,7 +117,7 @@ class Gaps:
         """
         data, counts = self.recorded, self.counts("person")
         total = int(sum(counts[kind].sum() for kind in ("observed", "omitted", "not_reached")))
-        absent = total - np.count_nonzero(self.score != NOT_ADMINISTERED)
+        absent = total - int(np.count_nonzero(self.score != NOT_ADMINISTERED))
         if not absent and total == len(data.score):
             return data.with_scores(self.score), None
         fix = f"If absent pairs were never given, say {option('empty', 'not-administered')}."

@@ -78,7 +78,7 @@ def read_scores(
         return pooled.result(np.array(meanings, dtype=np.int8)[column.codes])
     kind, keys = pd.factorize(roles.item.codes.astype(np.int64) * len(texts) + column.codes + 1)
     pairs = [(roles.item_names[k // len(texts)], texts[k % len(texts) - 1]) for k in keys.tolist()]
-    counts = {name: {} for name in roles.item_names}
+    counts: dict[str, dict[str, int]] = {name: {} for name in roles.item_names}
     for (name, text), n in zip(pairs, np.bincount(kind).tolist(), strict=True):
         counts[name][text] = n
     scoring = scoring_of(counts)

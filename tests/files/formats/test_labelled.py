@@ -66,7 +66,7 @@ def test_an_r_file_is_completed_in_a_format_that_can_hold_it():
     assert suffix_like(source) == ".dta"
     untagged = replace(source, columns=source.columns.drop(["q2"]), user_missing={})
     assert suffix_like(untagged) == ".sav"
-    assert suffix_like(replace(untagged, frame=untagged.frame.add_prefix("my "))) == ".csv"
+    assert suffix_like(untagged.with_columns(untagged.frame.add_prefix("my "))) == ".csv"
 
 
 def test_one_of_several_r_tables_must_be_named():

@@ -110,10 +110,12 @@ class PackedColumn:
 
     def __getitem__(self, rows: slice | np.ndarray) -> PackedColumn:
         own = self.rows
-        if isinstance(own, range) and not isinstance(rows, slice):
-            whole = (own.start, own.step) == (0, 1)  # then all columns share one array
-            return replace(self, rows=rows if whole else own.start + own.step * rows)
-        return replace(self, rows=own[rows])  # type: ignore[index]
+        if isinstance(rows, slice):
+            return replace(self, rows=own[rows])
+        if not isinstance(own, range):
+            return replace(self, rows=own[rows])
+        whole = (own.start, own.step) == (0, 1)  # then all columns share one array
+        return replace(self, rows=rows if whole else own.start + own.step * rows)
 
     def series(self) -> pd.Series:
         cells = self.table.read(self.name, self.rows)

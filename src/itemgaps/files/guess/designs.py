@@ -54,9 +54,9 @@ def design_columns(cells: Cells, booklet: np.ndarray, groups: Groupings) -> list
 
     The list is empty for a design that no column explains, and None stands for no design.
     """
-    answered = cells.filled.any(axis=1)
+    answered, gappy = np.any(cells.filled, axis=1), np.any(cells.empty, axis=1)
     if not answered.all():
-        if (untested := _untested(answered, cells.empty.any(axis=1), booklet, groups)) is not None:
+        if (untested := _untested(answered, gappy, booklet, groups)) is not None:
             return untested
         cells = Cells(cells.empty[answered], cells.filled[answered], cells.n_items)
         booklet, groups = booklet[answered], among(groups, answered)
