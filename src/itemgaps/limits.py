@@ -1,6 +1,8 @@
 """The sizes past which users' data are refused, or too few to be shown."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 from itemgaps.errors import InputError
@@ -15,7 +17,11 @@ MOST_PAIRS = 100_000_000
 MOST_SCALES = 10
 SMALLEST_SHOWN = 5
 """The mean of a smaller group says too much about its members."""
-_CONTAINER = Path("/sys/fs/cgroup/memory.max")
+_LITTLE_MEMORY = 100_000_000
+_MEMORY_LIMITS = {
+    "/sys/fs/cgroup/memory.max": r"\d+",
+    "/proc/self/limits": r"Max address space +(\d+)",
+}
 
 
 def check_size(count: int, limit: int, what: str, fix: str) -> None:
@@ -26,18 +32,18 @@ def check_size(count: int, limit: int, what: str, fix: str) -> None:
 
 def memory() -> int:
     """The bytes that this process may use: the machine's, ulimit's or the container's."""
-    import resource
-
+    if sys.platform == "win32":
+        return sys.maxsize
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    if _CONTAINER.exists() and (text := _CONTAINER.read_text().strip()).isdecimal():
-        limits.append(int(text))
-    return min(limit for limit in limits if limit > 0)
+    for name, number in _MEMORY_LIMITS.items():
+        if Path(name).exists():
+            limits += map(int, re.findall(number, Path(name).read_text()))
+    return min(limits)
 
 
 def check_memory(needed: float, what: str, fix: str) -> None:
     """Refuse `what`, before it starts, if it needs more bytes than there are."""
-    if needed > (there := memory()):
+    if needed > _LITTLE_MEMORY and needed > (there := memory()):
         raise InputError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
             f"{there / 1e9:,.1f} GB. {fix}"

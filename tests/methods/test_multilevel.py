@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from posteriors import posterior_of
 from scipy.special import expit
 
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
+from itemgaps.cores import on_cores
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import parse_formula
 from itemgaps.generate.multilevel import multilevel as population
 from itemgaps.methods.multilevel import multilevel
-from itemgaps.models.mixed.posterior.sampler import Posterior
+from itemgaps.models.mixed.posterior import arrangement
 from itemgaps.models.model import Model
 
 GROUPS = ("person", "school", "item")
@@ -54,14 +56,17 @@ def hamiltonian_draws(data, rng):
     return np.hstack([beta, np.abs(sd), unit * (sd @ owner.T)])
 
 
-def test_draws_follow_the_posterior():
+@pytest.mark.parametrize("large", [False, True])
+def test_draws_follow_the_posterior(large, monkeypatch):
+    if large:
+        for name, value in {"MANY_RESPONSES": 0, "_TO_HOST": 0, "_BLOCK": 40}.items():
+            monkeypatch.setattr(arrangement, name, value)
     rng = np.random.default_rng(1)
     data, _ = population(rng, rng, persons=15, schools=5, items=8, var_person=1.0, var_school=0.3)
     data = replace(data, responses={"time": rng.normal(size=120)})
     data = data.select((rng.random(120) < 0.8) & (data.person != 4))
-    fit = Model(parse_formula(f"score ~ gender + time + {RANDOM}")).fit(data)
-    posterior = Posterior(fit, data.score)
-    draws = [posterior.draw(rng, 30) for _ in range(4 * CHAINS)]
+    posterior = posterior_of(data, parse_formula(f"score ~ gender + time + {RANDOM}"))
+    draws = [posterior.draw(rng, 60 if large else 30) for _ in range(4 * CHAINS)]
     ours = np.array(
         [np.concatenate([d.coefficients, np.sqrt(d.variances), *d.effects]) for d in draws]
     )
@@ -76,8 +81,8 @@ def test_default_chains_are_long_enough_where_the_laplace_fit_is_poor():
     rng = np.random.default_rng(6)
     data, truth = population(rng, rng, persons=1000, items=6, var_person=9.0)
     data = mcar(data, truth, rng, rate=0.4)
-    fit = Model(parse_formula("score ~ 1 + (1|person) + (1|item)")).fit(data)
-    posterior = Posterior(fit, data.score[data.observed])
+    formula = parse_formula("score ~ 1 + (1|person) + (1|item)")
+    posterior = posterior_of(data, formula, fit := Model(formula).fit(data))
     short, long = (
         np.array([posterior.draw(rng, sweeps).variances[0] ** 0.5 for _ in range(150)])
         for sweeps in (posterior.enough_sweeps, 80)
@@ -131,3 +136,16 @@ def test_a_baseline_level_without_answers_does_not_shift_the_others():
     error = np.mean([d.score for d in multilevel(gapped, model, rng)], axis=0) - data.score
     for level in (1, 2):
         assert error[codes[data.person] == level].mean() == pytest.approx(0, abs=0.03)
+
+
+def test_a_large_file_has_the_same_imputations_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("itemgaps.cores._LEAST_SECONDS", 0)
+    rng = np.random.default_rng(3)
+    data, truth = population(rng, rng, persons=1500, items=40)
+    data, model = mcar(data, truth, rng, rate=0.1), Model(parse_formula(f"score ~ {RANDOM}"))
+    found = []
+    for cores in (1, 3):
+        with on_cores(cores):
+            found.append([own.score for own in multilevel(data, model, np.random.default_rng(0))])
+    np.testing.assert_array_equal(*found)
+    assert not np.array_equal(found[0][0], found[0][1])

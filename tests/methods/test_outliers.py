@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from posteriors import posterior_of
 from scipy.special import expit
 
 from itemgaps.data.dataset import Dataset, numbered
@@ -13,7 +14,6 @@ from itemgaps.methods.chained import chained_equations
 from itemgaps.methods.multilevel import multilevel
 from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.methods.regression import regression
-from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
 
 FORMULA = parse_formula("score ~ x + (1|person) + (1|item)")
@@ -93,7 +93,7 @@ def test_no_draw_makes_an_outliers_scores_impossible():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         complete, _ = simulate(one_at(1e5)(rng), rng, slope=0.04)
-        posterior = Posterior(Model(FORMULA).fit(complete), complete.score)
+        posterior = posterior_of(complete, FORMULA)
         draws = [posterior.draw(rng, 6) for _ in range(10)]
         assert min(draw.coefficients[1] for draw in draws) > 0
 
@@ -103,7 +103,7 @@ def test_the_chain_in_logs_makes_the_same_draws():
     complete, _ = simulate(rng.normal(size=PERSONS), rng)
     fit = Model(FORMULA).fit(complete)
     as_odds, in_logs = (
-        Posterior(one, complete.score).draw(np.random.default_rng(1), 10)
+        posterior_of(complete, FORMULA, one).draw(np.random.default_rng(1), 10)
         for one in (fit, replace(fit, design=replace(fit.design, wild=True)))
     )
     assert in_logs.coefficients == pytest.approx(as_odds.coefficients, rel=1e-7)

@@ -112,7 +112,21 @@ class _Chain:
         )
         self.everyone = replace(data, persons=persons, responses=responses)
         usable = data.observed & self.completed(self.everyone).complete(formula.variables)
-        self.used = self.everyone.select(usable)
+        self.used = self.everyone if usable.all() else self.everyone.select(usable)
+        self.model = Model(formula)
+        self.groups = grouping_factors(formula.groups, self.completed(self.used).column)
+        lacking = np.zeros(data.n_persons, dtype=bool)
+        for proposals in self.proposals:
+            lacking[proposals.variable.missing] = True
+        self.rows = np.flatnonzero(lacking[self.used.person])
+        self.intercepts = [self._intercept_within(p.unit) for p in self.proposals]
+
+    def _intercept_within(self, unit: np.ndarray) -> str | None:
+        """The coarsest random intercept whose levels each lie in one `unit`."""
+        of_response = unit.astype(np.int32)[self.used.person]
+        groups = sorted(self.groups.items(), key=lambda pair: len(pair[1].levels))
+        within = (name for name, g in groups if shared_values(g.codes, of_response) is not None)
+        return next(within, None)
 
     def completed(self, data: Dataset) -> Dataset:
         """`data` with the current draws."""
@@ -129,10 +143,10 @@ class _Chain:
     def sweep(self) -> None:
         if not self.proposals:
             return
-        state = _State(self.completed(self.used), self.formula, self.rng)
-        for proposals in self.proposals:
+        state = _State(self, self.completed(self.used))
+        for proposals, intercept in zip(self.proposals, self.intercepts, strict=True):
             variable = proposals.variable
-            move = _Move(state, proposals.unit, variable.missing)
+            move = _Move(state, proposals.unit, variable.missing, intercept)
             for values in proposals.draw(_PROPOSALS, self.rng):
                 before = variable.current[variable.missing]
                 variable.current[variable.missing] = values
@@ -141,24 +155,29 @@ class _Chain:
 
 
 class _State:
-    """A draw of the mixed model's parameters and effects, and from it each response's logit."""
+    """A draw of the mixed model's parameters and effects, and from it the logits of the responses
+    of those who lack a covariate."""
 
-    def __init__(self, data: Dataset, formula: Formula, rng: np.random.Generator) -> None:
-        fit = Model(formula).fit(data, "conditional", _TOLERANCE)
-        posterior = Posterior(fit, data.score)
-        self.data, self.draw = data, posterior.draw(rng, posterior.enough_sweeps)
-        self.groups = [fit.design.groups[name] for name in fit.variances]
-        self._fixed_part = formula._replace(groups=())
-        self.fixed = fit.design.terms.predict(self.draw.coefficients)
-        effects = zip(self.draw.effects, self.groups, strict=True)
-        self.logits = self.fixed + sum(effect[group.codes] for effect, group in effects)
+    def __init__(self, chain: _Chain, data: Dataset) -> None:
+        self._formula, self._rows = chain.formula, chain.rows
+        fit = chain.model.fit(data, "conditional", _TOLERANCE)
+        terms = LinearPredictor(data, chain.formula, Shifting()).terms
+        posterior = Posterior(fit, data.score, terms, chain.groups)
+        draw = posterior.draw(chain.rng, posterior.enough_sweeps)
+        self.coefficients = draw.coefficients
+        self.effects = dict(zip(fit.variances, draw.effects, strict=True))
+        self.variances = dict(zip(fit.variances, draw.variances, strict=True))
+        self.person, self.scores = data.person[chain.rows], data.score[chain.rows]
+        self.levels = {name: group.codes[chain.rows] for name, group in chain.groups.items()}
+        self.fixed = terms(chain.rows).predict(draw.coefficients)
+        self.logits = self.fixed + sum(self.effects[g][own] for g, own in self.levels.items())
 
     def fixed_in(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        """The fixed part of these responses' logits, under other covariates."""
-        terms = LinearPredictor(data, self._fixed_part, Shifting()).terms(rows)
-        if len(terms.names) != len(self.draw.coefficients):  # a rare condition came or went
+        """The fixed part of some of these logits, under other covariates."""
+        terms = LinearPredictor(data, self._formula, Shifting()).terms(self._rows[rows])
+        if len(terms.names) != len(self.coefficients):  # a rare condition came or went
             return np.full(len(rows), np.nan)
-        return terms.predict(self.draw.coefficients)
+        return terms.predict(self.coefficients)
 
 
 class _Move:
@@ -169,20 +188,18 @@ class _Move:
     is the weaker of the two.
     """
 
-    def __init__(self, state: _State, unit: np.ndarray, lacking: np.ndarray) -> None:
+    def __init__(
+        self, state: _State, unit: np.ndarray, lacking: np.ndarray, intercept: str | None
+    ) -> None:
         self.state, self.lacking, self.n_units = state, unit[lacking], unit.max() + 1
-        self.rows = np.flatnonzero(np.isin(state.data.person, lacking))
-        of_response = unit[state.data.person]
-        self.unit, self.scores = of_response[self.rows], state.data.score[self.rows]
+        self.rows = np.flatnonzero(np.isin(state.person, lacking))
+        self.unit, self.scores = unit[state.person[self.rows]], state.scores[self.rows]
         self.logs = _log_likelihoods(state.logits[self.rows], self.scores)
-        owners = [shared_values(group.codes, of_response) for group in state.groups]
-        within = [k for k, owner in enumerate(owners) if owner is not None]
         # Without such an intercept, one without variance stands in.
         self.level, self.effects, self.variance = self.unit, np.zeros(self.n_units), 1e-12
-        if within:
-            k = min(within, key=lambda k: len(state.groups[k].levels))
-            self.level = state.groups[k].codes[self.rows]
-            self.effects, self.variance = state.draw.effects[k], state.draw.variances[k]
+        if intercept:
+            self.level = state.levels[intercept][self.rows]
+            self.effects, self.variance = state.effects[intercept], state.variances[intercept]
         self.owner = np.zeros(len(self.effects), dtype=np.intp)
         self.owner[self.level] = self.unit
         sizes = np.bincount(self.level, minlength=len(self.effects))

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, Table
+from itemgaps.formula.coding import as_factor
 from itemgaps.formula.matrix import FixedTerms, fixed_terms, grouping_factors
 from itemgaps.formula.parse import Formula
 from itemgaps.methods.draws import log_odds_ratios
@@ -23,12 +24,12 @@ class LinearPredictor:
 
     def __init__(self, data: Dataset, formula: Formula, shifting: Shifting) -> None:
         self._data, self._formula, self._shifting = data, formula, shifting
-        self.groups = grouping_factors(formula.groups, data.column)
-        examples = [np.zeros(0, dtype=np.intp)]
-        for name in formula.fixed_variables:
-            if isinstance(column := data.column(name), Factor):
-                examples.append(_examples(column.codes, len(column.levels))[0])
-        self._with_every_level = np.concatenate(examples)
+        examples = [_of_each_level(data, name) for name in formula.fixed_variables]
+        self._with_every_level = np.concatenate([np.zeros(0, dtype=np.intp), *examples])
+
+    @cached_property
+    def groups(self) -> dict[str, Factor]:
+        return grouping_factors(self._formula.groups, self._data.column)
 
     def terms(self, responses: np.ndarray) -> FixedTerms:
         """The fixed terms of some responses, with the columns that all responses would give."""
@@ -82,6 +83,15 @@ class LinearPredictor:
             gaps = start + np.flatnonzero(self._data.score[start : start + _BLOCK] < 0)
             levels = [group.codes.take(gaps) for group in self.groups.values()]
             yield gaps, self.terms(gaps), levels
+
+
+def _of_each_level(data: Dataset, name: str) -> np.ndarray:
+    """A response for each level of a factor, and none for a number."""
+    if not isinstance(data.column(name, np.zeros(0, dtype=np.intp)), Factor):
+        return np.zeros(0, dtype=np.intp)
+    rows = np.unique(data.starts)[:-1] if name in data.persons else np.arange(len(data.score))
+    column = as_factor(data.column(name, rows))
+    return rows[_examples(column.codes, len(column.levels))[0]]
 
 
 def _examples(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,21 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
+from itemgaps.cores import spread
 from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
 from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.variables import with_expressions
+from itemgaps.limits import check_memory
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import with_complete_covariates
 from itemgaps.models.mixed.design import prepare
 from itemgaps.models.mixed.fit import fit_mixed
+from itemgaps.models.mixed.posterior.arrangement import MANY_RESPONSES
 from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Shifting, takes
 
 # In standard errors. The fit is only where the chains start.
 _TOLERANCE = 0.01
+_SECONDS_A_RESPONSE = 2e-7
+_BYTES_A_TERM, _BYTES_A_CHAIN = 12, 20  # for each response
 
 
 @takes(shifting=Shifting)
@@ -49,16 +54,32 @@ def multilevel(
     formula = model.formula or Formula("", "score", terms=((),), groups=persons_and_items)
     known = _known_levels(with_expressions(data, formula), formula.fixed_variables)
     complete = with_complete_covariates(known, formula.variables)
-    predictor, seen = LinearPredictor(complete, formula, shifting), np.flatnonzero(data.observed)
-    groups = {name: group[seen] for name, group in predictor.groups.items()}
-    design, scores = prepare(predictor.terms(seen), groups), data.score[seen]
-    posterior = Posterior(fit_mixed(design, scores, "conditional", _TOLERANCE), scores)
-    for _ in range(imputations):
+    what = f"Multilevel imputation of {len(data.score):,} responses"
+    each_term = _BYTES_A_TERM * (len(formula.terms) + len(formula.groups))
+    check_memory(len(data.score) * (_BYTES_A_CHAIN + each_term), what, "Use fewer terms.")
+    predictor = LinearPredictor(complete, formula, shifting)
+    posterior = _posterior(predictor, data)
+
+    def imputed(rng: np.random.Generator) -> Dataset:
         draw = posterior.draw(rng, sweeps or posterior.enough_sweeps)
         score = predictor.scores(draw.coefficients, draw.effects, rng)
         if not not_reached:
             score[data.score == NOT_REACHED] = NOT_REACHED
-        yield data.with_scores(score)
+        return data.with_scores(score)
+
+    if (n := len(data.score)) < MANY_RESPONSES:
+        yield from map(imputed, [rng] * imputations)
+    else:
+        seconds = n * imputations * _SECONDS_A_RESPONSE
+        yield from spread(imputed, rng.spawn(imputations), seconds, n * _BYTES_A_CHAIN)
+
+
+def _posterior(predictor: LinearPredictor, data: Dataset) -> Posterior:
+    seen = np.flatnonzero(data.observed)
+    groups = {name: group[seen] for name, group in predictor.groups.items()}
+    scores = data.score[seen]
+    fit = fit_mixed(prepare(predictor.terms(seen), groups), scores, "conditional", _TOLERANCE)
+    return Posterior(fit, scores, lambda rows: predictor.terms(seen[rows]), groups)
 
 
 def _known_levels(data: Dataset, names: tuple[str, ...]) -> Dataset:
@@ -80,9 +101,9 @@ def _known_levels(data: Dataset, names: tuple[str, ...]) -> Dataset:
 def _answered_levels(data: Dataset, name: str, column: Factor) -> Factor:
     by_response = data.column(name)
     assert isinstance(by_response, Factor)
-    codes = by_response.codes
-    unanswered = np.setdiff1d(codes, codes[data.observed])
-    unanswered = unanswered[unanswered >= 0]
+    codes, size = by_response.codes.clip(min=-1) + 1, len(column.levels) + 1
+    answers = np.bincount(codes, data.observed, size)
+    unanswered = np.flatnonzero(((np.bincount(codes, minlength=size) > 0) & (answers == 0))[1:])
     if len(unanswered) and name in (data.person_id, data.item_id):
         raise EstimationError(
             f"{name} {column.levels[unanswered[0]]!r} has no observed score, so its fixed effect "

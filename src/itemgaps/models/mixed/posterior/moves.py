@@ -15,11 +15,16 @@ _LARGE = 1e100
 _ONE = np.uint64(1)  # an unsigned index needs no check for a negative one
 
 
+SKIPPED, LEVELS, WITH_SD = range(3)
+"""What of a group moves by its responses. The rest moves against other effects alone."""
+
+
 class Columns(NamedTuple):
     """The design [X Z] of the observed responses: column k is `start[k]` to `start[k + 1]`.
 
     Group g owns the columns from `first_level[g]` to `first_level[g + 1]`; the coefficients
-    come before them. `successes` is each column's product with the scores.
+    come before them. `successes` is each column's product with the scores, and `visits` says
+    for each group what moves by these. A coefficient does unless its column is empty.
 
     The chain keeps each response's `odds`, which spares it most exponentials. With `in_logs` that
     array holds their logarithms: the same moves, slower, but safe from overflow.
@@ -30,6 +35,7 @@ class Columns(NamedTuple):
     value: np.ndarray
     successes: np.ndarray
     first_level: np.ndarray
+    visits: np.ndarray
     in_logs: bool
 
 
@@ -69,6 +75,8 @@ def run_sweeps(
     first_level, scratch = columns.first_level, np.empty(len(odds))
     for sweep in range(-_WARM_UP_SWEEPS, sweeps):
         for group in range(len(sds)):
+            if columns.visits[group] == SKIPPED:
+                continue
             for k in range(first_level[group], first_level[group + 1]):
                 _move_column(columns, k, sds[group] ** -2, effects, odds, sweep >= 0, rng)
         if sweep < -1:
@@ -82,7 +90,8 @@ def run_sweeps(
         for group in range(len(sds)):
             levels = effects[first_level[group] : first_level[group + 1]]
             sds[group] = _centred_sd(levels, sds[group], rng)
-            sds[group] = _rescale(columns, group, levels, sds[group], odds, scratch, rng)
+            if columns.visits[group] == WITH_SD:
+                sds[group] = _rescale(columns, group, levels, sds[group], odds, scratch, rng)
 
 
 @kernel

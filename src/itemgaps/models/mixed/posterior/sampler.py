@@ -1,14 +1,17 @@
 """Independent draws from a mixed model's posterior, each by a short chain from the fit."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError
+from itemgaps.formula.matrix import FixedTerms
 from itemgaps.models.kernels.jit import kernel
-from itemgaps.models.mixed.columns import representatives, term_within
 from itemgaps.models.mixed.fit import MixedFit
-from itemgaps.models.mixed.posterior.moves import Columns, Nesting, run_sweeps
+from itemgaps.models.mixed.posterior.arrangement import Arrangement
+from itemgaps.models.mixed.posterior.moves import run_sweeps
 
 # A chain cannot leave an SD of exactly zero.
 _LEAST_START_SD = 0.05
@@ -32,21 +35,32 @@ class Draw:
 
 
 class Posterior:
-    """The posterior of a converged fit to `scores`, under the priors that `moves` states."""
+    """The posterior of a converged fit to `scores`, under the priors that `moves` states.
 
-    def __init__(self, fit: MixedFit, scores: np.ndarray) -> None:
+    `terms` gives the fixed terms of the scores at some positions, and `groups` has their levels.
+    """
+
+    def __init__(
+        self,
+        fit: MixedFit,
+        scores: np.ndarray,
+        terms: Callable[[np.ndarray], FixedTerms],
+        groups: Mapping[str, Factor],
+    ) -> None:
         if not fit.converged:
             raise EstimationError(
                 "The mixed model did not converge on the observed scores, so there is no "
                 "posterior to draw from. Simplify its formula."
             )
-        self._fit, self._scores = fit, scores
-        self._column, self._value, first = _stacked(fit)
-        self._first_level = first[len(fit.design.terms.column) :]
+        self._fit, self._scores = fit, scores.astype(np.int8, copy=False)
+        arranged = Arrangement(terms, [groups[name] for name in fit.variances], fit.design.columns)
+        self._kept, self._nesting, wild = arranged.kept, arranged.nesting(), fit.design.wild
+        # The slope of an outlier is set by its own responses, whatever the group.
+        variances = np.array(list(fit.variances.values())) * (not wild)
+        visits, self._hosted = arranged.visits(variances, float(scores.mean()))
+        self._columns = arranged.columns(self._scores, visits, wild)
+        self._first_level = self._columns.first_level
         self._modes = np.concatenate([fit.coefficients, *fit.effects.values()])
-        by_column = _by_column(self._column, self._value, scores.astype(np.int8), first[-1])
-        self._columns = Columns(*by_column, self._first_level, fit.design.wild)
-        self._nesting = _nesting(self._column, self._value, first, len(fit.variances))
         self._root = _square_root(fit.covariance)
 
     @property
@@ -60,20 +74,31 @@ class Posterior:
         fit = self._fit
         offset = np.zeros(len(self._modes))
         offset[: len(fit.names)] = self._root @ rng.standard_normal(len(fit.names))
-        logits = _logits(self._column, self._value, self._modes + offset)
+        logits = self._logits(self._modes + offset)
         columns = self._columns
         if columns.in_logs or max(logits.max(), -logits.min()) > _LARGEST_AS_ODDS:
             columns = columns._replace(in_logs=True)
             offset, logits = self._plausible(offset, logits)
         effects = self._modes + offset
         sds = np.sqrt(list(fit.variances.values())).clip(min=_LEAST_START_SD)
-        odds = logits if columns.in_logs else np.exp(logits)
+        odds = logits if columns.in_logs else np.exp(logits, out=logits)
         run_sweeps(columns, self._nesting, effects, sds, odds, sweeps, rng)
 
         estimated, *levels = np.split(effects, self._first_level[:-1])
-        coefficients = np.zeros(len(fit.design.terms.names))
-        coefficients[np.sort(fit.design.columns)] = estimated
+        coefficients = np.zeros(len(self._kept))
+        coefficients[self._kept] = estimated
         return Draw(coefficients, sds**2, levels)
+
+    def _logits(self, effects: np.ndarray) -> np.ndarray:
+        """A term without a column of its own is added to the levels that host it."""
+        nesting, columns, summed = self._nesting, self._columns, effects.copy()
+        for pair in self._hosted:
+            own = slice(*nesting.start[pair : pair + 2])
+            levels = slice(*self._first_level[nesting.inner[pair] :][:2])
+            summed[levels] += nesting.value[own] * effects[nesting.column[own]]
+        logits = np.zeros(len(self._scores))
+        _add_columns(columns.start, columns.row, columns.value, summed, logits)
+        return logits
 
     def _plausible(self, offset: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Halve a start's `offset` from the modes until it makes no score all but impossible.
@@ -81,7 +106,7 @@ class Posterior:
         An outlier is a wall that the normal approximation does not see, and a chain that starts
         behind it would not find its way back.
         """
-        at_modes = _logits(self._column, self._value, self._modes)
+        at_modes = self._logits(self._modes)
         against = np.where(self._scores, -1.0, 1.0)
         limit = np.maximum(against * at_modes, 0) + _MOST_ADDED_MISFIT
         while (against * logits > limit).any():
@@ -96,74 +121,10 @@ def _square_root(covariance: np.ndarray) -> np.ndarray:
     return se[:, None] * vectors * np.sqrt(eigenvalues.clip(min=0))
 
 
-def _stacked(fit: MixedFit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The fixed terms without their aliased columns, then the groups, as in `FixedTerms`."""
-    terms, groups = fit.design.terms, [fit.design.groups[name] for name in fit.variances]
-    kept = np.zeros(len(terms.names), dtype=bool)
-    kept[fit.design.columns] = True
-    before = np.concatenate(([0], kept.cumsum()))
-    sizes = np.cumsum([len(group.levels) for group in groups])
-    first = np.concatenate((before[terms.first], before[-1] + sizes))
-    fixed = len(terms.column)
-    column = np.empty((fixed + len(groups), fit.n_obs), dtype=np.uint32)
-    value = np.ones(column.shape)
-    column[:fixed], value[:fixed] = terms.column, terms.value
-    if not kept.all():
-        value[:fixed] *= kept[terms.column]
-        column[:fixed] = np.where(kept[terms.column], before[terms.column], first[:fixed, None])
-    for k, group in enumerate(groups, start=fixed):
-        column[k] = group.codes + first[k]
-    return column, value, first
-
-
 @kernel
-def _logits(column: np.ndarray, value: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    logit = np.zeros(column.shape[1])
-    for t in range(len(column)):
-        for i in range(len(logit)):
-            logit[i] += value[t, i] * effects[column[t, i]]
-    return logit
-
-
-@kernel
-def _by_column(
-    column: np.ndarray, value: np.ndarray, scores: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first four fields of `Columns`, by a counting sort of the non-zeros."""
-    start, successes = np.zeros(width + 1, dtype=np.int64), np.zeros(width)
-    for t in range(len(column)):
-        for i in range(len(scores)):
-            start[column[t, i] + 1] += value[t, i] != 0
-    for k in range(width):
-        start[k + 1] += start[k]
-    row = np.empty(start[-1], dtype=np.uint32)
-    values = np.empty(start[-1])
-    free = start.copy()
-    for t in range(len(column)):
-        for i in range(len(scores)):
-            k = column[t, i]
-            if value[t, i] != 0:
-                row[free[k]], values[free[k]] = i, value[t, i]
-                successes[k] += value[t, i] * scores[i]
-                free[k] += 1
-    return start, row, values, successes
-
-
-def _nesting(column: np.ndarray, value: np.ndarray, first: np.ndarray, groups: int) -> Nesting:
-    """Find every term that is constant within the levels of a group."""
-    fixed, widths = len(column) - groups, np.diff(first)
-    columns = [np.zeros(0, dtype=np.int64)]
-    values = [np.zeros(0)]
-    pairs = []
-    for g in range(fixed, len(column)):
-        level = column[g] - np.uint32(first[g])
-        chosen = representatives(level, widths[g])
-        answered = chosen >= 0
-        for t, width in enumerate(widths.tolist()):
-            if t != g and width and term_within(level, chosen, column[t], value[t], width):
-                columns.append(np.where(answered, column[t].take(chosen), first[t]))
-                values.append(value[t].take(chosen) * answered)
-                pairs.append((g - fixed, max(t - fixed, -1), first[t], first[t + 1]))
-    start = np.cumsum([len(entries) for entries in values])
-    fields = np.array(pairs, dtype=np.int64).reshape(-1, 4).T.copy()
-    return Nesting(start, np.concatenate(columns), np.concatenate(values), *fields)
+def _add_columns(
+    start: np.ndarray, row: np.ndarray, value: np.ndarray, effects: np.ndarray, logits: np.ndarray
+) -> None:
+    for k in range(len(effects)):
+        for i in range(start[k], start[k + 1]):
+            logits[row[i]] += value[i] * effects[k]
