@@ -95,7 +95,7 @@ def test_a_studys_page_can_be_read_and_holds_no_code(name, tab, tmp_path):
     outcome = short_run(name)
     outcome.results.write(tmp_path / "results")
     files = {"path": str(outcome.study.path), "results": str(tmp_path / "results")}
-    study_page(tmp_path, files | {"seed": None, "replications": 2, "versions": {"numpy": "2.0"}})
+    study_page(files | {"seed": None, "replications": 2, "versions": {"numpy": "2.0"}}, tmp_path)
     (tmp_path / "index.html").touch()
     tab.goto((tmp_path / "studies" / name / "index.html").as_uri())
     check_page(tab)

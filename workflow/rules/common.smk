@@ -4,12 +4,11 @@ import os
 
 from snakemake.settings.types import DeploymentMethod
 
-from itemgaps.study.r.session import R
-from itemgaps.study.run import trial
-from itemgaps.study.run.locks import claim_folder
-from itemgaps.study.run.report_check import check_parameters
 from itemgaps.study.encoding import content_digest as source_digest, digest
-from itemgaps.study.run.workflow import PACKAGE, Selection, plain_errors, shell_prefix
+from itemgaps.study.run.fork import Fork
+from itemgaps.study.run.locks import claim_folder
+from itemgaps.study.run.workers import WORKERS
+from itemgaps.study.run.workflow import PACKAGE, Selection, in_worker, plain_errors, shell_prefix
 
 with plain_errors():
     SELECTION = Selection(config, ROOT / "workflow" / "studies")
@@ -18,10 +17,19 @@ PAPERS, EXTENSIONS, OWN = SELECTION.papers, SELECTION.extensions, SELECTION.own
 COMPUTE_ENV = str(ROOT / "envs" / "compute.yaml")
 REPORT_ENV = str(ROOT / "envs" / "report.yaml")
 FOLDER_LOCK = []
+DEPLOYMENT = workflow.deployment_settings.deployment_method
+# Errors go to the terminal as well as the log, which a full disk would leave empty.
+JOB = "python -m itemgaps.study.run.job <<< {params.spec:q} 2>&1 >> {log:q} | tee -a {log:q} >&2"
+
+# Conda, containers and environment modules give a job another Python.
+USE_WORKERS = SELECTION.workers and not DEPLOYMENT
+if USE_WORKERS and workflow.is_main_process and not workflow.output_settings.dryrun:
+    Fork.allow()
+    WORKERS.fork(workflow.resource_settings.cores or 1)
 
 # The pin files install only where a channel is configured.
 os.environ.setdefault("CONDA_CHANNELS", "conda-forge")
-shell.prefix(shell_prefix(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method))
+shell.prefix(shell_prefix(DeploymentMethod.CONDA in DEPLOYMENT))
 
 
 wildcard_constraints:
@@ -37,15 +45,13 @@ def start_run():
         # Snakemake's limit on submissions a second adds a lasting timer for each finished job,
         # so that its own CPU time grows with the square of the jobs. Local jobs need no limit.
         workflow.scheduler.job_rate_limiter = None
+        for each in workflow.rules:
+            if USE_WORKERS and each.shellcmd == JOB:
+                each.run_func = in_worker(each.run_func)
     if workflow.is_main_process:
         with plain_errors():
             FOLDER_LOCK.append(claim_folder(Path()))
-            for plan in PLANS.values():
-                if not Path(plan.tables).exists():
-                    trial.check(plan)
-            for name in OWN:
-                check_parameters(PLANS[name], Path())
-        R.close()
+            SELECTION.check()
 
 
 def end_run():

@@ -1,7 +1,5 @@
 """The comparison with the printed numbers, the studies' pages, the main page and its PDF."""
 
-import json
-
 
 include: "report_common.smk"
 
@@ -23,16 +21,14 @@ rule compare:
     log:
         "logs/compare/{paper}.log",
     params:
-        spec=lambda w: json.dumps(
-            {"job": "compare", "study": study_spec(w.paper), "published": str(published(w.paper))}
-        ),
+        spec=lambda w: page_job("compare", study=study_spec(w.paper), published=str(published(w.paper))),
     conda:
         REPORT_ENV
     resources:
         mem_mb=growing(600),
         runtime=growing(10),
     shell:
-        "python -m itemgaps.reproduction.jobs {params.spec:q} > {log:q} 2>&1"
+        JOB
 
 
 use rule compare as study_page with:
@@ -44,7 +40,7 @@ use rule compare as study_page with:
     log:
         "logs/study_page/{study}.log",
     params:
-        spec=lambda w: json.dumps({"job": "study_page", "study": study_spec(w.study)}),
+        spec=lambda w: page_job("study_page", study=study_spec(w.study)),
 
 
 if OWN:
@@ -52,7 +48,7 @@ if OWN:
 
     ruleorder: own_page > study_page
 
-    rule own_page:
+    use rule compare as own_page with:
         input:
             page_inputs(OWN[0]),
         output:
@@ -61,14 +57,7 @@ if OWN:
         log:
             "logs/own_page.log",
         params:
-            spec=lambda _: json.dumps({"job": "own_page", "study": study_spec(OWN[0])}),
-        conda:
-            REPORT_ENV
-        resources:
-            mem_mb=growing(600),
-            runtime=growing(10),
-        shell:
-            "python -m itemgaps.report.jobs {params.spec:q} > {log:q} 2>&1"
+            spec=lambda _: page_job("own_page", "report", study=study_spec(OWN[0])),
 
 
 if PAPERS:
@@ -76,7 +65,6 @@ if PAPERS:
 
     TABLES, FIGURES = table_names(PAPERS), figure_names(PAPERS)
     FRONT_PAGE = {
-        "job": "front_page",
         "studies": {paper: study_spec(paper) for paper in PAPERS},
         "extensions": {name: STUDIES[name].title for name in EXTENSIONS},
         "versions": VERSIONS,
@@ -98,9 +86,8 @@ if PAPERS:
         log:
             "logs/front_page.log",
         params:
-            spec=lambda _: json.dumps(FRONT_PAGE),
+            spec=lambda _: page_job("front_page", **FRONT_PAGE),
 
-    # LaTeX's complaints, or the advice to install it, go to the terminal as well as the log.
     rule pdf:
         localrule: True
         input:
@@ -110,8 +97,8 @@ if PAPERS:
         log:
             "logs/pdf.log",
         params:
-            spec=json.dumps({"job": "pdf"}),
+            spec=page_job("pdf"),
         conda:
             REPORT_ENV
         shell:
-            "python -m itemgaps.reproduction.jobs {params.spec:q} 2>&1 | tee {log:q}"
+            JOB

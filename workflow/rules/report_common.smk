@@ -1,5 +1,6 @@
 """The files of the report, and what each depends on."""
 
+import json
 import platform
 from importlib.metadata import version
 
@@ -14,6 +15,10 @@ REPORT_CODE = source_digest(PACKAGE)
 def study_spec(name):
     files = {"path": str(STUDIES[name].path), "results": str(aggregated(name))}
     return {**files, **OVERRIDES, "versions": VERSIONS | PLANS[name].r_versions}
+
+
+def page_job(function, package="reproduction", **arguments):
+    return json.dumps({"call": f"itemgaps.{package}.jobs:{function}", **arguments})
 
 
 def report_inputs(job, names, *settings):

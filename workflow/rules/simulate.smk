@@ -1,7 +1,6 @@
 """The stages up to a study's tables. A job looks its settings up by the key in its path."""
 
 
-# Errors go to the terminal as well as the log, which a full disk would leave empty.
 rule generate:
     input:
         stage_inputs,
@@ -17,7 +16,7 @@ rule generate:
         mem_mb=growing(500),
         runtime=growing(10),
     shell:
-        "python -m itemgaps.study.run.job <<< {params.spec:q} 2>&1 >> {log:q} | tee -a {log:q} >&2"
+        JOB
 
 
 use rule generate as ampute with:

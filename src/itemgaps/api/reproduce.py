@@ -8,6 +8,7 @@ from itemgaps.cores import Progress
 from itemgaps.reproduction.comparison import verdict_lines
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.run.launch import ROOT, command, launch, work_folder
+from itemgaps.study.run.workers import WORKERS
 from itemgaps.study.spec.load import load_study
 from itemgaps.study.spec.yaml_file import read_yaml
 
@@ -23,6 +24,8 @@ def reproduce(
     progress: Progress | None = None,
 ) -> Run:
     """Recompute both papers' tables into `out`/reports. The options are those of `run`."""
+    if not profile:
+        WORKERS.fork(cores)
     papers = read_yaml(ROOT / "config.yaml")["papers"]
     files = [ROOT / "workflow" / "studies" / f"{name}.yaml" for name in papers]
     plans = [Plan(load_study(file, seed, replications)) for file in files]

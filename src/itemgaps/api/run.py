@@ -21,6 +21,7 @@ from itemgaps.study.run import trial
 from itemgaps.study.run.launch import command, launch, work_folder
 from itemgaps.study.run.report_check import check_parameters
 from itemgaps.study.run.verdict import always_failing, lacking, trouble
+from itemgaps.study.run.workers import WORKERS
 from itemgaps.study.spec.load import load_study
 
 
@@ -95,6 +96,8 @@ def run(
     estimates. `cores` defaults to all, `profile` is `slurm`, `generic` or a folder, and `snakemake`
     holds further arguments for Snakemake.
     """
+    if not (dry_run or profile):
+        WORKERS.fork(cores)
     plan = Plan(load_study(study, seed, replications))
     folder = work_folder(plan.study.path.parent if out is None else out)
     export = _exporter(Path(estimates), plan) if estimates else None
@@ -110,7 +113,10 @@ def run(
     config = {"studies": plan.study.path.as_uri(), "seed": seed, "replications": replications}
     config["allow_failing"] = True  # the result says so
     prepare = partial(discard_failures, plan, folder) if retry_failed else None
-    log = launch(command(folder, config, cores, profile, snakemake), folder, progress, prepare)
+    arguments = command(folder, config, cores, profile, snakemake)
+    log = launch(
+        arguments, folder, progress, prepare, {(plan.study.path, seed, replications): plan}
+    )
     results = finished_results([plan], folder)
     verdict = [line for found in results.values() for line in trouble(found, study, seed)]
     if export and results:

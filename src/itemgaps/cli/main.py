@@ -13,6 +13,7 @@ import typer
 
 from itemgaps.cli import data, studies
 from itemgaps.errors import InputError
+from itemgaps.study.run.fork import Fork
 from itemgaps.wording import printable, speaking
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -123,4 +124,5 @@ def main() -> None:
     # Imports make objects that live to the end. Searching them for garbage slows a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    Fork.allow()
     app(prog_name="itemgaps")

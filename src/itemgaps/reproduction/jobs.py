@@ -1,10 +1,10 @@
-"""The reproduction's jobs: `python -m itemgaps.reproduction.jobs '{"job": NAME, ...}'`."""
+"""The reproduction's comparisons and pages, as jobs of the workflow."""
 
 from pathlib import Path
 
 from itemgaps.files.formats.write import write_table
 from itemgaps.report.document import Section
-from itemgaps.report.jobs import StudySpec, main
+from itemgaps.report.jobs import REPORTS, StudySpec
 from itemgaps.report.latex import build_pdf
 from itemgaps.report.outcome import Outcome
 from itemgaps.report.study_page import save_study, study_document
@@ -41,7 +41,7 @@ def _compared(reports: Path, paper: str) -> Path:
     return reports / "reproduction" / f"{paper}.csv"
 
 
-def compare(reports: Path, study: StudySpec, published: str) -> None:
+def compare(study: StudySpec, published: str, reports: Path = REPORTS) -> None:
     """Set a paper's printed numbers beside ours."""
     outcome = Outcome.read(**study)
     name, paper = outcome.study.name, PAPERS[outcome.study.name]
@@ -50,7 +50,7 @@ def compare(reports: Path, study: StudySpec, published: str) -> None:
     write_table(cells, _compared(reports, name))
 
 
-def study_page(reports: Path, study: StudySpec) -> None:
+def study_page(study: StudySpec, reports: Path = REPORTS) -> None:
     """Draw one of the workflow's studies.
 
     These pages are committed, so they keep to what is read: only their main tables come as LaTeX
@@ -71,10 +71,10 @@ def study_page(reports: Path, study: StudySpec) -> None:
 
 
 def front_page(
-    reports: Path,
     studies: dict[str, StudySpec],
     extensions: dict[str, str],
     versions: dict[str, str],
+    reports: Path = REPORTS,
 ) -> None:
     """Draw the main page from the papers' results and comparisons."""
     papers = [
@@ -84,10 +84,6 @@ def front_page(
     save_front_page(front_document(papers, extensions, versions), reports)
 
 
-def pdf(reports: Path) -> None:
+def pdf(reports: Path = REPORTS) -> None:
     """Typeset the main page."""
     build_pdf(reports / "report.tex", reports / "report.pdf")
-
-
-if __name__ == "__main__":
-    main(compare, study_page, front_page, pdf)

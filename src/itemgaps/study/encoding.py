@@ -72,9 +72,15 @@ def content_digest(*paths: Path) -> str:
     """A digest of what these files and folders hold, wherever they lie."""
     parts = []
     for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if not file.is_dir() and "__pycache__" not in file.parts:
-                with file.open("rb") as stream:
-                    content = hashlib.file_digest(stream, "sha256").hexdigest()
-                parts.append((file.relative_to(path).as_posix(), content))
+        if not path.is_dir():
+            parts.append((".", _sha256(path)))
+            continue
+        for file in sorted(path.rglob("*")):
+            if "__pycache__" not in file.parts and not file.is_dir():
+                parts.append((file.relative_to(path).as_posix(), _sha256(file)))
     return digest(parts)
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb", buffering=0) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, ClassVar
 
 _added: list[str] = []
 
@@ -15,6 +15,7 @@ class _StudyFirst:
     """Prefers a study's module to one of its name in the working folder or on PYTHONPATH."""
 
     folder = ""
+    names: ClassVar[set[str]] = set()
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -42,25 +43,34 @@ def use_folder(folder: Path) -> None:
     None of its files can hide an installed module. Forgetting lets a running Python see edits, and
     another study's modules of the same names.
     """
+    if _added:
+        forget_folder()
     _StudyFirst.folder = str(folder)
+    _StudyFirst.names = {path.stem for path in folder.iterdir()} - {"__main__", "itemgaps"}
     if _StudyFirst not in sys.meta_path:
         sys.meta_path.insert(0, _StudyFirst)
     invalidate_caches()
-    stems = {path.stem for path in folder.iterdir()} - {"__main__"}
-    preferred = set(filter(_StudyFirst.find_spec, stems & sys.modules.keys()))
-    for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
-        ours = any(_came_from(module, f"{f}/{top}") for f in (*_added, folder))
-        if top in preferred or (ours and top != "itemgaps"):
-            del sys.modules[name]
+    forget_folder()
+    _forget(set(filter(_StudyFirst.find_spec, _StudyFirst.names & sys.modules.keys())))
     sys.path[:] = [entry for entry in sys.path if entry not in _added]
     _added[:] = {str(folder)} - set(sys.path)
     sys.path += _added
 
 
-def _came_from(module: object, stem: str) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__") or ""
-    return file == f"{stem}.py" or file.startswith(f"{stem}/")
+def forget_folder() -> None:
+    """Forget the modules of the folder that is in use, with all that they have come to hold."""
+    _forget({name for name in _StudyFirst.names & sys.modules.keys() if _came_from_folder(name)})
+
+
+def _came_from_folder(name: str) -> bool:
+    stem, about = f"{_StudyFirst.folder}/{name}", getattr(sys.modules[name], "__dict__", {})
+    return about.get("__file__") == f"{stem}.py" or stem in about.get("__path__", ())
+
+
+def _forget(tops: set[str]) -> None:
+    if tops:
+        for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
+            del sys.modules[name]
 
 
 def import_uncached(reference: str) -> Any:

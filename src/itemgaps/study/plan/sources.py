@@ -14,6 +14,8 @@ from itemgaps.study.code import python_tree
 from itemgaps.study.importing import is_installed, source_file
 from itemgaps.study.named_files import files_named, texts_in
 
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
 
 def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: False) -> set[str]:
     """`module` and all that it imports from itemgaps, from its own package and from `folder`.
@@ -43,19 +45,18 @@ def closure(module: str, folder: Path, also: Callable[[str], bool] = lambda _: F
 @lru_cache(maxsize=1024)
 def _imported(source: bytes, package: str) -> tuple[str, ...]:
     """The names in a module that may be modules which it imports."""
-    names, attributes = [], set()
-    for node in _running(python_tree(source)):
+    tree, names, has_package = python_tree(source), [], False
+    for node in _running(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-            attributes |= {"import itemgaps" for a in node.names if a.name.startswith("itemgaps")}
+            has_package |= any(alias.name.startswith("itemgaps") for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             base = resolve_name("." * node.level + (node.module or ""), package)
             names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Attribute):
-            attributes.add(node.attr)
+    attributes = _attributes(tree) if has_package or b"from_wide" in source else set()
     # The package's own names are imported on first use, which no import statement shows.
     for name, home in itemgaps._HOME.items():
-        used = {"import itemgaps", name} <= attributes
+        used = has_package and name in attributes
         if used or f"itemgaps.{name}" in names or "itemgaps.*" in names:
             names.append(f"itemgaps.{home}")
     if "from_wide" in attributes:  # the reader of files is imported in the same way
@@ -64,7 +65,7 @@ def _imported(source: bytes, package: str) -> tuple[str, ...]:
 
 
 def _running(tree: ast.AST) -> Iterator[ast.AST]:
-    """Every node but those under `if TYPE_CHECKING:`."""
+    """Every statement but those under `if TYPE_CHECKING:`."""
     waiting = [tree]
     while waiting:
         match node := waiting.pop():
@@ -72,7 +73,11 @@ def _running(tree: ast.AST) -> Iterator[ast.AST]:
                 waiting += node.orelse
             case _:
                 yield node
-                waiting += ast.iter_child_nodes(node)
+                waiting += (inner for block in _BLOCKS for inner in getattr(node, block, ()))
+
+
+def _attributes(tree: ast.AST) -> set[str]:
+    return {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
 
 
 def watched_files(module: str, options: Any, folder: Path) -> list[Path]:

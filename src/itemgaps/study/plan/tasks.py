@@ -27,6 +27,7 @@ from itemgaps.study.stages.batch import Call, Job, stage_module
 MOST_JOBS = 100_000
 UNBATCHED = ("pool", "aggregate")
 """The stages whose one job takes all replications."""
+_JOB = "itemgaps.study.run.job"
 _LIBRARIES = ("numpy", "scipy", "numba")
 
 
@@ -81,8 +82,7 @@ class Task:
         job = encode(self.job(first, last))
         about = {"modules": self.modules, **self.fingerprint}
         folder = str(self.study.path.parent)
-        compiles = self.stage in ("calibrate", "analyse")
-        return json.dumps({"job": job, **about, "folder": folder, "compiles": compiles})
+        return json.dumps({"call": f"{_JOB}:stage", "job": job, "folder": folder, **about})
 
 
 class Plan:
@@ -139,7 +139,7 @@ class Plan:
 
     def _read_code(self, stage: str, *steps: Step) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The modules that a job can run with these steps, and its R files with digests of both."""
-        entries = {"itemgaps.study.run.job", stage_module(stage), *(step.module for step in steps)}
+        entries = {_JOB, stage_module(stage), *(step.module for step in steps)}
         modules = sorted({m for entry in entries for m in self._closure(entry)})
         scripts = [file for step in steps if step.own for file in self._watched(step) if is_r(file)]
         digests = self._digests(*filter(None, map(self._source, modules)), *scripts)

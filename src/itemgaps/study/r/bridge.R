@@ -96,6 +96,20 @@ activate <- function(script) {
   state$active <- key
 }
 
+at_start <- list(search = search(), options = options())
+
+# As good as a new R for the next job, but for the namespaces that stay loaded.
+forget <- function() {
+  state$files <- list()
+  state$active <- NULL
+  rm(list = ls(globalenv(), all.names = TRUE), envir = globalenv())
+  for (name in setdiff(search(), at_start$search)) {
+    suppressWarnings(detach(name, character.only = TRUE, force = TRUE))
+  }
+  options(at_start$options)
+  list()
+}
+
 load_file <- function(script) {
   tryCatch(
     suppressPackageStartupMessages({

@@ -1,4 +1,4 @@
-"""The one R process of this job, which starts on first use."""
+"""The one R process of this Python process, which starts on first use."""
 
 import atexit
 import os
@@ -52,6 +52,11 @@ class Session:
         error = SetupError(message) if answer["stops"][0] else RError(message)
         error.add_note("\n  ".join(["R's traceback (most recent call last):", *answer["calls"]]))
         raise error
+
+    def forget(self) -> None:
+        """Unload the users' files and detach their packages, which R then keeps ready."""
+        if self._running:
+            self.call("forget")
 
     def close(self) -> None:
         if self._running:

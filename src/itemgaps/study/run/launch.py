@@ -18,12 +18,15 @@ from filelock import BaseFileLock
 from itemgaps.cores import Progress
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import can_write
+from itemgaps.study.run.fork import Fork, Process
 from itemgaps.study.run.locks import claim_folder
-from itemgaps.study.run.workflow import PACKAGE
+from itemgaps.study.run.workers import WORKERS
+from itemgaps.study.run.workflow import CHECKED, PACKAGE, Plans
 
 ROOT = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
 """The folder of the Snakefile: inside an installed package, or the checkout."""
 
+_SNAKEMAKE = (sys.executable, "-P", "-m", "snakemake")
 _STEPS = re.compile(r"^(\d+) of (\d+) steps ", re.MULTILINE)
 _FAILED_JOBS_LOG = re.compile(r"^ +log: (.+?)(?:,| \(check log)", re.MULTILINE)
 _MESSAGE = re.compile(r"^Error: (.*(?:\n\(In the .*)?)", re.MULTILINE)
@@ -53,7 +56,7 @@ def command(
         given += ["--cores", str(cores or "all")]
     places = ["--snakefile", ROOT / "Snakefile", "--directory", out]
     places += ["--workflow-profile", ROOT / "profiles" / "default"]
-    return [sys.executable, "-P", "-m", "snakemake", *given, *map(str, places)]
+    return [*_SNAKEMAKE, *given, *map(str, places)]
 
 
 def _profile_folder(profile: str) -> Path:
@@ -81,29 +84,52 @@ def launch(
     out: Path,
     progress: Progress | None,
     prepare: Callable[[], None] | None = None,
+    checked: Plans | None = None,
 ) -> Path:
-    """After any other run in `out`, `prepare` and run the command. Returns the log's path."""
+    """After any other run in `out`, `prepare` and run the command. Returns the log's path.
+
+    Where it can, Snakemake takes over the `checked` plans, and need not make and try them again.
+    """
     log = out / "logs" / "snakemake.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with _turn(out), log.open("w") as writer, log.open(errors="replace") as reader:
         if prepare:
             prepare()
-        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": writer, "stderr": writer}
-        process = subprocess.Popen(arguments, env=_environment(out), **streams)
+        process = _start(arguments, _environment(out), writer, checked or {})
         try:
             _follow(process, reader, progress)
         finally:
             _stop(process)
+            WORKERS.close()
         if process.returncode:
             raise InputError(_what_went_wrong(out, log))
     return log
 
 
-def _environment(out: Path) -> dict[str, str] | None:
+def _start(
+    arguments: list[str], environment: dict[str, str], log: IO[str], checked: Plans
+) -> Process:
+    """A fork has the libraries, the plans and the workers of this process."""
+
+    def snakemake() -> None:
+        os.environ.update(environment)
+        from snakemake.cli import main
+
+        sys.argv = arguments[len(_SNAKEMAKE) - 1 :]
+        CHECKED.update(checked)
+        main()
+
+    if Fork.allowed:
+        return Fork(snakemake, log, log)
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+    return subprocess.Popen(arguments, env=os.environ | environment, **streams)
+
+
+def _environment(out: Path) -> dict[str, str]:
     """Snakemake needs a cache that its jobs share. With a read-only home, it goes into `out`."""
     if can_write(platformdirs.user_cache_path("snakemake")):
-        return None
-    return os.environ | {"XDG_CACHE_HOME": str(out / ".snakemake" / "cache")}
+        return {}
+    return {"XDG_CACHE_HOME": str(out / ".snakemake" / "cache")}
 
 
 @contextmanager
@@ -124,7 +150,7 @@ def _turn(out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _follow(process: subprocess.Popen, log: IO[str], progress: Progress | None) -> None:
+def _follow(process: Process, log: IO[str], progress: Progress | None) -> None:
     while process.returncode is None:
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
@@ -132,7 +158,7 @@ def _follow(process: subprocess.Popen, log: IO[str], progress: Progress | None) 
             progress(*map(int, steps[-1]))
 
 
-def _stop(process: subprocess.Popen) -> None:
+def _stop(process: Process) -> None:
     """Ctrl-C at a terminal reaches Snakemake too. An interrupt in a notebook does not."""
     try:
         process.wait(2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from itemgaps.errors import InputError
 
@@ -40,7 +40,6 @@ def claim_folder(folder: Path, name: str = "running", wait: bool = False) -> Bas
         ) from None
 
 
-@cache
 def compile_in_turns(path: Path, own_code: bool = False) -> None:
     """Use numba's compiler only while holding `path`, so that each kernel is compiled once.
 
@@ -48,15 +47,24 @@ def compile_in_turns(path: Path, own_code: bool = False) -> None:
     looks into the cache once more, and finds there what the process before has compiled. The
     kernels in a user's `own_code` announce no miss, so there every look into the cache is a turn.
     """
+    turn = _listener()
+    turn.path, turn.own_code = path, own_code
+
+
+@cache
+def _listener() -> Any:
+    """One for the process, since a second would wait for the first."""
     from numba.core import event
 
     class Turn(event.Listener):
+        path: Path
+        own_code: bool
         depth = 0
         lock: BaseFileLock | None = None
 
         def on_start(self, started: event.Event) -> None:
-            if self.lock is None and (own_code or started.kind == _CACHE_MISS):
-                self.lock = _acquired(path, wait=True)
+            if self.lock is None and (self.own_code or started.kind == _CACHE_MISS):
+                self.lock = _acquired(self.path, wait=True)
             self.depth += 1
 
         def on_end(self, _: event.Event) -> None:
@@ -68,3 +76,4 @@ def compile_in_turns(path: Path, own_code: bool = False) -> None:
     turn = Turn()
     event.register("numba:compiler_lock", turn)
     event.register(_CACHE_MISS, turn)
+    return turn

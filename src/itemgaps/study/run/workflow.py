@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -12,11 +13,21 @@ from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import cache_folder
 from itemgaps.study.encoding import digest
 from itemgaps.study.plan.tasks import Plan
+from itemgaps.study.r.session import R
+from itemgaps.study.run import trial
+from itemgaps.study.run.report_check import check_parameters
+from itemgaps.study.run.workers import WORKERS
 from itemgaps.study.spec.load import load_study, study_name
 from itemgaps.study.spec.schema import Replications, Section, Seed, validate
 
 PACKAGE = Path(__file__).resolve().parents[2]
 T = TypeVar("T")
+
+Plans = dict[tuple[Path, int | None, int | None], Plan]
+"""By the arguments of `load_study`."""
+
+CHECKED: Plans = {}
+"""What a command has planned and tried before it became Snakemake, by a fork."""
 
 
 class Config(Section):
@@ -27,6 +38,7 @@ class Config(Section):
     studies: str | list[str] | None = None
     papers: list[str] = []  # noqa: RUF012
     allow_failing: bool = False
+    workers: bool = True
 
 
 @contextmanager
@@ -68,11 +80,37 @@ class Selection:
         built_in = [name for name in chosen or paths if name not in self.own]
         self.papers = [name for name in settings.papers if name in built_in]
         self.extensions = [name for name in built_in if name not in settings.papers]
-        self.allow_failing = settings.allow_failing
+        self.allow_failing, self.workers = settings.allow_failing, settings.workers
         self.default = chosen or self.papers
         self.overrides = {"seed": settings.seed, "replications": settings.replications}
         self.studies = _OnDemand(lambda name: load_study(paths[name], **self.overrides))
         self.plans = _OnDemand(lambda name: Plan(self.studies[name]))
+        for name, path in paths.items():
+            if plan := CHECKED.get((path, settings.seed, settings.replications)):
+                self.studies[name], self.plans[name] = plan.study, plan
+
+    def check(self) -> None:
+        """Try one data set of each condition, and look for the parameters that a report names."""
+        for name, plan in self.plans.items():
+            if plan not in CHECKED.values():
+                if not Path(plan.tables).exists():
+                    trial.check(plan)
+                if name in self.own:
+                    check_parameters(plan, Path())
+        R.close()
+
+
+def in_worker(own_process: Callable[..., None]) -> Callable[..., None]:
+    """In place of the function by which a rule runs its shell command, one that asks a worker."""
+
+    def run(*given: Any) -> None:
+        _, _, params, _, threads, resources, [log] = given[:7]
+        if threads > 1:
+            own_process(*given)
+        elif not WORKERS.run(params.spec, Path(log), resources.tmpdir):
+            raise CalledProcessError(1, "itemgaps.study.run.job")
+
+    return run
 
 
 def _path(text: str) -> Path:

@@ -1,0 +1,132 @@
+"""The processes to which Snakemake hands its local jobs. Starting Python for each would take far
+longer than a small job does. They schedule nothing: a job goes to the first that is idle."""
+
+import atexit
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import BinaryIO
+
+from itemgaps.study.run.fork import Fork, Process
+
+_WORKER = "itemgaps.study.run.worker"
+_SHARED_MODULES = (_WORKER, "itemgaps.study.stages.analyse", "itemgaps.models.kernels.jit")
+_MOST_FORKS = 32
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
+
+
+class _Worker:
+    """This end of a worker: its connection, and the pipes of its standard output and error."""
+
+    def __init__(self, forked: bool) -> None:
+        self._starter = os.getpid()
+        self._connection, theirs = Pipe()
+        (self._output, output), (self._errors, errors) = _pipe(), _pipe()
+        with theirs, output, errors:
+            if forked:
+                self._process: Process = Fork(lambda: self._serve(theirs), output, errors)
+            else:
+                command = [sys.executable, "-P", "-m", _WORKER, str(theirs.fileno())]
+                streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
+                options: dict = {"pass_fds": [theirs.fileno()], "env": os.environ | _ONE_THREAD}
+                self._process = subprocess.Popen(command, **streams, **options)
+
+    def _serve(self, connection: Connection) -> None:
+        """A worker ends when all copies of its connection are closed, and a fork has copies."""
+        self._connection.close()
+        WORKERS.close()
+        import_module(_WORKER).serve(connection)
+
+    def succeeds(self, spec: str, log: BinaryIO, environment: dict[str, str]) -> bool:
+        """Run a job. What it prints goes to the `log`, and its errors to the terminal too."""
+        try:
+            self._connection.send((spec, str(Path.cwd()), environment))
+            while self._connection not in wait([self._connection, self._output, self._errors]):
+                self._pass_on(log)
+            return self._connection.recv()
+        except (EOFError, ConnectionError):
+            _say(log, b"The job's process ended abruptly: it crashed, or was stopped or killed.\n")
+            return False
+        finally:
+            self._pass_on(log)
+
+    def _pass_on(self, log: BinaryIO) -> None:
+        _say(log, self._errors.read() or b"")
+        log.write(self._output.read() or b"")
+
+    def hang_up(self) -> None:
+        for end in (self._connection, self._output, self._errors):
+            end.close()
+
+    def wait(self) -> None:
+        if self._starter == os.getpid():
+            self._process.wait()
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    """Reading gives what is there, and does not wait."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    return os.fdopen(reader, "rb", buffering=0), os.fdopen(writer, "wb", buffering=0)
+
+
+def _say(log: BinaryIO, text: bytes) -> None:
+    """To the terminal first, since a full disk would refuse the log."""
+    if text:
+        print(text.decode(errors="replace"), end="", file=sys.stderr, flush=True)
+        log.write(text)
+
+
+class Workers:
+    """As many workers as there have been jobs at a time. Each of Snakemake's threads may `run`."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Worker] = []
+        atexit.register(self.close)
+
+    def fork(self, count: int | None) -> None:
+        """Start workers as copies of this process, if that is allowed.
+
+        Call it before any of the user's code runs: the threads of OpenMP do not survive a fork.
+        """
+        if Fork.allowed and not self._idle:
+            for module in _SHARED_MODULES:
+                import_module(module)
+            for _ in range(min(count or os.cpu_count() or 1, _MOST_FORKS)):
+                self._idle.append(_Worker(forked=True))
+
+    def run(self, spec: str, log: Path, tmpdir: str) -> bool:
+        """Whether the job succeeded. A worker is not used again after one that did not."""
+        worker, succeeded = self._take(), False
+        try:
+            with log.open("wb", buffering=0) as stream:
+                environment = os.environ | _ONE_THREAD | {"TMPDIR": tmpdir}
+                succeeded = worker.succeeds(spec, stream, environment)
+        finally:
+            if succeeded:
+                self._idle.append(worker)
+            else:
+                worker.hang_up()
+        return succeeded
+
+    def _take(self) -> _Worker:
+        """The one that was last at work, and so has the most loaded."""
+        with suppress(IndexError):
+            return self._idle.pop()
+        return _Worker(forked=False)
+
+    def close(self) -> None:
+        workers, self._idle = self._idle, []
+        for worker in workers:
+            worker.hang_up()
+        for worker in workers:
+            worker.wait()
+
+
+WORKERS = Workers()
