@@ -101,3 +101,10 @@ def reporting(steps: Iterable[Done], total: int, progress: Progress | None) -> I
         yield step
         if progress:
             progress(done, total)
+
+
+def stage(progress: Progress | None, before: int, stages: int) -> Progress | None:
+    """The progress of one of so many stages, which count alike, with so many `before` it."""
+    if progress is None:
+        return None
+    return lambda done, total: progress(100 * before + 100 * done // total, 100 * stages)

@@ -8,17 +8,18 @@ import numpy as np
 
 from itemgaps.analyse.propensity import (
     ANSWERING_MODEL,
-    NOT_REACHED_TERM,
     calibrate_answering,
     centred,
+    not_reached_covariate,
 )
 from itemgaps.data import estimands
-from itemgaps.data.dataset import OMITTED, Dataset, Factor, Table, plain
+from itemgaps.data.dataset import OMITTED, Dataset, Factor, Table
 from itemgaps.data.estimates import Estimates
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING, GapCounts, with_answering
 from itemgaps.formula.coding import as_factor
 from itemgaps.models.irt.calibration import Calibration, study_priors
+from itemgaps.models.irt.checks.warm import warm_estimates
 from itemgaps.models.irt.standardised import Standardised, standardised
 from itemgaps.models.model import Model
 from itemgaps.models.population.rates import gap_rates
@@ -102,11 +103,10 @@ def _covariates(data: Dataset, groups: Factor | None, treatment: Treatment) -> T
     counts = GapCounts.in_data(data)
     nobody = np.zeros(data.n_persons, dtype=bool)  # a calibration's covariates have no gaps
     columns = dict(gap_rates(*counts, absent=nobody)) if treatment.rates else {}
-    if treatment.propensity and (counts.show_not_reached or not counts.omitted.any()):
-        columns[NOT_REACHED_TERM] = counts.not_reached
+    if treatment.propensity:
+        columns |= not_reached_covariate(counts)
     cells = groups.codes + 1 if groups else np.zeros(data.n_persons, dtype=np.intp)
-    columns = {name: centred(plain(own), cells, data.weights) for name, own in columns.items()}
-    return {name: column for name, column in columns.items() if plain(column).any()}
+    return centred(columns, cells, data.weights)
 
 
 def _measured(fit: Calibration) -> list[str]:
@@ -140,8 +140,6 @@ def _abilities(
             own, origin, unit = fit.point.abilities(k), metric.origins[k], metric.units[k]
             yield name, (own.means - origin) / unit, own.variances / unit**2
         else:
-            from itemgaps.models.irt.checks.warm import warm_estimates  # brings scipy
-
             items = replace(fit.items, a=metric.a, b=metric.b).of_scale(scale)
             estimates, errors = warm_estimates(fit.data, items)
             yield name, estimates, errors**2

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, Table, plain
 from itemgaps.data.grouped import within_groups
 from itemgaps.errors import EstimationError
-from itemgaps.files.answering import ANSWERING
+from itemgaps.files.answering import ANSWERING, GapCounts
 from itemgaps.models.irt.association import are_unrelated
 from itemgaps.models.irt.calibration import Calibration, calibrate
 from itemgaps.models.irt.ties import Fixed, Tie
@@ -40,10 +40,19 @@ def _omits_at_random(data: Dataset) -> bool:
     scale = data.scale
     if scale is None or ANSWERING not in scale.levels:
         return False
-    answering = data.select(scale.codes[data.item] == scale.levels.index(ANSWERING))
-    return are_unrelated(answering, may_reverse=False)
+    return are_unrelated(data, scale.codes == scale.levels.index(ANSWERING), may_reverse=False)
 
 
-def centred(column: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Less its mean in each cell, so that a group's mean stays that of all its members."""
-    return within_groups(cells, column, weights).round(9)
+def not_reached_covariate(counts: GapCounts) -> dict[str, np.ndarray]:
+    """The number not reached, if its effects have an estimate. An absent person has the usual."""
+    if not (counts.show_not_reached or not counts.omitted.any()):
+        return {}
+    usual = counts.not_reached[~counts.absent].mean()
+    return {NOT_REACHED_TERM: np.where(counts.absent, usual, counts.not_reached)}
+
+
+def centred(columns: Table, cells: np.ndarray, weights: np.ndarray) -> Table:
+    """Those of the columns that vary within the cells, less their means there, so that a group's
+    mean stays that of all its members."""
+    within = {n: within_groups(cells, plain(own), weights).round(9) for n, own in columns.items()}
+    return {name: column for name, column in within.items() if column.any()}

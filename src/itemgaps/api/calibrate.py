@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from itemgaps.api.calibration_result import CalibrationResult
+from itemgaps.cores import Progress
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
@@ -42,6 +43,7 @@ def calibrate(
     out: str | Path | None = None,
     person_scores: str | Path | None = None,
     page: str | Path | None = None,
+    progress: Progress | None = None,
     calibrating: Calibrating,
     measuring: Measuring,
     layout: Layout,
@@ -81,7 +83,9 @@ def calibrate(
     outputs = Outputs([out, person_scores], [*sample.loaded.inputs, anchors], others=[page])
     ties: list[Tie] = [*freed_items(free, sample), *fixed_population(population, sample)]
     with offering_a_population(sample, population), naming_reversed_items(sample.everyone):
-        fit = calibrated(sample, calibrating, covariates=sample.background, ties=ties, se=se)
+        fit = calibrated(
+            sample, calibrating, covariates=sample.background, ties=ties, se=se, progress=progress
+        )
     result = CalibrationResult(fit, sample)
     tables = result.item_file() if out else None, result.persons if person_scores else None
     outputs.write([*tables, lambda path: path.write_bytes(result.page().encode())])

@@ -18,6 +18,7 @@ from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
 from itemgaps.models.irt import calibration
+from itemgaps.models.irt.checks.warm import warm_estimates
 from itemgaps.models.irt.reported import Reported
 from itemgaps.models.outliers import outlier_notes
 from itemgaps.own_data.calibration import record_of
@@ -128,8 +129,6 @@ class CalibrationResult(Result):
 
     @cached_property
     def _scores(self) -> dict[str, np.ndarray]:
-        from itemgaps.models.irt.checks.warm import warm_estimates  # brings scipy.sparse
-
         fit, sample = self._fit, self._sample
         scores = {"n_scores": sample.count_scores()}
         for name, prefix in column_prefixes(fit.items.scales).items():

@@ -168,7 +168,7 @@ def summarise(
     """
 
 
-@data_command(Calibrating, Measuring, Layout)
+@data_command(Calibrating, Measuring, Layout, progress="Calibrating")
 def calibrate(
     data: DataFile,
     covariates: Annotated[

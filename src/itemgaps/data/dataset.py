@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from itemgaps.data.grouped import totals
+from itemgaps.data.grouped import blocks, totals
 from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 from itemgaps.errors import unknown
 from itemgaps.wording import counted, some
@@ -238,10 +239,16 @@ class Dataset:
         """What turns each item's scores into the file's own values, when added to them."""
         return np.zeros(self.n_items, dtype=np.int8) if self.lowest is None else self.lowest
 
-    @property
+    @cached_property
     def starts(self) -> np.ndarray:
         """Where each person's responses start, and then where the last one's end."""
         return np.searchsorted(self.person, np.arange(self.n_persons + 1, dtype=self.person.dtype))
+
+    def responses_of(self, persons: np.ndarray) -> np.ndarray:
+        """The positions of the responses of the persons in these rows."""
+        ends = self.starts[persons + 1]
+        counts = ends - self.starts[persons]
+        return np.repeat(ends - np.cumsum(counts), counts) + np.arange(counts.sum())
 
     @property
     def observed(self) -> np.ndarray:
@@ -300,6 +307,8 @@ class Dataset:
         """A quicker `replace`, for changes that leave the ids as they are."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), **arrays)
+        if "person" in arrays:
+            vars(copy).pop("starts", None)
         return copy
 
     def fill(self, scores: np.ndarray | int) -> Dataset:
@@ -354,6 +363,19 @@ class Dataset:
             sampling=self.sampling[keep],
             not_asked={name: mask[keep] for name, mask in self.not_asked.items()},
         )
+
+    def in_blocks(self) -> list[Dataset]:
+        """The responses of some persons at a time, so that what is computed for each response stays
+        small. Both tables stay whole."""
+        if len(cuts := [block.start for block in blocks(len(self.person))]) < 2:
+            return [self]
+        firsts = np.unique(np.searchsorted(self.person, self.person[cuts]))
+        return [self._slice(slice(*ends)) for ends in pairwise([*firsts, len(self.person)])]
+
+    def _slice(self, rows: slice) -> Dataset:
+        responses = {name: column[rows] for name, column in self.responses.items()}
+        person, item, score = self.person[rows], self.item[rows], self.score[rows]
+        return self._with(person=person, item=item, score=score, responses=responses)
 
     def without_responses(self) -> Dataset:
         """A copy with the tables alone, from which persons are selected at little cost."""

@@ -3,13 +3,13 @@
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
-from itemgaps.data.grouped import group_means, within_groups
+from itemgaps.data.grouped import group_means, ratio, totals, within_groups
 
 
 def item_means(data: Dataset) -> np.ndarray:
     """Each item's mean score; 0 for one without answers."""
-    seen = data.select(data.observed)
-    return group_means(seen.item, seen.score, data.n_items, empty=0.0)
+    sums = totals(data.item, data.n_items, data.score.clip(min=0))
+    return ratio(sums, totals(data.item, data.n_items, data.observed), 0.0)
 
 
 def mean_residuals(data: Dataset) -> np.ndarray:

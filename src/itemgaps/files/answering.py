@@ -79,24 +79,36 @@ def with_answering(data: Dataset) -> Dataset:
     indicators = [name + SUFFIX for name in names]
     scale = data.item_scales
     _check_room(data, scale, indicators)
-    absent = GapCounts.in_data(data).absent
-    reached = np.flatnonzero((data.score != NOT_REACHED) & ~absent[data.person])
-    person = np.append(data.person, data.person[reached])
-    item = np.append(data.item, data.item[reached] + np.int32(data.n_items))
-    score = np.append(data.score, data.observed[reached].astype(np.int8))
-    order = np.argsort(person, kind="stable")
+    person, item, score = _with_indicators(data)
     added = np.full(data.n_items, len(scale.levels))
     return replace(
         data,
-        person=person[order],
-        item=item[order],
-        score=score[order],
+        person=person,
+        item=item,
+        score=score,
         items={data.item_id: Factor(np.arange(2 * len(names)), (*names, *indicators))},
         responses={},
         categories=np.append(data.top_scores.astype(int) + 1, np.full(data.n_items, 2)),
         lowest=np.append(data.lowest_values, np.zeros(data.n_items, dtype=np.int8)),
         scale=Factor(np.append(scale.codes, added), (*scale.levels, ANSWERING)),
     )
+
+
+def _with_indicators(data: Dataset) -> list[np.ndarray]:
+    """The person, item and score of each person's responses, followed by their indicators."""
+    counts = GapCounts.in_data(data)
+    present = ~counts.absent
+    size = len(data.score) + np.sum((counts.observed + counts.omitted)[present])
+    both, end = [np.empty(size, own.dtype) for own in (data.person, data.item, data.score)], 0
+    for block in data.in_blocks():
+        reached = block.select((block.score != NOT_REACHED) & present[block.person])
+        person = np.append(block.person, reached.person)
+        item = np.append(block.item, reached.item + np.int32(data.n_items))
+        score = np.append(block.score, reached.observed)
+        order, start, end = np.argsort(person, kind="stable"), end, end + len(person)
+        for whole, part in zip(both, (person, item, score), strict=True):
+            whole[start:end] = part.take(order)
+    return both
 
 
 def _check_room(data: Dataset, scale: Factor, indicators: list[str]) -> None:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset
+from itemgaps.data.dataset import Dataset, numbered
 from itemgaps.data.truth import Truth
 from itemgaps.errors import InputError
+from itemgaps.generate.item_bank import ItemBank
 
 
 def own_scales(
@@ -34,12 +35,17 @@ def own_scales(
     if not 1 <= min(traits) <= max(traits) <= len(correlations):
         raise InputError(f"traits are numbered from 1 to {len(correlations)}, as in correlations.")
     abilities = rng.normal(size=(data.n_persons, len(correlations))) @ _root(correlations).T
-    bars = np.full((max(map(len, thresholds)), data.n_items), np.inf)
-    for item, (slope, own) in enumerate(zip(slopes, thresholds, strict=True)):
-        bars[: len(own), item] = slope * np.array(own)
-    ability = abilities[data.person, np.array(traits)[data.item] - 1]
-    reach = np.array(slopes)[data.item] * ability + rng.logistic(size=len(ability))
-    return data.with_scores((reach > bars[:, data.item]).sum(axis=0)), Truth(values)
+    bank = _graded_items(np.array(traits) - 1, np.array(slopes), thresholds)
+    scores = bank.scores(rng, abilities[data.person, bank.block[data.item]], data.item)
+    return data.with_scores(scores), Truth(values)
+
+
+def _graded_items(trait: np.ndarray, slopes: np.ndarray, thresholds: list[list[float]]) -> ItemBank:
+    count = len(slopes)
+    b = np.full((count, max(1, *map(len, thresholds))), np.nan)
+    for row, own in zip(b, thresholds, strict=True):
+        row[: len(own)] = own
+    return ItemBank(numbered(count), trait, slopes, b, np.zeros(count), np.ones(count, dtype=bool))
 
 
 def _root(correlations: list[list[float]]) -> np.ndarray:

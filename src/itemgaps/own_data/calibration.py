@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from itemgaps.analyse.propensity import (
     ANSWERING_MODEL,
-    NOT_REACHED_TERM,
     calibrate_answering,
     centred,
+    not_reached_covariate,
 )
+from itemgaps.cores import Progress
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.errors import InputError
 from itemgaps.files.guess.exposure import completed_by_items
@@ -39,6 +41,7 @@ def calibrated(
     ties: Sequence[Tie] = (),
     se: bool = False,
     scores: Dataset | None = None,
+    progress: Progress | None = None,
 ) -> Calibration:
     """Calibrate the sample's items with its groups and scales, anchored on any given items.
 
@@ -63,7 +66,12 @@ def calibrated(
     if "graded" in (models := _models(sample, calibrating)):
         marks = np.isin(data.item_names, marked_reversed(sample.loaded)).astype(float)
         data = replace(data, items={**data.items, REVERSED: marks})
-    options = {"groups": groups, "covariates": columns, "anchors": sample.known_items, "se": se}
+    options: dict[str, Any] = {
+        "groups": groups,
+        "covariates": columns,
+        "anchors": sample.known_items,
+    }
+    options |= {"se": se, "progress": progress}
     try:
         return calibrate_answering(data, models, calibrating.priors, ties=ties, **options)
     except SteepSlopeError:
@@ -121,12 +129,9 @@ def _own_covariates(sample: Sample, design: Linking, named: Table) -> Table:
                 completed_by_items(sample.data, column) if isinstance(column, Factor) else column
             )
             columns |= dict(coded(name, known))
-    if sample.treatment.propensity and sample.gap_counts.show_not_reached:
-        counts = sample.gap_counts
-        usual = counts.not_reached[~counts.absent].mean()
-        columns[NOT_REACHED_TERM] = np.where(counts.absent, usual, counts.not_reached)
+    if sample.treatment.propensity:
+        columns |= not_reached_covariate(sample.gap_counts)
     weights = sample.data.weights
     cells = sample.groups.codes + 1 if sample.groups else np.zeros(len(weights), dtype=np.intp)
     cells = design.sets.cells(cells) if design.sets else cells
-    columns = {name: centred(column, cells, weights) for name, column in columns.items()}
-    return {name: column for name, column in columns.items() if column.any()}
+    return centred(columns, cells, weights)

@@ -140,9 +140,10 @@ def _check_scales_alike(name: str, levels: np.ndarray, data: Dataset, known: np.
 def _some_persons(data: Dataset, most: int) -> tuple[Dataset, np.ndarray]:
     """The responses of at most so many persons, and their rows. Every n-th would follow a
     rotation of booklets, so they are drawn, but always alike."""
-    keep = np.random.default_rng(0).permutation(data.n_persons) < most
-    bare = replace(data, persons={"": keep}, responses={}, not_asked={})
-    return bare.select_persons(keep), np.flatnonzero(keep)
+    rows = np.flatnonzero(np.random.default_rng(0).permutation(data.n_persons) < most)
+    person = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(data.starts)[rows])
+    own, sampling = data.select(data.responses_of(rows)), data.sampling[rows]
+    return replace(own, person=person, persons={"": rows}, not_asked={}, sampling=sampling), rows
 
 
 def _judged(

@@ -45,13 +45,15 @@ def levels_of(column: Column) -> np.ndarray:
 
 def _given(data: Dataset, levels: np.ndarray, count: int) -> np.ndarray:
     """The number of responses of each level to each item. Level -1 is none."""
-    cells = ((levels + 1) * data.n_items)[data.person] + data.item
-    return np.bincount(cells, minlength=(count + 1) * data.n_items).reshape(count + 1, -1)[1:]
+    firsts, given = (levels + 1) * data.n_items, np.zeros((count + 1) * data.n_items, dtype=np.intp)
+    for block in data.in_blocks():
+        given += np.bincount(firsts.take(block.person) + block.item, minlength=len(given))
+    return given.reshape(count + 1, -1)[1:]
 
 
 def _present(data: Dataset, levels: np.ndarray) -> np.ndarray:
     """The levels, with -1 for the persons without any response: they say nothing of booklets."""
-    return np.where(np.bincount(data.person, minlength=len(levels)) > 0, levels, -1)
+    return np.where(np.diff(data.starts) > 0, levels, -1)
 
 
 def merged_by_items(data: Dataset, groups: Factor) -> Factor | None:

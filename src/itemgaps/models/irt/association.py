@@ -11,13 +11,13 @@ _PERSONS_PER_PATTERN = 10
 _LOOKS = (5_000, 6.0), (200_000, 3.0)
 
 
-def are_unrelated(data: Dataset, may_reverse: bool = True) -> bool:
-    """Whether the items' covariances are no more than chance would make them.
+def are_unrelated(data: Dataset, items: np.ndarray, may_reverse: bool = True) -> bool:
+    """Whether the covariances of the `items` (a mask) are no more than chance would make them.
 
     Their sum shows a weak common ability, and their squares one that some items reverse.
     """
     for count, most in _LOOKS:
-        look = _residuals(data, count)
+        look = _residuals(data, items, count)
         if _sum_of_covariances(*look) > most:
             return False
         if may_reverse and _squared_covariances(*look) > most:
@@ -25,9 +25,14 @@ def are_unrelated(data: Dataset, may_reverse: bool = True) -> bool:
     return True
 
 
-def _residuals(data: Dataset, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _residuals(
+    data: Dataset, items: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first scores less their items' means, with the person and item of each."""
-    rows = np.flatnonzero(data.observed)[:count]
+    end, rows = count, np.zeros(0, dtype=np.intp)
+    while len(rows) < count and end < 2 * len(data.score) + count:
+        end *= 2
+        rows = np.flatnonzero((data.score[:end] >= 0) & items[data.item[:end]])[:count]
     person, item, score = data.person[rows], data.item[rows], data.score[rows]
     return within_groups(item, score), person, item
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
+from itemgaps.cores import Progress, stage
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError, InputError
@@ -106,6 +107,7 @@ def calibrate(
     ties: Sequence[Tie] = (),
     fraction: float | None = None,
     se: bool = False,
+    progress: Progress | None = None,
 ) -> Calibration:
     """Estimate the items together with the population. What does not converge is an error.
 
@@ -126,7 +128,7 @@ def calibrate(
         fraction=fraction,
     )
     tolerance = _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
-    point, iterations, converged = maximise(problem, tolerance)
+    point, iterations, converged = maximise(problem, tolerance, None, stage(progress, 0, 1 + se))
     if not converged:
         check_related(problem)
         raise EstimationError(
@@ -135,7 +137,7 @@ def calibrate(
         )
     estimates = reported.estimates(point)
     if se:
-        errors = reported.standard_errors(point, covariance(point))
+        errors = reported.standard_errors(point, covariance(point, stage(progress, 1, 2)))
     else:
         errors = [reported.no_errors(own) for own in estimates]
     scales = [_scale_fit(point, k, own, errors[k]) for k, own in enumerate(estimates)]

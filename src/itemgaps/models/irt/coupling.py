@@ -66,11 +66,9 @@ def add_bending(point: Point, information: np.ndarray) -> None:
 
 def _narrow_parts(point: Point, batch: Posteriors) -> Iterator[Posteriors]:
     """The batch, halved until the persons of each part have had much the same items."""
-    used = sum(len(items) for items in _items_of(point, batch.persons))
-    longest = sum(
-        s.bounds[batch.persons + 1] - s.bounds[batch.persons] for s in point.problem.scales
-    )
-    if used <= _NARROW + 2 * np.max(longest):
+    starts = point.problem.data.starts
+    longest = np.max(starts[batch.persons + 1] - starts[batch.persons])
+    if _items_of(point, batch.persons).sum() <= _NARROW + 2 * longest:
         yield batch
         return
     middle = len(batch.persons) // 2
@@ -81,13 +79,10 @@ def _narrow_parts(point: Point, batch: Posteriors) -> Iterator[Posteriors]:
         )
 
 
-def _items_of(point: Point, persons: np.ndarray) -> Iterator[np.ndarray]:
-    """The items of each scale that any of these persons had."""
-    for scale in point.problem.scales:
-        firsts, lasts = scale.bounds[persons], scale.bounds[persons + 1]
-        counts = lasts - firsts
-        responses = np.repeat(lasts - np.cumsum(counts), counts) + np.arange(counts.sum())
-        yield np.flatnonzero(np.bincount(scale.data.item[responses]))
+def _items_of(point: Point, persons: np.ndarray) -> np.ndarray:
+    """True for each item that any of these persons had."""
+    data = point.problem.data
+    return np.bincount(data.item[data.responses_of(persons)], minlength=data.n_items) > 0
 
 
 def _expanded(point: Point, batch: Posteriors) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
@@ -111,15 +106,15 @@ def _item_terms(
     derivatives: list[np.ndarray],
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """For each scale, the mean score and c (person, 3, free parameter); and all their places."""
-    terms, places = [], []
-    for k, used in enumerate(_items_of(point, batch.persons)):
-        scale = point.problem.scales[k]
-        own = np.full(derivatives[k].shape[:2], FIXED)
-        own[used] = point.problem.parameters.places.items[scale.items[used]]
+    problem, data, terms, places = point.problem, point.problem.data, [], []
+    used = _items_of(point, batch.persons)
+    for k in range(len(problem.scales)):
+        on_scale = used & (problem.scale.codes == k)
+        own = np.where(on_scale[:, None], problem.parameters.places.items, FIXED)
         free = own != FIXED
         columns = np.where(free, np.cumsum(free).reshape(free.shape) - 1, FIXED)
         terms.append(np.zeros((len(batch.persons), 3, free.sum())))
-        responses = (scale.bounds, scale.data.item, scale.data.score)
+        responses = (data.starts, data.item, data.score)
         project_scores(bases[k], derivatives[k], batch.persons, *responses, columns, terms[k])
         places.append(own[free])
     return terms, np.concatenate(places)

@@ -173,7 +173,8 @@ def is_noise(problem: Problem, scale: int) -> bool:
     """Whether a scale has no variance, which free slopes hide: they fit chance instead."""
     own = problem.scales[scale]
     has_slopes = problem.parameters.free_items[own.rows, SLOPE].any()
-    return bool(has_slopes and own.answered.sum() >= _ENOUGH_TO_SHOW and are_unrelated(own.data))
+    can_show = has_slopes and own.answered.sum() >= _ENOUGH_TO_SHOW
+    return bool(can_show and are_unrelated(problem.data, problem.scale.codes == scale))
 
 
 def check_related(problem: Problem) -> None:

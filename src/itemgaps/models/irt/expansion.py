@@ -81,14 +81,12 @@ def add_products(
     responses: tuple,
     scores: Scores,
     population: tuple,
-    weights: np.ndarray,
-    lowest: int,
-    degrees: np.ndarray,
+    chosen: tuple,
     work: Workspace,
     half: np.ndarray,
 ) -> None:
-    """Add the weighted products of `degrees[i]` terms of person i, from degree `lowest` on, to
-    `half` plus its transpose.
+    """Add the products of the `chosen` terms to `half` plus its transpose: with each person's
+    weight, from the lowest degree on, and with each person's number of degrees.
 
     `mass` has the posteriors of the `persons`. Neighbours with much the same items form a batch,
     whose terms are the rows of one matrix. Its first columns are the population's.
@@ -96,6 +94,7 @@ def add_products(
     nodes, prior_means, sd = prior
     bounds, item, score = responses
     predictors, row, population_places = population
+    weights, lowest, degrees = chosen
     terms, end = work.terms, 0
     for column in range(len(population_places)):
         work.places[column] = max(population_places[column], 0)

@@ -7,6 +7,7 @@ adds the rest.
 
 import numpy as np
 
+from itemgaps.cores import Progress
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.models.irt.coupling import add_bending
 from itemgaps.models.irt.diagnosis import check_related, simpler_model
@@ -24,7 +25,7 @@ _MOST_MEASURED = 50
 _STEP, _LONG_STEP = 1e-7, 1e-3
 
 
-def covariance(point: Point) -> np.ndarray:
+def covariance(point: Point, progress: Progress | None = None) -> np.ndarray:
     """The covariance of `point.vector`. Unequal sampling weights get the sandwich form."""
     problem = point.problem
     if len(point.vector) > MOST_PARAMETERS:
@@ -34,7 +35,7 @@ def covariance(point: Point) -> np.ndarray:
         )
     if not len(point.vector):
         return np.zeros((0, 0))
-    information, middle = _information(point)
+    information, middle = _information(point, progress)
     information = _inverse(point, information)
     if middle is None:
         return information
@@ -62,12 +63,12 @@ def _inverse(point: Point, information: np.ndarray) -> np.ndarray:
     return information
 
 
-def _information(point: Point) -> tuple[np.ndarray, np.ndarray | None]:
+def _information(point: Point, progress: Progress | None) -> tuple[np.ndarray, np.ndarray | None]:
     """The information and, with weights, the middle of the sandwich."""
     problem, approximate = point.problem, point
     if len(problem.scales) > 1:
         approximate = problem.evaluate(point.vector, point.grids, Method.PROPAGATED)
-    missing, middle = missing_information(approximate)
+    missing, middle = missing_information(approximate, progress)
     information = np.negative(missing, out=missing)
     if len(problem.scales) == 1:
         _add_population_information(point, information)

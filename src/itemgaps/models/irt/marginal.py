@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
+from itemgaps.data.grouped import rows_by_group
 from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.integral import Integral, Integrand, Method
@@ -76,8 +77,7 @@ class Problem:
     @cached_property
     def members(self) -> list[np.ndarray]:
         """The persons of each group."""
-        ends = np.cumsum(np.bincount(self.groups.codes))
-        return np.split(np.argsort(self.groups.codes, kind="stable"), ends[:-1])
+        return rows_by_group(self.groups.codes)
 
     @cached_property
     def parts(self) -> list[Part]:

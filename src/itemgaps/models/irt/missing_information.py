@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from itemgaps.cores import Progress
 from itemgaps.models.irt.coupling import add_coupling
 from itemgaps.models.irt.expansion import MOST_DEGREES, Scores, Workspace, add_products
 from itemgaps.models.irt.integral import Posteriors
@@ -14,10 +15,12 @@ from itemgaps.models.irt.parameters import FIXED
 from itemgaps.models.irt.parts import Part, divided, summed
 from itemgaps.models.kernels.jit import kernel
 
-_SHORT_TEST = 20
+_SHORT_TEST = 19.999  # scores a person
 
 
-def missing_information(point: Point) -> tuple[np.ndarray, np.ndarray | None]:
+def missing_information(
+    point: Point, progress: Progress | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     """The posterior covariance of the complete-data scores and, if the weights are unequal, the
     products of the persons' weighted scores."""
     problem = point.problem
@@ -25,7 +28,7 @@ def missing_information(point: Point) -> tuple[np.ndarray, np.ndarray | None]:
     weighted = bool(np.ptp(problem.weights))
     work = partial(_halves, point, expansions, weighted)
     size = 8 * (1 + weighted) * len(point.vector) ** 2
-    halves = summed(work, divided(_by_booklet(problem)), problem.seconds, 2 * size)
+    halves = summed(work, divided(_by_booklet(problem)), problem.seconds, 2 * size, progress)
     for half in halves:
         half += half.T
     return halves[0], halves[1] if weighted else None
@@ -55,7 +58,8 @@ def _degrees(point: Point, k: int) -> np.ndarray:
     curves, scale = point.curves, point.problem.scales[k]
     steepness = curves.steepness[scale.items][curves.top_scores[scale.items] > 0]
     bend = np.sqrt(point.integral.variances[k] * np.mean(steepness**2))
-    least = 5.0 if len(scale.data.score) < _SHORT_TEST * scale.data.n_persons else 1.6
+    length = point.problem.tallies[scale.items].sum() / len(point.problem.weights)
+    least = 5.0 if length < _SHORT_TEST else 1.6
     least += point.normals.sds.size > 1
     degrees = least + (5 if curves.guessed[scale.items].any() else 3) * bend
     return np.clip(degrees, 2, MOST_DEGREES).astype(np.int64)
@@ -65,33 +69,33 @@ class _Expansion:
     """The complete-data scores of one scale's items. Those of the population are among them where
     there is no other scale.
 
-    `covariances` and `means` choose the terms whose products are those: each person's weight, the
-    lowest degree, and each person's number of degrees.
+    `covariances` and `means` choose the terms whose products are those.
     """
 
     def __init__(self, point: Point, k: int) -> None:
-        problem, self.scale = point.problem, point.problem.scales[k]
+        problem, self.data = point.problem, point.problem.data
         self.k, self.nodes, self.abilities = k, point.grids[k].nodes, point.abilities(k)
-        self.derivatives = point.curves.at(self.nodes, self.scale.rows)[2]
-        self.scores = Scores.of(self.derivatives, problem.parameters.places.items[self.scale.items])
+        places = problem.parameters.places
+        self.derivatives = point.curves.at(self.nodes)[2]
+        on_scale = (problem.scale.codes == k)[:, None]
+        self.scores = Scores.of(self.derivatives, np.where(on_scale, places.items, FIXED))
         self.predictors = np.ascontiguousarray(problem.predictors.matrix), problem.predictors.row
-        groups, places = range(len(problem.members)), problem.parameters.places
-        alone = len(problem.scales) == 1
+        groups, alone = range(len(problem.members)), len(problem.scales) == 1
         self.places = [places.of_population(g) if alone else np.array([FIXED]) for g in groups]
         degrees = _degrees(point, k)
         self.covariances = problem.weights, 1, degrees
         self.means = problem.weights**2, 0, np.ones_like(degrees)
 
     def workspace(self) -> Workspace:
-        return Workspace.of(self.scores, np.diff(self.scale.bounds).max(), len(self.places[0]))
+        return Workspace.of(self.scores, np.diff(self.data.starts).max(), len(self.places[0]))
 
     def add(self, batch: Posteriors, terms: tuple, space: Workspace, half: np.ndarray) -> None:
-        data, mass = self.scale.data, batch.masses[self.k]
+        data, mass = self.data, batch.masses[self.k]
         prior = self.nodes, self.abilities.prior_means, self.abilities.sd[batch.group]
-        responses = self.scale.bounds, data.item, data.score
+        responses = data.starts, data.item, data.score
         population = *self.predictors, self.places[batch.group]
         add_products(
-            batch.persons, mass, prior, responses, self.scores, population, *terms, space, half
+            batch.persons, mass, prior, responses, self.scores, population, terms, space, half
         )
 
 

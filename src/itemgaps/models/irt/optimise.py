@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from itemgaps.cores import Progress
 from itemgaps.models.irt.diagnosis import check_bounded, check_identified, check_separation
 from itemgaps.models.irt.grid import EXACT, ROUGH, Grid
 from itemgaps.models.irt.integral import Method
@@ -22,7 +23,10 @@ History = deque[tuple[np.ndarray, np.ndarray, float]]
 
 
 def maximise(
-    problem: Problem, tolerance: float, final_grid: Grid | None = None
+    problem: Problem,
+    tolerance: float,
+    final_grid: Grid | None = None,
+    progress: Progress | None = None,
 ) -> tuple[Point, int, bool]:
     """The maximum, the iterations taken, and whether they converged.
 
@@ -34,7 +38,7 @@ def maximise(
     grids = tuple(_first_grid(problem, k) for k in range(len(problem.scales)))
     start = problem.parameters.average(problem.parameters.start)
     first = problem.evaluate(start, grids, Method.ROUGH)
-    point, iterations, converged = _climb(first, tolerance, final_grid)
+    point, iterations, converged = _climb(first, tolerance, final_grid, progress)
     check_separation(point)
     return point, iterations, converged
 
@@ -46,13 +50,18 @@ def _first_grid(problem: Problem, scale: int) -> Grid:
     return ROUGH.guess(mean, sd, 0.2 * answers / len(problem.weights) / sd**2).grid()
 
 
-def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Point, int, bool]:
+def _climb(
+    point: Point, tolerance: float, final_grid: Grid | None, progress: Progress | None
+) -> tuple[Point, int, bool]:
     history: History = deque(maxlen=_MEMORY)
-    rough, em_step = True, EmStep(point.problem)
+    rough, em_step, distances = True, EmStep(point.problem), []
     for iteration in range(_MOST_ITERATIONS):
         check_bounded(point)
         direction = _direction(point, history, em_step)
         distance = point.gradient @ direction
+        if progress:
+            distances.append(distance)
+            progress(_percent_done(distances, tolerance), 100)
         nearly_there = rough and distance < max(_ROUGH_UNTIL, tolerance)
         rough &= not nearly_there
         fixed = None if rough else final_grid
@@ -71,6 +80,12 @@ def _climb(point: Point, tolerance: float, final_grid: Grid | None) -> tuple[Poi
         else:
             break
     return point, iteration, False
+
+
+def _percent_done(distances: list[float], tolerance: float) -> int:
+    """The distance to the maximum shrinks by about the same factor in each iteration."""
+    first, least = np.log(np.fmax([distances[0], np.fmin.reduce(distances)], tolerance) / tolerance)
+    return int(100 * (1 - least / first)) if 0 < first < np.inf else 100
 
 
 def _adequate_grid(point: Point, scale: int, rough: bool) -> Grid:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from itemgaps.cores import spread
+from itemgaps.cores import Progress, reporting, spread
 
 Part = list[tuple[int, np.ndarray]]
 """Some groups, each with some of its persons."""
@@ -31,10 +31,15 @@ def divided(members: Sequence[np.ndarray]) -> list[Part]:
 
 
 def summed(
-    work: Callable[[Part], list[np.ndarray]], parts: list[Part], seconds: float, bytes_each: int = 0
+    work: Callable[[Part], list[np.ndarray]],
+    parts: list[Part],
+    seconds: float,
+    bytes_each: int = 0,
+    progress: Progress | None = None,
 ) -> list[np.ndarray]:
     """The sums of the arrays that `work` gives for each part. The rest is as for `spread`."""
     results = spread(work, parts, seconds * (len(parts) > 1), bytes_each)
+    results = reporting(results, len(parts), progress)
     sums = next(results)
     for arrays in results:
         for total, array in zip(sums, arrays, strict=True):

@@ -32,21 +32,26 @@ class Patterns:
     given: np.ndarray
 
     @classmethod
-    def of(cls, data: Dataset, n_scores: int) -> Patterns:
-        """The observed responses, in the longest runs whose patterns stay in the CPU's cache."""
-        singles = data.n_items * n_scores
-        room = singles + min(len(data.score) // _RESPONSES_PER_PATTERN, _MOST_PATTERNS)
-        bounds = data.starts
+    def of(cls, data: Dataset, n_scores: int, items: np.ndarray | None = None) -> Patterns:
+        """The observed responses, in the longest runs whose patterns stay in the CPU's cache.
+
+        With `items`, only those count, and are numbered from 0.
+        """
+        items = np.arange(data.n_items) if items is None else items
+        rows = np.full(data.n_items, -1)
+        rows[items] = np.arange(len(items))
+        share = len(data.score) * len(items) // data.n_items
+        room = len(items) * n_scores + min(share // _RESPONSES_PER_PATTERN, _MOST_PATTERNS)
+        responses = data.starts, data.item, data.score, rows
         starts = np.zeros(data.n_persons + 1, dtype=np.int64)
         given = np.empty(len(data.score), dtype=np.uint32)
         parts = np.zeros((room, 2), dtype=np.uint32)
         for length in _RUN_LENGTHS:
-            run, place = np.divmod(np.arange(data.n_items, dtype=np.uint32), np.uint32(length))
+            run, place = np.divmod(np.arange(len(items), dtype=np.uint32), np.uint32(length))
             longer = np.zeros((room, length, n_scores), dtype=np.uint32)
-            count = _find(bounds, data.item, data.score, run, place, longer, parts, starts, given)
-            if count:
+            if count := _find(*responses, run, place, longer, parts, starts, given):
                 break
-        return cls(data.n_items, n_scores, parts[:count], starts, given[: starts[-1]].copy())
+        return cls(len(items), n_scores, parts[:count], starts, given[: starts[-1]].copy())
 
     def spread(self, by_response: np.ndarray) -> np.ndarray:
         """Sum values (item, score, node) over the responses of each pattern (pattern, node)."""
@@ -84,8 +89,9 @@ class FractionalPatterns(Patterns):
     shares: np.ndarray
 
     @classmethod
-    def with_credit(cls, data: Dataset, fraction: float) -> FractionalPatterns:
-        plain = Patterns.of(data.with_scores(np.where(data.score == OMITTED, 2, data.score)), 3)
+    def with_credit(cls, data: Dataset, fraction: float, items: np.ndarray) -> FractionalPatterns:
+        scored = data.with_scores(np.where(data.score == OMITTED, 2, data.score))
+        plain = Patterns.of(scored, 3, items)
         return cls(**vars(plain), shares=np.array([[1, 0], [0, 1], [1 - fraction, fraction]]))
 
     def spread(self, by_response: np.ndarray) -> np.ndarray:
@@ -100,6 +106,7 @@ def _find(
     bounds: np.ndarray,
     item: np.ndarray,
     score: np.ndarray,
+    rows: np.ndarray,
     run: np.ndarray,
     place: np.ndarray,
     longer: np.ndarray,
@@ -115,9 +122,10 @@ def _find(
         current_run = np.uint32(len(run))
         pattern = np.uint32(0)
         for r in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
-            if score[r] < 0:
+            row = rows[np.uint32(item[r])]
+            if score[r] < 0 or row < 0:
                 continue
-            j, k = np.uint32(item[r]), np.uint32(score[r])
+            j, k = np.uint32(row), np.uint32(score[r])
             single = np.uint32(j * n_scores + k)
             if run[j] != current_run or longer.shape[1] == 1:
                 current_run, pattern = run[j], single

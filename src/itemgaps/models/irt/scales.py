@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset, Factor, numbered
+from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.errors import InputError
 from itemgaps.models.irt.patterns import FractionalPatterns, Patterns
 from itemgaps.wording import some
@@ -18,11 +18,10 @@ MOST_SCALES = 11
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """`items` are rows of the whole test. `data` and `patterns` number them from 0."""
+    """`items` are rows of the whole test. `patterns` numbers them from 0."""
 
     name: str
     items: np.ndarray
-    data: Dataset
     patterns: Patterns
 
     @cached_property
@@ -30,11 +29,6 @@ class Scale:
         """The `items` as a slice, which is quicker, where they are neighbours."""
         first, last = int(self.items[0]), int(self.items[-1])
         return slice(first, last + 1) if last - first < len(self.items) else self.items
-
-    @cached_property
-    def bounds(self) -> np.ndarray:
-        """Where each person's responses start."""
-        return self.data.starts
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -63,19 +57,10 @@ def split(
     """The responses of each scale. Omissions are skipped, or count as a `fraction` right."""
     scales = []
     for k, name in enumerate(scale.levels):
-        own = _of_items(data, scale.codes == k)
+        items = np.flatnonzero(scale.codes == k)
         if fraction is None:
-            patterns = Patterns.of(own, n_scores)
+            patterns = Patterns.of(data, n_scores, items)
         else:
-            patterns = FractionalPatterns.with_credit(own, fraction)
-        scales.append(Scale(name, np.flatnonzero(scale.codes == k), own, patterns))
+            patterns = FractionalPatterns.with_credit(data, fraction, items)
+        scales.append(Scale(name, items, patterns))
     return tuple(scales)
-
-
-def _of_items(data: Dataset, keep: np.ndarray) -> Dataset:
-    if keep.all():
-        return data
-    own = data.select(keep.take(data.item))
-    rows = np.cumsum(keep, dtype=np.int32) - 1
-    items = {data.item_id: numbered(int(keep.sum()))}
-    return replace(own, item=rows.take(own.item), items=items, categories=None, scale=None)

@@ -8,6 +8,7 @@ from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.data.items import UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError
 from itemgaps.models.irt.curves import GUESSING, SLOPE, Curves, logit
+from itemgaps.models.kernels.jit import kernel
 
 # The intercept above a graded item's lowest categories, where nobody used them. It stands for the
 # infinite one, and can be written to a file.
@@ -97,18 +98,39 @@ def _directions(
     deviations = np.arange(tally.shape[1]) - (shares @ np.arange(tally.shape[1]))[:, None]
     sds = np.sqrt(np.sum(shares * deviations**2, axis=1, keepdims=True))
     standard = np.where(sds > 1e-6, deviations / np.maximum(sds, 1e-6), 0.0)
-    used = data.select(data.observed)
-    item = used.item.astype(np.intp)
-    z, cell = standard[item, used.score], used.person * (scale.max() + 1) + scale[item]
     loadings = np.linspace(1.0, 0.5, data.n_items)
+    totals, scale = np.zeros(scale.max() + 1), scale.astype(np.intp)
     for _ in range(_POWER_STEPS):
-        totals = np.bincount(cell, z * loadings.take(item))
-        loadings = np.bincount(item, z * totals.take(cell), data.n_items) / data.n_persons
+        before, loadings = loadings / data.n_persons, np.zeros(data.n_items)
+        _multiply(data.starts, data.item, data.score, scale, standard, before, totals, loadings)
     votes = 1 - 2 * np.asarray(data.items.get(REVERSED, 0))
     if anchors:
         votes = votes + data.n_items * np.nan_to_num(np.sign(anchors.a))
     majority = np.bincount(scale, np.sign(loadings) * votes)[scale]
     return np.where(loadings * (majority + 0.5) < 0, -1.0, 1.0)
+
+
+@kernel
+def _multiply(
+    starts: np.ndarray,
+    item: np.ndarray,
+    score: np.ndarray,
+    scale: np.ndarray,
+    standard: np.ndarray,
+    vector: np.ndarray,
+    totals: np.ndarray,
+    product: np.ndarray,
+) -> None:
+    """Add Z'Z `vector` within each scale to `product`, where Z has the `standard` scores."""
+    for i in range(len(starts) - 1):
+        for k in range(len(totals)):
+            totals[k] = 0.0
+        for r in range(starts[i], starts[i + 1]):
+            if score[r] >= 0:
+                totals[scale[item[r]]] += standard[item[r], score[r]] * vector[item[r]]
+        for r in range(starts[i], starts[i + 1]):
+            if score[r] >= 0:
+                product[item[r]] += standard[item[r], score[r]] * totals[scale[item[r]]]
 
 
 def _on_scale_of(

@@ -27,19 +27,25 @@ class GapProfiles:
     def of(cls, checks: ItemChecks) -> GapProfiles:
         """Ability is the EAP on the item's scale. A position counts the person's own items."""
         data, fit, edges = checks.with_gaps, checks.fit, checks.left_out.edges
-        gaps = {name: data.score == kind for name, kind in _KINDS.items() if kind in data.score}
-
-        def profiles(values: np.ndarray, bands: np.ndarray) -> dict[str, Moments]:
-            shape = data.n_items, int(bands.max()) + 1
-            cells, persons = data.item * shape[1] + bands, (data.person, data.weights)
-            return {
-                name: Moments.of(shape, cells, values, gap.view(np.int8), *persons)
-                for name, gap in gaps.items()
-            }
-
+        kinds = {name: kind for name, kind in _KINDS.items() if kind in data.score}
         eaps = np.array([scale.eaps for scale in fit.scales.values()])
         bands = np.array([np.searchsorted(*each) for each in zip(edges, eaps, strict=True)])
-        own = fit.items.scale_codes[data.item], data.person
-        before = np.arange(len(data.person)) - data.starts.take(data.person)
-        width = math.ceil((before.max() + 1) / _MOST_POSITIONS)
-        return cls(profiles(eaps[own], bands[own]), profiles(before + 1.0, before // width))
+        longest, weights = int(np.diff(data.starts).max()), data.weights
+        width = math.ceil(longest / _MOST_POSITIONS)
+        by_ability, by_position = (
+            {name: Moments.empty((data.n_items, count)) for name in kinds}
+            for count in (edges.shape[1] + 1, math.ceil(longest / width))
+        )
+
+        def add(to: dict[str, Moments], values: np.ndarray, band: np.ndarray) -> None:
+            for name, moments in to.items():
+                cells, gap = block.item * moments.count.shape[1] + band, block.score == kinds[name]
+                moments.add(cells, values, gap.view(np.int8), block.person, weights)
+
+        for block in data.in_blocks() if kinds else ():
+            own = fit.items.scale_codes.take(block.item) * data.n_persons + block.person
+            add(by_ability, eaps.take(own), bands.take(own))
+            first = data.starts[block.person[0]]
+            before = np.arange(first, first + len(own)) - data.starts.take(block.person)
+            add(by_position, before + 1.0, before // width)
+        return cls(by_ability, by_position)

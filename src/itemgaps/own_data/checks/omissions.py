@@ -21,7 +21,9 @@ def omission_notes(counts: GapCounts, groups: Factor, weights: np.ndarray) -> It
     """The groups with the highest and lowest rates, if they differ. Persons are the units."""
     rates, persons = counts.omitted_rate, np.arange(len(weights), dtype=np.int32)
     reached = np.where(np.isnan(rates), -1, 0).astype(np.int8)
-    moments = Moments.of((len(groups.levels),), groups.codes, rates, reached, persons, weights)
+    moments = Moments.empty((len(groups.levels),)).add(
+        groups.codes, rates, reached, persons, weights
+    )
     judged = np.flatnonzero(moments.count >= FEWEST_ANSWERS)
     if len(judged) < 2:
         return
@@ -38,10 +40,12 @@ def omission_notes(counts: GapCounts, groups: Factor, weights: np.ndarray) -> It
 
 def omission_flags(data: Dataset, groups: Factor) -> Iterator[Flag]:
     """Items that a group omits more or less often than its habit on the other items predicts."""
-    shape = len(groups.levels), data.n_items
-    cells = groups.codes.astype(np.int32).take(data.person) * np.int32(data.n_items) + data.item
-    omitted = (data.score == OMITTED).astype(np.int8) - (data.score == NOT_REACHED)
-    seen = Moments.of(shape, cells, np.zeros(len(cells)), omitted, data.person, data.weights)
+    seen, weights = Moments.empty((len(groups.levels), data.n_items)), data.weights
+    firsts = groups.codes.astype(np.int32) * np.int32(data.n_items)
+    for block in data.in_blocks():
+        cells = firsts.take(block.person) + block.item
+        omitted = (block.score == OMITTED).astype(np.int8) - (block.score == NOT_REACHED)
+        seen.add(cells, np.zeros(len(cells)), omitted, block.person, weights)
     beside_habit = seen.with_x(np.nan_to_num(_by_habit(seen)))[:, :, None]
     rates, others = seen.mean_y, (seen.pooled(0) - seen).mean_y
     for found in departures(beside_habit, np.ones(data.n_items)):

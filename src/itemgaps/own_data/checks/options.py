@@ -47,7 +47,7 @@ class Options:
         responses = abilities[rows], data.score[rows], data.person[rows], data.weights
         items, options = np.divmod(pairs, width)
         texts = np.array(answers.levels, dtype=object)[options]
-        moments = Moments.of((len(pairs),), cells, *responses)
+        moments = Moments.empty((len(pairs),)).add(cells, *responses)
         return cls._commonest(recorded.item_names, items, texts, moments)
 
     @classmethod

@@ -9,8 +9,8 @@ import numpy as np
 
 from itemgaps.data.grouped import ratio
 from itemgaps.data.items import ItemParameters
+from itemgaps.models.irt.checks.margins import Margin
 from itemgaps.models.irt.curves import Curves
-from itemgaps.models.irt.margins import Margin
 
 
 @dataclass(frozen=True, eq=False)

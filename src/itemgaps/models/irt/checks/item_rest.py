@@ -17,16 +17,31 @@ def item_rest(data: Dataset, means: np.ndarray, signs: np.ndarray, length: int) 
     mean, so that booklets of unequal difficulty can be pooled. An item counts in the others' rest
     with its entry in `signs`.
     """
-    on_scale = np.isfinite(means)
-    if not on_scale.all():
-        data = data.select(on_scale.take(data.item))
-    counts, weights = data.count_scores(), data.weights
+    on_scale, weights = np.isfinite(means), data.weights
+    responses = data.starts, data.item, data.score, on_scale
+    counts = np.zeros(data.n_persons, dtype=np.int64)
+    _count(*responses, counts)
     complete = counts == length
     if weights @ complete >= _MOSTLY * (weights @ (counts > 0)):
         weights, means = weights * complete, np.zeros(data.n_items)
     moments = Moments.empty((data.n_items,))
-    _add_rests(data.starts, data.item, data.score, weights, means, signs, moments.sums.ravel())
+    _add_rests(*responses, weights, means, signs, moments.sums.ravel())
     return moments.correlation
+
+
+@kernel
+def _count(
+    starts: np.ndarray,
+    item: np.ndarray,
+    score: np.ndarray,
+    on_scale: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for i in range(len(counts)):
+        count = 0
+        for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            count += (score[r] >= 0) & on_scale[np.uint64(item[r])]
+        counts[i] = count
 
 
 @kernel
@@ -34,6 +49,7 @@ def _add_rests(
     starts: np.ndarray,
     item: np.ndarray,
     score: np.ndarray,
+    on_scale: np.ndarray,
     weights: np.ndarray,
     means: np.ndarray,
     signs: np.ndarray,
@@ -42,14 +58,14 @@ def _add_rests(
     for i in range(len(weights)):
         whole, others = 0.0, -1
         for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            if score[r] >= 0:
-                own = np.uint64(item[r])
+            own = np.uint64(item[r])
+            if score[r] >= 0 and on_scale[own]:
                 whole += signs[own] * (score[r] - means[own])
                 others += 1
         if others < 1 or weights[i] == 0:
             continue
         for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            if score[r] >= 0:
-                own = np.uint64(item[r])
+            own = np.uint64(item[r])
+            if score[r] >= 0 and on_scale[own]:
                 rest = (whole - signs[own] * (score[r] - means[own])) / others
                 add(sums, item[r], weights[i], rest, float(score[r]))

@@ -12,7 +12,7 @@ from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.checks.moments import Moments, add
 from itemgaps.models.irt.curves import Curves
 from itemgaps.models.irt.likelihood import window
-from itemgaps.models.irt.margins import scale_nodes
+from itemgaps.models.irt.reported import origins
 from itemgaps.models.kernels.jit import inline, kernel
 from itemgaps.models.kernels.simd import full, load, total
 
@@ -22,28 +22,41 @@ _LOWEST_LOG = -200.0
 
 
 class LeftOut:
-    """`abilities` has for each response the posterior mean given the person's other responses.
+    """A response's ability is the posterior mean given the person's other responses.
 
     The `edges` (scale, edge) cut those into bands. `by_ability` (item, band) has the moments of
     that ability and the score, and `by_group` (group, item, band) of the predicted and the score.
-    All are filled by passing `take` to `margins`.
+    With `keep`, `abilities` has that of each response. All are filled by `margins`.
     """
 
-    def __init__(self, fit: Calibration) -> None:
+    def __init__(self, fit: Calibration, keep: bool) -> None:
         data, self.edges = fit.data, _edges(fit)
-        shape = data.n_items, self.edges.shape[1] + 1
-        self.abilities = np.zeros(len(data.score), dtype=np.float32)
-        self.by_ability = Moments.empty(shape)
-        self.by_group = Moments.empty((len(fit.groups), *shape))
+        self._shape = data.n_items, self.edges.shape[1] + 1
+        self.abilities = np.zeros(len(data.score) * keep, dtype=np.float32)
+        self.by_ability = Moments.empty(self._shape)
+        self.by_group = Moments.empty((len(fit.groups), *self._shape))
         self._responses = data.starts, data.item, data.score, data.weights
         nodes = zip(fit.items.scales, scale_nodes(fit), strict=True)
         self._tables = [_table(fit, *each) for each in nodes]
 
-    def take(self, scale: int, group: int, persons: np.ndarray, mass: np.ndarray) -> None:
-        """Add the responses of some persons on one scale, given their posteriors there."""
-        sums = self.by_ability.sums.ravel(), self.by_group.sums[group].ravel()
+    def empty_cells(self) -> Moments:
+        """Room for what some persons of one group add to `by_ability` and to `by_group`."""
+        return Moments.empty((2, *self._shape))
+
+    def take(self, scale: int, persons: np.ndarray, mass: np.ndarray, cells: Moments) -> None:
+        """Add to `cells` the responses of some persons on one scale, given their posteriors."""
         model = *self._tables[scale], self.edges[scale]
+        sums = cells.sums.reshape(2, -1)
         _leave_out(*self._responses, persons, mass, *model, self.abilities, *sums)
+
+    def gather(self, group: int, cells: Moments) -> None:
+        self.by_ability.sums[:] += cells.sums[0]
+        self.by_group.sums[group] += cells.sums[1]
+
+
+def scale_nodes(fit: Calibration) -> list[np.ndarray]:
+    """Each scale's nodes, as abilities are reported."""
+    return [grid.nodes + at for grid, at in zip(fit.point.grids, origins(fit.point), strict=True)]
 
 
 def _edges(fit: Calibration) -> np.ndarray:
@@ -128,6 +141,7 @@ def _leave_out(
                 cells[t] += sums[1, t] > edge
         for t in range(count):
             place = np.uint64(own[t])
-            abilities[place] = sums[1, t]
+            if len(abilities):
+                abilities[place] = sums[1, t]
             add(by_ability, cells[t], weights[i], sums[1, t], float(score[place]))
             add(by_group, cells[t], weights[i], sums[2, t], float(score[place]))

@@ -29,23 +29,22 @@ class Moments:
     sums: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        shape: tuple[int, ...],
+    def empty(cls, shape: tuple[int, ...]) -> Moments:
+        return cls(aligned_zeros((math.prod(shape), 8)).reshape(*shape, 8))
+
+    def add(
+        self,
         cells: np.ndarray,
         x: np.ndarray,
         y: np.ndarray,
         persons: np.ndarray,
         weights: np.ndarray,
     ) -> Moments:
-        """Add each response to its flat cell with its person's weight. Gaps in y are left out."""
-        moments, cells = cls.empty(shape), cells.astype(np.int32, copy=False)
-        _add_all(cells, x.astype(float, copy=False), y, persons, weights, moments.sums.ravel())
-        return moments
-
-    @classmethod
-    def empty(cls, shape: tuple[int, ...]) -> Moments:
-        return cls(aligned_zeros((math.prod(shape), 8)).reshape(*shape, 8))
+        """Add each response to its flat cell with its person's weight, in place and before any
+        moment is read. Gaps in y are left out."""
+        cells, x = cells.astype(np.int32, copy=False), x.astype(float, copy=False)
+        _add_all(cells, x, y, persons, weights, self.sums.ravel())
+        return self
 
     def __getitem__(self, cells: Any) -> Moments:
         return Moments(self.sums[cells])
