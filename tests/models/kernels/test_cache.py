@@ -19,12 +19,14 @@ CALLER = (
     HEAD + "from itemgaps.models.inner.callee import third\n@kernel\ndef f(x):\n    return third(x)"
 )
 SCRIPT = """
+import sys
 import numpy as np
 from itemgaps.models.outer.caller import f
 try:
     print(f(np.arange(3)[:2]), "loaded" if f.stats.cache_hits else "compiled")
 except IndexError:
     print("out of bounds")
+assert ("numba.np.arraymath" in sys.modules) != bool(f.stats.cache_hits), "only compiling needs it"
 """
 
 

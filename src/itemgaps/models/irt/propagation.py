@@ -35,7 +35,7 @@ def propagate(
     masses = np.zeros(starts[-1])
     moments = np.empty(n), np.zeros((n, n_scales)), np.tile(covariance, (n, 1, 1))
     flat = np.concatenate(likelihoods, axis=None)
-    _propagate(flat, starts, lowest, spacings, covariance, masses, *moments)
+    _propagate(flat, starts, np.diff(starts) // n, lowest, spacings, covariance, masses, *moments)
     return [part.reshape(n, -1) for part in np.split(masses, starts[1:-1])], *moments
 
 
@@ -43,6 +43,7 @@ def propagate(
 def _propagate(
     likelihoods: np.ndarray,
     starts: np.ndarray,
+    sizes: np.ndarray,
     lowest: np.ndarray,
     spacings: np.ndarray,
     prior: np.ndarray,
@@ -55,7 +56,6 @@ def _propagate(
     3.5 and eq. 3.65). `means` and `covariances` start as the prior's."""
     n, n_scales = lowest.shape
     sites, column = np.empty((4, n_scales)), np.empty(n_scales)
-    sizes = np.diff(starts) // n
     for i in range(n):
         mean, covariance = means[i], covariances[i]
         sites[:] = 0.0

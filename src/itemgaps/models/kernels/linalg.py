@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import get_cython_function_address
 
-from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.kernels.jit import kernel, subroutine
 
 
 def _routine(library: str, name: str, arguments: int) -> Any:
@@ -20,12 +20,27 @@ def _routine(library: str, name: str, arguments: int) -> Any:
     return types.ExternalFunction(f"itemgaps_{name}", types.void(*[types.voidptr] * arguments))
 
 
+_dgemv = _routine("blas", "dgemv", 11)
 _dsyrk = _routine("blas", "dsyrk", 10)
 _dpotrf = _routine("lapack", "dpotrf", 5)
 _dpotri = _routine("lapack", "dpotri", 5)
 
 _UPPER = np.array([ord("U")], dtype=np.uint8)
 _PLAIN = np.array([ord("N")], dtype=np.uint8)
+_TRANSPOSED = np.array([ord("T")], dtype=np.uint8)
+
+
+@subroutine
+def product(matrix: np.ndarray, vector: np.ndarray, transposed: bool) -> np.ndarray:
+    """`matrix @ vector`, or the same for the transpose. Neither may be empty."""
+    result = np.empty(matrix.shape[1] if transposed else matrix.shape[0])
+    sizes = np.array([matrix.shape[1], matrix.shape[0], 1], dtype=np.int32)
+    scalars = np.array([1.0, 0.0])
+    way = _PLAIN.ctypes if transposed else _TRANSPOSED.ctypes
+    m, n, one = sizes.ctypes, sizes[1:].ctypes, sizes[2:].ctypes
+    alpha, beta = scalars.ctypes, scalars[1:].ctypes
+    _dgemv(way, m, n, alpha, matrix.ctypes, m, vector.ctypes, one, beta, result.ctypes, one)
+    return result
 
 
 @kernel

@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 TWO_REGISTERS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 """The lanes of a vector of which a kernel can hold four, and still have registers to spare."""
@@ -129,21 +129,25 @@ def exp(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
+def _lanewise_signature(a: Any, b: Any) -> Any:
+    """That of an operation on two vectors, or on a vector and a float."""
+    vector = a if isinstance(a, Vector) else b
+    if not isinstance(vector, Vector):
+        return None
+    return vector(*(x if x == vector else types.float64 for x in (a, b)))
+
+
 def _lanewise(combine: Callable[..., Any]) -> Any:
-    """An operation on two vectors, or on a vector and a float."""
+    def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        vectors = (_broadcast(builder, value, call.return_type) for value in values)
+        return combine(builder, *vectors, flags=_CONTRACT)
 
-    @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
-        vector = a if isinstance(a, Vector) else b
+    return generate
 
-        def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
-            return combine(
-                builder, *(_broadcast(builder, v, vector) for v in values), flags=_CONTRACT
-            )
 
-        return vector(*(x if x == vector else types.float64 for x in (a, b))), generate
-
-    return operation
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise_signature(a, b), _lanewise(_larger)
 
 
 def _across(combine: Callable[..., Any]) -> Any:
@@ -164,18 +168,12 @@ def _across(combine: Callable[..., Any]) -> Any:
 
 
 def _define(symbols: tuple[Any, ...], combine: Callable[..., Any]) -> None:
-    operation = _lanewise(combine)
-
-    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
-        if isinstance(a, Vector) or isinstance(b, Vector):
-            return lambda a, b: operation(a, b)
-        return None
-
     for symbol in symbols:
-        overload(symbol, jit_options={"forceinline": True})(choose)
+        type_callable(symbol)(lambda _: _lanewise_signature)
+        for pair in (Vector, Vector), (Vector, types.Float), (types.Float, Vector):
+            lower_builtin(symbol, *pair)(_lanewise(combine))
 
 
-maximum = _lanewise(_larger)
 largest = _across(_larger)
 total = _across(ir.IRBuilder.fadd)
 _define((operator.add, operator.iadd), ir.IRBuilder.fadd)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from itemgaps.models.kernels.jit import kernel
-from itemgaps.models.kernels.linalg import add_gram, cholesky, solve_lower, solve_upper
+from itemgaps.models.kernels.linalg import add_gram, cholesky, product, solve_lower, solve_upper
+from itemgaps.models.kernels.loops import add_scaled, dot, largest_size
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
 
 _STALE_MOVE = 0.5  # logits
@@ -72,7 +73,7 @@ def run_chain(
             for block in range(gap, end, _BLOCK):
                 persons = chain.person[block : min(block + _BLOCK, end)]
                 if regress:
-                    logit = drawn @ _design(chain, item, persons, centred, total)
+                    logit = product(_design(chain, item, persons, centred, total), drawn, True)
                 else:
                     logit = np.zeros(len(persons))
                 for i, person in enumerate(persons):
@@ -147,7 +148,7 @@ def _fit_and_draw(
     The Hessian is renewed only after a logit has moved far enough to change it.
     """
     n, width = rows.shape
-    logit, residual = rows @ mode, np.empty(n)
+    logit, residual = product(rows, mode, False), np.empty(n)
     weighted, hessian = np.empty((n, width)), np.empty((width, width))
     moved = np.inf
     for _ in range(MOST_STEPS):
@@ -165,19 +166,21 @@ def _fit_and_draw(
             add_gram(hessian, weighted, 1.0)
             if not cholesky(hessian):
                 return False
-        step = residual @ rows - ridge * mode
+        step = product(rows, residual, True)
+        for k in range(width):
+            step[k] -= ridge[k] * mode[k]
         solve_lower(hessian, step)
-        decrement = np.sum(step * step)
+        decrement = dot(step, step)
         solve_upper(hessian, step)
-        move = rows @ step
+        move = product(rows, step, False)
         length = step_length(move, logit)
-        mode += length * step
-        logit += length * move
-        moved += length * np.abs(move).max()
+        add_scaled(mode, length, step)
+        add_scaled(logit, length, move)
+        moved += length * largest_size(move)
         if decrement < DECREMENT:
             for k in range(width):
                 drawn[k] = rng.standard_normal()
             solve_upper(hessian, drawn)
-            drawn += mode
+            add_scaled(drawn, 1.0, mode)
             return True
     return False

@@ -11,6 +11,7 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import FixedTerms
 from itemgaps.models.kernels.jit import kernel
 from itemgaps.models.kernels.linalg import add_gram, cholesky, solve_lower, solve_upper
+from itemgaps.models.kernels.loops import add_scaled, dot, largest_size
 from itemgaps.models.logistic.newton import DECREMENT, MOST_STEPS, score_and_weight, step_length
 
 MOST_HESSIAN_CELLS = 100_000_000
@@ -131,10 +132,10 @@ def _maximise(
     """
     diagonal, terms = len(root), column.shape[1]
     offset, lead = np.uint32(diagonal), min(diagonal, 1)
-    logit = np.zeros(len(column))
+    logit, step = np.zeros(len(column)), np.empty(len(coefficients))
     for _ in range(MOST_STEPS):
-        step = -ridge * coefficients
-        root[:], border[:], corner[:] = ridge, 0.0, 0.0
+        step[:], root[:], border[:], corner[:] = 0.0, ridge, 0.0, 0.0
+        add_scaled(step, -ridge, coefficients)
         for i in range(len(column)):
             score, weight = score_and_weight(logit[i], successes[i], trials[i])
             if lead:
@@ -165,13 +166,13 @@ def _maximise(
         if not cholesky(corner):
             return False
         solve_lower(corner, rest)
-        decrement = np.sum(step * step)
+        decrement = dot(step, step)
         _solve_upper(root, border, corner, step)
 
         move = _predict(column, value, step)
         length = step_length(move, logit)
-        coefficients += length * step
-        logit += length * move
-        if decrement < DECREMENT and np.abs(move).max() <= _STILL_MOVING:
+        add_scaled(coefficients, length, step)
+        add_scaled(logit, length, move)
+        if decrement < DECREMENT and largest_size(move) <= _STILL_MOVING:
             return True
     return False

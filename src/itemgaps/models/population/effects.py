@@ -145,7 +145,6 @@ def _redraw(
         _subtract(code, value, is_factor, changes[first:], residuals)
 
 
-# Inlined: as subroutines, these round otherwise in the run that compiles them than in later ones.
 @inline
 def _add_up(
     code: np.ndarray,

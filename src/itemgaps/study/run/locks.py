@@ -11,7 +11,7 @@ from itemgaps.errors import InputError
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_CACHE_MISS = "itemgaps:cache_miss"  # the event of `models/kernels/jit.py`
+_CACHE_MISS = "itemgaps:cache_miss"  # the event of `models/kernels/cache.py`
 
 
 def _acquired(path: Path, wait: bool) -> BaseFileLock:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from itemgaps.models.kernels.jit import inline, kernel, subroutine
+from itemgaps.models.kernels.loops import dot
 
 SD_PRIOR = 1.0
 """The scale of the half-normal prior on each random effect's SD. Coefficients have a flat prior."""
@@ -294,7 +295,7 @@ def _collapsed_sd(
 
     The mean `pull / precision` of an outer level is N(0, sd^2 + 1 / precision).
     """
-    reach = 2 * (precision * precision).sum() ** -0.25
+    reach = 2 * dot(precision, precision) ** -0.25
     height = -np.inf
     for attempt in range(_COLLAPSED_STEPS + 1):
         proposal = abs(sd + reach * rng.standard_normal()) if attempt else sd
