@@ -242,7 +242,10 @@ class Dataset:
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each person's responses start, and then where the last one's end."""
-        return np.searchsorted(self.person, np.arange(self.n_persons + 1, dtype=self.person.dtype))
+        lasts = np.flatnonzero(self.person[1:] != self.person[:-1])
+        ends = np.zeros(self.n_persons + 1, dtype=np.int64)
+        ends[self.person[lasts] + 1], ends[self.person[-1:] + 1] = lasts + 1, len(self.person)
+        return np.maximum.accumulate(ends)
 
     def responses_of(self, persons: np.ndarray) -> np.ndarray:
         """The positions of the responses of the persons in these rows."""

@@ -15,7 +15,6 @@ from itemgaps.analyse.propensity import (
 from itemgaps.cores import Progress
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.errors import InputError
-from itemgaps.files.guess.exposure import completed_by_items
 from itemgaps.files.item_models import item_models
 from itemgaps.files.item_record import Record
 from itemgaps.files.person_scores import marked_reversed
@@ -26,6 +25,7 @@ from itemgaps.models.irt.start import REVERSED
 from itemgaps.models.irt.ties import Tie
 from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
+from itemgaps.own_data.exposure import completed_by_items
 from itemgaps.own_data.linking import Linking, linking
 from itemgaps.wording import option, some
 

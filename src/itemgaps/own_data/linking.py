@@ -22,14 +22,6 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import without_codes
 from itemgaps.files.guess.derived import Evidence, derived_columns
-from itemgaps.files.guess.exposure import (
-    FEWEST_PERSONS,
-    MOST_LEVELS,
-    Exposure,
-    categories_of,
-    levels_of,
-    merged_by_items,
-)
 from itemgaps.files.guess.names import BOOKLET, COUNTRY, GROUP, MOST_VALUES, ROUTE, YEAR
 from itemgaps.files.guess.unusable import unusable_columns
 from itemgaps.files.linked_sets import LinkedSets
@@ -37,6 +29,14 @@ from itemgaps.files.sample import Sample
 from itemgaps.formula.coding import as_factor
 from itemgaps.models.irt.calibration import calibrate
 from itemgaps.options import entries
+from itemgaps.own_data.exposure import (
+    FEWEST_PERSONS,
+    MOST_LEVELS,
+    Exposure,
+    categories_of,
+    levels_of,
+    merged_by_items,
+)
 from itemgaps.wording import option, some
 
 _MOST_PERSONS, _FIRST_LOOK = 5000, 500
@@ -105,13 +105,13 @@ def linking(sample: Sample) -> Linking:
 def _find(sample: Sample) -> Linking:
     """Most files have nothing to find, which a part of their persons shows."""
     data, known = sample.everyone.select_persons(sample.kept), _known_sets(sample)
-    screened, rows = _some_persons(data, _MOST_PERSONS)
-    sets = LinkedSets.of(_some_persons(screened, _FIRST_LOOK)[0], known)
+    rows = _drawn(data.n_persons, _MOST_PERSONS)
+    sets = LinkedSets.of(_of_persons(data, rows[_drawn(len(rows), _FIRST_LOOK)]), known)
     sets = sets if sets.are_one else LinkedSets.of(data, known)
-    suspects = dict(_suspects(sample, screened, np.flatnonzero(sample.kept)[rows]))
+    suspects = dict(_suspects(sample, np.flatnonzero(sample.kept)[rows]))
     if not ((suspects or sets.persons) and sample.loaded.has_design):
         return Linking()
-    candidates = _usable(sample, suspects)
+    screened, candidates = _of_persons(data, rows), _usable(sample, suspects)
     cells = sets.cells(np.zeros(data.n_persons, dtype=np.intp))[rows]
     deciding, routes = _judged(sample, candidates, screened, rows, cells)
     found = Linking(deciding, routes, sets if sets.persons else None)
@@ -137,13 +137,17 @@ def _check_scales_alike(name: str, levels: np.ndarray, data: Dataset, known: np.
             )
 
 
-def _some_persons(data: Dataset, most: int) -> tuple[Dataset, np.ndarray]:
-    """The responses of at most so many persons, and their rows. Every n-th would follow a
-    rotation of booklets, so they are drawn, but always alike."""
-    rows = np.flatnonzero(np.random.default_rng(0).permutation(data.n_persons) < most)
+def _drawn(count: int, most: int) -> np.ndarray:
+    """The rows of at most so many persons. Every n-th would follow a rotation of booklets, so they
+    are drawn, but always alike."""
+    return np.flatnonzero(np.random.default_rng(0).permutation(count) < most)
+
+
+def _of_persons(data: Dataset, rows: np.ndarray) -> Dataset:
+    """The responses of these persons, without their columns."""
     person = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(data.starts)[rows])
     own, sampling = data.select(data.responses_of(rows)), data.sampling[rows]
-    return replace(own, person=person, persons={"": rows}, not_asked={}, sampling=sampling), rows
+    return replace(own, person=person, persons={"": rows}, not_asked={}, sampling=sampling)
 
 
 def _judged(
@@ -171,8 +175,10 @@ def _known_sets(sample: Sample) -> np.ndarray:
     return known * np.array([recorded.get(name, 1) for name in names.tolist()])
 
 
-def _suspects(sample: Sample, data: Dataset, rows: np.ndarray) -> Iterator[tuple[str, Column]]:
-    """The columns that go with the items given. The booklet does so as a matter of course."""
+def _suspects(sample: Sample, rows: np.ndarray) -> Iterator[tuple[str, Column]]:
+    """The columns that go with the items given to the persons in these `rows`. The booklet does so
+    as a matter of course."""
+    levels = np.full(sample.everyone.n_persons, -1)
     columns, used = sample.everyone.persons, _used(sample)
     for name, covariate in sample.loaded.person_covariates():
         if name == sample.measuring.weights or (_is_booklet(name) and name not in used):
@@ -180,7 +186,8 @@ def _suspects(sample: Sample, data: Dataset, rows: np.ndarray) -> Iterator[tuple
         column = columns[name] if name in used else without_codes(covariate).values
         if _are_classes(name, column):
             column = merged_by_items(sample.everyone, as_factor(column)) or column
-        exposure = Exposure.of(data, levels_of(column[rows]))
+        levels[rows] = levels_of(column[rows])
+        exposure = Exposure.of(sample.everyone, levels)
         if exposure and exposure.is_decided:
             yield name, column
 

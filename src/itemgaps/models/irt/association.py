@@ -1,10 +1,11 @@
-"""How items go together, from the scores alone: it explains a calibration that went astray."""
+"""How items go together, and with groups, from the responses alone and without a model."""
 
 import numpy as np
 
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.grouped import group_means, within_groups
 from itemgaps.models.chi_squared import as_normal
+from itemgaps.models.kernels.jit import kernel
 
 _PERSONS_PER_PATTERN = 10
 # So many responses, and the z that is beyond chance in them. The first look only saves time.
@@ -39,7 +40,8 @@ def _residuals(
 
 def _sum_of_covariances(residuals: np.ndarray, person: np.ndarray, item: np.ndarray) -> float:
     """As a z statistic: the products of each person's residuals, over their SD under chance."""
-    first, second, fourth = (np.bincount(person, residuals**power) for power in (1, 2, 4))
+    squares = residuals**2
+    first, second, fourth = (np.bincount(person, own) for own in (residuals, squares, squares**2))
     return float(np.sum(first**2 - second) / np.sqrt(2 * np.sum(second**2 - fourth) + 1e-9))
 
 
@@ -53,6 +55,23 @@ def _squared_covariances(residuals: np.ndarray, person: np.ndarray, item: np.nda
     pairs = max(variances.nnz, 1)
     variances.data = 1 / variances.data
     return as_normal(float(products.power(2).multiply(variances).sum()), pairs)
+
+
+def items_given(data: Dataset, levels: np.ndarray, count: int) -> np.ndarray:
+    """The number of responses of each of `count` levels to each item. Level -1 is none."""
+    given = np.zeros((count, data.n_items), dtype=np.int64)
+    _count_given(data.starts, data.item, levels.astype(np.int64, copy=False), given)
+    return given
+
+
+@kernel
+def _count_given(
+    starts: np.ndarray, item: np.ndarray, levels: np.ndarray, given: np.ndarray
+) -> None:
+    for i in range(len(levels)):
+        if levels[i] >= 0:
+            for r in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+                given[np.uint64(levels[i]), np.uint64(item[r])] += 1
 
 
 def determining(data: Dataset, item: int) -> list[int]:

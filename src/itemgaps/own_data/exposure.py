@@ -12,6 +12,7 @@ from itemgaps.files.cells import crossed
 from itemgaps.files.guess.categories import are_whole
 from itemgaps.files.guess.names import MOST_VALUES
 from itemgaps.formula.coding import as_factor
+from itemgaps.models.irt.association import items_given
 
 MOST_LEVELS = 100
 FEWEST_PERSONS = 20
@@ -43,14 +44,6 @@ def levels_of(column: Column) -> np.ndarray:
     return np.where(np.isfinite(values), np.searchsorted(cuts, values), -1)
 
 
-def _given(data: Dataset, levels: np.ndarray, count: int) -> np.ndarray:
-    """The number of responses of each level to each item. Level -1 is none."""
-    firsts, given = (levels + 1) * data.n_items, np.zeros((count + 1) * data.n_items, dtype=np.intp)
-    for block in data.in_blocks():
-        given += np.bincount(firsts.take(block.person) + block.item, minlength=len(given))
-    return given.reshape(count + 1, -1)[1:]
-
-
 def _present(data: Dataset, levels: np.ndarray) -> np.ndarray:
     """The levels, with -1 for the persons without any response: they say nothing of booklets."""
     return np.where(np.diff(data.starts) > 0, levels, -1)
@@ -65,7 +58,7 @@ def merged_by_items(data: Dataset, groups: Factor) -> Factor | None:
     sizes = np.bincount(levels + 1, minlength=count + 1)[1:]
     if sizes.sum() < _FEWEST_IN_A_CLASS * count or count * data.n_items > _MOST_CELLS:
         return None
-    given = _given(data, levels, count)
+    given = items_given(data, levels, count)
     uniform = given.sum(axis=1) >= _NEARLY_ALL * sizes * np.count_nonzero(given, axis=1)
     booklet = np.unique(np.packbits(given > 0, axis=1), axis=0, return_inverse=True)[1]
     common = (np.bincount(booklet, sizes) >= FEWEST_PERSONS)[booklet] & uniform & (sizes > 0)
@@ -86,7 +79,7 @@ def completed_by_items(data: Dataset, groups: Factor) -> Factor:
         return groups
     used = np.unique(levels[levels >= 0])
     codes = np.where(levels < 0, -1, np.searchsorted(used, levels))
-    given = _given(data, codes, len(used))
+    given = items_given(data, codes, len(used))
     shares = np.log((given + 0.5) / (given + 0.5).sum(axis=1, keepdims=True))
     lacking = data.select_persons(codes < 0)
     fits = [np.bincount(lacking.person, own[lacking.item], lacking.n_persons) for own in shares]
@@ -116,7 +109,7 @@ class Exposure:
         if not 2 <= (count := large.sum()) <= MOST_LEVELS:
             return None
         levels = np.where(large, np.cumsum(large) - 1, -1)[levels + 1]
-        return cls(data, levels, _given(data, levels, count))
+        return cls(data, levels, items_given(data, levels, count))
 
     def of_members(self) -> Exposure:
         """The same without the persons who take no part."""
