@@ -31,7 +31,7 @@ def _frame(persons: int, variables: int, missing: float) -> pd.DataFrame:
 
 
 def _choosing(persons: int, variables: int) -> Timing:
-    loaded = load(_frame(persons, variables, 0.1), Layout(items="Q*"), every_column=True)
+    loaded = load(_frame(persons, variables, 0.1), Layout(items="Q*"))
     return Timing(cpu_time(partial(default_background, loaded))[0])
 
 

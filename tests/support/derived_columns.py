@@ -22,7 +22,7 @@ _NODES = np.linspace(-4, 4, 41)
 
 def chosen(frame, **layout):
     """The default background, and the file as it was read."""
-    loaded = load(frame, Layout(**layout), partial_credit=True, every_column=True)
+    loaded = load(frame, Layout(**layout), partial_credit=True)
     return default_background(loaded)[::-1]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from itemgaps.analyse.survey import regression
 from itemgaps.analyse.survey.estimator import Statistics
 from itemgaps.analyse.survey.random_intercept import VARIANCES, Likelihood, random_intercept
+from itemgaps.analyse.survey.units import among
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates, kinds_of
 from itemgaps.data.sampled import sampled
@@ -72,7 +73,7 @@ def regress(data: Dataset, formula: Formula, logistic: bool = False) -> Regressi
     outcome = evaluate_numbers(formula.tree(formula.response, data.persons), data.person_column)
     grouped = data.complete_persons(name for term in formula.groups for name in term)
     coded = model_matrix(formula, data.persons, ~np.isnan(outcome) & (data.weights > 0) & grouped)
-    values, design = outcome[coded.used], data.sampling[coded.used]
+    values, design = outcome[coded.used], among(data.sampling, coded.used)
     if formula.groups:
         (school,) = grouping_factors(formula.groups, lambda n: data.persons[n][coded.used]).values()
         model = values, coded.matrix, school.codes

@@ -14,6 +14,7 @@ from itemgaps.analyse.survey.estimator import Statistics
 from itemgaps.analyse.survey.groups import Groups
 from itemgaps.analyse.survey.random_intercept import VARIANCES
 from itemgaps.analyse.survey.reliability import alpha, scalability
+from itemgaps.analyse.survey.units import among
 from itemgaps.data.dataset import Factor, Table
 from itemgaps.data.draw import Draw, Grouping
 from itemgaps.data.scale_scores import ScaleScores
@@ -59,13 +60,14 @@ class Tables:
             for name in draw.explained:
                 self._regress(name, formula)
         self.rows = {name: _stacked(parts) for name, parts in self._parts.items() if parts}
+        del self._draw, self._variables  # the tables outlive the persons
 
     def _known(self, *columns: np.ndarray) -> np.ndarray:
         """The persons who have these values, and a weight above 0."""
         return ~np.isnan(sum(columns)) & (self._draw.persons.weights > 0)
 
     def _groups(self, known: np.ndarray) -> Iterator[tuple[_Variable, Groups]]:
-        design = self._draw.persons.sampling[known]
+        design = among(self._draw.persons.sampling, known)
         for variable in self._variables:
             yield variable, Groups.of(variable.factor[known], design)
 
@@ -96,8 +98,8 @@ class Tables:
         if percents := self._asked.percents:
             found = groups.percentiles(values, [percent / 100 for percent in percents])
             yield from zip([f"percentile_{p:.12g}" for p in percents], found, strict=True)
-        for cut in self._asked.cuts:
-            yield f"benchmark_{cut:.12g}", groups.means((values >= cut).astype(float))
+        shares = groups.means_of_each([(values >= cut).astype(float) for cut in self._asked.cuts])
+        yield from zip([f"benchmark_{cut:.12g}" for cut in self._asked.cuts], shares, strict=True)
 
     def _correlate(self) -> None:
         outcomes, others = self._draw.outcomes, self._draw.correlates
@@ -147,7 +149,7 @@ class Tables:
                 f"No person has all the items of {name}. Fill the gaps with `itemgaps impute`, or "
                 "for a test in booklets draw plausible values with `itemgaps pv`."
             )
-        groups = Groups.everyone(int(known.sum()), self._draw.persons.sampling[known])
+        groups = Groups.everyone(int(known.sum()), among(self._draw.persons.sampling, known))
         total, count = totals[known], len(scale.items)
         found = {"scale_total": groups.means(total), "scale_mean": groups.means(total / count)}
         if count > 1:

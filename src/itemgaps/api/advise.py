@@ -93,7 +93,7 @@ def _what_to_give() -> str:
 def _ratings(data: Data, layout: Layout) -> Loaded:
     """A file that has ordered scores or scales."""
     try:
-        loaded = load(data, layout, partial_credit=True, every_column=True)
+        loaded = load(data, layout, partial_credit=True)
     except InputError as error:
         raise InputError(str(error) if given(layout) else f"{error}\n{_what_to_give()}") from None
     if loaded.data.scale is None and loaded.data.score.max() <= 1:

@@ -13,7 +13,7 @@ import pandas as pd
 from itemgaps.data.layout import Layout, listed
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
-from itemgaps.files.gap_tables import gap_tables
+from itemgaps.files.gap_tables import gap_tables, with_every_column_counted
 from itemgaps.files.load import load
 from itemgaps.files.outputs import Outputs, check_plot_name
 from itemgaps.files.read_as import Reading
@@ -46,9 +46,8 @@ def describe(
     >>> itemgaps.describe(itemgaps.example(), by="female", omitted=9, not_reached=6).items
     """
     check_plot_name(plot)
-    loaded = load(
-        data, layout, columns=by, labels=listed(by), partial_credit=True, every_column=True
-    )
+    loaded = load(data, layout, columns=by, labels=listed(by), partial_credit=True)
+    loaded = with_every_column_counted(loaded)
     tables = gap_tables(loaded, by)
     result = Description(**tables, reading=loaded.reading)
     files = {Path(out, f"{name}.csv"): t for name, t in tables.items() if len(t)} if out else {}

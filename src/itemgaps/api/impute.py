@@ -105,7 +105,7 @@ def _read(
         fix = f"Put log({weights}) in the formula" if formula else f"{method} takes none"
         raise InputError(f"{option('weights')} adds to the file's background variables. {fix}.")
     if formula is None:
-        loaded = load(data, layout, columns=weights, partial_credit=True, every_column=informed)
+        loaded = load(data, layout, columns=weights, partial_credit=True)
     else:
         loaded, parsed = load_for_formula(data, formula, layout, partial_credit=True)
     loaded.refuse_doubts()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,13 @@ import pandas as pd
 from itemgaps.analyse.linear_regression import person_formula
 from itemgaps.analyse.tables import Tables
 from itemgaps.api.summary_files import TITLES, SummaryFiles
-from itemgaps.cores import Progress
+from itemgaps.cores import Progress, spread
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.draw_reader import DrawReader
 from itemgaps.files.draws import readers, tables_of
+from itemgaps.files.sampling import Design
 from itemgaps.files.summary_request import Request
 from itemgaps.options import Names, Sampling, Summarising, takes
 from itemgaps.own_data.summary import pooled
@@ -29,6 +31,7 @@ from itemgaps.wording import option, some
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_BYTES_A_PERSON = 2000
 _STATISTIC = {
     "means": "mean",
     "differences": "difference",
@@ -76,11 +79,15 @@ def summarise(
     tables = tables_of(data)
     files = SummaryFiles(out, plot, [*tables, layout.item_table, layout.person_table, layout.key])
     analysed: dict[int, list[Tables]] = defaultdict(list)
-    for done, reader in enumerate(readers(tables, request, layout), 1):
+    of_draw, done = partial(Tables, formula=parsed, asked=summarising), 0
+    for reader in readers(tables, request, layout):
+        steps = len(tables) * len(reader.designs) * reader.n_draws
         for place, design in enumerate(reader.designs):
-            analysed[place] += [Tables(draw, parsed, summarising) for draw in reader.draws(design)]
-        if progress and len(tables) > 1:
-            progress(min(done, len(tables)), len(tables))
+            for own in spread(of_draw, reader.draws(design), *_cost(reader, design)):
+                analysed[place].append(own)
+                done += 1
+                if progress and steps > 1:
+                    progress(min(done, steps), steps)
     result = None
     for place, design in reversed(list(enumerate(reader.designs))):
         notes = [*(() if place else reader.notes()), *design.notes]
@@ -88,6 +95,14 @@ def summarise(
     assert result
     files.write(result)
     return result
+
+
+def _cost(reader: DrawReader, design: Design) -> tuple[float, int]:
+    """Roughly the seconds of all a table's draws, and the bytes that each needs."""
+    persons, replicates = len(design.kept), design.design.replicates
+    passes = reader.n_draws * len(reader.outcomes) * (1 + len(reader.groupings))
+    width = 0 if replicates is None else replicates.shape[1]
+    return passes * persons * (1e-7 + 3e-9 * width), _BYTES_A_PERSON * persons
 
 
 def _merged(said: Layout, own: Layout) -> Layout:

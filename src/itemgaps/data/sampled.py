@@ -1,17 +1,25 @@
 """The sampling design that a data set's own columns describe."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from itemgaps.data.dataset import Dataset, Factor, is_missing
+from itemgaps.data.dataset import Column, Dataset, Factor, is_missing
+from itemgaps.data.grouped import blocks
 from itemgaps.data.layout import select_columns
 from itemgaps.data.sampling import SamplingDesign, replicate_units
 from itemgaps.errors import InputError
+from itemgaps.limits import check_memory
 from itemgaps.options import Sampling
 from itemgaps.wording import counted, option, some
 
 MOST_ZONES = 2000
+_TOGETHER = 8  # columns that fill a line of the cache
+
+Unread: TypeAlias = Mapping[str, Callable[[], Column]]
 
 
 def has_weight(data: Dataset, weights: str | None) -> np.ndarray:
@@ -22,17 +30,24 @@ def has_weight(data: Dataset, weights: str | None) -> np.ndarray:
     return kept
 
 
-def sampled(data: Dataset, sampling: Sampling) -> Dataset:
+def sampled(data: Dataset, sampling: Sampling, replicates: Unread | None = None) -> Dataset:
     """A copy with the design of the columns that `sampling` names, less the persons without a
-    weight. Where it names none, the data keep the design that they have."""
+    weight. Where it names none, the data keep the design that they have.
+
+    `replicates` reads those weights one at a time, in place of the person table.
+    """
     if not any([*sampling.labels, *sampling.numbers]):
         return data
-    data = data.select_persons(has_weight(data, sampling.weights))
+    kept = has_weight(data, sampling.weights)
+    everyone, data = data.persons, data.select_persons(kept)
     weights = _weights(data, sampling.weights) if sampling.weights else None
     if sampling.jk_zone:
         design = _jackknife(data, sampling, np.ones(data.n_persons) if weights is None else weights)
     elif sampling.replicates:
-        design = _replicated(data, sampling, weights)
+        names = select_columns(sampling.replicates, replicates or everyone)
+        unread = replicates or {name: partial(everyone.__getitem__, name) for name in names}
+        columns = {name: unread[name] for name in names if name != sampling.weights}
+        design = _replicated(columns, kept, sampling, weights)
     else:
         design = _clustered(data, sampling, weights)
     return replace(data, sampling=design)
@@ -65,23 +80,41 @@ def _jackknife(data: Dataset, sampling: Sampling, weights: np.ndarray) -> Sampli
     if (zones := zone.max() + 1) > MOST_ZONES:
         raise InputError(f"{sampling.jk_zone} has more than {MOST_ZONES:,} zones, the limit.")
     doubled = [half, 1 - half] if sampling.jk_both else [half]
+    _check_fits(len(zone), zones * len(doubled))
     replicates = np.repeat(weights[:, np.newaxis], zones * len(doubled), axis=1)
     for k, members in enumerate(doubled):
         replicates[np.arange(len(zone)), k * zones + zone] *= 2 * members
     return SamplingDesign(weights, 2 * zone + (half == 1), replicates, 1 / len(doubled))
 
 
-def _replicated(data: Dataset, sampling: Sampling, weights: np.ndarray | None) -> SamplingDesign:
-    names = [n for n in select_columns(sampling.replicates, data.persons) if n != sampling.weights]
+def _check_fits(persons: int, replicates: int) -> None:
+    what = f"Holding {replicates:,} replicate weights of {persons:,} persons"
+    check_memory(8 * persons * int(replicates), what, "Take a few countries at a time.")
+
+
+def _replicated(
+    columns: Unread, kept: np.ndarray, sampling: Sampling, weights: np.ndarray | None
+) -> SamplingDesign:
+    names, rows = list(columns), slice(None) if kept.all() else kept
     if len(names) < 2:
         raise InputError(f"{option('replicates')} must name at least two replicate weights.")
     factor = sampling.replicate_factor or 1 / (len(names) * (1 - (sampling.fay or 0)) ** 2)
-    replicates = np.column_stack([_weights(data, name) for name in names])
+    _check_fits(count := int(kept.sum()), len(names))
+    replicates = np.empty((count, len(names)))
+    for k in range(0, len(names), _TOGETHER):
+        some_weights = [_checked(columns[name]()[rows], name) for name in names[k : k + _TOGETHER]]
+        for block in blocks(count, _TOGETHER * 8):
+            replicates[block, k : k + _TOGETHER] = np.transpose(
+                [own[block] for own in some_weights]
+            )
     return SamplingDesign(weights, replicate_units(replicates, weights), replicates, factor)
 
 
 def _weights(data: Dataset, name: str) -> np.ndarray:
-    values = data.person_column(name)
+    return _checked(data.person_column(name), name)
+
+
+def _checked(values: Column, name: str) -> np.ndarray:
     if isinstance(values, Factor):
         raise InputError(f"The weights {name!r} must be numbers, but hold {some(values.levels)}.")
     if bad := np.count_nonzero(~(np.isfinite(values) & (values >= 0))):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from itemgaps.data.grouped import blocks
+
 _CLEAR_CHANGE = 0.25  # of a person's largest; smaller ones are adjustments for non-response
 
 
@@ -41,8 +43,12 @@ SIMPLE_RANDOM = SamplingDesign()
 
 def replicate_units(replicates: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """A number from 0 for the persons whose weights the same replicates raise, and lower."""
-    change = replicates - (1 if weights is None else weights[:, None])
-    least = _CLEAR_CHANGE * np.maximum(change.max(axis=1), -change.min(axis=1))[:, None]
-    signs = np.packbits(np.hstack([change > least, change < -least]), axis=1)
-    patterns = np.ascontiguousarray(signs).view(f"V{signs.shape[1]}")[:, 0]
-    return np.unique(patterns, return_inverse=True)[1]
+    parts = []
+    for block in blocks(*replicates.shape):
+        change = replicates[block] - (1 if weights is None else weights[block, None])
+        least = _CLEAR_CHANGE * np.abs(change).max(axis=1, keepdims=True)
+        parts.append(np.packbits(np.hstack([change > least, change < -least]), axis=1))
+    signs = np.ascontiguousarray(np.vstack(parts))
+    patterns = signs.view(f"V{signs.shape[1]}")[:, 0]
+    new = np.append(True, patterns[1:] != patterns[:-1])  # a school's persons are sorted only once
+    return np.unique(patterns[new], return_inverse=True)[1][new.cumsum() - 1]

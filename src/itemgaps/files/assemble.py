@@ -1,6 +1,6 @@
 """The Dataset of a table's cells, from its roles, its scores and its other columns."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +39,19 @@ class Tables:
         owners = {"person": roles.person.codes} | ({} if roles.wide else {"item": roles.item.codes})
         self._owners = {level: (rows, first_rows(rows)) for level, rows in owners.items()}
 
-    def read(self, names: Sequence[str], labels: Collection[str], strict: bool) -> None:
-        """Add columns, as `covariates.read_column` reads them."""
+    def readable(self, names: Iterable[str]) -> list[str]:
+        """Those that are neither an id nor scores."""
         roles = self.roles
         done = {*roles.item_columns, roles.score_column, roles.person_id, roles.item_id}
-        for name in dict.fromkeys(names):
-            if name in done or name in self.covariates:
-                continue
+        return [name for name in dict.fromkeys(names) if name not in done]
+
+    def read(self, names: Sequence[str], labels: Collection[str]) -> None:
+        """Add the columns that the user has named, as `covariates.read_column` reads them."""
+        for name in self.readable(names):
             if name in OWN_IDS and name not in self.available:
                 self.columns[name][name] = self.ids[name]
                 continue
-            level, column = self.covariate(name, label=name in labels, strict=strict)
+            level, column = self.covariate(name, label=name in labels, strict=True)
             self.covariates[name], self.columns[level][name] = column, column.values
 
     def covariate(self, name: str, *, label: bool, strict: bool) -> tuple[str, Covariate]:

@@ -1,6 +1,7 @@
 """Background columns as numbers or categories, with their gaps."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from itemgaps.files.cells import (
     is_number,
     ordered,
     parse_numbers,
-    plain_numbers,
     text_of,
     to_numbers,
 )
@@ -25,6 +25,14 @@ from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.wording import counted, option, some
 
 _FEWEST_NUMBERS = 2
+
+
+class Tally(NamedTuple):
+    """What is reported of a column: its length, its gaps of each kind, and any doubt."""
+
+    n: int
+    gaps: dict[str, int]
+    doubt: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +61,9 @@ class Covariate:
         gaps = np.append(self.gaps, np.int8(OMITTED))[rows]
         return Covariate(padded(self.values, rows), gaps)
 
-    def gap_counts(self) -> dict[str, int]:
-        return {name: int(np.count_nonzero(self.gaps == kind)) for name, kind in KINDS.items()}
+    def tally(self) -> Tally:
+        gaps = {name: int(np.count_nonzero(self.gaps == kind)) for name, kind in KINDS.items()}
+        return Tally(len(self.gaps), gaps, self.doubt)
 
 
 def padded(column: Column, rows: np.ndarray) -> Column:
@@ -77,10 +86,11 @@ def read_column(
 
     Unless `strict`, a column that mixes numbers and text is categories too.
     """
-    column, own = source.column(name), codes.of_covariate(source, name)
-    as_categories = label or isinstance(column.dtype, pd.CategoricalDtype)
-    if not as_categories and column.dtype.kind != "b":
-        numbers = plain_numbers(column, source.decimal)
+    head, own = source.head(name, 1), codes.of_covariate(source, name)
+    categorical = isinstance(head.dtype, pd.CategoricalDtype)
+    as_categories = label or categorical
+    if not as_categories and head.dtype.kind != "b":
+        numbers = source.numbers(name)
         if numbers is not None:
             _check_finite(name, numbers, strict)
             gaps = np.isnan(numbers) * np.int8(OMITTED)
@@ -88,7 +98,7 @@ def read_column(
                 gaps[numbers == float(code)] = own[code]
             return Covariate(np.where(gaps == 0, numbers, np.nan) if gaps.any() else numbers, gaps)
     cells = source.cells(name)
-    if label and not own and column.dtype.kind in "iu":
+    if label and not own and head.dtype.kind in "iu":
         return Covariate(ordered(cells), (cells.codes < 0) * np.int8(OMITTED))
     kinds = np.array([*(kind_of(text, own) or 0 for text in cells.levels), EMPTY], dtype=np.int8)
     kinds[kinds == EMPTY] = OMITTED
@@ -96,7 +106,7 @@ def read_column(
     if numbers is not None:
         _check_finite(name, numbers, strict)
         return Covariate(numbers, kinds)[cells.codes]
-    factor = _categories(column, cells, kinds)
+    factor = _categories(source.column(name) if categorical else head, cells, kinds)
     if strict and not as_categories:
         check_spelling(name, factor.levels, f"write factor({name}) in a formula")
     return Covariate(factor, kinds[cells.codes])
@@ -106,7 +116,7 @@ def checked(covariate: Covariate, name: str, codes: GapCodes, *, strict: bool = 
     """Ask about values that may be codes for gaps. Unless `strict`, only keep the question."""
     if codes.is_settled(name):
         return covariate
-    values = covariate.values[covariate.gaps == 0]
+    values = covariate.values[covariate.gaps == 0] if covariate.gaps.any() else covariate.values
     if isinstance(values, Factor):
         if not all(map(is_number, values.levels)):
             return covariate

@@ -23,9 +23,9 @@ _DESIGN_OPTIONS = {entry.name for entry in fields_of([Sampling])} - {"weights"}
 @takes(layout=Layout)
 def read_dataset(frame: pd.DataFrame, *, layout: Layout) -> Dataset:
     """The frame as the commands read it, with all its columns."""
-    loaded = load(frame, layout, partial_credit=True, every_column=True)
+    loaded = load(frame, layout, partial_credit=True)
     loaded.refuse_doubts()
-    return loaded.with_gaps()
+    return loaded.with_columns(loaded.other_columns()).with_gaps()
 
 
 def taking_datasets(command: Callable[..., T]) -> Callable[..., T]:

@@ -1,7 +1,7 @@
 """The draws in one table of persons, with its sets of plausible values paired."""
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class DrawReader:
         self.request, self.scales = request, scales
         self._codes = GapCodes.declared(layout, self.table.names)
         self._uncoded = GapCodes({}, {name: {} for name in (*FROM_ITEMS, *computed)})
-        self._column, self._numbers = cache(self._read), cache(self._read_numbers)
+        self._columns: dict[tuple[str, bool], Column] = {}
         self.explained = sets.explained(request.response, outcomes) if request.response else []
         self.groupings = request.groupings(sets.names)
         self.correlates = sets.select(request.summarising.correlate)
@@ -62,7 +62,7 @@ class DrawReader:
         ]
         self.designs = read_designs(self.table, request.sampling, analysed)
         self.schools = self._schools()
-        self._count, self._places = self._pairing()
+        self.n_draws, self._places = self._pairing()
         self._check_groups()
 
     @cached_property
@@ -84,7 +84,7 @@ class DrawReader:
         rates = {name: self._missing_rate(nodes) for name, nodes in self.groupings.items()}
         schools = {name: school[kept] for name, school in self.schools.items()}
         scales = {name: scale[kept] for name, scale in self.scales.items()}
-        for number in range(self._count):
+        for number in range(self.n_draws):
             predictors = {n: self._variable(number, n, n in labels)[kept] for n in self.predictors}
             outcomes, correlates = (
                 {name: self._numbers(self._drawn(own, number))[kept] for name, own in sets.items()}
@@ -132,10 +132,13 @@ class DrawReader:
     def _codes_of(self, name: str) -> GapCodes:
         return self._uncoded if self._uncoded.is_settled(name) else self._codes
 
-    def _read(self, name: str, label: bool) -> Column:
-        return read_covariate(self.table, name, self._codes_of(name), label=label).values
+    def _column(self, name: str, label: bool) -> Column:
+        if (name, label) not in self._columns:
+            read = read_covariate(self.table, name, self._codes_of(name), label=label)
+            self._columns[name, label] = read.values
+        return self._columns[name, label]
 
-    def _read_numbers(self, name: str) -> np.ndarray:
+    def _numbers(self, name: str) -> np.ndarray:
         """Yes and no, or true and false, count as 1 and 0."""
         column = self._column(name, False)
         if isinstance(column, Factor):
@@ -143,7 +146,8 @@ class DrawReader:
             for spelling in SPELLINGS:
                 if spelling.keys() >= {*words}:
                     return np.array([*map(spelling.get, words), np.nan])[column.codes.clip(min=-1)]
-        return read_numbers(self.table, name, self._codes_of(name))
+            return read_numbers(self.table, name, self._codes_of(name))
+        return column
 
     def _check_groups(self) -> None:
         for node in (node for nodes in self.groupings.values() for node in nodes):

@@ -1,6 +1,6 @@
 """The sets of draws among a table's columns: which a name stands for, and which are the outcome."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 from itemgaps.data.layout import listed, select_columns
 from itemgaps.errors import InputError
@@ -30,7 +30,7 @@ class DrawSets:
         self._sets = {stem: names for stem, names in numbered if stem not in table.names}
         self._plain = list(filter(is_named_as_draws, self._sets))
         self._named = {name: stem for stem in self._sets if (name := variable_of(stem))}
-        self.completed = cache(self._completed)
+        self._completing: dict[str, list[str]] = {}
 
     @cached_property
     def names(self) -> list[str]:
@@ -44,8 +44,13 @@ class DrawSets:
             return self.completed(name) or [name]
         return self._sets.get(self._named.get(name, name), [name])
 
-    def _completed(self, name: str) -> list[str]:
+    def completed(self, name: str) -> list[str]:
         """The draws that fill a column's gaps, whatever follows its name in theirs."""
+        if name not in self._completing:
+            self._completing[name] = self._completed(name)
+        return self._completing[name]
+
+    def _completed(self, name: str) -> list[str]:
         if name not in self.table.names:
             return []
         if name in self._named and not self._is_scale(name):

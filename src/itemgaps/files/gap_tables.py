@@ -1,6 +1,7 @@
 """Tables of a file's responses and gaps: by item, person, group and background variable."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,16 @@ from itemgaps.files.loaded import Loaded
 from itemgaps.formula.coding import as_factor
 from itemgaps.options import Names
 from itemgaps.wording import option
+
+
+def with_every_column_counted(loaded: Loaded) -> Loaded:
+    """The file with the gaps of all its columns. Only those that may be booklets are kept."""
+    counted, kept = {}, []
+    for column in loaded.other_columns():
+        counted[column.name] = column.covariate.tally()
+        if BOOKLET.fullmatch(column.name):
+            kept.append(column)
+    return replace(loaded.with_columns(kept), counted=counted)
 
 
 def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
@@ -30,8 +41,8 @@ def gap_tables(loaded: Loaded, by: Names) -> dict[str, pd.DataFrame]:
     booklets = loaded.booklets or [n for n in forms if len(as_factor(data.persons[n]).levels) > 1]
     groups = [_by_group(loaded, name, counts) for name in dict.fromkeys([*names, *booklets])]
     background = [
-        {"variable": name, "n": len(c.gaps), **c.gap_counts(), "gap_rate": np.mean(c.gaps != 0)}
-        for name, c in loaded.covariates.items()
+        {"variable": name, "n": n, **gaps, "gap_rate": sum(gaps.values()) / n}
+        for name, (n, gaps, _) in loaded.tallies.items()
     ]
     return {
         "items": _table({"item": loaded.roles.item_names}, counts["item"]),

@@ -33,7 +33,6 @@ def load(
     columns: Names = (),
     partial_credit: bool = False,
     declared_credit: bool = False,
-    every_column: bool = False,
     labels: Collection[str] = (),
     response: str | None = None,
     groups: Sequence[Sequence[str]] = (),
@@ -42,7 +41,7 @@ def load(
     """Read and check the responses, with the `columns` that a command uses.
 
     `labels` are read as categories. `response` and `groups` come from a formula, and with
-    `expected` help to tell the roles of the columns. With `every_column`, the unused are read too.
+    `expected` help to tell the roles of the columns.
     With `declared_credit`, `partial_credit` also holds if the labels or the item table declare it.
     """
     source = read_table(data, layout)
@@ -71,10 +70,9 @@ def load(
     scores = read_scores(roles, codes, layout, key, ordered, expected.ranges)
     ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
     tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
-    tables.read(needs.columns, {*labels, *booklets}, strict=True)
+    tables.read(needs.columns, {*labels, *booklets})
     named = {name: c for name, c in tables.covariates.items() if name in tables.columns["person"]}
     unasked = not_asked(named, roles, joined.get("person"), booklets)
-    tables.read(available if every_column else (), (), strict=False)
 
     recorded, rows = recorded_cells(roles, scores, tables)
     scale, scale_doubt = _scales(roles, layout, items)

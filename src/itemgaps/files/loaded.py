@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.assemble import FileRows, Tables
 from itemgaps.files.cells import EMPTY, crossed, first_rows
-from itemgaps.files.covariates import Covariate
+from itemgaps.files.covariates import Covariate, Tally
 from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
@@ -28,6 +29,14 @@ from itemgaps.files.zeros import all_zero, zeros_note
 from itemgaps.wording import counted, option, some
 
 _MOST_DOUBTS_SHOWN = 3
+
+
+class Read(NamedTuple):
+    """A column, and whether it is of the "person", the "item" or the "response"."""
+
+    name: str
+    level: str
+    covariate: Covariate
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +63,7 @@ class Loaded:
     keyed: Collection[str]
     credited: Sequence[str]
     scale_doubt: str
+    counted: Mapping[str, Tally] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -114,12 +124,38 @@ class Loaded:
         table = self.joined.get("item")
         return item_cells(table.source, self.roles.item_id, heading) if table else {}
 
+    def other_columns(self) -> Iterator[Read]:
+        """The columns that were not asked for, one at a time, as there may be thousands."""
+        for name in self.tables.readable(self.tables.available):
+            if name not in self.tables.covariates:
+                yield Read(name, *self.tables.covariate(name, label=False, strict=False))
+
+    def with_columns(self, columns: Iterable[Read]) -> Loaded:
+        """The file with more columns in its data."""
+        data, covariates = self.gaps.recorded, dict(self.covariates)
+        tables = {
+            "person": {**data.persons},
+            "item": {**data.items},
+            "response": {**data.responses},
+        }
+        for name, level, covariate in columns:
+            covariates[name], values = covariate, covariate.values
+            tables[level][name] = values[self.rows] if level == "response" else values
+        persons, items, responses = tables.values()
+        data = replace(data, persons=persons, items=items, responses=responses)
+        return replace(self, gaps=replace(self.gaps, recorded=data), covariates=covariates)
+
+    @cached_property
+    def tallies(self) -> dict[str, Tally]:
+        """Those of the covariates, and of the columns that were only counted."""
+        own = {name: c.tally() for name, c in self.covariates.items() if name not in self.counted}
+        return own | dict(self.counted)
+
     def person_covariates(self) -> Iterator[tuple[str, Covariate]]:
         """The person columns by which a test could be handed out, also those not read so far."""
         roles, tables = self.roles, self.tables
-        skipped = {roles.person_id, roles.item_column, roles.score_column, *roles.item_columns}
-        skipped |= never_groups(roles.source, roles.item_columns) - self.covariates.keys()
-        for name in (name for name in tables.available if name not in skipped):
+        skipped = never_groups(roles.source, roles.item_columns) - self.covariates.keys()
+        for name in (name for name in tables.readable(tables.available) if name not in skipped):
             if name in tables.covariates:
                 if name in tables.columns["person"]:
                     yield name, tables.covariates[name]
@@ -230,7 +266,7 @@ class Loaded:
             responses={kind: int(n.sum()) for kind, n in self.counts("item").items()},
             empty_cells=self._empty_cells(),
             undeclared_design=self.undeclared_design,
-            covariate_gaps={n: c.gap_counts() for n, c in self.covariates.items() if c.gaps.any()},
+            covariate_gaps={n: t.gaps for n, t in self.tallies.items() if any(t.gaps.values())},
             rows_left_out=roles.source.left_out,
             notes=list(self._notes()),
         )
@@ -262,7 +298,7 @@ class Loaded:
         if self.scale_doubt:
             yield f"The item table's scales were not used. {self.scale_doubt}"
         yield from (note for table in self.joined.values() for note in table.notes)
-        doubtful = {name: c.doubt for name, c in self.covariates.items() if c.doubt}
+        doubtful = {name: c.doubt for name, c in self.tallies.items() if c.doubt}
         yield from list(doubtful.values())[:_MOST_DOUBTS_SHOWN]
         if more := list(doubtful)[_MOST_DOUBTS_SHOWN:]:
             yield f"Codes may also be in {some(more)}."

@@ -225,7 +225,6 @@ def read_sample(
         labels=[*listed(measuring.categorical), *group],
         partial_credit=partial_credit,
         declared_credit=True,
-        every_column=choose,
         expected=expected_items(given, partial_credit, anchored),
     )
     if loaded.stray and not partial_credit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from itemgaps.files.covariates import read_covariate, read_numbers
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.roles import restart_scope
 from itemgaps.files.guess.sampling import guess_sampling
-from itemgaps.options import Sampling
+from itemgaps.options import Sampling, entries
 from itemgaps.wording import counted, option, some
 
 _PARTS = ("weights", "cluster", "jk_zone", "replicates")
@@ -83,13 +84,16 @@ def _design(table: Source, sampling: Sampling, own_clusters: bool) -> Design:
     labels = select_columns(sampling.labels, table.names)
     numbers = select_columns(sampling.numbers, table.names)
     codes = GapCodes({}, {name: {} for name in (*labels, *numbers)})  # school 9 is no gap
-    columns: dict[str, Column] = {name: read_numbers(table, name, codes) for name in numbers}
+    unread = {name: partial(read_numbers, table, name, codes) for name in numbers}
+    single = select_columns(entries(sampling.weights, sampling.jk_rep), table.names)
+    columns: dict[str, Column] = {name: unread[name]() for name in single}
     columns |= {name: read_covariate(table, name, codes, label=True).values for name in labels}
     apart = listed(sampling.cluster) if own_clusters else []
     lacking = ~Dataset.of_persons(table.n_rows, columns).complete_persons(apart)
     columns |= {name: _each_apart(columns[name]) for name in apart}
     everyone = Dataset.of_persons(table.n_rows, columns)
-    kept, design = has_weight(everyone, sampling.weights), sampled(everyone, sampling).sampling
+    kept = has_weight(everyone, sampling.weights)
+    design = sampled(everyone, sampling, unread).sampling
     notes = list(_notes(design, sampling, table))
     if not kept.all():
         notes.append(f"Left out {counted(np.sum(~kept), 'row')}: {sampling.weights} is empty.")

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from itemgaps.analyse.survey.estimator import Statistic, Statistics, over_design
-from itemgaps.analyse.survey.support import NO_SUPPORT, Rows, Support, remembered, support_of
-from itemgaps.analyse.survey.units import summing, units_of
+from itemgaps.analyse.survey.ranks import Ranked
+from itemgaps.analyse.survey.support import NO_SUPPORT, Rows, Support, support_of
+from itemgaps.analyse.survey.units import replicate_sums, units_of
 from itemgaps.data.dataset import Factor
 from itemgaps.data.sampling import SIMPLE_RANDOM, SamplingDesign
 
 _STEP = 1e-30  # of the complex-step derivative, which loses no digits to a difference
-_TIE = 1 - 1e-12  # lets a sum of weights that is exactly a percentile's share count as such
-_FEW_GROUPS, _FEW_COLUMNS = 4, 8  # for which a dense product is quicker than a sparse one
 _WINDOW = 1.3  # times the SD of being below a percentile, over the cube root of n, to either side
 
 
@@ -60,6 +59,17 @@ class Groups:
 
     def means(self, values: np.ndarray) -> Statistics:
         return self.means_and_sds(values)[0]
+
+    def means_of_each(self, columns: Sequence[np.ndarray]) -> list[Statistics]:
+        """`means`, with one pass over any replicate weights for all the columns."""
+        if self.design.replicates is None or not columns:
+            return list(map(self.means, columns))
+        residuals = list(map(self.centred, columns))
+        shifts = self._replicated(residuals, self.design.replicates)
+        means = map(self.averages, columns)
+        return [
+            self._estimated(self._mean(*own)) for own in zip(means, residuals, shifts, strict=True)
+        ]
 
     def differences(
         self, values: np.ndarray, pairs: np.ndarray, means: Statistics | None = None
@@ -112,14 +122,8 @@ class Groups:
         Without replicates the error is that of the share below, times the slope of the quantiles
         (Woodruff 1952). Where those do not vary, as with whole numbers, there is no variance.
         """
-        order = np.lexsort((values, self.group))
-        members = np.split(order, np.cumsum(self.n)[:-1])
+        quantiles = Ranked(values, self.group, self.count).quantiles
         weights = self._weighted(np.ones(len(values)))[:, None]
-
-        def quantiles(by: np.ndarray, at: np.ndarray) -> np.ndarray:
-            own = zip(members, at.T, strict=True)
-            return np.stack([_quantiles(values[rows], by[rows], p) for rows, p in own], axis=-1)
-
         wanted = np.outer(shares, np.ones(self.count))
         reach = _WINDOW * np.sqrt(wanted * (1 - wanted)) / np.cbrt(self.n.clip(1))
         low, high = (wanted - reach).clip(0), (wanted + reach).clip(max=1)
@@ -142,11 +146,15 @@ class Groups:
     def _estimated(self, statistic: Statistic) -> Statistics:
         return over_design(statistic, self.design, self.support)
 
-    def _mean(self, means: np.ndarray, residuals: np.ndarray) -> Statistic:
-        """The linearised ratio (Lumley 2010, sec. 2.1)."""
+    def _mean(
+        self, means: np.ndarray, residuals: np.ndarray, shifts: np.ndarray | None = None
+    ) -> Statistic:
+        """The linearised ratio (Lumley 2010, sec. 2.1). The replicates' `shifts` may be known."""
 
         def reweighted(replicates: np.ndarray) -> np.ndarray:
-            return means + self._replicated([residuals], replicates)[0]
+            return means + (
+                self._replicated([residuals], replicates)[0] if shifts is None else shifts
+            )
 
         return Statistic(means, lambda: self._share(residuals), reweighted, self.group)
 
@@ -158,14 +166,9 @@ class Groups:
 
     def _replicated(self, columns: Sequence[np.ndarray], replicates: np.ndarray) -> np.ndarray:
         """The means (column, replicate, group)."""
-        rows = [np.ones(len(self.group)), *columns]
-        if self.count <= _FEW_GROUPS and len(rows) <= _FEW_COLUMNS:
-            members = self.group == np.arange(self.count)[:, None]
-            spread = (np.array(rows)[:, None] * members).reshape(-1, len(self.group))
-            sums = (spread @ replicates).reshape(len(rows), self.count, -1)
-        else:
-            sums = np.array([summing(self.group, row, self.count) @ replicates for row in rows])
-        return (sums[1:] / np.where(sums[0] > 0, sums[0], np.nan)).mT
+        summed = partial(replicate_sums, self.group, self.count, replicates)
+        weights = units_of(self.design).remembered(summed, self.group, np.array(self.count))
+        return (summed(columns) / np.where(weights > 0, weights, np.nan)).mT
 
     @cached_property
     def _bessel(self) -> np.ndarray:
@@ -192,7 +195,7 @@ class Groups:
             return support_of(rows, np.array([contrast]), units)
 
         inputs = self.group, sets, np.array(contrast)
-        return remembered(units, lambda: Support.joined(list(map(of_set, sets))), *inputs)
+        return units.remembered(lambda: Support.joined(list(map(of_set, sets))), *inputs)
 
     @cached_property
     def _cells(self) -> list[tuple[np.ndarray, ...]]:
@@ -211,12 +214,3 @@ def _welch(means: Statistics, pairs: np.ndarray) -> Statistics:
     total = variances.sum(axis=0)
     own = np.where(total > 0, total**2 / (variances**2 / df).sum(axis=0), df.sum(axis=0))
     return Statistics(estimates[0] - estimates[1], total, own)
-
-
-def _quantiles(ordered: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The quantiles (share, column of `weights`) of sorted values."""
-    if not len(ordered):
-        return np.full((len(shares), weights.shape[1]), np.nan)
-    sums = np.cumsum(weights.T, axis=1)
-    places = [np.searchsorted(own, shares * own[-1] * _TIE) for own in sums]
-    return np.where(sums[:, -1] > 0, ordered[np.transpose(places)], np.nan)

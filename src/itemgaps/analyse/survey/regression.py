@@ -1,17 +1,23 @@
 """Linear and logistic regression, on predictors of full rank."""
 
+from typing import Any
+
 import numpy as np
 
 from itemgaps.analyse.survey.estimator import Statistic, Statistics, over_design
-from itemgaps.analyse.survey.support import SHARED, Rows, Support, remembered, support_of
+from itemgaps.analyse.survey.support import SHARED, Rows, Support, support_of
 from itemgaps.analyse.survey.units import units_of
+from itemgaps.data.grouped import blocks
 from itemgaps.data.sampling import SamplingDesign
 from itemgaps.errors import EstimationError
+from itemgaps.limits import check_memory
 
 _MOST_TOGETHER = 60  # coefficients whose supports allow for all the others
 _MOST_STEPS = 18  # Without a maximum each adds about a logit, until rounding hides the rest.
 _LAST_STEP = 1e-5  # in logits. Newton's method leaves about its square
 _ROUNDING = 1e-10
+_COPIES = 3  # of the design matrix
+_WIDEST_BLOCK = 64
 
 
 class Basis:
@@ -26,7 +32,12 @@ class Basis:
             raise EstimationError("The regression has as many coefficients as persons. Take fewer.")
         given = design.weights
         self.weights = np.ones(self.n) if given is None else given / given.mean()
-        triangle = np.linalg.qr(predictors * np.sqrt(self.weights)[:, None], mode="r")
+        what = f"A regression of {self.n:,} persons on {self.width:,} columns"
+        check_memory(_COPIES * predictors.nbytes, what, "Use fewer terms.")
+        triangle, roots = np.zeros((0, self.width)), np.sqrt(self.weights)[:, None]
+        for block in blocks(self.n, min(self.width, _WIDEST_BLOCK)):
+            stacked = np.vstack([triangle, predictors[block] * roots[block]])
+            triangle = np.linalg.qr(stacked, mode="r")
         self.to_coefficients = np.linalg.inv(triangle).T
         self.columns = predictors @ self.to_coefficients.T
 
@@ -59,17 +70,7 @@ class Basis:
             # Each coefficient is the slope on the part of its column that the others lack.
             return Support.joined([of(self.columns @ c[:, None], np.eye(1)) for c in contrasts])
 
-        return remembered(units, compute, self.columns, contrasts, np.array(shared))
-
-    def steps(self, curvatures: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-        """A Newton step (replicate, column) from weighted terms (person, replicate).
-
-        It is 0 in a direction in which a replicate has no data.
-        """
-        columns = self.columns.T
-        normal = np.stack([(columns * column) @ curvatures for column in columns])
-        inverses = np.linalg.pinv(normal.transpose(2, 0, 1), rtol=_ROUNDING, hermitian=True)
-        return np.matvec(inverses, (columns @ residuals).T)
+        return units.remembered(compute, self.columns, contrasts, np.array(shared))
 
 
 def linear(values: np.ndarray, predictors: np.ndarray, design: SamplingDesign) -> Statistics:
@@ -85,7 +86,13 @@ def linear(values: np.ndarray, predictors: np.ndarray, design: SamplingDesign) -
         return (basis.weights * residuals)[:, None] * basis.columns @ back
 
     def reweighted(replicates: np.ndarray) -> np.ndarray:
-        return (solution + basis.steps(replicates, replicates * residuals[:, None])) @ back
+        def inverses() -> np.ndarray:
+            return _inverses(sum(_crossed(basis.columns[b], replicates[b]) for b in passes))
+
+        passes = blocks(*replicates.shape)
+        slopes = sum((basis.columns[b].T * residuals[b]) @ replicates[b] for b in passes)
+        known = units_of(design).remembered(inverses, basis.columns)
+        return (solution + np.matvec(known, np.transpose(slopes))) @ back
 
     return over_design(Statistic(solution @ back, influence, reweighted), design, basis.support())
 
@@ -122,23 +129,49 @@ def _maximum(
     A replicate that has none, as when it drops a group's only successes, keeps its first step.
     The full sample's is then NaN.
     """
-    logits, reach = (basis.columns @ start)[:, None], np.abs(basis.columns).max(axis=0)
+    reach = np.abs(basis.columns).max(axis=0)
     solutions, open_ = np.tile(start, (weights.shape[1], 1)), np.arange(weights.shape[1])
     for number in range(_MOST_STEPS):
-        chances = _chances(logits)
-        expected = weights * chances
-        steps = basis.steps(expected - expected * chances, weights * values[:, None] - expected)
+        at = solutions[open_] if number else start[None]
+        steps = _steps(basis.columns, values, weights, open_, at)
         solutions[open_] += steps
         if number == 0:
             first = solutions.copy() if len(solutions) > 1 else np.full_like(solutions, np.nan)
         moving = np.abs(steps) @ reach > _LAST_STEP
         if not moving.any():
             return solutions
-        if not moving.all():
-            open_, weights = open_[moving], weights[:, moving]
-        logits = basis.columns @ solutions[open_].T
+        open_ = open_[moving]
     solutions[open_] = first[open_]
     return solutions
+
+
+def _steps(
+    columns: np.ndarray, values: np.ndarray, weights: np.ndarray, some: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    """The Newton steps (replicate, column) under `some` of the weights, from the solutions `at`."""
+    width = columns.shape[1]
+    normal, slopes = np.zeros((len(some), width, width)), np.zeros((width, len(some)))
+    for block in blocks(weights.shape[0], 4 * weights.shape[1]):
+        own = weights[block] if len(some) == weights.shape[1] else weights[block][:, some]
+        chances = _chances(columns[block] @ at.T)
+        expected = own * chances
+        normal += _crossed(columns[block], expected - expected * chances)
+        slopes += columns[block].T @ (own * values[block, None] - expected)
+    return np.matvec(_inverses(normal), slopes.T)
+
+
+def _crossed(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The cross products (replicate, column, column) under each column of `weights`."""
+    rows, width = np.ascontiguousarray(columns.T), columns.shape[1]
+    crossed = np.empty((width, width, weights.shape[1]))
+    for k, row in enumerate(rows):
+        crossed[k, k:] = crossed[k:, k] = (rows[k:] * row) @ weights
+    return crossed.transpose(2, 0, 1)
+
+
+def _inverses(normal: Any) -> np.ndarray:
+    """They give no step in a direction in which a replicate has no data."""
+    return np.linalg.pinv(normal, rtol=_ROUNDING, hermitian=True)
 
 
 def _chances(logits: np.ndarray) -> np.ndarray:

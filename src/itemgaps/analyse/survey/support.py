@@ -7,8 +7,7 @@ freedom (Bell and McCaffrey 2002). Both depend on the design alone, and not on t
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -60,16 +59,6 @@ class Rows(NamedTuple):
     predictors: np.ndarray
     weights: np.ndarray
     squares: np.ndarray
-
-
-def remembered(units: Units, compute: Callable[[], Support], *inputs: np.ndarray) -> Support:
-    """A support that is computed once for all the draws that have the same `inputs`."""
-    digest = hashlib.sha1(usedforsecurity=False)
-    for array in inputs:
-        digest.update(np.ascontiguousarray(array).data)
-    if (key := digest.digest()) not in units.supports:
-        units.supports[key] = compute()
-    return units.supports[key]
 
 
 def support_of(

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from threading import RLock
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from itemgaps.data.grouped import blocks
 from itemgaps.data.sampling import SamplingDesign, replicate_units
 
 _FEW_COLUMNS = 4  # are added up sooner than a sparse matrix is made
+_MOST_PARTS = 4
+
+T = TypeVar("T")
 
 
 class Units:
@@ -31,8 +39,20 @@ class Units:
         self.factor, self.factors = design.factor, None
         if design.replicates is not None:
             totals = np.bincount(self.label, design.weights)
-            self.factors = sums(self.label, design.replicates) / totals[:, None]
-        self.supports: dict[bytes, Any] = {}
+            self.factors = replicate_sums(self.label, self.count, design.replicates)[0]
+            self.factors /= totals[:, None]
+        self._known: dict[bytes, Any] = {}
+        self._lock = RLock()
+
+    def remembered(self, compute: Callable[[], T], *inputs: np.ndarray) -> T:
+        """What is computed once for all the draws that have the same `inputs`."""
+        digest = hashlib.sha1(usedforsecurity=False)
+        for array in inputs:
+            digest.update(np.ascontiguousarray(array).data)
+        with self._lock:
+            if (key := digest.digest()) not in self._known:
+                self._known[key] = compute()
+            return self._known[key]
 
     def totals(self, influence: np.ndarray, group: np.ndarray | None, width: int) -> Any:
         """Each unit's sums (unit, estimate) of the persons' `influence`, as in `Statistic`."""
@@ -51,13 +71,45 @@ class Units:
 
 
 _OF_DESIGN: WeakKeyDictionary[SamplingDesign, Units] = WeakKeyDictionary()
+_PARTS: WeakKeyDictionary[SamplingDesign, dict[bytes, SamplingDesign]] = WeakKeyDictionary()
+_LOCK = RLock()
 
 
 def units_of(design: SamplingDesign) -> Units:
     """The design's units. The draws of one file share them."""
-    if design not in _OF_DESIGN:
-        _OF_DESIGN[design] = Units(design)
-    return _OF_DESIGN[design]
+    with _LOCK:
+        if design not in _OF_DESIGN:
+            _OF_DESIGN[design] = Units(design)
+        return _OF_DESIGN[design]
+
+
+class _Rows:
+    """Some rows of the replicate weights, of which a copy would be as large as all else."""
+
+    def __init__(self, matrix: np.ndarray, rows: np.ndarray) -> None:
+        self._matrix, self._rows, self.shape = matrix, rows, (len(rows), matrix.shape[1])
+
+    def __getitem__(self, place: Any) -> np.ndarray:
+        rows, *columns = place if isinstance(place, tuple) else [place]
+        return self._matrix[self._rows[rows], *columns]
+
+
+def among(design: SamplingDesign, persons: np.ndarray) -> SamplingDesign:
+    """The design of the persons under a mask. The draws that have the same ones share it.
+
+    Its replicate weights can only be indexed, as `replicate_sums` does.
+    """
+    if design.independent or persons.all():
+        return design[persons]
+    with _LOCK:
+        parts = _PARTS.setdefault(design, {})
+        if (key := np.packbits(persons).tobytes()) not in parts:
+            if len(parts) == _MOST_PARTS:
+                del parts[next(iter(parts))]
+            matrix = design.replicates
+            rows: Any = None if matrix is None else _Rows(matrix, np.flatnonzero(persons))
+            parts[key] = replace(replace(design, replicates=None)[persons], replicates=rows)
+        return parts[key]
 
 
 def _labels(design: SamplingDesign) -> np.ndarray:
@@ -68,12 +120,37 @@ def _labels(design: SamplingDesign) -> np.ndarray:
     return np.arange(0 if design.strata is None else len(design.strata))
 
 
-def summing(label: np.ndarray, values: np.ndarray | None = None, count: int = 0) -> Any:
+def replicate_sums(
+    label: np.ndarray, count: int, replicates: np.ndarray, terms: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """The sums (term, label, replicate) of the weights times each term, or of the weights alone.
+
+    The weights are passed over once, in blocks that stay in the cache.
+    """
+    found = np.zeros((len(terms) or 1, count, replicates.shape[1]))
+    for block in blocks(*replicates.shape):
+        first, weights = int(label[block].min()), replicates[block]
+        own = label[block] - first
+        rows = np.array([term[block] for term in terms] or [np.ones(len(own))], dtype=float)
+        width = int(own.max()) + 1
+        part = found[:, first : first + width]
+        if width <= _FEW_COLUMNS:
+            spread = rows[:, None] * (own == np.arange(width)[:, None])
+            part += (spread.reshape(-1, len(own)) @ weights).reshape(part.shape)
+            continue
+        labels: Any = slice(None)
+        if width > len(own) // 4:  # then most of them may not occur in the block
+            labels, own = np.unique(own, return_inverse=True)
+        for sum_, row in zip(part, rows, strict=True):
+            sum_[labels] += _summing(own, row) @ weights
+    return found
+
+
+def _summing(label: np.ndarray, values: np.ndarray) -> Any:
     """The sparse matrix that adds up the rows of each label, each row times its value."""
     from scipy import sparse  # slow to import, and independent persons do without
 
-    values = np.ones(len(label)) if values is None else values
-    shape = (count or label.max() + 1, len(label))
+    shape = (label.max() + 1, len(label))
     return sparse.csc_array((values, label, np.arange(len(label) + 1)), shape)
 
 
@@ -81,4 +158,4 @@ def sums(label: np.ndarray, rows: Any) -> Any:
     """The sum of the `rows` with each label 0, 1, ...."""
     if isinstance(rows, np.ndarray) and rows.shape[1] <= _FEW_COLUMNS:
         return np.stack([np.bincount(label, column) for column in rows.T], axis=1)
-    return summing(label) @ rows
+    return _summing(label, np.ones(len(label))) @ rows

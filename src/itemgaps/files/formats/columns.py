@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itemgaps.data.dataset import Factor
-from itemgaps.files.cells import distinct
+from itemgaps.files.cells import distinct, plain_numbers
 from itemgaps.files.formats.packed import Packed, PackedColumn, block_rows
 
 Stored: TypeAlias = pd.Series | PackedColumn
@@ -63,6 +63,14 @@ class Columns:
         """Whether a packed column's distinct texts are at hand."""
         column = self.stored[place]
         return isinstance(column, PackedColumn) and column.name in column.table.coded
+
+    def numbers(self, place: int, decimal: str | None) -> np.ndarray | None:
+        """`plain_numbers`, for which a coded column's few texts are read only once."""
+        if not self.is_coded(place):
+            return plain_numbers(self.series(place), decimal)
+        cells = self.distinct(place)
+        numbers = plain_numbers(pd.Series(cells.levels, dtype="str"), decimal)
+        return None if numbers is None else np.append(numbers, np.nan).take(cells.codes)
 
     def distinct(self, place: int) -> Factor:
         column = self.stored[place]

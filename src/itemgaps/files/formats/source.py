@@ -87,6 +87,10 @@ class Source:
         """Up to `count` cells from all over a column."""
         return self.columns.series(self._place(name), slice(0, None, -(-self.n_rows // count)))
 
+    def numbers(self, name: str) -> np.ndarray | None:
+        """A column as floats, if every cell is empty or a plain number."""
+        return self.columns.numbers(self._place(name), self.decimal)
+
     def cells(self, name: str) -> Factor:
         """A column's distinct texts."""
         if name in self._cells:

@@ -16,9 +16,9 @@ from itemgaps.errors import InputError
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.guess.categories import as_modelled, nested, without_codes
 from itemgaps.files.guess.derived import FROM_SCORES, Evidence, derived_columns
-from itemgaps.files.guess.names import GROUP, YEAR
+from itemgaps.files.guess.names import GROUP, SAMPLE_ROWS, YEAR
 from itemgaps.files.guess.not_asked import not_asked
-from itemgaps.files.guess.unusable import OF_SAMPLING, unusable_columns
+from itemgaps.files.guess.unusable import OF_SAMPLING, is_a_weight, unusable_columns
 from itemgaps.files.loaded import Loaded
 from itemgaps.wording import counted, option, some
 
@@ -26,11 +26,13 @@ from itemgaps.wording import counted, option, some
 def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loaded, Table]:
     """The usable person columns but those `taken`, and the file with a reading that tells of them.
 
-    `loaded` has every column. Groups and few values are Factors, and other columns numbers.
+    Groups and few values are Factors, and other columns numbers.
     """
     forced, reasons = _said(loaded, taken)
-    free = loaded.data.persons.keys() - {*taken, *reasons}
-    read = {name: without_codes(c) for name, c in loaded.covariates.items() if name in free}
+    loaded, read = _with_every_column(loaded, forced)
+    if varying := [name for name in forced if name not in read]:
+        raise InputError(f"{some(varying)} must have one value for each person, but has several.")
+    read = {name: without_codes(c) for name, c in read.items() if name not in {*taken, *reasons}}
     ticked = {name: _with_ticks(covariate.values) for name, covariate in read.items()}
     columns = {name: column for name, column in ticked.items() if _varies(column)}
     evidence = Evidence.of(loaded)
@@ -47,14 +49,31 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
 
 def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, str]]:
     """The columns that the user wants in, and those that the user wants out with that reason."""
-    available = list(loaded.covariates)
+    available = loaded.tables.readable([*loaded.covariates, *loaded.tables.available])
     forced = select_columns(loaded.layout.use, available)
     unwanted = select_columns(loaded.layout.leave_out, [*available, *loaded.roles.source.names])
     if both := [name for name in unwanted if name in forced or name in taken]:
         raise InputError(f"{some(both)} cannot be used and also be in {option('leave_out')}.")
-    if varying := [name for name in forced if name not in loaded.data.persons]:
-        raise InputError(f"{some(varying)} must have one value for each person, but has several.")
     return forced, dict.fromkeys(unwanted, "you asked")
+
+
+def _with_every_column(loaded: Loaded, forced: list[str]) -> tuple[Loaded, dict[str, Covariate]]:
+    """The file with its other columns, and those of the persons.
+
+    Weights are never used, and there may be hundreds. A sample of each serves to tell of them.
+    """
+    persons = {name: c for name, c in loaded.covariates.items() if name in loaded.data.persons}
+    kept, titles = [], loaded.roles.source.titles
+    for column in loaded.other_columns():
+        name, level, covariate = column
+        weighs = is_a_weight(name, titles.get(name, ""), covariate.values) and name not in forced
+        if level == "person":
+            persons[name] = (
+                covariate[np.arange(len(covariate.gaps))[:SAMPLE_ROWS]] if weighs else covariate
+            )
+        if not weighs:
+            kept.append(column)
+    return loaded.with_columns(kept), persons
 
 
 def _varies(column: Column) -> bool:

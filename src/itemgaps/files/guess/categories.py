@@ -38,6 +38,8 @@ def without_codes(covariate: Covariate) -> Covariate:
     if isinstance(column, Factor):
         return _worded_gaps(covariate, column) if is_cluster(column) else covariate
     stray = np.isinf(column) | np.isin(column, covariate.suspects)
+    if not stray.any():
+        return covariate
     gaps = np.where(stray, np.int8(OMITTED), covariate.gaps)
     return replace(covariate, values=np.where(stray, np.nan, column), gaps=gaps)
 

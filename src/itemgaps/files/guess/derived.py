@@ -17,7 +17,8 @@ from itertools import compress
 import numpy as np
 
 from itemgaps.data.dataset import OMITTED, Column, Dataset, Factor, Table, is_missing
-from itemgaps.data.grouped import group_means, ratio, within_groups
+from itemgaps.data.grouped import group_means, ratio
+from itemgaps.data.residuals import item_means, residuals
 from itemgaps.files.guess.categories import trend_and_jumps
 from itemgaps.files.guess.names import GROUP, MOST_VALUES
 from itemgaps.files.loaded import Loaded
@@ -42,7 +43,7 @@ _CHANCE, _CHANCE_IF_NAMED = 1e-3, 0.1
 _LEAST_RELIABILITY = 0.3
 _FEWEST_TO_COMPARE = 30
 _MOST_PERSONS, _MOST_ITEMS, _MOST_GAPS_A_SCORE = 5000, 600, 3
-_MOST_ADDENDS, _TRIAL_PERSONS = 6, 300
+_MOST_ADDENDS, _MOST_TURNS, _TRIAL_PERSONS = 6, 3, 300
 _LARGEST = 1e50  # whose fourth power is finite
 _EXACT = 1e-9
 
@@ -129,19 +130,21 @@ def _mean_residual(data: Dataset) -> _Scoring:
 
     Its error variance is that of a mean, so that without gaps the reliability is Cronbach's alpha.
     """
-    data, n = data.select(data.observed), data.n_persons
-    person, item = data.person, data.item
-    counts = np.bincount(person, minlength=n).astype(float)
-    residuals = within_groups(item, data.score)
-    for _ in range(3):
-        rest = np.bincount(person, residuals, n)[person] - residuals
-        products = np.bincount(item, residuals * rest)
-        turned = products < -2 * np.sqrt(np.bincount(item, (residuals * rest) ** 2))
-        if not turned.any():
+    means, signs = item_means(data), np.ones(data.n_items)
+    values, squares, counts = np.zeros((3, data.n_persons))
+    for _ in range(_MOST_TURNS + 1):
+        products, spreads = np.zeros((2, data.n_items))
+        for part in residuals(data, means, signs):
+            sums, counts[part.persons] = part.sums(part.values), part.sums()
+            values[part.persons] = own = ratio(sums, counts[part.persons])
+            squares[part.persons] = part.sums((part.values - own[part.person]) ** 2)
+            with_rest = part.values * (sums[part.person] - part.values)
+            products += np.bincount(part.item, with_rest, data.n_items)
+            spreads += np.bincount(part.item, with_rest**2, data.n_items)
+        if not (turned := products < -2 * np.sqrt(spreads)).any():
             break
-        residuals = np.where(turned[item], -residuals, residuals)
-    values = group_means(person, residuals, n)
-    squares, several = np.bincount(person, (residuals - values[person]) ** 2, n), counts > 1
+        signs[turned] *= -1
+    several = counts > 1
     if several.sum() < 2 or not (variance := values[several].var()):
         return _Scoring(values, np.nan)
     errors = squares[several] / (counts * (counts - 1))[several]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from itemgaps.data.layout import listed
-from itemgaps.files.cells import combine, plain_numbers
+from itemgaps.files.cells import combine
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.names import (
     A_SCHOOL,
@@ -92,7 +92,7 @@ def weight_columns(table: Source, analysed: Collection[str]) -> list[str]:
 def _may_weigh(table: Source, name: str) -> bool:
     if _SAMPLING_WEIGHT.fullmatch(name):
         return True
-    values = plain_numbers(table.column(name), table.decimal)
+    values = table.numbers(name)
     known = np.zeros(0) if values is None else values[~np.isnan(values)]
     return len(known) > 1 and 0 <= known.min() < known.max() < np.inf
 
@@ -147,7 +147,7 @@ def _may_hold_clusters(table: Source, name: str) -> bool:
     in_blocks = _FEWEST_IN_A_CLUSTER * np.count_nonzero(first[1:] != first[:-1]) < len(first)
     if not (in_blocks or ANY_ID.fullmatch(name)):
         return False
-    numbers = plain_numbers(table.column(name), table.decimal)
+    numbers = table.numbers(name)
     if numbers is not None and np.nan_to_num(numbers % 1).any():
         return False
     sizes = np.bincount(table.cells(name).codes.clip(min=-1) + 1)[1:]

@@ -74,6 +74,15 @@ def unusable_columns(loaded: Loaded, columns: Table) -> dict[str, str]:
     return reasons
 
 
+def is_a_weight(name: str, title: str, column: Column) -> bool:
+    """Whether a column's name and its first rows show that it is one of the sampling weights."""
+    if isinstance(column, Factor) or not _is_of_design(name, title):
+        return False
+    first = column[:SAMPLE_ROWS][np.isfinite(column[:SAMPLE_ROWS])]
+    varied = not are_whole(first) and len(np.unique(first)) > MOST_VALUES
+    return varied and name.casefold() not in ("form", "unit")
+
+
 def _is_of_design(name: str, title: str) -> bool:
     named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name) or _TITLE.search(title)
     return bool(named) and not OTHER_WEIGHT.fullmatch(name)
