@@ -87,7 +87,7 @@ def calibrate(
             sample, calibrating, covariates=sample.background, ties=ties, se=se, progress=progress
         )
     result = CalibrationResult(fit, sample)
-    tables = result.item_file() if out else None, result.persons if person_scores else None
+    tables = result.item_file() if out else None, result.person_table() if person_scores else None
     outputs.write([*tables, lambda path: path.write_bytes(result.page().encode())])
     return result
 

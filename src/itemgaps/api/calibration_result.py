@@ -14,6 +14,7 @@ from itemgaps.api.calibrated_population import CalibratedPopulation
 from itemgaps.api.checked_items import check_blocks, flag_frame, item_entries, opening
 from itemgaps.data.items import PARTIAL_CREDIT, ItemParameters
 from itemgaps.files.answering import ANSWERING, column_prefixes
+from itemgaps.files.formats.lazy import LazyTable
 from itemgaps.files.item_file import ItemFile, parameter_columns
 from itemgaps.files.item_record import Record
 from itemgaps.files.sample import Sample
@@ -125,6 +126,10 @@ class CalibrationResult(Result):
     @cached_property
     def persons(self) -> pd.DataFrame:
         """The file's persons with their posterior mean `eap` and Warm's `wle`, each with its SE."""
+        return self.person_table().frame()
+
+    def person_table(self) -> LazyTable:
+        """`persons`, to be written."""
         return self._sample.with_columns(self._scores, "Rename it in the file.")
 
     @cached_property

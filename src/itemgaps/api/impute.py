@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +14,14 @@ import pandas as pd
 from itemgaps.catalog import METHODS
 from itemgaps.cores import Progress
 from itemgaps.data.dataset import Dataset, Table
-from itemgaps.data.grouped import group_means
+from itemgaps.data.grouped import ratio, totals
 from itemgaps.data.layout import Layout
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.completed import Completer
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.for_formula import for_model, load_for_formula
+from itemgaps.files.formats.lazy import Versions
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.background import default_background
@@ -30,10 +31,11 @@ from itemgaps.files.loaded import Loaded
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
+from itemgaps.limits import check_memory
 from itemgaps.methods.scales import full_ranges
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Sampling, Shifting, Weighting, entries, takes
-from itemgaps.own_data.imputation_model import imputation_model
+from itemgaps.own_data.by_country import imputed_scores
 from itemgaps.own_data.methods import (
     check_scores,
     completed_sets,
@@ -82,16 +84,20 @@ def impute(
     source = Completer(loaded).like
     if out:  # refuse a bad path before the work
         Outputs.numbered(out, imputing.imputations, source, loaded.inputs)
+    what = f"Holding {counted(imputing.imputations, 'imputation')}"
+    check_memory(len(dataset.score) * imputing.imputations, what, "Ask for fewer.")
     if parsed:
-        modelled, model = for_model(dataset, parsed), Model(parsed)
+        drawn = completed_sets(
+            for_model(dataset, parsed), Model(parsed), method, imputing, progress
+        )
+        scores: Iterable[np.ndarray] = (completed.score for completed in drawn)
     else:
-        modelled, model = imputation_model(dataset, background, method, imputing.seed)
-    drawn = completed_sets(modelled, model, method, imputing, progress)
-    sets = (dataset.with_scores(completed.score) for completed in drawn)
+        scores = imputed_scores(dataset, background, method, imputing, progress)
+    sets = map(dataset.with_scores, scores)
     result = Imputations(method, formula, tuple(background), tuple(sets), loaded, imputing)
     if out:
         outputs = Outputs.numbered(out, len(result), source, loaded.inputs)
-        outputs.write(result, like=source)
+        outputs.write_versions(result._versions, source)
         result = replace(result, paths=outputs.paths)
     return result
 
@@ -151,6 +157,10 @@ class Imputations(Result):
         return Completer(self._loaded)
 
     @cached_property
+    def _versions(self) -> Versions:
+        return self._completer.versions(self.datasets)
+
+    @cached_property
     def frames(self) -> list[pd.DataFrame]:
         return list(self)
 
@@ -164,10 +174,10 @@ class Imputations(Result):
         return len(self.datasets)
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        return map(self._completer, self.datasets)
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> pd.DataFrame:
-        return self._completer(self.datasets[index])
+        return self._versions[range(len(self))[index]].frame()
 
     def tidy(self) -> pd.DataFrame:
         """For each item, the number and the mean of its observed and its imputed scores."""
@@ -179,8 +189,8 @@ class Imputations(Result):
             ("observed", data.observed, data.score[data.observed]),
             ("imputed", filled, drawn),
         ):
-            table[name] = np.bincount(data.item[rows], minlength=data.n_items)
-            means = group_means(data.item[rows], scores, data.n_items)
+            table[name] = totals(item := data.item[rows], data.n_items)
+            means = ratio(totals(item, data.n_items, scores), table[name])
             table[f"{name}_mean"] = means + data.lowest_values
         return pd.DataFrame(table)
 

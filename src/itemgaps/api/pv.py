@@ -59,5 +59,5 @@ def pv(
     outputs = Outputs([out], [*measurement.sample.loaded.inputs, conditioning.parameters])
     drawn = draw_plausible_values(measurement, short_name, draws, seed, progress, shifting)
     result = result_of(drawn, short_name, prefix, wanted, shifting, out)
-    outputs.write([result.frame])
+    outputs.write([result.table])
     return result

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Column, Factor, incomplete, is_missing
+from itemgaps.data.dataset import incomplete, is_missing
 from itemgaps.errors import InputError
-from itemgaps.files.covariates import Covariate
+from itemgaps.files.drawn_variable import DrawnVariable
+from itemgaps.files.formats.lazy import LazyTable
 from itemgaps.files.read_as import Reading
 from itemgaps.models.population.rates import RATES
 from itemgaps.options import Shifting
@@ -34,7 +36,7 @@ class PlausibleValues(Result):
     slope, which turned logits into the reported values.
     """
 
-    frame: pd.DataFrame
+    table: LazyTable
     method: str
     names: list[str]
     regression: pd.DataFrame
@@ -45,6 +47,10 @@ class PlausibleValues(Result):
     notes: list[str]
     reading: Reading
     path: str | Path | None
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return self.table.frame()
 
     def tidy(self) -> pd.DataFrame:
         """The coefficients, and last the residual variance. Several scales follow each other."""
@@ -62,7 +68,7 @@ class PlausibleValues(Result):
             **next(iter(numbers.values())),
             **several,
             "converged": True,
-            "n_persons": len(self.frame),
+            "n_persons": self.table.n_rows,
             "plausible_values": self.names,
             "conditioned_on": self.conditioned_on,
             "metric": self.metric or None,
@@ -78,7 +84,7 @@ class PlausibleValues(Result):
             where = f"written to {self.path}"
         yield (
             f"{counted(len(self.names), 'plausible value')} ({some(self.names, 5)}) for "
-            f"{counted(len(self.frame), 'person')}, {where}."
+            f"{counted(self.table.n_rows, 'person')}, {where}."
         )
         yield str(self.reading)
         yield self.regression
@@ -114,8 +120,8 @@ def result_of(
     regression = NamedRegression(drawn)
     columns = _ability_columns(drawn.rescaled(*moved), prefix)
     treatment = shift_note(shifting, drawn.wrong) if shifting.shifts else ""
-    frame = _frame(drawn, columns, prefix)
-    written = [own for name in drawn.completed if (own := f"{name}_{prefix}1") in frame]
+    table = _table(drawn, columns, prefix)
+    written = [own for name in drawn.completed if (own := f"{name}_{prefix}1") in table.columns]
     notes = [*measurement.notes(treatment), *regression.notes(), *_model_notes(drawn, written)]
     lines = list(zip(scales, *moved, strict=True)) if metric else []
     notes += [
@@ -131,7 +137,7 @@ def result_of(
                 f"items. To compare the two, leave out {option('metric')}."
             )
     return PlausibleValues(
-        frame=frame,
+        table=table,
         method=method,
         names=list(columns),
         regression=regression.table(*moved),
@@ -154,44 +160,22 @@ def _ability_columns(drawn: Drawn, prefix: str) -> dict[str, Any]:
     }
 
 
-def _frame(drawn: Drawn, abilities: dict[str, Any], prefix: str) -> pd.DataFrame:
+def _table(drawn: Drawn, abilities: dict[str, Any], prefix: str) -> LazyTable:
     """The file's persons with the plausible values, and the draws of each variable."""
     sample, columns = drawn.measurements[0].sample, dict(abilities)
-    persons = sample.loaded.person_frame()[sample.kept] if drawn.completed else pd.DataFrame()
-    for name in filter(persons.__contains__, drawn.completed):
+    persons = sample.loaded.person_columns()
+    for name in filter(persons.place.__contains__, drawn.completed):
         if f"{name}_{prefix}1" in abilities:
             raise InputError(f"A scale and a column are both called {name!r}. Rename the scale.")
-        observed, cells = drawn.conditions.background[name], persons[name]
-        kept = _suspected_codes(cells, sample.loaded.covariates.get(name), observed)
-        if np.array_equal(kept, is_missing(observed)):
-            continue
-        for m, draw in enumerate(drawn.draws, 1):
-            columns[f"{name}_{prefix}{m}"] = _cells(draw.completed[name], observed, cells, kept)
+        variable = DrawnVariable(
+            drawn.conditions.background[name],
+            persons.series(persons.place[name])[sample.kept],
+            sample.loaded.covariates.get(name),
+        )
+        for m, draw in enumerate(drawn.draws if variable.has_gaps else (), 1):
+            columns[f"{name}_{prefix}{m}"] = variable.cells(draw.completed.drawn[name])
     remedy = f"Choose another {option('prefix')} for the plausible values."
     return sample.with_columns(columns, remedy)
-
-
-def _suspected_codes(cells: pd.Series, read: Covariate | None, observed: Column) -> np.ndarray:
-    """The rows whose category looks like a code. It may mean "not applicable", so it stays."""
-    if not (read and read.suspects and isinstance(observed, Factor)):
-        return np.zeros(len(cells), dtype=bool)
-    return pd.to_numeric(cells, errors="coerce").isin(read.suspects).to_numpy(bool)
-
-
-def _cells(completed: Column, observed: Column, cells: pd.Series, kept: np.ndarray) -> Any:
-    """A completed variable, in which a drawn level is spelled as the file spells it. The rows
-    `kept` have the file's own cell."""
-    gaps = is_missing(completed)
-    if isinstance(completed, Factor) and isinstance(observed, Factor):
-        example = np.zeros(len(observed.levels), dtype=np.intp)
-        example[observed.codes[observed.codes >= 0]] = np.flatnonzero(observed.codes >= 0)
-        rows = np.where(gaps, -1, example[completed.codes.clip(min=0)])
-        return cells.array.take(np.where(kept, np.arange(len(rows)), rows), allow_fill=True)
-    values = np.where(gaps, 0.0, np.asarray(completed))
-    if not np.array_equal(values, values.round()) or np.abs(values).max() >= 2**53:
-        return completed
-    whole = values.astype(np.int64)
-    return pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole
 
 
 def _missing(drawn: Drawn) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Factor:
 Column = np.ndarray | Factor
 """Numbers (floats, NaN where missing) or categories."""
 
+AnyColumn = TypeVar("AnyColumn", bound=Column)
 Table = Mapping[str, Column]
 
 
@@ -76,6 +77,22 @@ def is_missing(column: Column) -> np.ndarray:
 def incomplete(table: Table) -> list[str]:
     """The names of the columns with missing values."""
     return [name for name, column in table.items() if is_missing(column).any()]
+
+
+def varies(column: Column) -> bool:
+    """Whether it has two different values."""
+    values = plain(column)[~is_missing(column)]
+    return bool((values != values[:1]).any())
+
+
+def in_use(column: AnyColumn) -> AnyColumn:
+    """A factor without the levels that do not occur. Numbers stay as they are."""
+    if not isinstance(column, Factor):
+        return column
+    used = np.unique(column.codes[column.codes >= 0])
+    codes = np.where(column.codes < 0, column.codes, np.searchsorted(used, column.codes))
+    levels = tuple(column.levels[k] for k in used.tolist())
+    return cast(AnyColumn, Factor(codes.astype(np.int32), levels))
 
 
 def plain(column: Column) -> np.ndarray:

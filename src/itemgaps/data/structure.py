@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from itemgaps.data.dataset import Dataset, Factor
-from itemgaps.data.grouped import within_groups
+from itemgaps.data.grouped import blocks
+from itemgaps.data.residuals import item_means
 from itemgaps.limits import check_size
 
 MOST_ITEMS = 2000
@@ -18,6 +19,7 @@ _SMALLEST_FACTOR, _SMALLEST_SCALE = 0.3, 0.6
 _MOST_EXPLAINED = 0.9
 _FEW_REVERSED = 0.05
 _MINOR_FACTOR = 0.27  # of the first; reading passages give up to .24, scales correlated at .5 .33
+_DENSE = 0.1  # the share of answered pairs from which whole matrices are quicker
 _ROUNDS = 12
 _RIDGE = 2.0  # in persons
 _CLEARLY = 3.0  # standard errors
@@ -32,14 +34,32 @@ class Correlations(NamedTuple):
     @classmethod
     def of(cls, data: Dataset) -> Correlations:
         check_size(data.n_items, MOST_ITEMS, "items to correlate", "Take one test at a time.")
-        seen = data.select(data.observed)
-        centred = within_groups(seen.item, seen.score)
-        places, shape = (seen.person, seen.item), (data.n_persons, data.n_items)
-        ones, scores, squares = (sparse.csr_array((centred**k, places), shape) for k in range(3))
-        pairs, spread = (ones.T @ ones).toarray(), (squares.T @ ones).toarray()
+        means, starts, sums = item_means(data), data.starts, np.zeros((3, *[data.n_items] * 2))
+        dense = bool(np.count_nonzero(data.observed) > _DENSE * data.n_persons * data.n_items)
+        for persons in blocks(data.n_persons, min(data.n_items, 200) if dense else 10):
+            rows = np.arange(starts[persons.start], starts[persons.stop])
+            seen = data.select(rows[data.score[rows] >= 0])
+            centred = seen.score - means[seen.item]
+            sums += _products(seen.person - persons.start, seen.item, centred, data.n_items, dense)
+        pairs, spread, products = sums
         np.fill_diagonal(pairs, 0)
-        values = (scores.T @ scores).toarray() / np.sqrt(spread * spread.T).clip(min=1e-12)
+        values = products / np.sqrt(spread * spread.T).clip(min=1e-12)
         return cls(np.where(pairs > 0, values, 0.0), pairs)
+
+
+def _products(
+    person: np.ndarray, item: np.ndarray, centred: np.ndarray, n_items: int, dense: bool
+) -> list[np.ndarray]:
+    """Over the persons who answered both items: their number, squares and products."""
+    shape, powers = (person.max(initial=0) + 1, n_items), (np.ones(len(item)), centred, centred**2)
+    if dense:
+        cells, size = person * np.intp(n_items) + item, shape[0] * n_items
+        ones, scores, squares = (np.bincount(cells, own, size).reshape(shape) for own in powers)
+        return [ones.T @ ones, squares.T @ ones, scores.T @ scores]
+    from scipy import sparse  # slow to import
+
+    ones, scores, squares = (sparse.csr_array((own, (person, item)), shape) for own in powers)
+    return [own.toarray() for own in (ones.T @ ones, squares.T @ ones, scores.T @ scores)]
 
 
 def scale_members(data: Dataset) -> np.ndarray:
@@ -135,7 +155,7 @@ def is_one_trait(data: Dataset) -> bool:
         return True
     first, second = np.append(linalg.svdvals(loadings) ** 2, 0.0)[:2]
     noise = _CLEARLY * np.sqrt(data.n_items / correlations.pairs[correlations.pairs > 0].mean())
-    if first > noise and reversed_items(data).sum() > max(1, _FEW_REVERSED * data.n_items):
+    if first > noise and _reversed(data, correlations).sum() > max(1, _FEW_REVERSED * data.n_items):
         return False
     return data.scale is not None or bool(second < max(_MINOR_FACTOR * first, noise))
 
@@ -152,7 +172,11 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
 
 def reversed_items(data: Dataset) -> np.ndarray:
     """True for the items that run against most others of their scale, if one does so clearly."""
-    correlations, members = Correlations.of(data), scale_members(data)
+    return _reversed(data, Correlations.of(data))
+
+
+def _reversed(data: Dataset, correlations: Correlations) -> np.ndarray:
+    members = scale_members(data)
     against = np.zeros(data.n_items, dtype=bool)
     for own in members if len(members) else [~against]:
         factor, _ = _next_factor(correlations, np.zeros((0, data.n_items)), own)

@@ -1,18 +1,22 @@
 """Completed scores, put back into the shape and the spelling of the user's table."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Dataset
-from itemgaps.data.grouped import rows_by_group
+from itemgaps.data.dataset import NOT_REACHED, Dataset
+from itemgaps.data.grouped import blocks, rows_by_group
 from itemgaps.data.layout import Layout, listed
 from itemgaps.errors import InputError
 from itemgaps.files.cells import canonical, first_rows, is_number, text_of
 from itemgaps.files.codes import KINDS
+from itemgaps.files.formats.columns import Columns
+from itemgaps.files.formats.lazy import Edit, LazyColumn, LazyTable, Versions
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.files.loaded import Loaded
@@ -28,25 +32,34 @@ class Completer:
     def __init__(self, loaded: Loaded) -> None:
         self.loaded, self.roles = loaded, loaded.roles
         set_aside = [name for names in self.roles.set_aside.values() for name in names]
-        self.frame = self.roles.source.frame.drop(columns=set_aside)
+        self.columns = self.roles.source.columns.drop(set_aside)
         self.data = loaded.with_gaps()
-        self._spelled: dict[tuple[object, int], object] = {}
         self.rescored = loaded.from_answers
         self.scores = [str(score) for score in range(self.data.top_scores.max() + 1)]
 
-    def __call__(self, completed: Dataset) -> pd.DataFrame:
-        if not self.roles.wide:
-            return self._long(completed.score)
-        columns = dict(self.frame.items())
-        for name, responses in zip(self.roles.item_names, self._by_item, strict=True):
-            column = self.frame[name]
-            columns[name] = self._filled(column, self.rows[responses], responses, completed.score)
-        return pd.DataFrame(columns, copy=False)
+    def versions(self, completed: Sequence[Dataset]) -> Versions:
+        """The table of each of the data sets, in which the same gaps are filled."""
+        data, (columns, rows) = self.data, self._with_absent_pairs()
+        table, edits, changed = LazyTable.of(columns), {}, {}
+        responses = np.arange(len(data.score), dtype=np.int32) if self.rescored else data.gaps
+        by_column = {str(self.roles.score_column): responses}
+        if self.roles.wide:
+            by_item = (responses[own] for own in rows_by_group(data.item[responses], data.n_items))
+            by_column = dict(zip(self.roles.item_names, by_item, strict=True))
+        for name, own in by_column.items():
+            if len(new := own[completed[0].score[own] >= 0]):
+                changed[name] = partial(self._before, table.columns[name], rows[own])
+                new = new[np.argsort(rows[new], kind="stable")]
+                values = np.array([one.score[new] for one in completed], dtype=np.int16)
+                values += data.lowest_values[data.item[new]]
+                numeric = table.columns[name](slice(1)).dtype.kind in "iuf"
+                edits[name] = self._edit(name, rows[new], values, numeric)
+        return Versions(table.assign(changed), edits)
 
     @property
     def like(self) -> Source:
         """The source with the columns and the labels of the completed tables."""
-        source = self.roles.source.with_columns(self.frame)
+        source = self.roles.source.with_columns(self.columns)
         if not self.rescored:
             return source
         labels, missing = dict(source.labels), dict(source.user_missing)
@@ -89,27 +102,17 @@ class Completer:
     def rows(self) -> np.ndarray:
         """The table's row for each response; -1 for a pair that a long table lacks."""
         _, places = self.loaded.administered
-        if self.roles.wide:
-            own_row = first_rows(self.roles.person.codes)[self.data.person]
-            return np.where(places < 0, own_row, self.loaded.rows[places])
-        return np.where(places < 0, -1, self.loaded.rows[places])
+        rows, absent = self.loaded.rows[places], places < 0
+        own_row = first_rows(self.roles.person.codes)[self.data.person[absent]]
+        rows[absent] = own_row if self.roles.wide else -1
+        return rows
 
-    @cached_property
-    def _by_item(self) -> list[np.ndarray]:
-        return rows_by_group(self.data.item, self.data.n_items)
-
-    def _long(self, scores: np.ndarray) -> pd.DataFrame:
-        frame, rows = self._with_absent_pairs
-        name = str(self.roles.score_column)
-        return frame.assign(**{name: self._filled(frame[name], rows, np.arange(len(rows)), scores)})
-
-    @cached_property
-    def _with_absent_pairs(self) -> tuple[pd.DataFrame, np.ndarray]:
+    def _with_absent_pairs(self) -> tuple[Columns, np.ndarray]:
         """The table with a row added for each absent pair, and the row of each response."""
-        roles, n, absent = self.roles, len(self.frame), np.flatnonzero(self.rows < 0)
+        roles, n, absent = self.roles, len(self.columns), np.flatnonzero(self.rows < 0)
         if not len(absent):
-            return self.frame, self.rows
-        origin = dict.fromkeys(self.frame, np.full(len(absent), -1))
+            return self.columns, self.rows
+        origin = dict.fromkeys(self.columns.names, np.full(len(absent), -1))
         for owner, index, ids in (
             (roles.item.codes, self.data.item, [str(roles.item_column)]),
             (roles.person.codes, self.data.person, roles.person_columns),
@@ -117,69 +120,76 @@ class Completer:
             names = [*ids, *roles.constant_within(owner)]
             origin |= dict.fromkeys(names, first_rows(owner)[index[absent]])
         name, rows = str(roles.score_column), self.rows.copy()
-        origin[name] = np.zeros(len(absent), dtype=np.intp)  # keeps the type; filled below
+        origin[name] = np.zeros(len(absent), dtype=np.intp)  # keeps the type; filled later
         rows[absent] = n + np.arange(len(absent))
         columns = {
-            name: self.frame[name].array.take(np.append(np.arange(n), more), allow_fill=True)
+            name: roles.source.column(name).array.take(
+                np.append(np.arange(n), more), allow_fill=True
+            )
             for name, more in origin.items()
         }
-        return pd.DataFrame(columns), rows
+        return Columns.of(pd.DataFrame(columns, copy=False)), rows
 
-    def _filled(
-        self, column: pd.Series, rows: np.ndarray, responses: np.ndarray, scores: np.ndarray
-    ) -> pd.Series:
-        """`column` with a new cell for each of its `responses` that was a gap."""
-        before, after = self.data.score[responses], scores[responses]
-        new = (after >= 0) if self.rescored else (before < 0) & (after >= 0)
-        if not new.any():
-            return column
-        values, place = np.unique((after + self._lowest[responses])[new], return_inverse=True)
-        for value in values.tolist():
-            if (column.name, value) not in self._spelled:
-                self._spelled[column.name, value] = self._spelling(value, column, responses)
-        spelled = [self._spelled[column.name, value] for value in values.tolist()]
-        if not self.rescored and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-            numbers = column.to_numpy(copy=True)  # several times quicker than the general way
-            numbers[rows[new]] = np.array(spelled)[place]
-            return pd.Series(numbers, column.index, copy=False)
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            column = column.astype(object)
+    def _before(self, column: LazyColumn, responses: np.ndarray, block: slice) -> pd.Series:
+        """The old cells in a type that can take the new ones. `responses` are the rows of those."""
+        cells = column(block)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.astype(object)
+        if not self.rescored:
+            return cells
+        # A code that stays, such as 0 for not administered, must not pass for a score.
+        clashes = [cell for cell in cells.unique() if canonical(text_of(cell)) in self.scores]
+        others = ~np.isin((block.start or 0) + np.arange(len(cells)), responses)
+        cells = cells.mask(cells.isin(clashes) & others)
+        return cells if cells.dtype.kind in "iuf" else cells.astype("str")
+
+    def _edit(self, name: str, rows: np.ndarray, values: np.ndarray, numeric: bool) -> Edit:
+        lowest = int(values.min())
+        occurs = np.zeros(int(values.max()) - lowest + 1, dtype=bool)
+        occurs[values - lowest] = True
+        distinct = (lowest + np.flatnonzero(occurs)).tolist()
         if self.rescored:
-            # A code that stays, such as 0 for not administered, must not pass for a score.
-            clashes = [cell for cell in column.unique() if canonical(text_of(cell)) in self.scores]
-            column = column.mask(column.isin(clashes) & ~np.isin(np.arange(len(column)), rows))
-        if self.rescored and column.dtype.kind not in "iuf":
-            column, spelled = column.astype("str"), list(map(str, spelled))
-        cells = pd.concat([column, pd.Series(spelled, dtype=column.dtype)], ignore_index=True)
-        origin = np.arange(len(column))
-        origin[rows[new]] = len(column) + place
-        return cells.take(origin).set_axis(column.index)
+            cells = distinct if numeric else list(map(str, distinct))
+        else:
+            cells = [self._spelling(value, name) for value in distinct]
+        return Edit(rows, cells, (occurs.cumsum() - 1).astype(np.uint8)[values - lowest])
 
     @cached_property
-    def _lowest(self) -> np.ndarray:
-        return self.data.lowest_values[self.data.item]
+    def _examples(self) -> dict[str, dict[int, int]]:
+        """For each column of scores, the first response that has each value."""
+        data, width = self.data, len(self.scores) - NOT_REACHED
+        first = np.full(data.n_items * width, -1)
+        for block in reversed(blocks(len(data.score))):
+            cells = data.item[block] * np.intp(width) + (data.score[block] - np.intp(NOT_REACHED))
+            first[cells[::-1]] = np.arange(block.start, block.stop)[::-1]
+        responses = np.sort(first[first >= 0])
+        responses = responses[data.score[responses] >= 0]
+        found: dict[str, dict[int, int]] = defaultdict(dict)
+        lowest = data.lowest_values.tolist()
+        for response, item in zip(responses.tolist(), data.item[responses].tolist(), strict=True):
+            name = self.roles.score_column or self.roles.item_names[item]
+            found[name].setdefault(int(data.score[response]) + lowest[item], response)
+        return dict(found)
 
-    def _spelling(self, value: int, column: pd.Series, responses: np.ndarray) -> object:
+    def _cell(self, name: str, response: int) -> object:
+        row = int(self.rows[response])
+        return self.columns.series(self.columns.place[name], slice(row, row + 1)).iloc[0]
+
+    def _spelling(self, value: int, name: str) -> object:
         """How this column writes a score or rating, or else how another does."""
-        if self.rescored:
-            return value
-        if len(examples := self._holding(value, responses)):
-            return column.iloc[self.rows[examples[0]]]
-        numeric = column.dtype.kind in "iufb"
-        if len(elsewhere := self._holding(value, np.arange(len(self.rows)))):
-            name = self.roles.score_column or self.roles.item_names[self.data.item[elsewhere[0]]]
-            cell = self.frame[name].iloc[self.rows[elsewhere[0]]]
+        own = self._examples.get(name, {})
+        if value in own:
+            return self._cell(name, own[value])
+        numeric = self.roles.source.head(name, 1).dtype.kind in "iufb"
+        elsewhere = [(at[value], other) for other, at in self._examples.items() if value in at]
+        if elsewhere:
+            response, other = min(elsewhere)
+            cell = self._cell(other, response)
             if not (numeric and isinstance(cell, str)):
                 return cell
-        example = responses[self.data.score[responses].argmax()]
-        cell = column.iloc[self.rows[example]]
-        if canonical(str(cell)) != str(self.data.score[example] + self._lowest[example]):
+        if not own or canonical(str(cell := self._cell(name, own[max(own)]))) != str(max(own)):
             return self._declared(value, numeric)
         return str(value) if isinstance(cell, str) else value
-
-    def _holding(self, value: int, responses: np.ndarray) -> np.ndarray:
-        scores = self.data.score[responses]
-        return responses[(scores >= 0) & (scores + self._lowest[responses] == value)]
 
     def _declared(self, score: int, numeric: bool) -> object:
         """A score that nobody has, as the user has listed it."""

@@ -13,13 +13,22 @@ import pandas as pd
 
 from itemgaps.atomic import replacing_together
 from itemgaps.errors import InputError
+from itemgaps.files.formats.delimited_writer import has_header
+from itemgaps.files.formats.lazy import LazyTable, Versions
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.source import Source
-from itemgaps.files.formats.write import check_suffix, suffix_like, suffix_of, write_cells
+from itemgaps.files.formats.write import (
+    check_cells,
+    check_suffix,
+    suffix_like,
+    suffix_of,
+    write_cells,
+    write_versions,
+)
 from itemgaps.wording import option, some
 
 Name: TypeAlias = str | os.PathLike[str]
-Content: TypeAlias = pd.DataFrame | Callable[[Path], object] | None
+Content: TypeAlias = pd.DataFrame | LazyTable | Callable[[Path], object] | None
 """A table, or a function that writes to the path that it is given."""
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -68,7 +77,11 @@ class Outputs:
         else:
             folder, stem, suffix = out, "imputed", suffix_like(like)
         paths = [folder / f"{stem}_{number + 1}{suffix}" for number in range(count)]
-        outputs = cls(paths, inputs, is_earlier_result=lambda names: names == like.names)
+        outputs = cls(paths, inputs)
+        check_cells(paths[0], like.n_rows * len(like.names))
+        for path in filter(Path.exists, paths):
+            if not has_header(path, like.names, like.delimiter or ","):  # spares reading it all
+                _check_earlier(path, lambda names: names == like.names)
         _check_leftovers(folder, stem, paths)
         return outputs
 
@@ -80,10 +93,15 @@ class Outputs:
         with replacing_together(self.paths) as scratches:
             scratch = dict(zip(self.paths, scratches, strict=True))
             for path, content in zip(self._places, contents, strict=True):
-                if path and isinstance(content, pd.DataFrame):
+                if path and isinstance(content, pd.DataFrame | LazyTable):
                     write_cells(content, scratch[path], like)
                 elif path and content:
                     content(scratch[path])
+
+    def write_versions(self, versions: Versions, like: Source) -> None:
+        """Write one to each of the `numbered` tables."""
+        with replacing_together(self.paths) as scratches:
+            write_versions(versions, scratches, like)
 
 
 def check_plot_name(plot: Name | None) -> None:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Dataset, Factor, Table, is_missing
+from itemgaps.data.dataset import Dataset, Factor, Table, in_use, is_missing
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.answering import GapCounts, with_answering
 from itemgaps.files.cells import canonical, text_of, to_numbers
+from itemgaps.files.formats.lazy import ALL, LazyColumn, LazyTable
 from itemgaps.files.formats.read import Data
 from itemgaps.files.given import (
     check_coding,
@@ -115,10 +116,8 @@ class Sample:
         """The group of each person of `data`, which in `pv` may be missing."""
         if not self.measuring.group:
             return None
-        column = as_factor(self.data.persons[self.measuring.group])
-        used = np.unique(column.codes[column.codes >= 0])
-        codes = np.where(column.codes < 0, -1, np.searchsorted(used, column.codes))
-        return Factor(codes, tuple(column.levels[k] for k in used))
+        column = in_use(as_factor(self.data.persons[self.measuring.group]))
+        return Factor(column.codes.astype(np.intp).clip(min=-1), column.levels)
 
     @cached_property
     def known_items(self) -> ItemParameters | None:
@@ -129,23 +128,26 @@ class Sample:
     def background(self) -> Table:
         return self.data.background(self.variables)
 
-    def with_columns(self, columns: Mapping[str, Any], remedy: str) -> pd.DataFrame:
-        """The file's persons with new columns, which have values for those kept or for everyone."""
-        frame = self.loaded.person_frame()
-        for name, codes in self.loaded.roles.source.user_missing.items():
-            if name in frame:  # the new file does not declare them
-                values = frame[name].dropna().unique().tolist()
-                gaps = [value for value in values if canonical(text_of(value)) in codes]
-                frame[name] = frame[name].mask(frame[name].isin(gaps))
-        frame = _with_decimal_points(frame, self.loaded.roles.source.decimal)
-        if taken := [name for name in columns if name in frame]:
+    def with_columns(self, columns: Mapping[str, Any], remedy: str) -> LazyTable:
+        """The file's persons with new columns, which have values for those kept or for everyone.
+
+        A function in place of the values gives a run of those kept.
+        """
+        source, table = self.loaded.roles.source, LazyTable.of(self.loaded.person_columns())
+        if taken := [name for name in columns if name in table.columns]:
             raise InputError(f"The file already has a column {some(taken)}. {remedy}")
-        kept = np.flatnonzero(self.kept)
-        added = {
-            name: values if len(values) == len(frame) else pd.Series(values, kept)
-            for name, values in columns.items()
-        }
-        return pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns")
+        for name in source.user_missing.keys() & table.columns:  # the new file declares none
+            table = table.assign(
+                {name: partial(_without, table.columns[name], source.user_missing[name])}
+            )
+        table = _with_decimal_points(table, source.decimal)
+        kept, everyone = np.flatnonzero(self.kept), np.arange(len(self.kept))
+        added = {}
+        for name, values in columns.items():
+            rows = kept if callable(values) or len(values) == len(kept) else everyone
+            run = values if callable(values) else values.__getitem__
+            added[name] = partial(_placed, run, rows, table.n_rows)
+        return table.assign(added)
 
     def count_scores(self) -> np.ndarray:
         """Everyone's number of scores, with the gaps that are scored wrong."""
@@ -187,14 +189,30 @@ class Sample:
             )
 
 
-def _with_decimal_points(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+def _without(column: LazyColumn, codes: Collection[str], block: slice) -> pd.Series:
+    cells = column(block)
+    values = cells.dropna().unique().tolist()
+    return cells.mask(cells.isin([value for value in values if canonical(text_of(value)) in codes]))
+
+
+def _placed(run: Callable[[slice], Any], rows: np.ndarray, n_rows: int, block: slice) -> pd.Series:
+    """A block of the column that has values in the `rows` alone."""
+    index = pd.RangeIndex(n_rows)[block]
+    if len(rows) == n_rows:
+        return pd.Series(run(block), index, copy=False)
+    own = slice(*np.searchsorted(rows, [index.start, index.stop]))
+    return pd.Series(run(own), rows[own]).reindex(index)
+
+
+def _with_decimal_points(table: LazyTable, decimal: str | None) -> LazyTable:
     """Numbers with decimal commas as numbers, so that a file does not mix two decimal marks."""
     numbers = {}
-    for name, column in frame.items() if decimal not in (None, ".") else ():
-        if isinstance(column.dtype, pd.StringDtype) and column.str.contains(",").any():
+    for name, column in table.columns.items() if decimal not in (None, ".") else ():
+        cells = column(ALL)
+        if isinstance(cells.dtype, pd.StringDtype) and cells.str.contains(",").any():
             with suppress(InputError):  # it is text
-                numbers[name] = to_numbers(column, str(name), decimal)
-    return frame.assign(**numbers)
+                numbers[name] = pd.Series(to_numbers(cells, str(name), decimal)).iloc.__getitem__
+    return table.assign(numbers)
 
 
 def read_sample(

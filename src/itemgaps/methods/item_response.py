@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from itemgaps.cores import stop_if_abandoned
 from itemgaps.data.dataset import Dataset
 from itemgaps.methods.draws import require_answers, shifted_scores
 from itemgaps.methods.predictors import person_covariates
@@ -40,6 +41,7 @@ def item_response(
     sampler = FactorSampler(data, background, background if model.formula else (), rng)
     for wait in [_WARM_UP, *[1] * (imputations - 1)]:
         for _ in range(wait * (sweeps or sampler.usual_sweeps)):
+            stop_if_abandoned()
             sampler.sweep()
         yield data.with_scores(_drawn_scores(data, sampler, shifting, rng))
 

@@ -6,18 +6,19 @@ interactions, enter together: as what the population model predicts from them.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
-from scipy import special
 
-from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing
+from itemgaps.data.dataset import Column, Dataset, Factor, Table, is_missing, varies
 from itemgaps.data.grouped import group_means, within_groups
 from itemgaps.data.residuals import mean_residuals
 from itemgaps.files.guess.categories import is_cluster
 from itemgaps.formula.coding import Dummies, n_columns
 from itemgaps.formula.parse import Formula, Term
 from itemgaps.methods.predictors import with_complete_covariates
+from itemgaps.models.chi_squared import as_normal
 from itemgaps.models.model import Model
 from itemgaps.models.population.model import SCREENED, Population
 
@@ -75,7 +76,7 @@ def _chosen(
 ) -> tuple[Table, Table]:
     """The fixed and the random effects: all variables, or else the clearest that have room."""
     room = min(_MOST_COEFFICIENTS, data.n_persons // _PERSONS_A_COEFFICIENT) // n_scales
-    chance = {name: _p_value(column, scores) for name, column in background.items()}
+    evidence = {name: _evidence(column, scores) for name, column in background.items()}
     right = np.bincount(data.person, data.score > 0, data.n_persons)
     answers = right, data.count_scores() - right
     thin = {name for name, column in background.items() if _needs_shrinking(column, answers)}
@@ -83,8 +84,8 @@ def _chosen(
     crowded = sum(widths.values()) > room or len(thin) > _MOST_GROUPS
     fixed: dict[str, Column] = {}
     random: dict[str, Column] = {}
-    for name in sorted(background, key=chance.__getitem__):
-        if crowded and chance[name] * len(background) > _BY_CHANCE:
+    for name in sorted(background, key=evidence.__getitem__, reverse=True):
+        if crowded and NormalDist().cdf(-evidence[name]) * len(background) > _BY_CHANCE:
             break
         if name in thin and len(random) < _MOST_GROUPS:
             random[name] = background[name]
@@ -102,20 +103,21 @@ def _needs_shrinking(column: Column, answers: tuple[np.ndarray, np.ndarray]) -> 
     return is_cluster(column) or fewest < _FEWEST_ANSWERS
 
 
-def _p_value(column: Column, scores: np.ndarray) -> float:
-    """Of the F test that the scores do not depend on the column, where it is known."""
+def _evidence(column: Column, scores: np.ndarray) -> float:
+    """That the scores depend on the column where it is known, as a normal deviate: the likelihood
+    ratio, with Bartlett's correction."""
     known = ~is_missing(column)
     column, scores = column[known], scores[known]
-    if len(scores) < 3 or not np.ptp(scores):
-        return 1.0
+    if len(scores) < 3 or not np.ptp(scores) or not varies(column):
+        return -np.inf
     if isinstance(column, Factor):
         codes = np.unique(column.codes, return_inverse=True)[1]
-        fitted, df = group_means(codes, scores)[codes], codes.max()
-        explained = fitted.var() / scores.var()
+        explained, df = group_means(codes, scores)[codes].var() / scores.var(), int(codes.max())
     else:
-        explained, df = np.corrcoef(column, scores)[0, 1] ** 2 if np.ptp(column) else 0.0, 1
-    left = len(scores) - 1 - df
-    return float(special.betainc(left / 2, df / 2, max(1 - explained, 0))) if df and left else 1.0
+        explained, df = np.corrcoef(column, scores)[0, 1] ** 2, 1
+    if len(scores) == df + 1:
+        return -np.inf
+    return as_normal(-(len(scores) - 2 - df / 2) * np.log(max(1 - explained, 1e-300)), df)
 
 
 def _from_the_others(

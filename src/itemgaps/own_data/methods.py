@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from itemgaps.catalog import BUILT_IN, METHODS
-from itemgaps.cores import Progress
+from itemgaps.cores import Progress, reporting
 from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Shifting
 from itemgaps.wording import option
+
+_ENOUGH_RESPONSES = 2_000_000  # to tell whether the items form one trait
 
 
 def method_name(name: str) -> str:
@@ -43,8 +45,10 @@ def suited_method(data: Dataset) -> str:
     method = default_method(data)
     if method != "multilevel" or data.n_items > MOST_ITEMS or not data.observed.any():
         return method
-    pairs = len(np.unique(data.person.astype(np.int64) * data.n_items + data.item))
-    return method if pairs < len(data.item) or is_one_trait(data) else "item_response"
+    if (step := len(data.score) // _ENOUGH_RESPONSES) > 1:
+        data = data.select_persons(np.random.default_rng(0).random(data.n_persons) < 1 / step)
+    pairs = np.sort(data.person.astype(np.int64) * data.n_items + data.item)
+    return method if (pairs[1:] == pairs[:-1]).any() or is_one_trait(data) else "item_response"
 
 
 def check_scores(data: Dataset, method: str) -> None:
@@ -108,10 +112,7 @@ def run_method(
     if "imputations" in inspect.signature(function).parameters:
         settings = {"imputations": draws, **settings}
     sets = function(data, model, np.random.default_rng(seed), **settings)
-    for done, completed in enumerate(sets, 1):
-        yield completed
-        if progress:
-            progress(done, settings.get("imputations", 1))
+    yield from reporting(sets, settings.get("imputations", 1), progress)
 
 
 def _shift_settings(method: str, imputing: Imputing) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
-from itemgaps.files.cells import decimal_mark, is_number
+from itemgaps.files.cells import decimal_mark
 from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.compressed import CHUNK_BYTES, unpacked
 from itemgaps.files.formats.packed import block_rows, packed
@@ -25,9 +25,9 @@ from itemgaps.files.guess.rows import HEAD_ROWS, find_header, has_row_names, oth
 from itemgaps.limits import MOST_TEXT_BYTES, check_shape
 from itemgaps.wording import option
 
-_FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
+FORMULA_START = r"'*[=+\-@\t\r][\s\S]"
 """A spreadsheet computes text that starts so, unless an apostrophe comes first."""
-_GUARDED = f"^'({_FORMULA_START})"
+_GUARDED = f"^'({FORMULA_START})"
 
 _DELIMITERS = "\t;,| "
 _FEW_WIDTHS = 4
@@ -187,47 +187,3 @@ def _columns(batches: Iterator[pa.RecordBatch], header: list[str], path: Path) -
     del first
     blocks = iter(lambda: waiting.pop() if waiting else block(), None)
     return Columns.of_packed(packed(blocks, str(path)), header)
-
-
-def _guard(cell: object) -> object:
-    """Text with an apostrophe before it if a spreadsheet would compute it. Reading undoes this."""
-    risky = isinstance(cell, str) and re.match(_FORMULA_START, cell) and not is_number(cell)
-    return f"'{cell}" if risky else cell
-
-
-def write_delimited(frame: pd.DataFrame, path: Path, like: Source) -> None:
-    write_delimited_parts([frame], path, ";" if like.delimiter == ";" else ",")
-
-
-def write_delimited_parts(parts: Iterable[pd.DataFrame], path: Path, delimiter: str = ",") -> None:
-    """Write frames with the same columns, one under the other. A TSV file has tabs."""
-    is_tsv = path.name.lower().removesuffix(".gz").endswith(".tsv")
-    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
-        for earlier, frame in enumerate(parts):
-            _write_rows(frame, file, "\t" if is_tsv else delimiter, with_header=not earlier)
-
-
-def _write_rows(
-    frame: pd.DataFrame, file: pa.NativeFile, delimiter: str, with_header: bool
-) -> None:
-    columns = {}
-    quoted = False
-    for name, column in frame.items():
-        if column.dtype.kind in "iuf":
-            cells = pa.array(column)
-        else:
-            cells = pa.array(column.astype("str"))
-            values = compute.unique(cells)
-            risky = values.filter(compute.match_substring_regex(values, f"^{_FORMULA_START}"))
-            if not all(map(is_number, risky.to_pylist())):
-                cells = pa.array(column.astype("str").map(_guard), pa.string(), from_pandas=True)
-            special = compute.match_substring_regex(values, f'["\r\n{delimiter}]')
-            quoted = quoted or bool(compute.any(special).as_py())
-        columns[str(_guard(str(name)))] = cells
-    header = pd.DataFrame(columns=list(columns)).to_csv(index=False, sep=delimiter)
-    options = arrow_csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
-    )
-    if with_header:
-        file.write(header.encode())
-    arrow_csv.write_csv(pa.table(columns), file, options)

@@ -52,11 +52,7 @@ def read_frame(content: bytes) -> pd.DataFrame:
     return table.to_pandas(use_threads=False)
 
 
-def write_parquet(frame: pd.DataFrame, path: Path, like: Source) -> None:
-    frame.to_parquet(path, index=False)
-
-
-def write_parquet_parts(parts: Iterable[pd.DataFrame], path: Path) -> None:
+def write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> None:
     """Write frames with the same columns, one under the other."""
     from pyarrow import parquet
 

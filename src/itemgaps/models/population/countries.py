@@ -6,7 +6,6 @@ parts are shared among the cores.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,23 +19,34 @@ _LARGE_FILE, _FEWEST_PERSONS, _USUAL_COUNTRY = 20_000, 2000, 500
 
 @dataclass(frozen=True, eq=False)
 class Countries:
-    """The column `name`, and from it each person's country."""
+    """The `column` of this `name`, and each person's country. Having none counts as one."""
 
     name: str
+    column: Factor
     codes: np.ndarray
 
     @classmethod
     def of(cls, background: Table) -> Countries | None:
         """The finest factor of many large levels that holds whole schools, if the file is large."""
-        factors = {
-            name: compact(column.codes.clip(min=-1) + 1)
+        factors = [
+            cls(name, column, compact(column.codes.clip(min=-1) + 1))
             for name, column in background.items()
             if isinstance(column, Factor)
             and len(column.levels) > MOST_CATEGORIES
             and len(column) >= _LARGE_FILE
-        }
-        found = (cls(name, factors[name]) for name in _holding_schools(factors, background))
+        ]
+        found = (
+            own
+            for own in factors
+            if MOST_CATEGORIES < own.count <= len(own.codes) // _USUAL_COUNTRY
+            and any(map(own._holds, factors))
+        )
         return max(found, key=lambda countries: countries.count, default=None)
+
+    def _holds(self, schools: Countries) -> bool:
+        known = schools.column.codes >= 0
+        finer = schools.count >= 2 * self.count
+        return finer and shared_values(schools.codes[known], self.codes[known]) is not None
 
     @property
     def count(self) -> int:
@@ -59,16 +69,3 @@ class Countries:
             firsts.pop()
         part = np.searchsorted(firsts, np.arange(self.count), side="right") - 1
         return rows_by_group(part[self.codes])
-
-
-def _holding_schools(factors: dict[str, np.ndarray], background: Table) -> Iterator[str]:
-    for name, codes in factors.items():
-        count = codes.max() + 1
-        if not MOST_CATEGORIES < count <= len(codes) // _USUAL_COUNTRY:
-            continue
-        for other, schools in factors.items():
-            known = background[other].codes >= 0  # type: ignore[union-attr]
-            finer = schools.max() >= 2 * count
-            if finer and shared_values(schools[known], codes[known]) is not None:
-                yield name
-                break
