@@ -148,6 +148,7 @@ class Completer:
         occurs = np.zeros(int(values.max()) - lowest + 1, dtype=bool)
         occurs[values - lowest] = True
         distinct = (lowest + np.flatnonzero(occurs)).tolist()
+        cells: Sequence[object]
         if self.rescored:
             cells = distinct if numeric else list(map(str, distinct))
         else:

@@ -95,7 +95,7 @@ class Outputs:
             for path, content in zip(self._places, contents, strict=True):
                 if path and isinstance(content, pd.DataFrame | LazyTable):
                     write_cells(content, scratch[path], like)
-                elif path and content:
+                elif path and callable(content):
                     content(scratch[path])
 
     def write_versions(self, versions: Versions, like: Source) -> None:

@@ -145,7 +145,7 @@ class _Divided:
     ) -> list[tuple[np.ndarray, Mapping[str, np.ndarray]]]:
         weights = self.weights[rows] / self.weights[rows].mean()
         widths = np.cumsum(list(self.evident.values()))
-        unshrunk = list(self.evident)[: np.sum(widths <= len(rows) / _PERSONS_A_COEFFICIENT)]
+        unshrunk = list(self.evident)[: int(np.sum(widths <= len(rows) / _PERSONS_A_COEFFICIENT))]
         conditions = self.conditions.of_persons(rows)
         conditions = replace(conditions, named=[*conditions.named, *unshrunk])
         distinct = dict.fromkeys(chain(*starts))
