@@ -104,7 +104,7 @@ def test_the_chain_in_logs_makes_the_same_draws():
     fit = Model(FORMULA).fit(complete)
     as_odds, in_logs = (
         posterior_of(complete, FORMULA, one).draw(np.random.default_rng(1), 10)
-        for one in (fit, replace(fit, design=replace(fit.design, wild=True)))
+        for one in (fit, replace(fit, columns=fit.columns._replace(wild=True)))
     )
     assert in_logs.coefficients == pytest.approx(as_odds.coefficients, rel=1e-7)
     assert in_logs.variances == pytest.approx(as_odds.variances, rel=1e-7)

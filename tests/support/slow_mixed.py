@@ -7,6 +7,7 @@ from scipy.special import expit, log_expit
 from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.formula.matrix import fixed_terms, grouping_factors
 from itemgaps.formula.parse import parse_formula
+from itemgaps.models.mixed.design import prepare
 from itemgaps.models.model import Model
 
 FIXED = ["1", "age", "age + kind", "time", "kind * time", "0 + kind + age", "0 + time", "0"]
@@ -56,8 +57,14 @@ def random_formula(rng):
     return f"score ~ {rng.choice(FIXED)} + {rng.choice(RANDOM)}"
 
 
-def fit(formula, data, se="hessian"):
-    return Model(parse_formula(formula)).fit(data, se)
+def fit(formula, data, se="hessian", many=False):
+    return Model(parse_formula(formula)).fit(data, se, many=many)
+
+
+def design_of(formula, data):
+    parsed = parse_formula(formula)
+    terms = fixed_terms(parsed.terms, data.column, len(data.score))
+    return prepare(terms, grouping_factors(parsed.groups, data.column))
 
 
 def dense_matrix(terms):

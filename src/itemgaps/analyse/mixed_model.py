@@ -14,7 +14,7 @@ _TOLERANCE = 0.01
 
 def mixed_model(data: Dataset, model: Model, *, se: StandardErrors = "hessian") -> Estimates:
     """Logistic mixed model of the study's formula, by Laplace maximum likelihood."""
-    return as_estimates(model.fit(data, se, _TOLERANCE))
+    return as_estimates(model.fit(data, se, _TOLERANCE, many=True))
 
 
 def as_estimates(fit: MixedFit) -> Estimates:

@@ -149,8 +149,7 @@ class FitResult(Result):
 
     def _sizes(self, group: str) -> np.ndarray:
         """The responses used of each level."""
-        factor = self.fits[0].design.groups[group]
-        return np.bincount(factor.codes, minlength=len(factor.levels))
+        return self.fits[0].sizes[group]
 
     @property
     def scored_wrong(self) -> FitResult | None:
@@ -262,6 +261,11 @@ class FitResult(Result):
             yield "One completed table counts imputed values as observed: the SEs are too small."
         if imputes and self.formula.fixed_variables and not METHODS[self.method].covariates:
             yield f"{self.method} imputes without the covariates, which can shrink their effects."
+        if error := self.fits[0].optimum.loglik_error:
+            yield (
+                "With so many crossed levels, part of the likelihood is estimated from fixed "
+                f"random probes. The log-likelihood has a standard error of {error:.2g}."
+            )
         if aliased := self.fits[0].aliased:
             yield f"Dropped as aliased, since other columns determine them: {some(aliased)}."
         if zero := [group for group, variance in self.variances.items() if variance == 0]:

@@ -1,9 +1,11 @@
 """From a formula's terms to a design matrix and grouping factors, coded as R codes them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,17 @@ MOST_COEFFICIENTS = 10_000
 MOST_ENTRIES = 1_000_000_000
 
 
+class CodedTerm(NamedTuple):
+    """A term's part of a design matrix: row i has `value[i]` in `column[i]` of the term's own."""
+
+    names: tuple[str, ...]
+    column: np.ndarray
+    value: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "CodedTerm":
+        return CodedTerm(self.names, self.column.take(rows), self.value.take(rows))
+
+
 @dataclass(frozen=True, eq=False)
 class FixedTerms:
     """A design matrix in which each term has at most one non-zero a row.
@@ -33,6 +46,10 @@ class FixedTerms:
     column: np.ndarray
     value: np.ndarray
     first: np.ndarray
+
+    def __iter__(self) -> Iterator[CodedTerm]:
+        for t, (first, end) in enumerate(pairwise(self.first.tolist())):
+            yield CodedTerm(self.names[first:end], self.column[t] - first, self.value[t])
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         """The product of the matrix and a vector."""
@@ -83,34 +100,57 @@ def model_matrix(formula: Formula, columns: Table, usable: np.ndarray) -> ModelM
 
 
 def fixed_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> FixedTerms:
-    """Code `terms` on the `n` rows of the complete columns that `lookup` gives.
+    """All that `coded_terms` gives, in one matrix."""
+    coded = coded_terms(terms, lookup, n)
+    column, value = np.empty((len(terms), n), dtype=np.uint32), np.empty((len(terms), n))
+    names: list[str] = []
+    first = [0]
+    for t, term in enumerate(coded):
+        column[t], value[t] = term.column + len(names), term.value
+        names += term.names
+        first.append(len(names))
+    return FixedTerms(tuple(names), column, value, np.array(first))
+
+
+def coded_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> Iterator[CodedTerm]:
+    """Code `terms`, one at a time, on the `n` rows of the complete columns that `lookup` gives.
 
     A factor's first level that occurs is its baseline. Levels that do not occur get no column.
     """
     check_size(len(terms) * n, MOST_ENTRIES, "terms times rows", "Use fewer terms.")
-    columns = {name: lookup(name) for name in {name for term in terms for name in term}}
-    column = np.empty((len(terms), n), dtype=np.uint32)
-    value = np.ones((len(terms), n))
-    names: list[str] = []
-    first = [0]
-    for t, (term, contrasts) in enumerate(zip(terms, _contrasts(terms, columns), strict=True)):
-        column[t] = len(names)
-        labels: list[list[str]] = []
-        for name in term:
-            if isinstance(variable := columns[name], Factor):
-                dummies = _dummies(name, variable, name in contrasts)
-                place, indicator = dummies.sparse(variable.codes)
-                column[t] += place * np.uint32(_width(labels))
-                value[t] *= indicator
-                labels.append(dummies.names(name))
-            else:
-                value[t] *= variable
-                labels.append([name])
-            _check_width(len(names) + _width(labels), term)
-        # As in R, the first variable's levels vary fastest.
-        names += [":".join(reversed(parts)) or INTERCEPT for parts in product(*reversed(labels))]
-        first.append(len(names))
-    return FixedTerms(tuple(names), column, value, np.array(first))
+    return _coded_terms(terms, lookup, n)
+
+
+def _coded_terms(terms: Sequence[Term], lookup: Lookup, n: int) -> Iterator[CodedTerm]:
+    constant_spanned, width = () in terms, 0
+    for t, term in enumerate(terms):
+        variables = {name: lookup(name) for name in term}
+        factors = [name for name in term if isinstance(variables[name], Factor)]
+        contrasts = _contrasts(term, factors, terms[:t])
+        coded = _coded(variables, contrasts if constant_spanned else contrasts[1:], n, width)
+        constant_spanned |= bool(contrasts)
+        width += len(coded.names)
+        yield coded
+
+
+def _coded(variables: Table, contrasts: list[str], n: int, earlier_width: int) -> CodedTerm:
+    column = np.zeros(n, dtype=np.uint32)
+    values: list[np.ndarray] = []
+    labels: list[list[str]] = []
+    for name, variable in variables.items():
+        if isinstance(variable, Factor):
+            dummies = _dummies(name, variable, name in contrasts)
+            place, indicator = dummies.sparse(variable.codes)
+            column += place * _width(labels)
+            values.append(indicator)
+            labels.append(dummies.names(name))
+        else:
+            values.append(np.ascontiguousarray(variable, float))
+            labels.append([name])
+        _check_width(earlier_width + _width(labels), tuple(variables))
+    # As in R, the first variable's levels vary fastest.
+    names = tuple(":".join(reversed(parts)) or INTERCEPT for parts in product(*reversed(labels)))
+    return CodedTerm(names, column, reduce(np.multiply, values) if values else np.ones(n))
 
 
 def grouping_factors(groups: Iterable[Term], lookup: Lookup) -> dict[str, Factor]:
@@ -134,22 +174,15 @@ def _group_factor(term: Term, lookup: Lookup) -> Factor:
     return group
 
 
-def _contrasts(terms: Sequence[Term], columns: Table) -> list[set[str]]:
-    """For each term, the factors that leave out their baseline (Chambers and Hastie 1992, 2.4.1).
+def _contrasts(term: Term, factors: list[str], earlier: Sequence[Term]) -> list[str]:
+    """Those of a term's factors that leave out their baseline (Chambers and Hastie 1992, 2.4.1).
 
     A factor does so where it stands alone, or an earlier term holds the rest of the term. Without
-    an intercept, the first such factor keeps all its levels.
+    an intercept, the formula's first such factor keeps all its levels.
     """
-    constant_spanned = () in terms
-    sets = [set(term) for term in terms]
-    chosen = []
-    for t, term in enumerate(terms):
-        factors = [name for name in term if isinstance(columns[name], Factor)]
-        if len(term) > 1:
-            factors = [f for f in factors if any(map((sets[t] - {f}).issubset, sets[:t]))]
-        chosen.append(set(factors if constant_spanned else factors[1:]))
-        constant_spanned |= bool(factors)
-    return chosen
+    if len(term) == 1:
+        return factors
+    return [name for name in factors if any(map((set(term) - {name}).issubset, earlier))]
 
 
 def _dummies(name: str, factor: Factor, baseline: bool) -> Dummies:

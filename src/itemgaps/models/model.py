@@ -13,7 +13,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Table
 from itemgaps.errors import EstimationError, InputError
-from itemgaps.formula.matrix import fixed_terms, grouping_factors
+from itemgaps.formula.matrix import coded_terms, grouping_factors
 from itemgaps.formula.variables import with_expressions
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class _Prepared:
 
     parts: tuple[object, ...]
     observed: np.ndarray
-    rows: np.ndarray | None  # None for all
+    used: np.ndarray | None  # None for all
     design: MixedDesign
 
     def serves(self, data: Dataset) -> bool:
@@ -117,7 +117,11 @@ class Model:
         return [scale.regress(data, variables) for scale in self.scales]
 
     def fit(
-        self, data: Dataset, se: StandardErrors = "hessian", tolerance: float = 1e-4
+        self,
+        data: Dataset,
+        se: StandardErrors = "hessian",
+        tolerance: float = 1e-4,
+        many: bool = False,
     ) -> MixedFit:
         """Fit the formula to the responses that have a score and all their covariates.
 
@@ -126,12 +130,13 @@ class Model:
         from itemgaps.models.mixed.fit import fit_mixed  # brings numba
 
         if not (self._last and self._last[0].serves(data)):
-            self._last[:] = [self._prepare(data)]
-        rows = self._last[0].rows
-        scores = data.score if rows is None else data.score.take(rows)
+            self._last.clear()  # to free its memory first
+            self._last.append(self._prepare(data))
+        used = self._last[0].used
+        scores = data.score if used is None else data.score.compress(used)
         if scores.max() > 1:
             raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
-        return fit_mixed(self._last[0].design, scores, se, tolerance)
+        return fit_mixed(self._last[0].design, scores, se, tolerance, many)
 
     def _prepare(self, given: Dataset) -> _Prepared:
         from itemgaps.models.mixed.design import prepare
@@ -142,11 +147,11 @@ class Model:
         n = int(np.count_nonzero(used))
         if n == 0:
             raise EstimationError("No response is left that has a score and all its covariates.")
-        rows = None if n == len(used) else np.flatnonzero(used)
-        lookup = (data if rows is None else data.select(rows)).column
-        terms = fixed_terms(formula.terms, lookup, n)
+        whole = n == len(used)
+        lookup = (data if whole else data.select(used)).column
+        terms = coded_terms(formula.terms, lookup, n)
         design = prepare(terms, grouping_factors(formula.groups, lookup))
-        return _Prepared(_parts(given), observed, rows, design)
+        return _Prepared(_parts(given), observed, None if whole else used, design)
 
     def _formula_for_scores(self, data: Dataset) -> Formula:
         if self.formula is None:

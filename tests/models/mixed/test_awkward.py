@@ -94,13 +94,14 @@ def test_gaps_and_missing_covariates_are_left_out(data):
 
 def test_a_design_is_reused_only_for_the_same_rows_and_columns(data):
     model = Model(parse_formula(f"score ~ age + {CROSSED}"))
-    design = model.fit(data).design
-    assert model.fit(data.with_scores(1 - data.score)).design is design
+    columns = model.fit(data).columns
+    assert model.fit(data.with_scores(1 - data.score)).columns is columns
     for other in data.omit(data.item == 0), data.with_person_columns({"age": np.arange(60.0)}):
         assert model.fit(other).loglik == fit(model.formula.text, other).loglik
 
 
-def test_too_many_crossed_levels_are_refused(data):
+def test_too_many_crossed_levels_are_refused(data, monkeypatch):
+    monkeypatch.setattr("itemgaps.models.mixed.design.MOST_CROSSED_LEVELS", 15_000)
     wide = Factor(data.item, numbered(16_000).levels), Factor(data.person, numbered(17_000).levels)
     with pytest.raises(InputError, match="limit is 15,000"):
         fit("score ~ (1|a) + (1|b)", replace(data, responses=dict(zip("ab", wide, strict=True))))

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
-from slow_mixed import SlowModel, fit, random_data, random_formula
+from slow_mixed import SlowModel, design_of, fit, random_data, random_formula
 
 from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError
+from itemgaps.models.mixed.laplace import Likelihood
 from itemgaps.models.mixed.newton import gradient_changes
 
 seeds = st.integers(0, 2**32 - 1)
@@ -58,9 +59,17 @@ def test_sparse_designs_give_the_dense_likelihood(seed):
 
 def test_the_sparse_form_is_what_that_covers():
     data = random_data(np.random.default_rng(0), persons=200, items=90, share=0.03)
-    design = fit("score ~ time + (1|person) + (1|room) + (1|item)", data).design
-    entries = np.diff(design.structure.random.start)
-    assert entries.max() < design.structure.random.width
+    design = design_of("score ~ time + (1|person) + (1|room) + (1|item)", data)
+    border = design.structure.levels.border
+    assert np.diff(border.start).max() < border.width
+
+
+@given(seeds)
+def test_the_search_that_is_compiled_whole_finds_the_same(seed):
+    data, formula, result = fitted_case(seed, share=(None, 0.2)[seed % 2])
+    compiled = fit(formula, data, many=True)
+    assert parameters(compiled) == pytest.approx(parameters(result), rel=1e-6, abs=1e-8)
+    assert compiled.se == pytest.approx(result.se, rel=1e-4)
 
 
 @settings(max_examples=15)
@@ -68,9 +77,10 @@ def test_the_sparse_form_is_what_that_covers():
 def test_the_analytic_gradient_changes_as_the_numerical_one(seed):
     """From the optimum, where it is zero, to a point nearby."""
     data, formula, result = fitted_case(seed, persons=30, items=12, share=0.9)
-    design, slow, p = result.design, SlowModel(formula, data), len(result.names)
+    design, slow, p = design_of(formula, data), SlowModel(formula, data), len(result.names)
     inside = parameters(result) != 0
-    place = np.r_[design.columns, [p + list(result.variances).index(f) for f in design.factors]]
+    factors = [p + list(result.variances).index(name) for name in design.groups.factors]
+    place = np.r_[design.columns.kept, factors]
     assume(inside.any() and min(abs(parameters(result)[inside])) > 0.02)
     step = 1e-3 * np.random.default_rng(seed).uniform(-1, 1, len(inside)) * inside
 
@@ -81,7 +91,10 @@ def test_the_analytic_gradient_changes_as_the_numerical_one(seed):
     y = data.score if design.order is None else data.score[design.order]
     best, analytic = result.optimum, np.empty(len(step))
     analytic[place] = gradient_changes(
-        design.structure, y, best.parameters, best.effects, step[np.newaxis, place]
+        Likelihood(design.structure, y, None),
+        best.parameters,
+        best.effects,
+        step[np.newaxis, place],
     )[0]
     assert numerical(parameters(result)) == pytest.approx(0, abs=2e-3)
     expected = numerical(parameters(result) + step) - numerical(parameters(result))

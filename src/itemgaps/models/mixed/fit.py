@@ -7,8 +7,14 @@ from typing import Literal
 import numpy as np
 
 from itemgaps.errors import EstimationError
-from itemgaps.models.mixed.design import MixedDesign
-from itemgaps.models.mixed.newton import ZERO_VARIANCE, Optimum, gradient_changes, maximise
+from itemgaps.models.kernels.jit import kernel
+from itemgaps.models.mixed.columns import Columns
+from itemgaps.models.mixed.design import Groups, MixedDesign
+from itemgaps.models.mixed.inverters import inverters
+from itemgaps.models.mixed.laplace import Likelihood
+from itemgaps.models.mixed.newton import Optimum, gradient_changes, maximise
+from itemgaps.models.mixed.start import start
+from itemgaps.models.mixed.structure import ZERO_VARIANCE
 from itemgaps.wording import some
 
 StandardErrors = Literal["hessian", "conditional"]
@@ -21,7 +27,10 @@ _RUN_AWAY = 15  # logits
 
 @dataclass(frozen=True, eq=False)
 class MixedFit:
-    """The estimates of a logistic mixed model, with the groups in the formula's order."""
+    """The estimates of a logistic mixed model, with the groups in the formula's order.
+
+    It holds nothing as long as the responses.
+    """
 
     names: tuple[str, ...]
     coefficients: np.ndarray
@@ -30,7 +39,8 @@ class MixedFit:
     loglik: float
     n_obs: int
     converged: bool
-    design: MixedDesign
+    columns: Columns
+    groups: Groups
     optimum: Optimum
 
     @property
@@ -46,30 +56,31 @@ class MixedFit:
     def aliased(self) -> tuple[str, ...]:
         """The columns that were left out because the others span them."""
         kept = set(self.names)
-        return tuple(name for name in self.design.terms.names if name not in kept)
+        return tuple(name for name in self.columns.names if name not in kept)
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
-        return {name: group.levels for name, group in self.design.groups.items()}
+        return self.groups.levels
+
+    @cached_property
+    def sizes(self) -> dict[str, np.ndarray]:
+        """Each level's number of responses."""
+        return self.groups.split(self.groups.counts.astype(np.int64))
 
     @cached_property
     def effects(self) -> dict[str, np.ndarray]:
         """The conditional mode of each level; zero for one without responses."""
-        modes = self._by_group(self.optimum.effects)
+        modes = self.groups.split(self.optimum.effects)
         return {name: modes[name] * (variance > 0) for name, variance in self.variances.items()}
 
     @cached_property
     def effect_variances(self) -> dict[str, np.ndarray]:
         """The variance of each level's effect given the parameters, as lme4's `condVar`."""
-        explained = self._by_group(self.optimum.explained)
+        explained = self.groups.split(self.optimum.explained)
         # `explained` belongs to the variances before the last step, and nearly cancels them.
-        before = (self.optimum.parameters - self.optimum.last_step)[len(self.design.columns) :]
+        before = (self.optimum.parameters - self.optimum.last_step)[len(self.names) :]
         left = {name: v - explained[name] for name, v in zip(explained, before, strict=True)}
         return {name: left[name].clip(0, v) for name, v in self.variances.items()}
-
-    def _by_group(self, values: np.ndarray) -> dict[str, np.ndarray]:
-        parts = np.split(values, self.design.structure.tree.first_level[1:-1])
-        return dict(zip(self.design.factors, parts, strict=True))
 
 
 def fit_mixed(
@@ -77,37 +88,67 @@ def fit_mixed(
     scores: np.ndarray,
     se: StandardErrors,
     tolerance: float,
+    many: bool = False,
 ) -> MixedFit:
     """Maximise the Laplace likelihood of 0/1 `scores`, as glmer does with `nAGQ=1`.
 
     `se="hessian"` inverts the Hessian of all parameters; "conditional" takes the variances as
     known. The search stops with a step of less than `tolerance` standard errors.
+
+    The search runs in Python over small kernels, which compile in seconds. Where `many` fits
+    follow, it is compiled whole if it can be: that takes longer, and saves a millisecond a fit.
     """
-    y = np.ascontiguousarray(scores if design.order is None else scores[design.order], np.int8)
+    y = (scores if design.order is None else scores[design.order]).astype(np.int8)
     if np.count_nonzero(y) in (0, len(y)):
         raise EstimationError(f"Every score used is {y[0]}, so there is nothing to explain.")
-    p = len(design.columns)
-    size = p + len(design.factors)
-    best = maximise(design.structure, y, size, design.intercept, tolerance, design.wild)
-    _check_separation(design, best)
-    covariance = _covariance(design, y, best, se) if best.converged else None
+    structure, _, columns, groups = design
+    p = structure.n_coefficients
+    quick, final = inverters(structure.levels.border)
+    whole = many and quick is None and structure.free is None
+    likelihood = Likelihood(structure, y, quick)
+    search = _compiled_search if whole else _search
+    best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
+    if best.converged and final is not quick:
+        exact = likelihood._replace(probing=final)
+        best = maximise(exact, best.parameters, best.effects, tolerance, columns.wild)
+    _check_separation(columns, best)
+    covariance = _covariance(likelihood, best, se, whole) if best.converged else None
     converged = covariance is not None
     names, coefficients, covariance = _in_callers_terms(
-        design, best.parameters[:p], np.full((p, p), np.nan) if covariance is None else covariance
+        columns, best.parameters[:p], np.full((p, p), np.nan) if covariance is None else covariance
     )
-    estimated = dict(zip(design.factors, best.parameters[p:].tolist(), strict=True))
-    variances = {g: estimated[g] if estimated[g] > ZERO_VARIANCE else 0.0 for g in design.groups}
+    estimated = dict(zip(groups.factors, best.parameters[p:].tolist(), strict=True))
+    variances = {g: estimated[g] if estimated[g] > ZERO_VARIANCE else 0.0 for g in groups.levels}
     return MixedFit(
-        names, coefficients, covariance, variances, best.loglik, len(y), converged, design, best
+        names,
+        coefficients,
+        covariance,
+        variances,
+        best.loglik,
+        len(y),
+        converged,
+        columns,
+        groups,
+        best,
     )
 
 
-def _check_separation(design: MixedDesign, best: Optimum) -> None:
+def _search(
+    likelihood: Likelihood, counts: np.ndarray, intercept: int, tolerance: float, wild: bool
+) -> Optimum:
+    parameters, effects = start(likelihood.structure, likelihood.y, counts, intercept)
+    return maximise(likelihood, parameters, effects, tolerance, wild)
+
+
+_compiled_search, _compiled_changes = kernel(_search), kernel(gradient_changes)
+
+
+def _check_separation(columns: Columns, best: Optimum) -> None:
     """Under separation the likelihood flattens while coefficients keep moving by whole logits."""
     moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
-    drifting = np.abs(moved[: len(design.columns)]) * design.sizes > limit
+    drifting = np.abs(moved[: len(columns.kept)]) * columns.sizes > limit
     if np.count_nonzero(drifting):
-        names = [design.terms.names[c] for c in np.sort(design.columns[drifting])]
+        names = [columns.names[c] for c in np.sort(columns.kept[drifting])]
         raise EstimationError(
             f"No finite estimate exists for {some(names)}: the scores are perfectly predicted "
             "there (separation), as when all answers to an item or in a group are right or all are "
@@ -116,16 +157,16 @@ def _check_separation(design: MixedDesign, best: Optimum) -> None:
 
 
 def _covariance(
-    design: MixedDesign, y: np.ndarray, best: Optimum, se: StandardErrors
+    likelihood: Likelihood, best: Optimum, se: StandardErrors, whole: bool
 ) -> np.ndarray | None:
     """The coefficients' covariance, or None where the likelihood has no maximum here."""
-    p = len(design.columns)
+    p = likelihood.structure.n_coefficients
     try:
         if se == "conditional":
             return np.linalg.inv(best.information[:p, :p])
         steps = _HESSIAN_STEP * _unit_directions(best, p)
-        changes = gradient_changes(design.structure, y, best.parameters, best.effects, steps)
-        hessian = -changes @ steps.T
+        changes = _compiled_changes if whole else gradient_changes
+        hessian = -changes(likelihood, best.parameters, best.effects, steps) @ steps.T
         root = np.linalg.solve(np.linalg.cholesky((hessian + hessian.T) / 2), steps[:, :p])
     except np.linalg.LinAlgError:
         return None
@@ -143,14 +184,14 @@ def _unit_directions(best: Optimum, p: int) -> np.ndarray:
 
 
 def _in_callers_terms(
-    design: MixedDesign, coefficients: np.ndarray, covariance: np.ndarray
+    columns: Columns, coefficients: np.ndarray, covariance: np.ndarray
 ) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     """Undo the centring and the reordering of the columns."""
-    coefficients, at = coefficients.copy(), design.intercept
-    if np.count_nonzero(design.shifts):
-        coefficients[at] -= design.shifts @ coefficients
-        covariance[at] -= design.shifts @ covariance
-        covariance[:, at] -= covariance @ design.shifts
-    order = design.columns.argsort()
-    names = tuple(design.terms.names[c] for c in design.columns[order].tolist())
+    coefficients, at = coefficients.copy(), columns.intercept
+    if np.count_nonzero(columns.shifts):
+        coefficients[at] -= columns.shifts @ coefficients
+        covariance[at] -= columns.shifts @ covariance
+        covariance[:, at] -= covariance @ columns.shifts
+    order = columns.kept.argsort()
+    names = tuple(columns.names[c] for c in columns.kept[order].tolist())
     return names, coefficients[order], covariance.take(order, 0).take(order, 1)

@@ -2,121 +2,87 @@
 
 The *tree* is the factor with the most levels (its levels are the *rows*) and the chain of factors
 that nest it. Its block of the equations is eliminated node by node with no fill. All other
-factors form the *border*, whose Schur complement is one dense matrix.
+factors form the *border*. Levels are numbered through all factors: rows, their ancestors, border.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import kernel, subroutine
-
 # BLAS does about this many multiplications in the time of one in an indexed loop.
 _DENSE_ADVANTAGE = 12
+NO_PLACES = np.zeros(0, dtype=np.uint32)
 
 
 class Tree(NamedTuple):
-    """Levels are numbered through all factors: rows, their ancestors, then the border."""
-
     row_start: np.ndarray  # row j has the responses from row_start[j] to row_start[j + 1]
-    parent: np.ndarray  # each node's parent; the top factor's is len(parent), a root with no effect
-    first_level: np.ndarray  # factor k has the levels from first_level[k] to first_level[k + 1]
-    depth: int  # the number of factors in the tree
+    parent: np.ndarray  # of each node below the top factor
+    first_node: np.ndarray  # factor k has the nodes from first_node[k] to first_node[k + 1]
 
 
 class Border(NamedTuple):
-    """Columns that cross the tree, and the compressed rows of the tree x border block."""
+    """Columns that cross the tree, and the compressed rows of the tree x border block.
 
-    column: np.ndarray  # [term, response]; the random terms come first
-    value: np.ndarray  # [fixed term, response]; the values of random terms are 1
+    The nodes from `first_dense` on have an entry in every column, and no `entry_column`.
+    """
+
+    column: np.ndarray  # [term, response]
     width: int
     slot: np.ndarray  # [term, response] the entry that the response adds to
     start: np.ndarray  # node j has the entries from start[j] to start[j + 1]
-    entry_column: np.ndarray  # each entry's column, ascending within a node
+    first_dense: int
+    entry_column: np.ndarray  # ascending within a node
     in_parent: np.ndarray  # each entry's place within the parent's entries
 
 
-@kernel
-def border_pattern(tree: Tree, column: np.ndarray, value: np.ndarray, width: int) -> Border:
-    """Lay out the block. A factor's rows are stored in full where BLAS would be the quicker."""
-    n_nodes = len(tree.parent)
-    start = np.zeros(n_nodes + 1, dtype=np.int64)
-    index = np.empty(0, dtype=np.uint32)
-    in_parent = np.empty(0, dtype=np.uint32)
-    slot = np.empty(column.shape, dtype=np.uint32)
-
-    # Each row of a factor is the union of its members: runs of columns from the factor below.
-    run_start = tree.row_start
-    run_owner = np.arange(tree.first_level[1])
-    run_column = column
-    for k in range(tree.depth):
-        low, high = tree.first_level[k], tree.first_level[k + 1]
-        counts, merged, place = _unions(run_start, run_owner, run_column, high - low, width)
-        for j in range(low, high):
-            start[j + 1] = start[j] + counts[j - low]
-        if k == 0:
-            slot = place
-            for t in range(len(column)):
-                for j in range(high):
-                    for i in range(np.uint64(run_start[j]), np.uint64(run_start[j + 1])):
-                        slot[t, i] += np.uint32(start[j])
-        else:
-            in_parent = np.concatenate((in_parent, place[0]))
-        index = np.concatenate((index, merged))
-        run_start = start[low : high + 1] - start[low]
-        run_owner = tree.parent[low:high] - high
-        run_column = merged.reshape(1, len(merged))
-    return Border(column, value, width, slot, start, index, in_parent)
+def lay_out(tree: Tree, column: np.ndarray, width: int) -> Border:
+    """A node has the union of its members' columns, or all columns where BLAS is the quicker."""
+    first_node = tree.first_node.tolist()
+    counts = np.full(first_node[-1], width)
+    sizes = tree.row_start[1:] - tree.row_start[:-1]
+    owner, members = np.arange(len(sizes)), column
+    entries: list[np.ndarray] = []
+    places: list[np.ndarray] = []
+    for low, high in pairwise(first_node):
+        if _better_dense(np.bincount(owner, sizes, high - low) * len(members), width):
+            places.append(members)
+            break
+        counts[low:high], merged, place = _unions(owner.repeat(sizes), members, high - low, width)
+        entries.append(merged)
+        places.append(place)
+        owner, sizes, members = tree.parent[low:high] - high, counts[low:high], merged[np.newaxis]
+    start = np.zeros(len(counts) + 1, dtype=np.int64)
+    counts.cumsum(out=start[1:])
+    row_sizes = tree.row_start[1:] - tree.row_start[:-1]
+    slot = places[0] + start[: len(row_sizes)].astype(np.uint32).repeat(row_sizes)
+    in_parent = _joined([place[0] for place in places[1:]])
+    return Border(column, width, slot, start, first_node[len(entries)], _joined(entries), in_parent)
 
 
-@subroutine
+def _better_dense(counts: np.ndarray, width: int) -> bool:
+    """Whether the products of rows with up to `counts` entries are quicker with full rows."""
+    counts = np.minimum(counts, width)
+    return counts.dot(counts) * _DENSE_ADVANTAGE >= len(counts) * width**2
+
+
 def _unions(
-    run_start: np.ndarray, owner: np.ndarray, column: np.ndarray, n_owners: int, width: int
+    owner: np.ndarray, column: np.ndarray, n_owners: int, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each owner's number of columns, those columns, and the place of each input among them."""
-    counts = np.zeros(n_owners, dtype=np.int64)
-    for run in range(len(owner)):
-        counts[owner[run]] += (run_start[run + 1] - run_start[run]) * len(column)
-    work = 0.0
-    for count in counts:
-        work += min(float(count), float(width)) ** 2
-    if work * _DENSE_ADVANTAGE >= n_owners * float(width) ** 2:
-        merged = np.empty(n_owners * width, dtype=np.uint32)
-        for j in range(n_owners):
-            counts[j] = width
-            for c in range(width):
-                merged[j * width + c] = c
-        return counts, merged, column.copy()
-    return _sparse_unions(run_start, owner, column, n_owners, width)
+    keys = (owner * width + column).ravel()
+    if (keys[1:] > keys[:-1]).all():
+        place = np.arange(len(keys), dtype=np.uint32)
+    else:
+        order = keys.argsort(kind="stable")  # quick, as the owners come in runs
+        keys = keys.take(order)
+        is_new = np.concatenate(([True], keys[1:] != keys[:-1]))
+        keys, place = keys[is_new], np.empty(len(keys), dtype=np.uint32)
+        place[order] = is_new.cumsum(dtype=np.uint32) - 1
+    start = keys.searchsorted(np.arange(n_owners + 1) * width)
+    place = place.reshape(column.shape) - start.astype(np.uint32).take(owner)
+    return np.diff(start), (keys % width).astype(np.uint32), place
 
 
-@subroutine
-def _sparse_unions(
-    run_start: np.ndarray, owner: np.ndarray, column: np.ndarray, n_owners: int, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    first_run, next_run = np.full(n_owners, -1), np.empty_like(owner)
-    for run in range(len(owner)):
-        next_run[run], first_run[owner[run]] = first_run[owner[run]], run
-    counts = np.zeros(n_owners, dtype=np.int64)
-    merged, place = np.empty(column.size, dtype=np.uint32), np.empty_like(column)
-    seen_by, place_of = np.full(width, -1), np.zeros(width, dtype=np.uint32)
-    end = 0
-    for j in range(n_owners):
-        run = first_run[j]
-        while run >= 0:
-            for t in range(len(column)):
-                for i in range(run_start[run], run_start[run + 1]):
-                    seen_by[column[t, i]] = j
-            run = next_run[run]
-        for c in range(width):
-            if seen_by[c] == j:
-                merged[end], place_of[c] = c, counts[j]
-                counts[j] += 1
-                end += 1
-        run = first_run[j]
-        while run >= 0:
-            for t in range(len(column)):
-                for i in range(run_start[run], run_start[run + 1]):
-                    place[t, i] = place_of[column[t, i]]
-            run = next_run[run]
-    return counts, merged[:end].copy(), place
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0] if parts else NO_PLACES

@@ -53,8 +53,8 @@ class Posterior:
                 "posterior to draw from. Simplify its formula."
             )
         self._fit, self._scores = fit, scores.astype(np.int8, copy=False)
-        arranged = Arrangement(terms, [groups[name] for name in fit.variances], fit.design.columns)
-        self._kept, self._nesting, wild = arranged.kept, arranged.nesting(), fit.design.wild
+        arranged = Arrangement(terms, [groups[name] for name in fit.variances], fit.columns.kept)
+        self._kept, self._nesting, wild = arranged.kept, arranged.nesting(), fit.columns.wild
         # The slope of an outlier is set by its own responses, whatever the group.
         variances = np.array(list(fit.variances.values())) * (not wild)
         visits, self._hosted = arranged.visits(variances, float(scores.mean()))
