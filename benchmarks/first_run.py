@@ -32,7 +32,7 @@ _RUNS = {
     ),
     "calibrate": ("example", f"calibrate {_TEST}"),
     "pv": ("example", f"pv {_TEST} --out out.csv"),
-    "advise": ("example", f"advise {_TEST} {_FORMULA} --replications 2 --out out"),
+    "advise": ("example", f"advise {_TEST} {_FORMULA} --replications 10 --out out"),
 }
 _TARGETS = {"fit": 3, "impute": 3}
 

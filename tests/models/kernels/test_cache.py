@@ -14,7 +14,7 @@ from itemgaps.models.kernels import cache_folder
 
 PACKAGE = Path(itemgaps.__file__).parent
 HEAD = "from itemgaps.models.kernels.jit import kernel\n"
-CALLEE = HEAD + "@kernel\ndef third(x):\n    return x[2] + {}\n"
+CALLEE = HEAD + "@kernel\ndef third(x):\n    return x[2] + x.copy()[0] + {}\n"
 CALLER = (
     HEAD + "from itemgaps.models.inner.callee import third\n@kernel\ndef f(x):\n    return third(x)"
 )
@@ -26,7 +26,7 @@ try:
     print(f(np.arange(3)[:2]), "loaded" if f.stats.cache_hits else "compiled")
 except IndexError:
     print("out of bounds")
-assert ("numba.np.arraymath" in sys.modules) != bool(f.stats.cache_hits), "only compiling needs it"
+assert ("numba.np.arrayobj" in sys.modules) != bool(f.stats.cache_hits), "only compiling needs it"
 """
 
 
@@ -58,7 +58,7 @@ def test_an_edit_to_a_callee_in_another_folder_takes_effect(call, tmp_path):
 
 
 def test_every_kernel_lies_among_the_digested_sources():
-    compiling = [path for path in PACKAGE.rglob("*.py") if "kernels.jit" in path.read_text()]
+    compiling = [path for path in PACKAGE.rglob("*.py") if "kernels.jit import" in path.read_text()]
     assert {path.relative_to(PACKAGE).parts[0] for path in compiling} == {"models"}
 
 

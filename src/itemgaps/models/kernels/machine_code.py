@@ -8,22 +8,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
+from numba.core.environment import lookup_environment
 
 
 class Part(JITCodeLibrary):
     """A function as numba lowered it. It becomes machine code only within a `Program`."""
 
-    def __init__(self, codegen: Any, name: str) -> None:
-        super().__init__(codegen, name)
-        self.environments: dict[str, Any] = {}
-
     @property
     def codegen(self) -> Any:
-        """numba asks for this only to call `set_env`, which needs machine code."""
+        """numba asks for this only to call `set_env`."""
         return self
 
     def set_env(self, name: str, environment: Any) -> None:
-        self.environments[name] = environment
+        """Left to the program, since it writes into machine code."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -54,38 +51,44 @@ class Program(JITCodeLibrary):
         super().__init__(codegen, entry)
         self.enable_object_caching()
         module = self._final_module
-        parts = _link(module, [part])
+        _link(module, [part])
         for name in _defined(module) - {entry}:
             module.get_function(name).linkage = "internal"
+        # Unused ones may go, or loading the program would import their modules.
+        for variable in _environments(module):
+            variable.linkage = "linkonce_any"
         builder = codegen._pass_builder()
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(module, builder)
+        used = _environments(module)
+        for variable in used:
+            variable.linkage = "common"
         self._finalize_final_module()
-        for linked in parts:
-            for name, environment in linked.environments.items():
-                codegen.set_env(name, environment)
+        for variable in used:
+            codegen.set_env(variable.name, lookup_environment(variable.name))
+
+
+def _environments(module: Any) -> list[Any]:
+    """The variables through which compiled functions reach Python objects."""
+    return [found for found in module.global_variables if lookup_environment(found.name)]
 
 
 def _defined(module: Any) -> set[str]:
     return {function.name for function in module.functions if not function.is_declaration}
 
 
-def _link(module: Any, libraries: list[Any]) -> list[Part]:
-    """Copy `libraries` and all that they need into `module`, and return the parts among them."""
+def _link(module: Any, libraries: list[Any]) -> None:
+    """Copy `libraries` and all that they need into `module`."""
     needed = list(dict.fromkeys(libraries))
     for library in needed:  # grows as it goes
         if isinstance(library, Part):
-            needed += [
-                new for new in dict.fromkeys(library._linking_libraries) if new not in needed
-            ]
-    parts = [library for library in needed if isinstance(library, Part)]
-    for part in parts:
-        module.link_in(part._final_module, preserve=True)
+            module.link_in(library._final_module, preserve=True)
+            callees = dict.fromkeys(library._linking_libraries)
+            needed += [callee for callee in callees if callee not in needed]
     for library in needed:  # last, because LLVM takes from these only what is called already
         if not isinstance(library, Part):
             module.link_in(library._get_module_for_linking(), preserve=True)
-    return parts
 
 
 @contextmanager
