@@ -26,11 +26,11 @@ def imputed_scores(
     countries = Countries.of(background)
     if not countries or len(parts := _parts(data, countries)) == 1:
         return _in_one_model(data, background, method, imputing, progress)
-    data, starts = replace(data, categories=data.top_scores + 1), data.starts
+    data = replace(data, categories=data.top_scores + 1)
     seeds = np.random.SeedSequence(imputing.seed).generate_state(len(parts)).tolist()
 
     def of_part(k: int) -> tuple[np.ndarray, list[np.ndarray]]:
-        persons, responses = parts[k], _responses_of(starts, parts[k])
+        persons, responses = parts[k], data.responses_of(parts[k])
         own = _of_persons(data, persons, responses)
         columns = {name: in_use(column[persons]) for name, column in background.items()}
         columns = {name: column for name, column in columns.items() if varies(column)}
@@ -68,11 +68,6 @@ def _parts(data: Dataset, countries: Countries) -> list[np.ndarray]:
     needed = (gaps > 0) * np.minimum(answers.sum(axis=0), _FEWEST_ANSWERS)
     some_answers = answers.sum(axis=1), np.full(countries.count, _FEWEST_ANSWERS)
     return countries.parts(*map(np.column_stack, zip((answers, needed), some_answers, strict=True)))
-
-
-def _responses_of(starts: np.ndarray, persons: np.ndarray) -> np.ndarray:
-    counts = starts[persons + 1] - starts[persons]
-    return np.repeat(starts[persons] - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
 
 
 def _of_persons(data: Dataset, persons: np.ndarray, responses: np.ndarray) -> Dataset:

@@ -1,5 +1,7 @@
 """Writing CSV and TSV files, a block of rows at a time."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -141,8 +143,9 @@ def _guard(cell: object) -> object:
 
 
 def _header(names: Iterable[object], delimiter: str) -> bytes:
-    guarded = [str(_guard(str(name))) for name in names]
-    return pd.DataFrame(columns=guarded).to_csv(index=False, sep=delimiter).encode()
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(map(_guard, map(str, names)))
+    return line.getvalue().encode()
 
 
 def has_header(path: Path, names: Sequence[str], delimiter: str) -> bool:
