@@ -5,6 +5,7 @@ the interpreter's lock, while a loop in Python gains nothing.
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -46,15 +47,19 @@ def available_cores() -> int:
 
 
 def spread(
-    function: Callable[[Part], Done], parts: Iterable[Part], seconds: float, bytes_each: int = 0
+    function: Callable[[Part], Done],
+    parts: Iterable[Part],
+    seconds: float,
+    bytes_each: int = 0,
+    most: int = sys.maxsize,
 ) -> Iterator[Done]:
-    """`map`, on as many cores as there are and as half the memory allows.
+    """`map`, on as many cores as there are and as half the memory allows, up to `most`.
 
     `seconds` is a rough guess at the time of all parts from their size, and short work stays in
     this thread. A part needs `bytes_each` while it runs. The parts are taken in this thread, only a
     few ahead of the results. Each must have its own random stream, and change nothing shared.
     """
-    cores = 1 if seconds < _LEAST_SECONDS else available_cores()
+    cores = 1 if seconds < _LEAST_SECONDS else min(available_cores(), most)
     if cores == 1:
         return map(function, parts)
     return _in_threads(function, parts, max(min(cores, memory() // 2 // max(bytes_each, 1)), 1))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from itemgaps.data.dataset import Factor
 from itemgaps.files.cells import distinct, plain_numbers
-from itemgaps.files.formats.packed import Packed, PackedColumn, block_rows
+from itemgaps.files.formats.packed import Packed, PackedColumn
 
 Stored: TypeAlias = pd.Series | PackedColumn
 Rows: TypeAlias = slice | np.ndarray
@@ -77,15 +77,17 @@ class Columns:
         return column.distinct() if isinstance(column, PackedColumn) else distinct(column)
 
     def frame(self, names: Iterable[str] | None = None, rows: Rows = _ALL) -> pd.DataFrame:
-        """The cells as they were given. Take all the columns of a large table in `blocks`."""
+        """The cells as they were given. A large table is written as a `LazyTable`."""
         chosen = self if names is None else self.only(names)
         columns = {k: chosen.series(k, rows) for k in range(len(chosen.names))}
         return pd.DataFrame(columns, self.index[rows], copy=False).set_axis(chosen.names, axis=1)
 
-    def blocks(self) -> list[slice]:
-        """Runs of rows that are small enough to unpack."""
-        size = block_rows(len(self.names))
-        return [slice(start, start + size) for start in range(0, len(self), size)]
+    @property
+    def starts(self) -> Sequence[int]:
+        """The rows at which a run of packed cells starts, and can be unpacked without waste."""
+        packed = (own for own in self.stored if isinstance(own, PackedColumn))
+        whole = (own.table.starts.tolist() for own in packed if len(own) == own.table.n_rows)
+        return next(whole, [])
 
     def at(self, places: Sequence[int]) -> Columns:
         names, stored = [self.names[k] for k in places], [self.stored[k] for k in places]

@@ -22,6 +22,7 @@ from itemgaps.files.formats.lazy import Edit, Versions
 
 _SECONDS_A_CELL, _BYTES_A_CELL = 3e-8, 25
 _MOST_OPEN_FILES = 100
+_MOST_CORES = 4  # more would only wait for the disk
 _HOLE = 0xFF  # a byte that no text holds
 
 
@@ -45,7 +46,7 @@ def write_delimited(frames: Iterable[pd.DataFrame], path: Path, delimiter: str =
     with _opened(path) as file:
         for earlier, frame in enumerate(frames):
             file.write(b"" if earlier else _header(frame.columns, delimiter))
-            file.write(_rows(frame, delimiter, {}))
+            file.write(_rows(frame.items(), delimiter, {}))
 
 
 def write_text_versions(versions: Versions, paths: Sequence[Path], delimiter: str) -> None:
@@ -61,15 +62,15 @@ def write_text_versions(versions: Versions, paths: Sequence[Path], delimiter: st
             files = [stack.enter_context(_opened(p)) for p in paths[first:][:_MOST_OPEN_FILES]]
             for file in files:
                 file.write(_header(base.columns, delimiter))
-            for block in spread(text, blocks, seconds, each):
+            for block in spread(text, blocks, seconds, each, _MOST_CORES):
                 for version, file in enumerate(files, first):
                     file.write(block.of_version(version) if isinstance(block, _Text) else block)
 
 
 def _with_holes(versions: Versions, delimiter: str, block: slice) -> _Text | pa.Buffer:
-    frame = versions.base.frame(block)
-    edits = {name: versions.edits[name].within(block) for name in frame if name in versions.edits}
-    content = _rows(frame, delimiter, edits)
+    columns = versions.base.columns
+    edits = {name: versions.edits[name].within(block) for name in columns if name in versions.edits}
+    content = _rows(((name, own(block)) for name, own in columns.items()), delimiter, edits)
     if not edits:
         return content
     text = np.frombuffer(content, np.uint8)
@@ -86,11 +87,13 @@ def _with_holes(versions: Versions, delimiter: str, block: slice) -> _Text | pa.
     return _Text(pieces, pa.array([b"", *cells], pa.large_binary()), chosen)
 
 
-def _rows(frame: pd.DataFrame, delimiter: str, edits: Mapping[Any, Edit]) -> pa.Buffer:
+def _rows(
+    table: Iterable[tuple[Any, pd.Series]], delimiter: str, edits: Mapping[Any, Edit]
+) -> pa.Buffer:
     """The text of the rows, with a hole for each cell of the `edits`."""
     columns, special = [], f'"\r\n{delimiter}'
     quoted = any(mark in str(c) for e in edits.values() for c in e.cells for mark in special)
-    for name, column in frame.items():
+    for name, column in table:
         if column.dtype.kind in "iuf":
             columns.append(pa.array(column))
             continue
@@ -144,7 +147,9 @@ def _guard(cell: object) -> object:
 
 def _header(names: Iterable[object], delimiter: str) -> bytes:
     line = io.StringIO()
-    csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(map(_guard, map(str, names)))
+    csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(
+        map(_guard, map(str, names))
+    )
     return line.getvalue().encode()
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,23 +22,30 @@ ALL = slice(None)
 
 @dataclass(frozen=True, eq=False)
 class LazyTable:
+    """A block is quickest to make if it begins at one of the `starts`."""
+
     columns: Mapping[Any, LazyColumn]
     n_rows: int
+    starts: Sequence[int] = ()
 
     @classmethod
     def of(cls, table: Columns) -> LazyTable:
-        return cls({name: partial(table.series, k) for name, k in table.place.items()}, len(table))
+        columns = {name: partial(table.series, k) for name, k in table.place.items()}
+        return cls(columns, len(table), table.starts)
 
     @property
     def n_cells(self) -> int:
         return self.n_rows * len(self.columns)
 
     def assign(self, columns: Mapping[Any, LazyColumn]) -> LazyTable:
-        return LazyTable({**self.columns, **columns}, self.n_rows)
+        return replace(self, columns={**self.columns, **columns})
 
     def blocks(self) -> list[slice]:
-        size = block_rows(len(self.columns))
-        return [slice(start, start + size) for start in range(0, max(self.n_rows, 1), size)]
+        size, cuts = block_rows(len(self.columns)) // 2 + 1, [0]
+        while cuts[-1] < max(self.n_rows, 1):
+            near = [row for row in self.starts if size / 2 < row - cuts[-1] < size * 3 / 2]
+            cuts.append(near[0] if near else cuts[-1] + size)
+        return [slice(*ends) for ends in pairwise(cuts)]
 
     def frame(self, rows: slice = ALL) -> pd.DataFrame:
         return pd.DataFrame({name: own(rows) for name, own in self.columns.items()}, copy=False)

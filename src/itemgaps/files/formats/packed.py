@@ -41,7 +41,7 @@ class Packed:
         self.coded = frozenset(coded)
         self.file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=list(self.coded))
         about = self.file.metadata
-        self._starts = np.cumsum(
+        self.starts = np.cumsum(
             [0, *(about.row_group(k).num_rows for k in range(about.num_row_groups))]
         )
         self.n_rows: int = about.num_rows
@@ -54,13 +54,13 @@ class Packed:
         run = isinstance(rows, range) and rows.step == 1
         places = np.array([*rows[:1], *rows[-1:]]) if run else np.asarray(rows)
         ends = [places.min(), places.max()] if len(places) else [0, 0]
-        first, last = np.searchsorted(self._starts, ends, side="right") - 1
+        first, last = np.searchsorted(self.starts, ends, side="right") - 1
         try:
             with self._lock:
                 table = self.file.read_row_groups(range(first, last + 1), [name], use_threads=False)
         except (OSError, pa.ArrowInvalid) as error:
             raise InputError(f"Cannot read {self._title} as Parquet: {error}") from None
-        cells, start = table.column(name), self._starts[first]
+        cells, start = table.column(name), self.starts[first]
         return cells.slice(ends[0] - start, len(rows)) if run else cells.take(places - start)
 
 
@@ -84,7 +84,7 @@ def packed(blocks: Iterator[pa.Table], title: str) -> Packed:
         del head
         while block is not None:
             if len(block):
-                writer.write_table(block)
+                writer.write_table(block, row_group_size=-(-len(block) // 2))
             check_memory(2 * file.tell(), f"Reading {title}", "Keep only the columns needed.")
             del block  # before the next is read
             block = next(blocks, None)
