@@ -42,6 +42,7 @@ ATTEMPTED = "(attempted)"
 
 OF_COVERAGE = ("coverage", "coverage_shift")
 _WITHOUT_MARGIN = ("size", "persons")
+_JUDGEMENT = ("value", "reach", "low", "high", "verdict", "doubt")
 
 Margin: TypeAlias = float | pd.Series
 
@@ -125,17 +126,17 @@ def _judged(
 
 def _each(judged: pd.DataFrame) -> Iterator[Grounds]:
     """For each row: that it is inside its margin."""
-    for row in judged.to_dict("records"):
-        judgement = {key: row[key] for key in ("value", "reach", "low", "high", "verdict", "doubt")}
-        check = Check(*_subject(row), **judgement)
+    subject = ("measure", "label" if "label" in judged else "parameter", "method", CONDITION)
+    columns = (judged[name].tolist() for name in (*subject, *_JUDGEMENT))
+    for measure, parameter, method, condition, *judgement in zip(*columns, strict=True):
+        named = "" if condition == "All" else condition
+        check = Check(_in_a_sentence(measure), parameter, method, named, *judgement)
         yield Grounds(check.verdict, (check,), (check,))
 
 
-def _subject(row: dict) -> tuple[str, str, str, str]:
-    measure = MEASURES[row["measure"]].heading if row["measure"] in MEASURES else row["measure"]
-    measure = re.sub("^[A-Z](?=[a-z])", lambda initial: initial[0].lower(), measure)
-    condition = "" if row[CONDITION] == "All" else row[CONDITION]
-    return measure, row.get("label", row["parameter"]), row["method"], condition
+def _in_a_sentence(measure: str) -> str:
+    heading = MEASURES[measure].heading if measure in MEASURES else measure
+    return re.sub("^[A-Z](?=[a-z])", lambda initial: initial[0].lower(), heading)
 
 
 def reference_of(outcome: Outcome) -> str | None:
@@ -204,7 +205,11 @@ def harmless(rows: pd.DataFrame) -> Grounds:
 
 def by_condition(rows: pd.DataFrame) -> list[Grounds]:
     """For each method in each of the conditions among these `harms`: whether it is harmless."""
-    return [harmless(part) for _, part in rows.groupby([CONDITION, "method"], sort=False)]
+    cells: dict[tuple[str, str], list[Grounds]] = {}
+    for grounds in _each(rows):
+        [check] = grounds.checks
+        cells.setdefault((check.condition, check.method), []).append(grounds)
+    return [all_of(parts) for parts in cells.values()]
 
 
 def harmful_throughout(rows: pd.DataFrame) -> Grounds:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from itemgaps.inference.glossary import MEASURES
@@ -27,9 +28,11 @@ Choice = str | Collection[str]
 
 def where(frame: pd.DataFrame, /, **choices: Choice) -> pd.DataFrame:
     """The rows in which each named column has the given value, or one of the given values."""
+    kept = np.ones(len(frame), dtype=bool)
     for column, choice in choices.items():
-        frame = frame[frame[column].isin([choice] if isinstance(choice, str) else list(choice))]
-    return frame
+        values = frame[column]
+        kept &= (values == choice if isinstance(choice, str) else values.isin([*choice])).to_numpy()
+    return frame[kept]
 
 
 @dataclass(frozen=True, eq=False)
