@@ -1,6 +1,7 @@
 """Data sets and their generating values as records of a stage file."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -149,6 +150,16 @@ def true_arrays(record: Record) -> dict[str, np.ndarray]:
 def copied(record: Record) -> Record:
     """A record with arrays of its own."""
     return Record(record.about, {name: array.copy() for name, array in record.arrays.items()})
+
+
+def contents(data: Dataset) -> list[object]:
+    """All that a function could change in place, in a form that is quick to compare."""
+    design = (part for part in vars(data.sampling).values() if isinstance(part, np.ndarray))
+    parts: list[Any] = [data.person, data.item, data.score, data.categories, data.scale, *design]
+    for table in _TABLES:
+        parts += chain.from_iterable(getattr(data, table).items())
+    arrays = (part.codes if isinstance(part, Factor) else part for part in parts)
+    return [part.tobytes() if isinstance(part, np.ndarray) else part for part in arrays]
 
 
 def difference(record: Record, base: Record) -> Record:
