@@ -1,5 +1,6 @@
 """The variances and correlations that a calibration found at their bounds."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,13 @@ from itemgaps.wording import some
 
 # The variance over that of the errors; about the reliability of a scale's own items.
 _LEAST_SIGNAL = 0.1
+_NEXT_TO_ZERO = (
+    " is next to zero, beside the error with which it is measured. Its correlations with the other "
+    "scales mean little."
+)
+
+Note = tuple[str, str]
+"""What comes before and after the groups of which it holds."""
 
 
 def boundary_notes(point: Point) -> Iterator[str]:
@@ -21,16 +29,17 @@ def boundary_notes(point: Point) -> Iterator[str]:
     for scale in np.flatnonzero(noise).tolist():
         yield f"{unrelated_items(problem, scale)} Its scores and correlations mean little."
     faint = _signals(point) < _LEAST_SIGNAL
+    groups_of: dict[Note, list[int]] = defaultdict(list)
     for group in np.flatnonzero(np.any(problem.parameters.places.angles != FIXED, axis=1)).tolist():
-        where = of_group(problem, group)
-        for name in names[faint[group] & ~noise]:
-            yield (
-                f"The variance of {name}{where} is next to zero, beside the error with which it "
-                "is measured. Its correlations with the other scales mean little."
-            )
         clear = ~(faint[group] | noise)
         correlations = point.normals.correlations[group][np.ix_(clear, clear)]
-        yield from _correlations_of_one(correlations, names[clear], where)
+        notes = [
+            (f"The variance of {name}", _NEXT_TO_ZERO) for name in names[faint[group] & ~noise]
+        ]
+        for note in *notes, *_correlations_of_one(correlations, names[clear]):
+            groups_of[note].append(group)
+    for (start, end), groups in groups_of.items():
+        yield start + of_group(problem, *groups) + end
 
 
 def _signals(point: Point) -> np.ndarray:
@@ -39,20 +48,22 @@ def _signals(point: Point) -> np.ndarray:
     return point.normals.sds**2 * point.test_information / np.maximum(answering, 1e-9)
 
 
-def _correlations_of_one(correlations: np.ndarray, names: np.ndarray, where: str) -> Iterator[str]:
+def _correlations_of_one(correlations: np.ndarray, names: np.ndarray) -> Iterator[Note]:
     roots, vectors = np.linalg.eigh(correlations)
     flat = vectors[:, roots < AT_BOUND]
     pairs = np.argwhere(np.abs(np.triu(correlations, 1)) > 1 - AT_BOUND)
     for first, second in pairs:
         sign = "minus " * int(correlations[first, second] < 0)
         yield (
-            f"The correlation of {names[first]} and {names[second]}{where} is estimated as "
-            f"{sign}one, and held at {correlations[first, second]:.3f}: the answers do not "
-            "tell these scales apart. They may be one scale, or have too few answers."
+            f"The correlation of {names[first]} and {names[second]}",
+            f" is estimated as {sign}one, and held at {correlations[first, second]:.3f}: the "
+            "answers do not tell these scales apart. They may be one scale, or have too few "
+            "answers.",
         )
     if flat.size and not len(pairs):
         involved = names[np.sum(flat**2, axis=1) > 0.005].tolist()
         yield (
-            f"Of the scales {some(involved)}{where}, one has a correlation of one with a "
-            "combination of the others: the answers show fewer abilities than there are scales."
+            f"Of the scales {some(involved)}",
+            ", one has a correlation of one with a combination of the others: the answers show "
+            "fewer abilities than there are scales.",
         )

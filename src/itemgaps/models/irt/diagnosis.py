@@ -152,8 +152,9 @@ def _check_bounded(point: Point, scale: int) -> None:
         )
 
 
-def of_group(problem: Problem, group: int) -> str:
-    return f" in the group {problem.groups.levels[group]}" if len(problem.members) > 1 else ""
+def of_group(problem: Problem, *groups: int) -> str:
+    names = some([problem.groups.levels[group] for group in groups], len(groups))
+    return f" in the group{'s' * (len(groups) > 1)} {names}" if len(problem.members) > 1 else ""
 
 
 def _on_scale(problem: Problem, scale: int) -> str:

@@ -37,8 +37,7 @@ def maximise(
     check_identified(problem)
     grids = tuple(_first_grid(problem, k) for k in range(len(problem.scales)))
     start = problem.parameters.average(problem.parameters.start)
-    first = problem.evaluate(start, grids, Method.ROUGH)
-    point, iterations, converged = _climb(first, tolerance, final_grid, progress)
+    point, iterations, converged = _climb(problem, start, grids, tolerance, final_grid, progress)
     check_separation(point)
     return point, iterations, converged
 
@@ -51,10 +50,16 @@ def _first_grid(problem: Problem, scale: int) -> Grid:
 
 
 def _climb(
-    point: Point, tolerance: float, final_grid: Grid | None, progress: Progress | None
+    problem: Problem,
+    start: np.ndarray,
+    grids: tuple[Grid, ...],
+    tolerance: float,
+    final_grid: Grid | None,
+    progress: Progress | None,
 ) -> tuple[Point, int, bool]:
+    point = problem.evaluate(start, grids, Method.ROUGH)
     history: History = deque(maxlen=_MEMORY)
-    rough, em_step, distances = True, EmStep(point.problem), []
+    rough, em_step, distances = True, EmStep(problem), []
     for iteration in range(_MOST_ITERATIONS):
         check_bounded(point)
         direction = _direction(point, history, em_step)
@@ -68,8 +73,8 @@ def _climb(
         grids = tuple(fixed or _adequate_grid(point, k, rough) for k in range(len(point.grids)))
         if grids != point.grids or (nearly_there and len(grids) > 2):
             ahead = point.vector + direction * nearly_there
-            vector = ahead if point.problem.allows(ahead) else point.vector
-            point = point.problem.evaluate(vector, grids, Method.ROUGH if rough else Method.BEST)
+            vector = ahead if problem.allows(ahead) else point.vector
+            point = problem.evaluate(vector, grids, Method.ROUGH if rough else Method.BEST)
         elif distance < tolerance:
             return point, iteration, True
         elif better := _line_search(point, direction):

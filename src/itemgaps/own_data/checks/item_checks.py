@@ -17,7 +17,6 @@ from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.irt.checks.item_fit import ItemFit
 from itemgaps.models.irt.checks.item_rest import item_rest
 from itemgaps.models.irt.checks.left_out import LeftOut
-from itemgaps.models.irt.checks.margins import margins
 from itemgaps.own_data.checks.direction import are_ratings, direction_flags
 from itemgaps.own_data.checks.evidence import FEWEST_ANSWERS
 from itemgaps.own_data.checks.flags import Flag, sentences
@@ -167,7 +166,7 @@ class ItemChecks:
     @cached_property
     def _from_posteriors(self) -> tuple[LeftOut, ItemFit]:
         left_out = LeftOut(self.fit, keep=self.sample.loaded.from_answers)
-        return left_out, ItemFit.of(self.fit.items, margins(self.fit, left_out))
+        return left_out, ItemFit.of(self.fit, left_out)
 
     @property
     def _item_fit(self) -> ItemFit:

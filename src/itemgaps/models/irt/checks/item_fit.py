@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from itemgaps.data.grouped import ratio
-from itemgaps.data.items import ItemParameters
-from itemgaps.models.irt.checks.margins import Margin
+from itemgaps.models.irt.calibration import Calibration
+from itemgaps.models.irt.checks.left_out import LeftOut, scale_nodes
+from itemgaps.models.irt.checks.margins import Margin, group_margins, pooled
 from itemgaps.models.irt.curves import Curves
 
 
@@ -25,17 +25,21 @@ class ItemFit:
     group_md: np.ndarray
 
     @classmethod
-    def of(cls, items: ItemParameters, margins: Sequence[Margin]) -> ItemFit:
+    def of(cls, fit: Calibration, left_out: LeftOut) -> ItemFit:
+        """One pass over the posteriors, which also fills `left_out`."""
+        items, rows = fit.items, [scale.items for scale in fit.point.problem.scales]
+        curves, tops = Curves.of(items), [items.top_scores[own] for own in rows]
+        chances = [curves.at(*own)[0] for own in zip(scale_nodes(fit), rows, strict=True)]
         infit, outfit, rmsd = np.full((3, len(items.names)), np.nan)
-        by_group = np.full((2, len(margins[0].density), len(items.names)), np.nan)
-        for margin in margins:
-            rows, tops = margin.items, items.top_scores[margin.items]
-            chances = Curves.of(items.for_names(items.names[rows])).at(margin.nodes)[0]
-            counts = margin.counts.sum(axis=0)
-            infit[rows], outfit[rows] = _mean_squares(counts, chances)
-            rmsd[rows] = _deviations(counts, margin.density.sum(axis=0), chances, tops)[0]
-            for group, own in enumerate(zip(margin.counts, margin.density, strict=True)):
-                by_group[:, group, rows] = _deviations(*own, chances, tops)
+        by_group = np.full((2, len(fit.groups), len(items.names)), np.nan)
+        everyone: list[Margin] = []
+        for group, margins in enumerate(group_margins(fit, left_out)):
+            everyone = pooled(everyone, margins)
+            for k, margin in enumerate(margins):
+                by_group[:, group, rows[k]] = _deviations(margin, chances[k], tops[k])
+        for k, margin in enumerate(everyone):
+            infit[rows[k]], outfit[rows[k]] = _mean_squares(margin.counts, chances[k])
+            rmsd[rows[k]] = _deviations(margin, chances[k], tops[k])[0]
         return cls(infit, outfit, rmsd, *by_group)
 
 
@@ -51,10 +55,11 @@ def _mean_squares(counts: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _deviations(
-    counts: np.ndarray, density: np.ndarray, chances: np.ndarray, tops: np.ndarray
+    margin: Margin, chances: np.ndarray, tops: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The root mean square and the mean of observed less expected chances over the `density`. The
+    """The root mean square and the mean of observed less expected chances over the density. The
     first averages over the scores, and the second is a share of the top score."""
+    density, counts = margin
     answers = counts.sum(axis=1, keepdims=True)
     excess = ratio(counts - answers * chances, answers, 0.0)
     shares, measured = density / density.sum(), (tops > 0) & answers.any(axis=(1, 2))

@@ -26,7 +26,7 @@ class LeftOut:
 
     The `edges` (scale, edge) cut those into bands. `by_ability` (item, band) has the moments of
     that ability and the score, and `by_group` (group, item, band) of the predicted and the score.
-    With `keep`, `abilities` has that of each response. All are filled by `margins`.
+    With `keep`, `abilities` has that of each response. All are filled by `group_margins`.
     """
 
     def __init__(self, fit: Calibration, keep: bool) -> None:

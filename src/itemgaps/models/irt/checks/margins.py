@@ -1,60 +1,54 @@
 """A calibration's posteriors on each scale's grid, from which items are checked."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from itemgaps.cores import spread
 from itemgaps.models.irt.calibration import Calibration
-from itemgaps.models.irt.checks.left_out import LeftOut, scale_nodes
+from itemgaps.models.irt.checks.left_out import LeftOut
 from itemgaps.models.irt.checks.moments import Moments
 from itemgaps.models.irt.likelihood import add_counts
-from itemgaps.models.irt.scales import Scale
 
 
-@dataclass(frozen=True, eq=False)
-class Margin:
-    """One scale, whose `items` are rows of the calibration's. At the `nodes`, `density` (group,
-    node) is the weighted sum of the persons' posteriors, and `counts` (group, item, score, node)
-    that of the persons with each score."""
+class Margin(NamedTuple):
+    """Of some persons on one scale: `density` (node) is the weighted sum of their posteriors, and
+    `counts` (item, score, node) that of those with each score."""
 
-    name: str
-    items: np.ndarray
-    nodes: np.ndarray
     density: np.ndarray
     counts: np.ndarray
 
-    @classmethod
-    def empty(cls, scale: Scale, nodes: np.ndarray, n_groups: int, n_scores: int) -> Margin:
-        counts = np.zeros((n_groups, len(scale.items), n_scores, len(nodes)))
-        return cls(scale.name, scale.items, nodes, np.zeros((n_groups, len(nodes))), counts)
+
+def pooled(margins: Sequence[Margin], more: Sequence[Margin]) -> list[Margin]:
+    """Each scale's sum of the two, of which the first may be empty."""
+    if not margins:
+        return list(more)
+    pairs = zip(margins, more, strict=True)
+    return [Margin(a.density + b.density, a.counts + b.counts) for a, b in pairs]
 
 
-def margins(fit: Calibration, left_out: LeftOut) -> list[Margin]:
-    """The posteriors' sums on each scale, given the answers on all. They also fill `left_out`."""
+def group_margins(fit: Calibration, left_out: LeftOut) -> Iterator[list[Margin]]:
+    """Each group's margin on each scale, given the answers on all. They also fill `left_out`."""
     problem = fit.point.problem
-    found = [
-        Margin.empty(scale, nodes, len(fit.groups), fit.point.curves.n_scores)
-        for scale, nodes in zip(problem.scales, scale_nodes(fit), strict=True)
-    ]
     pieces = list(chain(*problem.parts))
-    results = spread(partial(_sums, fit, left_out), pieces, problem.seconds)
-    for (group, _), (densities, counts, cells) in zip(pieces, results, strict=True):
-        left_out.gather(group, cells)
-        for margin, density, own in zip(found, densities, counts, strict=True):
-            margin.density[group] += density
-            margin.counts[group] += own
-    return found
+    results = zip(
+        pieces, spread(partial(_sums, fit, left_out), pieces, problem.seconds), strict=True
+    )
+    for group, own in groupby(results, key=lambda result: result[0][0]):
+        margins: list[Margin] = []
+        for _, (more, cells) in own:
+            left_out.gather(group, cells)
+            margins = pooled(margins, more)
+        yield margins
 
 
 def _sums(
     fit: Calibration, left_out: LeftOut, piece: tuple[int, np.ndarray]
-) -> tuple[list[np.ndarray], list[np.ndarray], Moments]:
-    """Of some persons of one group: each scale's density and counts, and the cells of `LeftOut`."""
+) -> tuple[list[Margin], Moments]:
+    """Of some persons of one group: each scale's margin, and the cells of `LeftOut`."""
     problem, integrand, cells = fit.point.problem, fit.point.integrand, left_out.empty_cells()
     patterns = [scale.patterns for scale in problem.scales]
     tables = [np.zeros(table.shape) for table in integrand.tables]
@@ -67,4 +61,4 @@ def _sums(
                 add_counts(mass, own.starts, own.given, persons, weights, tables[k]) @ mass
             )
             left_out.take(k, persons, mass, cells)
-    return densities, [own.collect(tables[k]) for k, own in enumerate(patterns)], cells
+    return [Margin(densities[k], own.collect(tables[k])) for k, own in enumerate(patterns)], cells
