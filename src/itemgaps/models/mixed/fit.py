@@ -12,7 +12,7 @@ from itemgaps.models.mixed.columns import Columns
 from itemgaps.models.mixed.design import Groups, MixedDesign
 from itemgaps.models.mixed.inverters import inverters
 from itemgaps.models.mixed.laplace import Likelihood
-from itemgaps.models.mixed.newton import Optimum, gradient_changes, maximise
+from itemgaps.models.mixed.newton import SECANTS, Optimum, gradient_changes, maximise
 from itemgaps.models.mixed.start import start
 from itemgaps.models.mixed.structure import ZERO_VARIANCE
 from itemgaps.wording import some
@@ -20,6 +20,8 @@ from itemgaps.wording import some
 StandardErrors = Literal["hessian", "conditional"]
 
 _HESSIAN_STEP = 1e-4  # standard errors
+# Once a search has learnt the curvature, a step this many times as long is as accurate.
+_LEARNT = 20
 # A coefficient that heads for infinity still moves its responses by whole logits, at no gain.
 _DRIFT = 0.3
 _RUN_AWAY = 15  # logits
@@ -110,7 +112,8 @@ def fit_mixed(
     best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
     if best.converged and final is not quick:
         exact = likelihood._replace(probing=final)
-        best = maximise(exact, best.parameters, best.effects, tolerance, columns.wild)
+        near = best.parameters, best.effects, best.secants
+        best = maximise(exact, *near, _LEARNT * tolerance, columns.wild)
     _check_separation(columns, best)
     covariance = _covariance(likelihood, best, se, whole) if best.converged else None
     converged = covariance is not None
@@ -137,7 +140,8 @@ def _search(
     likelihood: Likelihood, counts: np.ndarray, intercept: int, tolerance: float, wild: bool
 ) -> Optimum:
     parameters, effects = start(likelihood.structure, likelihood.y, counts, intercept)
-    return maximise(likelihood, parameters, effects, tolerance, wild)
+    secants = np.zeros((2 * SECANTS, len(parameters)))
+    return maximise(likelihood, parameters, effects, secants, tolerance, wild)
 
 
 _compiled_search, _compiled_changes = kernel(_search), kernel(gradient_changes)

@@ -22,7 +22,7 @@ from itemgaps.models.mixed.structure import ZERO_VARIANCE
 _MOST_STEPS = 200
 _MOST_HALVINGS = 30
 _TIGHT_MODES = 1e-6
-_SECANTS = 3
+SECANTS = 3
 
 
 class Optimum(NamedTuple):
@@ -36,6 +36,7 @@ class Optimum(NamedTuple):
     last_step: np.ndarray
     information: np.ndarray
     explained: np.ndarray
+    secants: np.ndarray
 
 
 class _Past(NamedTuple):
@@ -67,15 +68,17 @@ def maximise(
     likelihood: Likelihood,
     parameters: np.ndarray,
     effects: np.ndarray,
+    secants: np.ndarray,
     tolerance: float,
     wild: bool,
 ) -> Optimum:
     """Step until what remains is under `tolerance` standard errors, and take that step too.
 
-    `wild` says that a term has outliers, which make that measure untrustworthy by itself.
+    `secants` are those of an earlier search, or zeros. `wild` says that a term has outliers, which
+    make that measure untrustworthy by itself.
     """
-    none, reach, converged = np.zeros((2 * _SECANTS, len(parameters))), 1.0, False
-    past = _Past(parameters, parameters, none, False)
+    none, reach, converged = np.zeros(secants.shape), 1.0, False
+    past = _Past(parameters, parameters, secants, False)
     here = _visit(likelihood, parameters, effects, reach, wild, past)
     for steps in range(_MOST_STEPS):
         converged = here.steady and here.remaining < tolerance**2 and here.distance < tolerance
@@ -96,7 +99,15 @@ def maximise(
     final = _moved(likelihood.structure.n_coefficients, here.parameters, step, 1.0)
     modes = top.modes + here.shift
     return Optimum(
-        final, modes, loglik, top.error, converged, step, here.information, top.explained
+        final,
+        modes,
+        loglik,
+        top.error,
+        converged,
+        step,
+        here.information,
+        top.explained,
+        here.secants,
     )
 
 
