@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import kernel, subroutine
+from itemgaps.models.kernels.jit import inline, kernel, subroutine
 from itemgaps.models.mixed.responses import bernoulli, to_tilts, unsigned
 from itemgaps.models.mixed.structure import (
     ZERO_VARIANCE,
@@ -138,33 +138,72 @@ def _shrunk(
     """Each level's score u / v, its weight after shrinkage, and that less its ancestors' part."""
     scores, precision, traces = total.copy(), weight.copy(), np.empty(len(total))
     variance, effect = level_variances(structure, parameters), np.empty(len(total))
-    _shrink(structure.levels.tree.parent, variance, effect, scores, precision, traces)
+    tree = structure.levels.tree
+    tops = structure.levels.first[len(tree.first_node) - 2 :]
+    _shrink(tree.parent, tops, variance, effect, scores, precision, traces)
     return scores, precision, traces
 
 
 @kernel
 def _shrink(
     parent: np.ndarray,
+    tops: np.ndarray,
     variance: np.ndarray,
     effect: np.ndarray,
     scores: np.ndarray,
     precision: np.ndarray,
     traces: np.ndarray,
 ) -> None:
-    """Going down, `effect` and `variance` become the mean and variance of each sum of effects."""
+    """Going down, `effect` and `variance` become the mean and variance of each sum of effects.
+
+    `tops` has the first levels of the factors without a parent. To each of those, the means of the
+    others are as uncertain as a parent would be.
+    """
     for j in range(len(scores)):
         share = 1 / (1 + variance[j] * precision[j])
         scores[j], precision[j] = share * scores[j], share * precision[j]
         if j < len(parent):
             scores[parent[j]] += scores[j]
             precision[parent[j]] += precision[j]
-    for j in range(len(scores) - 1, -1, -1):
-        above, unsure = (effect[parent[j]], variance[parent[j]]) if j < len(parent) else (0.0, 0.0)
-        share = 1 - variance[j] * precision[j]
-        scores[j] -= precision[j] * above
-        traces[j] = precision[j] * (1 - precision[j] * unsure)
-        effect[j] = above + variance[j] * scores[j]
-        variance[j] = share * (variance[j] + share * unsure)
+    of_means = 0.0
+    for k in range(len(tops) - 1):
+        of_means += 1 / _total(precision, tops[k], tops[k + 1])
+    for k in range(len(tops) - 1):
+        own = 1 / _total(precision, tops[k], tops[k + 1])
+        for j in range(tops[k], tops[k + 1]):
+            _descend(
+                j, 0.0, own * (1 - own / of_means), variance, effect, scores, precision, traces
+            )
+    for j in range(len(parent) - 1, -1, -1):
+        _descend(
+            j, effect[parent[j]], variance[parent[j]], variance, effect, scores, precision, traces
+        )
+
+
+@inline
+def _total(values: np.ndarray, low: int, high: int) -> float:
+    total = 0.0
+    for j in range(unsigned(low), unsigned(high)):
+        total += values[j]
+    return total
+
+
+@inline
+def _descend(
+    j: int,
+    above: float,
+    unsure: float,
+    variance: np.ndarray,
+    effect: np.ndarray,
+    scores: np.ndarray,
+    precision: np.ndarray,
+    traces: np.ndarray,
+) -> None:
+    share = 1 - variance[j] * precision[j]
+    scores[j] -= precision[j] * above
+    traces[j] = precision[j] * (1 - precision[j] * unsure)
+    effect[j] = above + variance[j] * scores[j]
+    variance[j] = share * (variance[j] + share * unsure)
 
 
 @kernel
