@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from itemgaps.data.dataset import Column, Factor, Table, is_missing, plain
+from itemgaps.data.dataset import Column, Factor, Table, is_missing, varies
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.covariates import Covariate
@@ -34,7 +34,7 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
         raise InputError(f"{some(varying)} must have one value for each person, but has several.")
     read = {name: without_codes(c) for name, c in read.items() if name not in {*taken, *reasons}}
     ticked = {name: _with_ticks(covariate.values) for name, covariate in read.items()}
-    columns = {name: column for name, column in ticked.items() if _varies(column)}
+    columns = {name: column for name, column in ticked.items() if varies(column)}
     evidence = Evidence.of(loaded)
     guessed = _guessed(loaded, columns, evidence)
     reasons |= {name: reason for name, reason in guessed.items() if name not in forced}
@@ -76,14 +76,9 @@ def _with_every_column(loaded: Loaded, forced: list[str]) -> tuple[Loaded, dict[
     return loaded.with_columns(kept), persons
 
 
-def _varies(column: Column) -> bool:
-    values = plain(column)[~is_missing(column)]
-    return bool((values != values[:1]).any())
-
-
 def _with_ticks(column: Column) -> Column:
     """The column, or where it has one value, as a box that is ticked or left empty, who has it."""
-    return column if _varies(column) else 1.0 - is_missing(column)
+    return column if varies(column) else 1.0 - is_missing(column)
 
 
 def _guessed(loaded: Loaded, columns: Table, evidence: Evidence) -> dict[str, str]:

@@ -22,7 +22,7 @@ def with_borrowed_rates(background: Table, rng: np.random.Generator) -> Table:
         return background
     others = {name: column for name, column in background.items() if name not in rates}
     target = np.sum([standardised(rates[name]) for name in RATES if name in rates], axis=0)
-    fitted = _predicted(target, others, ~absent) + 1e-9 * rng.random(len(absent))
+    fitted = _backfitted(target, others, ~absent) + 1e-9 * rng.random(len(absent))
     present = np.flatnonzero(~absent)
     width = max(int(_DONOR_SHARE * len(present)), _FEWEST_DONORS)
     rows = np.arange(len(absent))
@@ -30,8 +30,9 @@ def with_borrowed_rates(background: Table, rng: np.random.Generator) -> Table:
     return {**background, **{name: rate[rows] for name, rate in rates.items()}}
 
 
-def _predicted(target: np.ndarray, background: Table, known: np.ndarray) -> np.ndarray:
-    """One pass of backfitting on the persons `known`, with the coarsest terms first."""
+def _backfitted(target: np.ndarray, background: Table, known: np.ndarray) -> np.ndarray:
+    """One pass on the persons `known`, with the coarsest terms first. Unlike least squares, it
+    takes thousands of schools, and more variables than persons."""
     fitted = np.zeros(len(target))
     for term in sorted(terms_of(background, (), {}, {}), key=lambda term: term.n_levels):
         values = np.ones(len(target)) if term.values is None else term.values

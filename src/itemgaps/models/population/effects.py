@@ -18,6 +18,7 @@ from itemgaps.models.population.terms import Kind, Term, kish_factors
 _VARIANCES = np.append(0.0, np.geomspace(2e-4, 4.0, 30))
 _CLASS = np.append(0, np.repeat(np.arange(1, 6), 6))
 _CLASS_PRIOR = np.array([1.0, 0.5, 0.5, 0.5, 0.5, 0.1])
+_FEW_LEVELS = 3
 _DOUBT = 200  # adds to the prior of no effect where there are many variables and few persons
 _NAMED_PRIOR = np.where(np.arange(31) == np.abs(_VARIANCES - 1).argmin(), 0.0, -1e30)
 
@@ -122,9 +123,9 @@ def _redraw(
     precisions, pulls = np.zeros(len(effects)), np.zeros(len(effects))
     changes, chances = np.empty(len(effects)), np.empty(len(variances))
     for t in range(len(rows)):
-        code, value, first = codes[rows[t, 0]], values[rows[t, 1]], levels[blocks[t]]
-        is_factor = rows[t, 0] > 0
-        _add_up(code, value, is_factor, weights, residuals, precisions[first:], pulls[first:])
+        code, value, is_factor = codes[rows[t, 0]], values[rows[t, 1]], rows[t, 0] > 0
+        term = slice(levels[blocks[t]], levels[blocks[t + 1]])
+        _add_up(code, value, weights, residuals, precisions[term], pulls[term])
         for b in range(blocks[t], blocks[t + 1]):
             own = slice(levels[b], levels[b + 1])
             for k in range(levels[b], levels[b + 1]):
@@ -142,43 +143,44 @@ def _redraw(
                 effect = mean + spread * (pulls[k] - precisions[k] * mean)
                 changes[k] = effect + np.sqrt(spread) * level_noise[k] - effects[k]
                 effects[k] += changes[k]
-        _subtract(code, value, is_factor, changes[first:], residuals)
+        _subtract(code, value, changes[term], residuals)
 
 
 @inline
 def _add_up(
     code: np.ndarray,
     value: np.ndarray,
-    is_factor: bool,
     weights: np.ndarray,
     residuals: np.ndarray,
     precisions: np.ndarray,
     pulls: np.ndarray,
 ) -> None:
-    """Each level's sums of w x^2 and of w x r. A number's loop is apart, so that it uses SIMD."""
-    if is_factor:
+    """Each level's sums of w x^2 and of w x r. A few levels take a pass each, which uses SIMD."""
+    if len(pulls) > _FEW_LEVELS:
         for i in range(len(code)):
             precisions[code[i]] += weights[i] * value[i] * value[i]
             pulls[code[i]] += weights[i] * value[i] * residuals[i]
         return
-    precision = pull = 0.0
-    for i in range(len(code)):
-        precision += weights[i] * value[i] * value[i]
-        pull += weights[i] * value[i] * residuals[i]
-    precisions[0], pulls[0] = precision, pull
+    for level in range(len(pulls)):
+        precision = pull = 0.0
+        for i in range(len(code)):
+            weighted = weights[i] * value[i] * (code[i] == np.uint32(level))
+            precision += weighted * value[i]
+            pull += weighted * residuals[i]
+        precisions[level], pulls[level] = precision, pull
 
 
 @inline
 def _subtract(
-    code: np.ndarray, value: np.ndarray, is_factor: bool, changes: np.ndarray, residuals: np.ndarray
+    code: np.ndarray, value: np.ndarray, changes: np.ndarray, residuals: np.ndarray
 ) -> None:
-    if is_factor:
+    if len(changes) > 2:
         for i in range(len(code)):
             residuals[i] -= changes[code[i]] * value[i]
-    elif changes[0] != 0:
-        change = changes[0]
+    elif changes[0] != 0 or changes[-1] != 0:
+        first, last = changes[0], changes[-1]
         for i in range(len(code)):
-            residuals[i] -= change * value[i]
+            residuals[i] -= (last if code[i] else first) * value[i]
 
 
 @inline

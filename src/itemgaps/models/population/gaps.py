@@ -183,22 +183,26 @@ class _State:
             slopes = _slopes(effects, variable)
             self.loadings[name] = np.vstack([slopes, gaps.relations.loadings[name]])
             if name not in self.waiting:
-                self.summaries += self.loadings[name] @ variable.coded()
+                self.summaries += self._part(variable)
 
     def redraw(self, equation: _Equation, rng: np.random.Generator, first: bool) -> None:
         variable = equation.variable
-        loadings = self.loadings.get(variable.name)
-        if loadings is not None and not first:
-            self.summaries -= loadings @ variable.coded()
+        if not first:
+            self.summaries -= self._part(variable)
         predictors = self._predictors(equation)
         variable.current[variable.missing] = equation.draw(predictors, rng, first)
-        if loadings is not None:
-            self.summaries += loadings @ variable.coded()
+        self.summaries += self._part(variable)
         self.waiting.discard(variable.name)
+
+    def _part(self, variable: Variable) -> np.ndarray | float:
+        """What the variable adds to the summaries."""
+        if (loadings := self.loadings.get(variable.name)) is None:
+            return 0.0
+        return loadings * variable.coded() if variable.width == 1 else loadings @ variable.coded()
 
     def expected(self, equation: _Equation, values: np.ndarray) -> np.ndarray:
         variable = equation.variable
-        own = self.loadings[variable.name] @ variable.coded()
+        own = self._part(variable)
         self.summaries -= own
         predictors = self._predictors(equation)
         self.summaries += own

@@ -31,11 +31,12 @@ class Linear:
         scaled = predictors * roots
         inverse = np.linalg.inv(np.linalg.cholesky(scaled @ scaled.T + _LINEAR_RIDGE * np.eye(k)))
         coefficients = inverse @ (scaled @ (roots * values)) @ inverse
-        seen = np.flatnonzero(weights)
-        fitted = (coefficients @ predictors)[seen]
-        residuals = (values[seen] - fitted) * np.sqrt(size / rng.chisquare(max(size - k, 3.0)))
-        sd = np.sqrt(weights[seen] @ residuals**2 / size)
-        drawn = (coefficients + sd * rng.standard_normal(k) @ inverse) @ predictors[:, missing]
+        seen = np.flatnonzero(weights > 0)
+        fitted = (coefficients @ predictors).take(seen)
+        residuals = (values.take(seen) - fitted) * np.sqrt(size / rng.chisquare(max(size - k, 3.0)))
+        sd = np.sqrt(weights.take(seen) @ residuals**2 / size)
+        drawn = (coefficients + sd * rng.standard_normal(k) @ inverse) @ predictors
+        drawn = drawn.take(missing)
         width = 2 * max(_DONORS, int(_DONOR_SHARE * len(seen)))
         return drawn + residuals[donors(fitted, drawn, width, rng)]
 
@@ -45,7 +46,7 @@ def donors(
 ) -> np.ndarray:
     """For each value `wanted`, the position of one of the `width` `fitted` values around it."""
     order, width = np.argsort(fitted), min(width, len(fitted))
-    first = (np.searchsorted(fitted[order], wanted) - width // 2).clip(0, len(fitted) - width)
+    first = (np.searchsorted(fitted.take(order), wanted) - width // 2).clip(0, len(fitted) - width)
     return order[first + rng.integers(width, size=len(wanted))]
 
 
@@ -68,8 +69,10 @@ def within_reach(
     """
     size = weights.sum()
     centred = predictors - (predictors @ weights / size)[:, None]
-    known, directions = np.linalg.eigh((centred * weights) @ centred.T)
-    wanted = directions.T @ centred[:, missing]
+    lacking = centred.take(missing, axis=1)
+    centred *= np.sqrt(weights)
+    known, directions = np.linalg.eigh(centred @ centred.T)
+    wanted = directions.T @ lacking
     needed = min(FEWEST_KNOWN, size / _MOST_SPREAD) * np.mean(wanted**2, axis=1)
     beyond = (known < needed) & (needed > 1e-9)
     return predictors[:, missing] - directions[:, beyond] @ wanted[beyond] if beyond.any() else None

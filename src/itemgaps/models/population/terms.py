@@ -69,6 +69,9 @@ class Term:
         """The sum of one value a person, in each level."""
         if self.codes is None:
             return values.sum(keepdims=True)
+        if self.n_levels == 2:  # as the marks of gaps have; several times quicker
+            second = self.codes.astype(float)
+            return np.array([values @ (1 - second), values @ second])
         return np.bincount(self.codes, values, self.n_levels)
 
     def times(self, other: Term) -> Term:
