@@ -100,3 +100,17 @@ def test_a_temporary_folder_of_another_user_is_not_used(tmp_path, monkeypatch):
     usual = cache_folder.cache_folder()
     os.chown(usual, 12345, 12345)
     assert cache_folder.cache_folder().stat().st_uid == 0
+
+
+def test_only_the_first_run_says_that_it_compiles_and_both_draw_the_same(tmp_path):
+    command = [Path(sys.executable).with_name("itemgaps"), "impute", "--method", "regression"]
+    command += [PACKAGE / "example_data" / "example.csv", "--omitted", "9", "--not-reached", "6"]
+    command += ["--formula", "score ~ female + (1|item)", "--imputations", "2", "--out"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    notices, files = [], []
+    for out in tmp_path / "cold", tmp_path / "warm":
+        done = subprocess.run([*command, out], env=environment, capture_output=True, check=True)
+        notices.append(done.stderr.count(b"Compiling"))
+        files.append([path.read_bytes() for path in sorted(out.glob("*.csv"))])
+    assert notices == [1, 0]
+    assert len(files[0]) >= 2 and files[0] == files[1]

@@ -11,7 +11,7 @@ import pytest
 from llvmlite.binding import ExecutionEngine
 
 from itemgaps.models.kernels.jit import inline, kernel, subroutine
-from itemgaps.models.kernels.linalg import product
+from itemgaps.models.kernels.linalg import add_gram, cholesky, invert_cholesky, product
 from itemgaps.models.kernels.loops import dot
 
 
@@ -126,6 +126,17 @@ def test_numbas_own_compiled_helpers_and_errors_work_in_a_kernel():
     assert shortest(np.array([3.0, 1.0, 2.0])).tolist() == [[1], [2]]
     with pytest.raises(ValueError, match="size"):
         shortest(np.ones(1))
+
+
+def test_the_lapack_routines_agree_with_numpy():
+    rows, matrix = np.random.default_rng(0).normal(size=(5, 3)), np.eye(3)
+    expected = np.linalg.inv(matrix + 2 * rows.T @ rows)
+    add_gram(matrix, rows, 2)
+    assert cholesky(matrix)
+    invert_cholesky(matrix)
+    assert matrix == pytest.approx(expected, rel=1e-12)
+    assert not cholesky(-np.eye(3)) and not cholesky(np.full((3, 3), np.nan))
+    assert cholesky(np.eye(0))
 
 
 def test_a_product_agrees_with_numpy(pair):

@@ -7,71 +7,77 @@ from typing import Any
 
 import llvmlite.binding
 import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.extending import get_cython_function_address
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
 
 from itemgaps.models.kernels.jit import kernel, subroutine
 
+_UPPER, _PLAIN, _TRANSPOSED = np.frombuffer(b"UNT", dtype=np.uint8)
 
-def _routine(library: str, name: str, arguments: int) -> Any:
-    """Bind one of scipy's routines by symbol, which unlike a pointer lets numba cache callers."""
+
+def _pointer(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """To an array's data, or to a copy of a number. Fortran's integers have 32 bits."""
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, value).data
+    if types.unliteral(kind) == types.int64:
+        value = builder.trunc(value, cgutils.int32_t)
+    return cgutils.alloca_once_value(builder, value)
+
+
+def _routine(library: str, name: str) -> Any:
+    """One of scipy's routines. It takes a tuple of its arguments, and returns what became of the
+    last, an integer. It is bound by symbol, which unlike an address lets numba cache callers."""
+    symbol = f"itemgaps_{name}"
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    llvmlite.binding.add_symbol(f"itemgaps_{name}", address)
-    return types.ExternalFunction(f"itemgaps_{name}", types.void(*[types.voidptr] * arguments))
+    llvmlite.binding.add_symbol(symbol, address)
+
+    def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        arguments = zip(call.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True)
+        pointers = [_pointer(context, builder, *argument) for argument in arguments]
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), pointers)
+        return builder.load(pointers[-1])
+
+    return intrinsic(lambda _, arguments: (types.int32(arguments), generate))
 
 
-_dgemv = _routine("blas", "dgemv", 11)
-_dsyrk = _routine("blas", "dsyrk", 10)
-_dpotrf = _routine("lapack", "dpotrf", 5)
-_dpotri = _routine("lapack", "dpotri", 5)
-
-_UPPER = np.array([ord("U")], dtype=np.uint8)
-_PLAIN = np.array([ord("N")], dtype=np.uint8)
-_TRANSPOSED = np.array([ord("T")], dtype=np.uint8)
+_dgemv = _routine("blas", "dgemv")
+_dsyrk = _routine("blas", "dsyrk")
+_dpotrf = _routine("lapack", "dpotrf")
+_dpotri = _routine("lapack", "dpotri")
 
 
 @subroutine
 def product(matrix: np.ndarray, vector: np.ndarray, transposed: bool) -> np.ndarray:
     """`matrix @ vector`, or the same for the transpose. Neither may be empty."""
-    result = np.empty(matrix.shape[1] if transposed else matrix.shape[0])
-    sizes = np.array([matrix.shape[1], matrix.shape[0], 1], dtype=np.int32)
-    scalars = np.array([1.0, 0.0])
-    way = _PLAIN.ctypes if transposed else _TRANSPOSED.ctypes
-    m, n, one = sizes.ctypes, sizes[1:].ctypes, sizes[2:].ctypes
-    alpha, beta = scalars.ctypes, scalars[1:].ctypes
-    _dgemv(way, m, n, alpha, matrix.ctypes, m, vector.ctypes, one, beta, result.ctypes, one)
+    n, m = matrix.shape
+    result = np.empty(m if transposed else n)
+    _dgemv((_PLAIN if transposed else _TRANSPOSED, m, n, 1.0, matrix, m, vector, 1, 0.0, result, 1))
     return result
 
 
 @kernel
 def add_gram(target: np.ndarray, rows: np.ndarray, factor: float) -> None:
     """Add `factor * rows' rows` to the lower triangle of `target`."""
-    if rows.size == 0:
-        return
-    sizes = np.array([rows.shape[1], rows.shape[0]], dtype=np.int32)
-    scalars = np.array([factor, 1.0])
-    n, k = sizes.ctypes, sizes[1:].ctypes
-    alpha, beta = scalars.ctypes, scalars[1:].ctypes
-    _dsyrk(_UPPER.ctypes, _PLAIN.ctypes, n, k, alpha, rows.ctypes, n, beta, target.ctypes, n)
+    k, n = rows.shape
+    if rows.size:
+        _dsyrk((_UPPER, _PLAIN, n, k, np.float64(factor), rows, n, 1.0, target, n))
 
 
 @kernel
 def cholesky(matrix: np.ndarray) -> bool:
     """Overwrite the lower triangle with its Cholesky factor. False if not positive definite."""
-    if matrix.size == 0:
-        return True
-    sizes = np.array([len(matrix), 0], dtype=np.int32)
-    _dpotrf(_UPPER.ctypes, sizes.ctypes, matrix.ctypes, sizes.ctypes, sizes[1:].ctypes)
-    return sizes[1] == 0 and np.isfinite(matrix[-1, -1])
+    n = len(matrix)
+    return n == 0 or (_dpotrf((_UPPER, n, matrix, n, 0)) == 0 and np.isfinite(matrix[-1, -1]))
 
 
 @kernel
 def invert_cholesky(factor: np.ndarray) -> None:
     """Overwrite the Cholesky factor of a matrix with the whole inverse of that matrix."""
-    if factor.size == 0:
-        return
-    sizes = np.array([len(factor), 0], dtype=np.int32)
-    _dpotri(_UPPER.ctypes, sizes.ctypes, factor.ctypes, sizes.ctypes, sizes[1:].ctypes)
+    if factor.size:
+        _dpotri((_UPPER, len(factor), factor, len(factor), 0))
     for i in range(len(factor)):
         for j in range(i):
             factor[j, i] = factor[i, j]
