@@ -94,6 +94,19 @@ def _in_threads(
             pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def alike_on_any_cores(seconds: float) -> Iterator[None]:
+    """Keep BLAS to one thread around long work that calls `spread`, whose other sums it would
+    round differently for each number of cores."""
+    if seconds < _LEAST_SECONDS:
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
+
+
 def stop_if_abandoned() -> None:
     """A long part calls this between its steps, so that Ctrl-C or another's error ends it."""
     if (abandoned := _ABANDONED.get()) and abandoned.is_set():

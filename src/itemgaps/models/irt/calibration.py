@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
-from itemgaps.cores import Progress, stage
+from itemgaps.cores import Progress, alike_on_any_cores, stage
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.data.items import PARTIAL_CREDIT, UNIT_SLOPE, ItemParameters
 from itemgaps.errors import EstimationError, InputError
@@ -127,7 +127,12 @@ def calibrate(
         ties=ties,
         fraction=fraction,
     )
-    tolerance = _TOLERANCE_PER_PERSON * min(data.n_persons, 100_000)
+    with alike_on_any_cores(problem.seconds):
+        return _solved(problem, se, progress)
+
+
+def _solved(problem: Problem, se: bool, progress: Progress | None) -> Calibration:
+    tolerance = _TOLERANCE_PER_PERSON * min(len(problem.weights), 100_000)
     point, iterations, converged = maximise(problem, tolerance, None, stage(progress, 0, 1 + se))
     if not converged:
         check_related(problem)
