@@ -4,6 +4,7 @@ import gc
 import json
 from collections import Counter
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from numba.core.dispatcher import Dispatcher
 
 import itemgaps
 from itemgaps.data.items import PARTIAL_CREDIT
+from itemgaps.models.mixed import inverters
 
 # Around the widths of the kernels' blocks and vectors.
 SHAPES = [(2, 2), (3, 9), (17, 3), (33, 5), (65, 17)]
@@ -47,7 +49,16 @@ def calibrate(table, **options):
     return str(result), result.persons, result.page()
 
 
+def fit_by_probes(table, **options):
+    """As if the log had too many items to factorise."""
+    with patch.multiple(inverters, MOST_FACTORISED=0, _ALWAYS_FACTORISED=0):
+        return itemgaps.fit(table, **options)
+
+
 def calls(rng):
+    log = responses(rng, 131, 67, top=1).sample(frac=0.07, random_state=rng)
+    for command, formula in product([itemgaps.fit, fit_by_probes], FORMULAS[1:]):
+        yield command, log, {"formula": formula}
     for shape in SHAPES:
         binary, credit = responses(rng, *shape, top=1), responses(rng, *shape, top=3)
         for formula, se in product(FORMULAS, ["hessian", "conditional"]):

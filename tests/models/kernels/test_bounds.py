@@ -18,6 +18,7 @@ def test_every_kernel_stays_within_its_arrays(tmp_path):
     done = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     run = json.loads(done.stdout)
+    assert run["finished"].pop("fit_by_probes") == 2
     assert len(run["finished"]) == 4 and min(run["finished"].values()) >= 10, run["refused"]
     kernels = {
         ".".join([*path.relative_to(PACKAGE.parent).with_suffix("").parts, name])
