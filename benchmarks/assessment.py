@@ -1,6 +1,6 @@
 """A simulated file of the size and shape of a whole PISA cycle.
 
-python -m benchmarks.assessment STUDENTS FILE writes one.
+python -m benchmarks.assessment STUDENTS FILE [QUESTIONS] writes one: .csv, .csv.gz, .parquet or .sav.
 """
 
 import sys
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyreadstat
 
 COUNTRIES, SCHOOL_SIZE = 80, 30
 BLOCKS, BLOCK_ITEMS, BOOKLET_BLOCKS = 20, 10, (0, 1, 4)
@@ -68,9 +69,30 @@ def assessment(students: int, seed: int = 1) -> pd.DataFrame:
     )
 
 
-def write(students: int, path: Path, seed: int = 1) -> None:
-    pyarrow.csv.write_csv(pa.Table.from_pandas(assessment(students, seed)), path)
+def questionnaire(students: int, questions: int, seed: int = 1) -> pd.DataFrame:
+    """Answers from 1 to 4, and in every tenth column an index. A fifth of the cells are empty."""
+    rng, columns = np.random.default_rng([seed, questions]), {}
+    for k in range(questions):
+        empty = rng.random(students, np.float32) < 0.2
+        if k % 10 == 9:
+            columns[f"INDEX_{k + 1}"] = np.where(empty, np.nan, rng.normal(size=students).round(4))
+        else:
+            answers = rng.integers(1, 5, students, np.int8)
+            columns[f"ST{k + 1:03}Q01"] = pd.arrays.IntegerArray(answers, empty)
+    return pd.DataFrame(columns, range(students), copy=False)
+
+
+def write(students: int, path: Path, seed: int = 1, questions: int = 0) -> None:
+    frame = assessment(students, seed).join(questionnaire(students, questions, seed))
+    if path.suffix == ".parquet":
+        frame.to_parquet(path)
+    elif path.suffix == ".sav":
+        numbers = dict.fromkeys(frame.select_dtypes("number"), float)
+        pyreadstat.write_sav(frame.astype(numbers), path, row_compress=True)
+    else:
+        with pa.output_stream(path) as file:  # compressed as its name says
+            pyarrow.csv.write_csv(pa.Table.from_pandas(frame), file)
 
 
 if __name__ == "__main__":
-    write(int(sys.argv[1]), Path(sys.argv[2]))
+    write(int(sys.argv[1]), Path(sys.argv[2]), questions=int([*sys.argv, 0][3]))
