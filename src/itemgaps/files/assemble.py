@@ -73,7 +73,8 @@ class Tables:
         column = covariate.values
         values = column.codes if isinstance(column, Factor) else column.view(np.int64)
         for level, (owner, first) in self._owners.items():
-            if np.array_equal(values[first][owner], values):
+            own = values[first]
+            if all(np.array_equal(own[owner[rows]], values[rows]) for rows in blocks(len(owner))):
                 return level, covariate[first]
         return "response", covariate
 
@@ -85,28 +86,36 @@ def _ids(names: Sequence[str]) -> Factor:
 class FileRows(NamedTuple):
     """The table's rows in order of person, and if it is wide how many cells each has filled."""
 
-    order: np.ndarray
+    order: np.ndarray | range
     sizes: np.ndarray | None
 
     def of_cells(self) -> np.ndarray:
-        return self.order if self.sizes is None else np.repeat(self.order, self.sizes)
+        order = self.order
+        rows = np.arange(len(order), dtype=np.int32) if isinstance(order, range) else order
+        return rows if self.sizes is None else np.repeat(rows, self.sizes)
+
+
+def _by_person(person: Factor) -> np.ndarray | range:
+    codes = person.codes
+    if (codes[1:] >= codes[:-1]).all():
+        return range(len(codes))
+    small = len(person.levels) <= 2**16  # then numpy sorts by radix
+    return np.argsort(codes.astype(np.uint16) if small else codes, kind="stable").astype(np.int32)
 
 
 def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Dataset, FileRows]:
     """The file's cells in order of person, and the row of each."""
-    person = roles.person.codes.astype(np.int32)
-    small = len(roles.person.levels) <= 2**16  # then numpy sorts by radix
-    rows = np.argsort(person.astype(np.uint16) if small else person, kind="stable")
-    rows, sizes = rows.astype(np.int32), None
+    order, sizes = _by_person(roles.person), None
+    rows = slice(None) if isinstance(order, range) else order
+    person = roles.person.codes[rows].astype(np.int32)
     if roles.wide:
-        sizes, item, score = _filled_cells(scores.cells, rows)
-        person = np.repeat(person[rows], sizes)
+        sizes, item, score = _filled_cells(scores.cells[rows])
+        person = np.repeat(person, sizes)
     else:
-        item = roles.item.codes[rows].astype(np.int32)
-        person, score = person[rows], scores.cells[rows]
+        item, score = roles.item.codes[rows].astype(np.int32), scores.cells[rows]
     if score.max(initial=-1) < 0:
         raise InputError(f"There is no score in {roles.source.title}: every response is a gap.")
-    file_rows, columns = FileRows(rows, sizes), tables.columns["response"]
+    file_rows, columns = FileRows(order, sizes), tables.columns["response"]
     data = Dataset(
         person,
         item,
@@ -122,15 +131,15 @@ def recorded_cells(roles: Roles, scores: Scores, tables: Tables) -> tuple[Datase
     return data, file_rows
 
 
-def _filled_cells(grid: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The number of cells in each of the rows that are not empty, and their columns and values."""
+def _filled_cells(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The number of cells in each row that are not empty, and their columns and values."""
     width = grid.shape[1]
     total = sum(int(np.count_nonzero(column != EMPTY)) for column in grid.T)
     check_memory(_BYTES_A_RESPONSE * total, f"Holding {total:,} responses", "Use fewer items.")
-    sizes = np.empty(len(rows), dtype=np.int32)
+    sizes = np.empty(len(grid), dtype=np.int32)
     item, score, end = np.empty(total, dtype=np.int32), np.empty(total, dtype=np.int8), 0
-    for block in blocks(len(rows), width):
-        cells = grid[rows[block]]
+    for block in blocks(len(grid), width):
+        cells = np.ascontiguousarray(grid[block])
         kept = np.flatnonzero(cells != EMPTY)
         start, end = end, end + len(kept)
         sizes[block] = np.diff(np.searchsorted(kept, np.arange(len(cells) + 1) * width))

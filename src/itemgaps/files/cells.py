@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from itemgaps.data.dataset import Factor
+from itemgaps.data.grouped import blocks, totals
 from itemgaps.errors import InputError
 from itemgaps.wording import option
 
@@ -111,7 +112,7 @@ def level_counts(cells: Factor) -> dict[str, int]:
     if len(cells.levels) <= _FEW_LEVELS:
         counts = [int(np.count_nonzero(cells.codes == k)) for k in range(len(cells.levels))]
     else:
-        counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1)[1:].tolist()
+        counts = totals(cells.codes + 1, len(cells.levels) + 1)[1:].tolist()
     return {text: n for text, n in zip(cells.levels, counts, strict=True) if n}
 
 
@@ -222,12 +223,16 @@ def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def count_pairs(first: Factor, second: Factor) -> int:
     """How many combinations of two columns occur."""
     width = len(second.levels) + 1
-    keys = (first.codes.astype(np.int64) + 1) * width + second.codes + 1
     cells = (len(first.levels) + 1) * width
-    if cells > 32 * len(keys):
-        return len(pd.unique(keys))
+
+    def keys(rows: slice) -> np.ndarray:
+        return (first.codes[rows].astype(np.int64) + 1) * width + second.codes[rows] + 1
+
+    if cells > 32 * len(first):
+        return 1 + int(np.count_nonzero(np.diff(np.sort(keys(slice(None))))))
     seen = np.zeros(cells, dtype=bool)
-    seen[keys] = True
+    for rows in blocks(len(first)):
+        seen[keys(rows)] = True
     return int(np.count_nonzero(seen))
 
 
@@ -246,5 +251,6 @@ def combine(factors: list[Factor]) -> Factor:
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """The first row of each of the codes 0, 1, ..., all of which must occur."""
     first = np.zeros(codes.max(initial=-1) + 1, dtype=np.intp)
-    first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    for rows in reversed(blocks(len(codes))):
+        first[codes[rows][::-1]] = np.arange(rows.start, rows.stop)[::-1]
     return first

@@ -86,10 +86,10 @@ def read_column(
 
     Unless `strict`, a column that mixes numbers and text is categories too.
     """
-    head, own = source.head(name, 1), codes.of_covariate(source, name)
-    categorical = isinstance(head.dtype, pd.CategoricalDtype)
+    dtype, own = source.dtype(name), codes.of_covariate(source, name)
+    categorical = isinstance(dtype, pd.CategoricalDtype)
     as_categories = label or categorical
-    if not as_categories and head.dtype.kind != "b":
+    if not as_categories and dtype.kind != "b":
         numbers = source.numbers(name)
         if numbers is not None:
             _check_finite(name, numbers, strict)
@@ -98,7 +98,7 @@ def read_column(
                 gaps[numbers == float(code)] = own[code]
             return Covariate(np.where(gaps == 0, numbers, np.nan) if gaps.any() else numbers, gaps)
     cells = source.cells(name)
-    if label and not own and head.dtype.kind in "iu":
+    if label and not own and dtype.kind in "iu":
         return Covariate(ordered(cells), (cells.codes < 0) * np.int8(OMITTED))
     kinds = np.array([*(kind_of(text, own) or 0 for text in cells.levels), EMPTY], dtype=np.int8)
     kinds[kinds == EMPTY] = OMITTED
@@ -106,7 +106,7 @@ def read_column(
     if numbers is not None:
         _check_finite(name, numbers, strict)
         return Covariate(numbers, kinds)[cells.codes]
-    factor = _categories(source.column(name) if categorical else head, cells, kinds)
+    factor = _categories(dtype, cells, kinds)
     if strict and not as_categories:
         check_spelling(name, factor.levels, f"write factor({name}) in a formula")
     return Covariate(factor, kinds[cells.codes])
@@ -148,12 +148,12 @@ def read_numbers(source: Source, name: str, codes: GapCodes) -> np.ndarray:
     return values
 
 
-def _categories(column: pd.Series, cells: Factor, kinds: np.ndarray) -> Factor:
+def _categories(dtype: object, cells: Factor, kinds: np.ndarray) -> Factor:
     """The levels that are no gaps, sorted, or in the order of a pandas categorical."""
     kept = np.flatnonzero(kinds == 0)
-    categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    if categorical:
-        place = {composed(text_of(c)): k for k, c in enumerate(column.cat.categories.tolist())}
+    categorical = isinstance(dtype, pd.CategoricalDtype)
+    if isinstance(dtype, pd.CategoricalDtype):
+        place = {composed(text_of(c)): k for k, c in enumerate(dtype.categories.tolist())}
         kept = kept[np.argsort([place[cells.levels[k]] for k in kept])]
     recoded = kinds.astype(np.int32)
     recoded[kept] = np.arange(len(kept))

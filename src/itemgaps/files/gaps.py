@@ -155,15 +155,12 @@ class Gaps:
         same_person = data.person[1:] == data.person[:-1]
         if not (same_person & (data.item[1:] < data.item[:-1])).any():
             return np.arange(n)
-        before, after = data.item[:-1][same_person], data.item[1:][same_person]
-        steps = pd.unique(before.astype(np.int64) * n + after)
+        steps = pd.unique(np.concatenate([_steps(part) for part in data.in_blocks()]))
         if len(steps) > n * (n - 1) / 2:
             return None
-        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(n), ()))
-        for step in steps.tolist():
-            sorter.add(step % n, step // n)
         try:
-            return np.argsort(list(sorter.static_order()))
+            _in_order(steps[: 2 * n], n)  # in a log, the first steps already go round in a circle
+            return np.argsort(_in_order(steps, n))
         except CycleError:
             return None
 
@@ -183,6 +180,21 @@ class Gaps:
             filled.append(as_bits(_filled(grid)))
         cells = Cells(np.vstack(empty), np.vstack(filled), data.n_items)
         return design_columns(cells, self.booklet[::step], among(groups, slice(None, None, step)))
+
+
+def _steps(data: Dataset) -> np.ndarray:
+    """The pairs of items that follow each other, each as `before * n_items + after`."""
+    same_person = data.person[1:] == data.person[:-1]
+    before, after = data.item[:-1][same_person], data.item[1:][same_person]
+    return pd.unique(before.astype(np.int64) * data.n_items + after)
+
+
+def _in_order(steps: np.ndarray, n: int) -> list[int]:
+    """The items in an order that keeps the `_steps`."""
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(n), ()))
+    for step in steps.tolist():
+        sorter.add(step % n, step // n)
+    return list(sorter.static_order())
 
 
 def _filled(scores: np.ndarray) -> np.ndarray:

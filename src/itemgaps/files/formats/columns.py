@@ -59,6 +59,13 @@ class Columns:
         column = column if rows is _ALL else column.iloc[rows]
         return column if column.name == name else column.rename(name)
 
+    def dtype(self, place: int) -> Any:
+        """A column's type. That of a packed one is the type of its first cell."""
+        column = self.stored[place]
+        if self.is_coded(place):
+            return pd.StringDtype(na_value=np.nan)
+        return (column[:1].series() if isinstance(column, PackedColumn) else column).dtype
+
     def is_coded(self, place: int) -> bool:
         """Whether a packed column's distinct texts are at hand."""
         column = self.stored[place]

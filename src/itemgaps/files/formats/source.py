@@ -79,6 +79,9 @@ class Source:
     def column(self, name: str) -> pd.Series:
         return self.columns.series(self._place(name))
 
+    def dtype(self, name: str) -> Any:
+        return self.columns.dtype(self._place(name))
+
     def head(self, name: str, count: int) -> pd.Series:
         """A column's first cells."""
         return self.columns.series(self._place(name), slice(count))
