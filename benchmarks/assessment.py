@@ -1,6 +1,7 @@
 """A simulated file of the size and shape of a whole PISA cycle.
 
-python -m benchmarks.assessment STUDENTS FILE [QUESTIONS] writes one: .csv, .csv.gz, .parquet or .sav.
+python -m benchmarks.assessment STUDENTS FILE [QUESTIONS] writes one, as .csv, .csv.gz, .parquet
+or .sav.
 """
 
 import sys

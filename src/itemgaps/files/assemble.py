@@ -54,6 +54,12 @@ class Tables:
             level, column = self.covariate(name, label=name in labels, strict=True)
             self.covariates[name], self.columns[level][name] = column, column.values
 
+    def known_or_read(self, name: str) -> tuple[str, Covariate]:
+        """A column as it was read, or else as one that the user has not named."""
+        if name not in self.covariates:
+            return self.covariate(name, label=False, strict=False)
+        return next(k for k, own in self.columns.items() if name in own), self.covariates[name]
+
     def covariate(self, name: str, *, label: bool, strict: bool) -> tuple[str, Covariate]:
         """A column of any table, and whether it is of the person, the item or the response."""
         own = name in self.roles.source.columns.place

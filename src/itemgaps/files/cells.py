@@ -93,9 +93,10 @@ def small_integers(column: pd.Series) -> Factor | None:
 
     Its levels run up to its largest value, whether they occur or not.
     """
-    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "if":
+    if column.dtype.kind not in "if":
         return None
-    values = column.values
+    plain = isinstance(column.dtype, np.dtype)
+    values = column.values if plain else column.to_numpy(np.float64, na_value=np.nan)
     if float(values[0]) % 1 > 0:  # a measurement shows itself at once
         return None
     whole = np.fmax(values, -1) if values.dtype.kind == "f" else values

@@ -15,7 +15,7 @@ from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import check_spelling, read_column, read_covariate, read_numbers
 from itemgaps.files.draw_sets import DrawSets
 from itemgaps.files.guess.draws import stem_of
-from itemgaps.files.guess.roles import restart_scope
+from itemgaps.files.guess.groups import restart_scope
 from itemgaps.files.guess.scores import SPELLINGS
 from itemgaps.files.person_scores import FROM_ITEMS
 from itemgaps.files.sampling import Design, read_designs, restart_error

@@ -9,8 +9,8 @@ from itemgaps.errors import InputError
 from itemgaps.files.cells import ordered
 from itemgaps.files.formats.read import Data, read_table
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.groups import restart_scope
 from itemgaps.files.guess.names import SCHOOL
-from itemgaps.files.guess.roles import restart_scope
 from itemgaps.files.load import load
 from itemgaps.files.loaded import Loaded
 from itemgaps.files.sampling import restart_error

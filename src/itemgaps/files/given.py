@@ -8,7 +8,7 @@ from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
-from itemgaps.files.guess.roles import Expected
+from itemgaps.files.guess.items import Expected
 from itemgaps.files.item_file import ItemFile
 from itemgaps.files.item_record import Treatment
 from itemgaps.files.scales import scale_factor

@@ -11,17 +11,18 @@ from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.assemble import OWN_IDS, Tables, recorded_cells
 from itemgaps.files.codes import GapCodes
-from itemgaps.files.formats.read import Data, read_table
+from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps
+from itemgaps.files.guess.items import NOTHING_EXPECTED, Expected
 from itemgaps.files.guess.labels import credited_by_labels, labels_mark_omissions
 from itemgaps.files.guess.not_asked import not_asked
-from itemgaps.files.guess.roles import NOTHING_EXPECTED, Expected
+from itemgaps.files.inputs import Inputs
 from itemgaps.files.loaded import Loaded
 from itemgaps.files.roles import Needs, Roles, find_roles
 from itemgaps.files.scales import named_scales, scale_factor, scale_fault, tabled_scales
-from itemgaps.files.scores import read_scores
-from itemgaps.files.side_tables import Joined, item_cells, join, read_key, read_side_table
+from itemgaps.files.scores import Scores, read_scores
+from itemgaps.files.side_tables import item_cells
 from itemgaps.options import Names
 from itemgaps.wording import some
 
@@ -41,44 +42,42 @@ def load(
     """Read and check the responses, with the `columns` that a command uses.
 
     `labels` are read as categories. `response` and `groups` come from a formula, and with
-    `expected` help to tell the roles of the columns.
-    With `declared_credit`, `partial_credit` also holds if the labels or the item table declare it.
+    `expected` help to tell the roles of the columns. With `declared_credit`, `partial_credit` also
+    holds if the labels or the item table declare it.
     """
-    source = read_table(data, layout)
-    key, key_table = read_key(layout)
-    persons = read_side_table(layout.person_table, layout)
-    items = read_side_table(layout.item_table, layout)
-    sources = [table for table in (source, persons, items) if table]
-    available = list(dict.fromkeys(name for table in sources for name in table.names))
-
-    booklets = select_columns(layout.booklet, available)
-    used = select_columns(columns, [*available, *(OWN_IDS if response else ())])
-    if tabled := tabled_scales(layout, items, layout.item or "item"):
+    inputs = Inputs.read(data, layout)
+    booklets = select_columns(layout.booklet, inputs.names)
+    used = select_columns(columns, [*inputs.names, *(OWN_IDS if response else ())])
+    if tabled := tabled_scales(layout, inputs.items, layout.item or "item"):
         expected = expected._replace(listed=tabled)
-    if declared_credit and items and _has_credit_models(items, layout):
+    if declared_credit and inputs.items and _has_credit_models(inputs.items, layout):
         partial_credit, expected = True, expected._replace(partial_credit=True)
     needs = Needs([*used, *booklets], response, groups, expected)
-    roles = find_roles(source, layout, needs, key)
-    for table in sources:
-        table.check_used([*needs.columns, *roles.person_columns, *roles.item_columns])
-        table.check_used([roles.item_column, roles.score_column])
-    joined = _joined(roles, persons, items)
-
-    codes = GapCodes.declared(layout, available)
-    credited = _credited(roles, key) if declared_credit else []
+    roles = find_roles(inputs.responses, layout, needs, inputs.key)
+    joined, codes = inputs.joined(roles, needs.columns), GapCodes.declared(layout, inputs.names)
+    credited = _credited(roles, inputs.key) if declared_credit else []
     ordered = partial_credit or bool(credited)
-    scores = read_scores(roles, codes, layout, key, ordered, expected.ranges)
+    scores = read_scores(roles, codes, layout, inputs.key, ordered, expected.ranges)
     ids = {*needs.grouping, *booklets, *roles.person_columns}  # school 9 is no gap
     tables = Tables(roles, joined, replace(codes, settled=codes.settled | ids))
     tables.read(needs.columns, {*labels, *booklets})
-    named = {name: c for name, c in tables.covariates.items() if name in tables.columns["person"]}
-    unasked = not_asked(named, roles, joined.get("person"), booklets)
+    return _assembled(inputs, layout, tables, scores, booklets, credited)
 
+
+def _assembled(
+    inputs: Inputs,
+    layout: Layout,
+    tables: Tables,
+    scores: Scores,
+    booklets: list[str],
+    credited: list[str],
+) -> Loaded:
+    roles = tables.roles
+    named = {name: c for name, c in tables.covariates.items() if name in tables.columns["person"]}
+    unasked = not_asked(named, roles, tables.joined.get("person"), booklets)
     recorded, rows = recorded_cells(roles, scores, tables)
-    scale, scale_doubt = _scales(roles, layout, items)
-    recorded = replace(recorded, scale=scale, not_asked=unasked)
-    gaps, layout = _gaps(recorded, roles, layout, booklets)
-    inputs = tuple(table.path for table in (*sources, key_table) if table and table.path)
+    scale, scale_doubt = _scales(roles, layout, inputs.items)
+    gaps, layout = _gaps(replace(recorded, scale=scale, not_asked=unasked), roles, layout, booklets)
     return Loaded(
         roles=roles,
         layout=layout,
@@ -86,25 +85,16 @@ def load(
         file_rows=rows,
         booklets=booklets,
         covariates=tables.covariates,
-        joined=joined,
+        joined=tables.joined,
         tables=tables,
         from_answers=scores.from_answers,
-        inputs=inputs,
+        inputs=inputs.paths,
         notes=scores.notes,
         stray=scores.stray,
-        keyed=frozenset(key),
+        keyed=frozenset(inputs.key),
         credited=credited,
         scale_doubt=scale_doubt,
     )
-
-
-def _joined(roles: Roles, persons: Source | None, items: Source | None) -> dict[str, Joined]:
-    joined = {}
-    if persons:
-        joined["person"] = join(persons, roles.person_columns, roles.person.levels, "person")
-    if items:
-        joined["item"] = join(items, [roles.item_id], roles.item_names, "item")
-    return joined
 
 
 def _has_credit_models(item_table: Source, layout: Layout) -> bool:

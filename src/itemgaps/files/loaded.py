@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +18,13 @@ from itemgaps.files.assemble import FileRows, Tables
 from itemgaps.files.cells import EMPTY, crossed, first_rows
 from itemgaps.files.covariates import Covariate, Tally
 from itemgaps.files.formats.columns import Columns
-from itemgaps.files.formats.source import Source
 from itemgaps.files.gaps import Gaps, with_tails_not_reached
-from itemgaps.files.guess.designs import Groupings, are_booklets
-from itemgaps.files.guess.roles import group_codes, never_groups
-from itemgaps.files.read_as import Reading
+from itemgaps.files.guess.groups import never_groups
+from itemgaps.files.read_as import Reading, reading_of
 from itemgaps.files.roles import Roles
 from itemgaps.files.side_tables import Joined, item_cells
-from itemgaps.files.zeros import all_zero, zeros_note
-from itemgaps.wording import counted, option, some
-
-_MOST_DOUBTS_SHOWN = 3
+from itemgaps.files.undeclared import design_question, person_groupings
+from itemgaps.files.zeros import all_zero
 
 
 class Read(NamedTuple):
@@ -92,7 +88,7 @@ class Loaded:
     @cached_property
     def _administered(self) -> tuple[Dataset, np.ndarray | None]:
         if self.undeclared_design:
-            raise InputError(self._design_question())
+            raise InputError(self.design_question)
         data, places = self.gaps.administered()
         if self.layout.trailing_not_reached:
             data = data.with_scores(with_tails_not_reached(data))
@@ -124,11 +120,11 @@ class Loaded:
         table = self.joined.get("item")
         return item_cells(table.source, self.roles.item_id, heading) if table else {}
 
-    def other_columns(self) -> Iterator[Read]:
+    def other_columns(self, skipped: Collection[str] = ()) -> Iterator[Read]:
         """The columns that were not asked for, one at a time, as there may be thousands."""
         for name in self.tables.readable(self.tables.available):
-            if name not in self.tables.covariates:
-                yield Read(name, *self.tables.covariate(name, label=False, strict=False))
+            if name not in self.tables.covariates and name not in skipped:
+                yield Read(name, *self.tables.known_or_read(name))
 
     def with_columns(self, columns: Iterable[Read]) -> Loaded:
         """The file with more columns in its data."""
@@ -155,14 +151,11 @@ class Loaded:
         """The person columns by which a test could be handed out, also those not read so far."""
         roles, tables = self.roles, self.tables
         skipped = never_groups(roles.source, roles.item_columns) - self.covariates.keys()
-        for name in (name for name in tables.readable(tables.available) if name not in skipped):
-            if name in tables.covariates:
-                if name in tables.columns["person"]:
-                    yield name, tables.covariates[name]
-                continue
-            level, covariate = tables.covariate(name, label=False, strict=False)
-            if level == "person":
-                yield name, covariate
+        for name in tables.readable(tables.available):
+            if name not in skipped:
+                level, covariate = tables.known_or_read(name)
+                if level == "person":
+                    yield name, covariate
 
     def person_columns(self) -> Columns:
         """A row for each person, with the file's own id and background columns."""
@@ -193,45 +186,24 @@ class Loaded:
     @property
     def undeclared_design(self) -> bool:
         """Whether the empty cells follow a design that the user has not declared in full."""
-        return self._design_columns is not None
+        return bool(self.design_question)
 
     @cached_property
-    def _design_columns(self) -> list[str] | None:
-        if self.layout.empty or not self.gaps.absent_omitted or not self._by_item["empty"].any():
-            return None
-        return self.gaps.design_columns(self._groups)
+    def design_question(self) -> str:
+        """What to ask of the user in that case."""
+        if self.layout.empty or not self.gaps.absent_omitted or not self.has_empty_gaps:
+            return ""
+        groups = person_groupings(self.roles, self.joined.get("person"), self.booklets)
+        found = self.gaps.design_columns(groups)
+        if found is None:
+            return ""
+        booklet = reduce(crossed, [groups[name]() for name in found], self.gaps.booklet)
+        return design_question(found, self.booklets, booklet)
 
-    @cached_property
-    def _groups(self) -> Groupings:
-        """The columns that may divide the persons into groups."""
-        roles, person = self.roles, self.roles.person.codes
-        skipped = {*never_groups(roles.source, roles.item_columns), *self.booklets}
-        skipped.add(roles.person_id)
-        names = [n for n in (*roles.person_columns, *roles.other_columns) if n not in skipped]
-        # A column is taken for the persons' if it is the same in their first and last rows.
-        ends = [first_rows(person)]
-        if len(ends[0]) < len(person):
-            ends.append(len(person) - 1 - first_rows(person[::-1]))
-        groups = {name: partial(_person_groups, roles.source, name, ends) for name in names}
-        if table := self.joined.get("person"):
-            groups |= {
-                n: partial(_person_groups, table.source, n, [table.rows]) for n in table.names
-            }
-        return groups
-
-    def _design_question(self) -> str:
-        found = self._design_columns
-        where = f" by {' and '.join(found)}" if found else ""
-        booklets = option("booklet", ",".join([*self.booklets, *(found or ["COLUMN"])]))
-        fix = f"If an item that is empty throughout a group was not given to it, use {booklets}"
-        groups = [self._groups[name]() for name in found or ()]
-        if not are_booklets(reduce(crossed, groups, self.gaps.booklet)):
-            fix = f"Give the cells that were not presented a code for {option('not_administered')}"
-        return (
-            f"The gaps follow a booklet design{where}, so none is imputed or scored wrong until "
-            f"you say which they are. {fix}; if no empty cell was given, "
-            f"{option('empty', 'not-administered')}; if all were, {option('empty', 'omitted')}."
-        )
+    @property
+    def has_empty_gaps(self) -> bool:
+        """Whether some empty cells or absent pairs count as omitted."""
+        return bool(self._by_item["empty"].any())
 
     @cached_property
     def _by_item(self) -> dict[str, np.ndarray]:
@@ -253,72 +225,4 @@ class Loaded:
 
     @cached_property
     def reading(self) -> Reading:
-        roles = self.roles
-        return Reading(
-            shape="wide" if roles.wide else "long",
-            n_persons=len(roles.person.levels),
-            n_items=len(roles.item_names),
-            person=roles.person_columns,
-            item=roles.item_column,
-            score=roles.score_column,
-            items=list(roles.item_names),
-            other_columns=roles.other_columns,
-            responses={kind: int(n.sum()) for kind, n in self.counts("item").items()},
-            empty_cells=self._empty_cells(),
-            undeclared_design=self.undeclared_design,
-            covariate_gaps={n: t.gaps for n, t in self.tallies.items() if any(t.gaps.values())},
-            rows_left_out=roles.source.left_out,
-            notes=list(self._notes()),
-        )
-
-    def _empty_cells(self) -> str:
-        cells = "Empty cells" if self.roles.wide else "Empty scores and absent pairs"
-        if self.undeclared_design:
-            return self._design_question()
-        if self.layout.empty == "not-administered":
-            return f"{cells} were taken as not administered."
-        if self.roles.item_column and self.roles.person_columns and not self.gaps.absent_omitted:
-            instead = option("empty", "omitted")
-            return f"Absent pairs were not taken as omitted; if they were, say {instead}."
-        if self.booklets:
-            return f"{cells} were taken as omitted if the person's booklet has the item."
-        if self._by_item["empty"].any():
-            instead = option("empty", "not-administered")
-            return f"{cells} were taken as omitted; if not, say {instead}."
-        return ""
-
-    def _notes(self) -> Iterator[str]:
-        roles, data = self.roles, self.gaps.recorded
-        yield from (*roles.source.notes, *self.notes)
-        for reason, names in roles.set_aside.items():
-            yield f"Not items, as {reason}: {counted(len(names), 'column')} ({some(names, 4)})."
-        if data.scale:
-            sizes = [counted(n, "item") for n in np.bincount(data.scale.codes)]
-            yield f"Scales: {', '.join(map('{} ({})'.format, data.scale.levels, sizes))}."
-        if self.scale_doubt:
-            yield f"The item table's scales were not used. {self.scale_doubt}"
-        yield from (note for table in self.joined.values() for note in table.notes)
-        doubtful = {name: c.doubt for name, c in self.tallies.items() if c.doubt}
-        yield from list(doubtful.values())[:_MOST_DOUBTS_SHOWN]
-        if more := list(doubtful)[_MOST_DOUBTS_SHOWN:]:
-            yield f"Codes may also be in {some(more)}."
-        if self.layout.trailing_not_reached:
-            yield "Gaps after a person's last answer, in the file's order, are not reached."
-        if roles.duplicates:
-            yield f"Kept {counted(roles.duplicates, 'duplicate row')}."
-        for noun, ids, counts in (
-            ("person", roles.person.levels, data.count_scores()),
-            ("item", roles.item_names, self._by_item["observed"]),
-        ):
-            if silent := [ids[k] for k in np.flatnonzero(counts == 0).tolist()]:
-                yield f"No answers: {counted(len(silent), noun)} ({some(silent, 5)})."
-        if zeros := self.all_zero:
-            yield zeros_note(len(zeros), zeros)
-
-
-def _person_groups(source: Source, name: str, rows: list[np.ndarray]) -> np.ndarray:
-    """Each person's group, on which all the `rows` of the person must agree; or else 0 for all."""
-    codes = group_codes(source, name, np.array(rows))
-    if codes is None or not np.array_equal(codes[0], codes[-1]):
-        return np.zeros(len(rows[0]), dtype=np.int32)
-    return codes[0]
+        return reading_of(self)

@@ -12,20 +12,17 @@ from itemgaps.data.layout import Layout, listed, select_columns
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.cells import combine, count_pairs, crossed, first_rows
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.items import NOTHING_EXPECTED, Expected, keyed_items, wide_items
 from itemgaps.files.guess.labels import not_items
 from itemgaps.files.guess.names import IMPUTATION, PERSON, SCHOOL, named
 from itemgaps.files.guess.roles import (
-    NOTHING_EXPECTED,
-    Expected,
     are_copies,
     id_scopes,
     ids_restart,
     is_long,
-    keyed_items,
     long_item,
     long_person,
     long_score,
-    wide_items,
     wide_person,
 )
 from itemgaps.files.scales import named_scales

@@ -14,7 +14,7 @@ from itemgaps.errors import InputError
 from itemgaps.files.codes import GapCodes
 from itemgaps.files.covariates import read_covariate, read_numbers
 from itemgaps.files.formats.source import Source
-from itemgaps.files.guess.roles import restart_scope
+from itemgaps.files.guess.groups import restart_scope
 from itemgaps.files.guess.sampling import guess_sampling
 from itemgaps.options import Sampling, entries
 from itemgaps.wording import counted, option, some

@@ -33,7 +33,7 @@ class Ranked:
         sums = replicate_sums(self._bin, count * self._bins, weights)
         running = sums.reshape(count, self._bins, columns).cumsum(axis=1)
         found = np.full((len(shares), columns, count), np.nan)
-        for group in np.flatnonzero(self._sizes):
+        for group in np.flatnonzero(self._sizes).tolist():
             for some in blocks(len(shares), columns * max(self._bins, self._widths[group])):
                 own = self._of_group(group, running[group], weights, shares[some, group])
                 found[some, :, group] = own

@@ -37,7 +37,7 @@ class Basis:
         triangle, roots = np.zeros((0, self.width)), np.sqrt(self.weights)[:, None]
         for block in blocks(self.n, min(self.width, _WIDEST_BLOCK)):
             stacked = np.vstack([triangle, predictors[block] * roots[block]])
-            triangle = np.linalg.qr(stacked, mode="r")
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         self.to_coefficients = np.linalg.inv(triangle).T
         self.columns = predictors @ self.to_coefficients.T
 

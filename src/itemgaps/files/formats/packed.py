@@ -92,8 +92,17 @@ def packed(blocks: Iterator[pa.Table], title: str) -> Packed:
     return Packed(file.getvalue(), title, few & texts)
 
 
+def _with_gaps(kind: pa.DataType) -> Any:
+    """The pandas type that can hold gaps, so that rows with and without them have the same."""
+    if pa.types.is_integer(kind):
+        return pd.api.types.pandas_dtype(str(kind).replace("uint", "UInt").replace("int", "Int"))
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return pd.StringDtype(na_value=np.nan)
+    return pd.BooleanDtype() if pa.types.is_boolean(kind) else None
+
+
 def _as_series(cells: pa.ChunkedArray) -> pd.Series:
-    return cells.to_pandas(use_threads=False)
+    return cells.to_pandas(types_mapper=_with_gaps, use_threads=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,13 +35,8 @@ def _packed_columns(path: Path) -> Columns:
     empty = Columns.of_indexed(table.file.schema_arrow.empty_table().to_pandas(use_threads=False))
     held, rows = set(table.file.schema_arrow.names), range(table.n_rows)
     names = [name for name in map(str, empty.names) if name in held]
-    stored: list[Stored] = [PackedColumn(table, name, rows, _exactly) for name in names]
+    stored: list[Stored] = [PackedColumn(table, name, rows) for name in names]
     return Columns(names, stored, pd.RangeIndex(table.n_rows))
-
-
-def _exactly(cells: pa.ChunkedArray) -> pd.Series:
-    exact = {pa.int64(): pd.Int64Dtype()} if cells.null_count else {}
-    return cells.to_pandas(types_mapper=exact.get, use_threads=False)
 
 
 def read_frame(content: bytes) -> pd.DataFrame:

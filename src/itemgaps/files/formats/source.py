@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -57,7 +58,7 @@ class Source:
     def n_rows(self) -> int:
         return len(self.columns)
 
-    @property
+    @cached_property
     def frame(self) -> pd.DataFrame:
         """All the cells at once, for a table that is known to be small."""
         return self.columns.frame()

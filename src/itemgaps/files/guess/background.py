@@ -14,13 +14,17 @@ from itemgaps.data.dataset import Column, Factor, Table, is_missing, varies
 from itemgaps.data.layout import select_columns
 from itemgaps.errors import InputError
 from itemgaps.files.covariates import Covariate
-from itemgaps.files.guess.categories import as_modelled, nested, without_codes
+from itemgaps.files.guess.categories import are_whole, as_modelled, nested, without_codes
 from itemgaps.files.guess.derived import FROM_SCORES, Evidence, derived_columns
-from itemgaps.files.guess.names import GROUP, SAMPLE_ROWS, YEAR
+from itemgaps.files.guess.names import BOOKLET, GROUP, SAMPLE_ROWS, YEAR
 from itemgaps.files.guess.not_asked import not_asked
 from itemgaps.files.guess.unusable import OF_SAMPLING, is_a_weight, unusable_columns
 from itemgaps.files.loaded import Loaded
+from itemgaps.limits import check_memory
 from itemgaps.wording import counted, option, some
+
+_BYTES_A_CELL = 10
+_MOST_ANSWERS = 1000
 
 
 def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loaded, Table]:
@@ -29,7 +33,7 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
     Groups and few values are Factors, and other columns numbers.
     """
     forced, reasons = _said(loaded, taken)
-    loaded, read = _with_every_column(loaded, forced)
+    loaded, read = _with_every_column(loaded, forced, reasons)
     if varying := [name for name in forced if name not in read]:
         raise InputError(f"{some(varying)} must have one value for each person, but has several.")
     read = {name: without_codes(c) for name, c in read.items() if name not in {*taken, *reasons}}
@@ -44,7 +48,7 @@ def default_background(loaded: Loaded, taken: Collection[str] = ()) -> tuple[Loa
     background = {name: column for name, column in background.items() if name not in reasons}
     named = {name: c for name, c in loaded.covariates.items() if name in taken}
     used = {name: read[name] for name in background}
-    return _with_covariates(loaded, named, used, reasons), background
+    return _with_covariates(loaded, named, used, reasons, background), background
 
 
 def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, str]]:
@@ -57,23 +61,44 @@ def _said(loaded: Loaded, taken: Collection[str]) -> tuple[list[str], dict[str, 
     return forced, dict.fromkeys(unwanted, "you asked")
 
 
-def _with_every_column(loaded: Loaded, forced: list[str]) -> tuple[Loaded, dict[str, Covariate]]:
-    """The file with its other columns, and those of the persons.
-
-    Weights are never used, and there may be hundreds. A sample of each serves to tell of them.
-    """
+def _with_every_column(
+    loaded: Loaded, forced: list[str], unwanted: Collection[str]
+) -> tuple[Loaded, dict[str, Covariate]]:
+    """The persons' columns, and the file with the others and with those of groups and booklets."""
     persons = {name: c for name, c in loaded.covariates.items() if name in loaded.data.persons}
+    skipped = {name for name in unwanted if not GROUP.fullmatch(name)}
+    count = len({*loaded.tables.readable(loaded.tables.available)} - skipped)
+    check_memory(
+        _BYTES_A_CELL * count * loaded.data.n_persons,
+        f"Choosing the background from {count:,} columns",
+        f"Name those that are not needed in {option('leave_out')}.",
+    )
     kept, titles = [], loaded.roles.source.titles
-    for column in loaded.other_columns():
+    for column in loaded.other_columns(skipped):
         name, level, covariate = column
-        weighs = is_a_weight(name, titles.get(name, ""), covariate.values) and name not in forced
-        if level == "person":
-            persons[name] = (
-                covariate[np.arange(len(covariate.gaps))[:SAMPLE_ROWS]] if weighs else covariate
-            )
-        if not weighs:
+        if level != "person" or GROUP.fullmatch(name) or BOOKLET.fullmatch(name):
             kept.append(column)
+        if level == "person":
+            weighs = name not in forced and is_a_weight(
+                name, titles.get(name, ""), covariate.values
+            )
+            persons[name] = _first_rows(covariate) if weighs else _narrowed(covariate)
     return loaded.with_columns(kept), persons
+
+
+def _first_rows(covariate: Covariate) -> Covariate:
+    """Enough to tell of a weight, which is never used."""
+    return covariate[np.arange(min(len(covariate.gaps), SAMPLE_ROWS))]
+
+
+def _narrowed(covariate: Covariate) -> Covariate:
+    """A question's answers in half the space. `widened` undoes this."""
+    values = covariate.values
+    if isinstance(values, Factor):
+        return covariate
+    known = values[covariate.gaps == 0]
+    small = are_whole(known) and np.abs(known).max(initial=0) <= _MOST_ANSWERS
+    return replace(covariate, values=values.astype(np.float32)) if small else covariate
 
 
 def _with_ticks(column: Column) -> Column:
@@ -109,15 +134,20 @@ def _with_covariates(
     named: Mapping[str, Covariate],
     used: Mapping[str, Covariate],
     reasons: Mapping[str, str],
+    background: Table,
 ) -> Loaded:
     """The file with only these covariates in its reading, and notes on the others."""
     recorded = loaded.gaps.recorded
+    recorded = recorded.with_person_columns({**background, **recorded.persons})
     unasked = not_asked(used, loaded.roles, loaded.joined.get("person"), loaded.booklets)
     recorded = replace(recorded, not_asked={**recorded.not_asked, **unasked})
     return replace(
         loaded,
         gaps=replace(loaded.gaps, recorded=recorded),
-        covariates={**named, **used},
+        covariates={
+            **named,
+            **{n: replace(c, values=recorded.persons[n]) for n, c in used.items()},
+        },
         notes=(*loaded.notes, *_notes(reasons, used)),
     )
 

@@ -11,9 +11,9 @@ from itemgaps.files.cells import NOT_ADMINISTERED, combine, count_pairs, is_numb
 from itemgaps.files.covariates import Covariate
 from itemgaps.files.formats.columns import Columns
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.groups import count_runs, restart_scope
 from itemgaps.files.guess.labels import gap_of_label
 from itemgaps.files.guess.names import ANY_ID, CLASS, GROUP, MOST_VALUES, outer_units
-from itemgaps.files.guess.roles import restart_scope
 from itemgaps.formula.coding import as_factor
 
 PERSONS_A_LEVEL = 3
@@ -27,6 +27,11 @@ def is_cluster(column: Column) -> bool:
 
 def are_whole(values: np.ndarray) -> bool:
     return bool((values == np.round(values)).all())
+
+
+def widened(column: Column) -> Column:
+    """Numbers in double precision."""
+    return column if isinstance(column, Factor) else column.astype(float, copy=False)
 
 
 def without_codes(covariate: Covariate) -> Covariate:
@@ -65,7 +70,7 @@ def _is_not_asked(text: str) -> bool:
 
 def as_modelled(columns: Table, estimate: np.ndarray) -> Table:
     """The columns, with numbers that stand for groups as Factors. `estimate` is of ability."""
-    typed = {name: _by_name_or_count(name, column) for name, column in columns.items()}
+    typed = {name: _by_name_or_count(name, widened(column)) for name, column in columns.items()}
     codes = {name: as_factor(column) for name, column in typed.items() if _may_be_codes(column)}
     clusters = [as_factor(column) for column in typed.values() if is_cluster(column)]
     for name in sorted(codes, key=lambda name: -len(codes[name].levels)):
@@ -148,7 +153,7 @@ def _significant(squares: float, df: int, error: float, error_df: int) -> bool:
 
 
 def _runs(factor: Factor) -> int:
-    return 1 + int(np.count_nonzero(np.diff(factor.codes[factor.codes >= 0])))
+    return count_runs(factor.codes[factor.codes >= 0])
 
 
 def _in_blocks(factor: Factor) -> bool:

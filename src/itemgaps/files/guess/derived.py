@@ -19,7 +19,7 @@ import numpy as np
 from itemgaps.data.dataset import OMITTED, Column, Dataset, Factor, Table, is_missing
 from itemgaps.data.grouped import group_means, ratio
 from itemgaps.data.residuals import item_means, residuals
-from itemgaps.files.guess.categories import trend_and_jumps
+from itemgaps.files.guess.categories import trend_and_jumps, widened
 from itemgaps.files.guess.names import GROUP, MOST_VALUES
 from itemgaps.files.loaded import Loaded
 from itemgaps.formula.coding import as_factor
@@ -155,7 +155,7 @@ def derived_columns(columns: Table, evidence: Evidence, titles: Mapping[str, str
     """The columns that their names or the data show to be computed from the scores."""
     found = set(filter(_ESTIMATE.fullmatch, columns))
     found |= {name for name in columns if _ESTIMATE_TITLE.search(titles.get(name, ""))}
-    sample = {n: c[evidence.rows] for n, c in columns.items() if not GROUP.fullmatch(n)}
+    sample = {n: widened(c[evidence.rows]) for n, c in columns.items() if not GROUP.fullmatch(n)}
     sample |= {
         n: c.clip(-_LARGEST, _LARGEST) for n, c in sample.items() if not isinstance(c, Factor)
     }

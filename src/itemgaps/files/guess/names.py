@@ -50,9 +50,23 @@ WEIGHT = re.compile(r".*(weights?|wgt|wt|gewicht)|poids", re.IGNORECASE)
 OTHER_WEIGHT = re.compile(
     r".*(birth|body|over|under|item)[_. ]?(weight|wgt|wt).*|bwt|weight_(kg|lbs?)", re.IGNORECASE
 )
-OF_DESIGN = re.compile(
-    rf"{WEIGHT.pattern}|{BOOKLET.pattern}|(w_fst|jk|r?wgt|rep_?w).*|unnamed.*", re.IGNORECASE
+# Of TIMSS and PIRLS, ICCS and ICILS, PISA, NAEP and PIAAC; then names that say what is weighted.
+SAMPLING_WEIGHT = re.compile(
+    r"totwgts?|w_fstuwt|origwt|spfwt0|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)",
+    re.IGNORECASE,
 )
+MAYBE_REPLICATE = re.compile(r".*(w_fst|wgt|weight|wt|rw|brr|rep|jk)\D*\d+", re.IGNORECASE)
+"""So wide that the values must bear it out."""
+_NUMBERED_WEIGHT = r"(w_fst|r?wgt|rep_?w).*|(?!.*growt).*wt[_.]?\d+|.*(weight|wgt)[_. ]?\w{0,4}\d+"
+OF_DESIGN = re.compile(
+    rf"{WEIGHT.pattern}|{_NUMBERED_WEIGHT}|{BOOKLET.pattern}|jk.*|unnamed.*", re.IGNORECASE
+)
+NO_PREDICTOR = re.compile(
+    rf"{OF_DESIGN.pattern}|weight_.*|(rw|brr|rep(licate)?)_?\d+|.*(var_?(strat|unit)|vars?trr)\w*"
+    r"|(rand)?unit|repgrp\d|test_?(form|version)|.*booklet.*",
+    re.IGNORECASE,
+)
+"""The rest of the design, under names that an item or a column of booklets may have too."""
 ANY_ID = re.compile(r"id[_. ]?[a-z]+|.*[_. ]id|.*(?-i:I[Dd])", re.IGNORECASE)
 MULTIPLE_CHOICE = re.compile(r"mcq?|(multiple[ _-]?)?choice|selected[ _-]?response", re.IGNORECASE)
 KEY = re.compile(r"key|answer|correct", re.IGNORECASE)

@@ -7,12 +7,14 @@ import numpy as np
 from itemgaps.data.dataset import plain
 from itemgaps.files.cells import first_rows
 from itemgaps.files.covariates import Covariate
+from itemgaps.files.guess.designs import as_bits
+from itemgaps.files.guess.groups import group_codes
 from itemgaps.files.guess.names import ASKED_APART, GROUP, MOST_VALUES, SAMPLE_ROWS
-from itemgaps.files.guess.roles import group_codes
 from itemgaps.files.roles import Roles
 from itemgaps.files.side_tables import Joined
 
 _CHANCE = 1e-6
+_FIRST_WORDS = 64  # of persons, among whom most answers already go with most columns
 
 
 def not_asked(
@@ -41,7 +43,9 @@ def _filters(
 ) -> dict[str, list[np.ndarray]]:
     """For each incomplete column, the answers to other questions after which nobody has it, each as
     the group 1. A group that lacks most columns has merely returned no questionnaire."""
-    known = np.array([own.gaps == 0 for own in gappy.values()], dtype=np.float32)
+    known = np.vstack([as_bits(own.gaps[None] == 0) for own in gappy.values()])
+    some_words = slice(None, None, -(-known.shape[1] // _FIRST_WORDS))
+    sampled = known[:, some_words].copy()
     names, most = np.array(list(gappy)), max((len(covariates) - 1) / 2, 1)
     found: dict[str, list[np.ndarray]] = {name: [] for name in gappy}
     for name, own in covariates.items():
@@ -50,8 +54,10 @@ def _filters(
         if GROUP.fullmatch(name) or len(answers) > MOST_VALUES:
             continue
         members = values == answers[:, None]
-        for group, lacks in zip(members, members.astype(np.float32) @ known.T == 0, strict=True):
-            for skipped in names[lacks].tolist() if lacks.sum() <= most else ():
+        for group, bits in zip(members, as_bits(members), strict=True):
+            lacks = np.flatnonzero(~np.any(sampled & bits[some_words], axis=1))
+            lacks = lacks[~np.any(known[lacks] & bits, axis=1)]
+            for skipped in names[lacks].tolist() if len(lacks) <= most else ():
                 found[skipped].append(group.astype(np.int8))
     return found
 

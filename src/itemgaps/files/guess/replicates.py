@@ -8,7 +8,7 @@ import numpy as np
 from itemgaps.files.cells import plain_numbers
 from itemgaps.files.formats.source import Source
 from itemgaps.files.guess.draws import numbered_sets
-from itemgaps.files.guess.names import FEWEST_REPLICATES, SAMPLE_ROWS, named
+from itemgaps.files.guess.names import FEWEST_REPLICATES, MAYBE_REPLICATE, SAMPLE_ROWS, named
 
 # For an assessment's weight: its replicates' names, their number, and their factor.
 _OF_ASSESSMENTS = {
@@ -16,7 +16,6 @@ _OF_ASSESSMENTS = {
     "ORIGWT": (r"srwt\d+", 62, {"replicate_factor": 1.0}),  # NAEP
     "TCHWGT": (r"trwgt\d+", 100, {"fay": 0.5}),  # TALIS
 }
-_REPLICATE = re.compile(r".*(w_fst|wgt|weight|wt|rw|brr|rep|jk)\D*\d+", re.IGNORECASE)
 _USUAL_FAY = (0.0, 0.3, 0.5)
 _NOISE = 0.15  # from adjusting each replicate for non-response
 
@@ -27,7 +26,7 @@ def replicates_of(table: Source, weight: str) -> dict[str, Any]:
         pattern, count, factor = _OF_ASSESSMENTS[weight.upper()]
         if len(names := named(re.compile(pattern, re.IGNORECASE), table.names)) == count:
             return {"replicates": names, **factor}
-    others = [name for name in named(_REPLICATE, table.names) if name != weight]
+    others = [name for name in named(MAYBE_REPLICATE, table.names) if name != weight]
     for names in numbered_sets(others).values():
         if len(names) >= FEWEST_REPLICATES and (factor := _factor(_ratios(table, weight, names))):
             return {"replicates": names, **factor}

@@ -10,6 +10,7 @@ import numpy as np
 from itemgaps.data.layout import listed
 from itemgaps.files.cells import combine
 from itemgaps.files.formats.source import Source
+from itemgaps.files.guess.groups import restart_scope
 from itemgaps.files.guess.names import (
     A_SCHOOL,
     ANY_ID,
@@ -20,13 +21,13 @@ from itemgaps.files.guess.names import (
     PERSON,
     PSU,
     SAMPLE_ROWS,
+    SAMPLING_WEIGHT,
     SITE,
     WEIGHT,
     YEAR,
     named,
 )
 from itemgaps.files.guess.replicates import replicates_of
-from itemgaps.files.guess.roles import restart_scope
 from itemgaps.options import Sampling
 
 MANY_SCHOOLS = 10
@@ -37,11 +38,6 @@ _NO_CLUSTERS = re.compile(
     re.IGNORECASE,
 )
 
-# Of TIMSS and PIRLS, ICCS and ICILS, PISA, NAEP and PIAAC; then names that say what is weighted.
-_SAMPLING_WEIGHT = re.compile(
-    r"totwgts?|w_fstuwt|origwt|spfwt0|(sampl(e|ing)|survey|design|final)[_. ]?(weight|wgt|wt)",
-    re.IGNORECASE,
-)
 _ZONES = {"JKZONE": ("JKREP", "JKINDIC"), "JKZONES": ("JKREPS",), "JKCZONE": ("JKCREP",)}
 _BEFORE_2015 = re.compile(r"[ab]s[ag]\w{3}(m[1-5]|r[1-3])\..*", re.IGNORECASE)  # the IEA's files
 
@@ -59,7 +55,7 @@ def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> 
     sure, doubts = said, []
     doubtful: dict[str, Any] = {}
     if said.weights is None and (weights := weight_columns(table, analysed)):
-        certain = (n for n in weights if _SAMPLING_WEIGHT.fullmatch(n) or replicates_of(table, n))
+        certain = (n for n in weights if SAMPLING_WEIGHT.fullmatch(n) or replicates_of(table, n))
         if weight := next(certain, None):
             sure = replace(sure, weights=weight)
         else:
@@ -80,17 +76,17 @@ def guess_sampling(table: Source, said: Sampling, analysed: Collection[str]) -> 
 
 def weight_columns(table: Source, analysed: Collection[str]) -> list[str]:
     """The columns that could be sampling weights, the likeliest first."""
-    names = {*named(WEIGHT, table.names), *named(_SAMPLING_WEIGHT, table.names)} - {*analysed}
+    names = {*named(WEIGHT, table.names), *named(SAMPLING_WEIGHT, table.names)} - {*analysed}
     found = [
         name
         for name in table.names
         if name in names and not OTHER_WEIGHT.fullmatch(name) and _may_weigh(table, name)
     ]
-    return sorted(found, key=lambda name: not _SAMPLING_WEIGHT.fullmatch(name))
+    return sorted(found, key=lambda name: not SAMPLING_WEIGHT.fullmatch(name))
 
 
 def _may_weigh(table: Source, name: str) -> bool:
-    if _SAMPLING_WEIGHT.fullmatch(name):
+    if SAMPLING_WEIGHT.fullmatch(name):
         return True
     values = table.numbers(name)
     known = np.zeros(0) if values is None else values[~np.isnan(values)]

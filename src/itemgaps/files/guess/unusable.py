@@ -9,29 +9,23 @@ from itemgaps.data.dataset import Column, Factor, Table, is_missing, plain
 from itemgaps.files.cells import count_pairs
 from itemgaps.files.guess.categories import PERSONS_A_LEVEL, are_whole
 from itemgaps.files.guess.draws import numbered_sets
+from itemgaps.files.guess.items import marked_as_items
 from itemgaps.files.guess.names import (
     ANY_ID,
     FEWEST_REPLICATES,
     GROUP,
     MOST_VALUES,
-    OF_DESIGN,
+    NO_PREDICTOR,
     OTHER_WEIGHT,
     PERSON,
     SAMPLE_ROWS,
     STEM,
 )
-from itemgaps.files.guess.roles import marked_as_items
 from itemgaps.files.loaded import Loaded
 
 OF_SAMPLING = "weights, zones or booklets"
 _IDS, _DATES, _ITEMS = "ids, names or free text", "dates or times", "other items or about items"
 
-_MORE_DESIGN = re.compile(
-    r"(?!.*growt).*wt[_.]?\d*|.*(weight|wgt)[_. ]?\w{0,4}\d+|weight_.*|(rw|brr|rep(licate)?)_?\d+"
-    r"|.*(var_?(strat|unit)|vars?trr)\w*|(rand)?unit|repgrp\d|test_?(form|version)"
-    r"|.*booklet.*",
-    re.IGNORECASE,
-)
 _TITLE = re.compile(r"(sampl\w+|student|replicate|final) weight|jackknife", re.IGNORECASE)
 _NAME = re.compile(
     r"((first|last|sur|given|family|full|user|nick)[_. ]?)?name|initials|e[-_]?mail|comments?"
@@ -84,7 +78,7 @@ def is_a_weight(name: str, title: str, column: Column) -> bool:
 
 
 def _is_of_design(name: str, title: str) -> bool:
-    named = OF_DESIGN.fullmatch(name) or _MORE_DESIGN.fullmatch(name) or _TITLE.search(title)
+    named = NO_PREDICTOR.fullmatch(name) or _TITLE.search(title)
     return bool(named) and not OTHER_WEIGHT.fullmatch(name)
 
 
@@ -103,7 +97,9 @@ def _may_be(name: str, column: Column, loaded: Loaded) -> bool:
 
 def _replicate_weights(columns: Table) -> Iterator[str]:
     """Numbered columns that are each person's own number times a few factors, and that number."""
-    numbers = {n: c[:SAMPLE_ROWS] for n, c in columns.items() if not isinstance(c, Factor)}
+    numbers = {
+        n: c[:SAMPLE_ROWS].astype(float) for n, c in columns.items() if not isinstance(c, Factor)
+    }
     for names in numbered_sets(list(numbers)).values():
         if len(names) < FEWEST_REPLICATES:
             continue

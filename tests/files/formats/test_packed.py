@@ -1,0 +1,166 @@
+"""A table that is packed, and worked on in many blocks, gives what a small one gives."""
+
+import gzip
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from analyst import ITEMS, long, refusal, run_json, wide
+
+import itemgaps
+from itemgaps import limits
+from itemgaps.data import grouped
+from itemgaps.data.layout import Layout
+from itemgaps.files.cells import canonical
+from itemgaps.files.formats import compressed, delimited, packed
+from itemgaps.files.formats.read import read_table
+from itemgaps.files.formats.source import text_rows
+from itemgaps.files.load import load
+
+
+def _booklets():
+    """Texts that a number would change, and a column whose first rows are empty."""
+    frame = wide(240, omitted=0.1).astype(dict.fromkeys(ITEMS, float))
+    frame["booklet"] = np.arange(240) % 2 + 1
+    frame.loc[frame["booklet"] == 1, ITEMS[:4]] = np.nan
+    frame["weight"] = [f"{1 + k / 100:.3f}" for k in range(240)]
+    frame["late"] = [None] * 200 + ['a "b",\nc', "é"] * 20
+    return frame
+
+
+FRAME = _booklets()
+
+
+@pytest.fixture
+def in_blocks(monkeypatch):
+    def start():
+        monkeypatch.setattr(packed, "BLOCK_CELLS", 1000)
+        monkeypatch.setattr(packed, "_FIRST_ROWS", 7)
+        monkeypatch.setattr(packed, "_FEW_VALUES", 4)
+        monkeypatch.setattr(compressed, "CHUNK_BYTES", 1001)
+        monkeypatch.setattr(grouped, "_BLOCK_CELLS", 300)
+
+    return start
+
+
+def _with_tags(frame, path):
+    tagged = frame.astype({"Q12": object}).assign(
+        day=pd.to_datetime([None] * 200 + ["2022-04-01"] * 40)
+    )
+    tagged = tagged.astype({"ses": object})
+    tagged.loc[230:, ["Q12", "ses"]] = "a"
+    pyreadstat.write_dta(tagged, path, missing_user_values={"Q12": ["a"], "ses": ["a"]})
+
+
+WRITERS = {
+    "wide.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "wide.csv.gz": lambda frame, path: frame.to_csv(path, index=False),
+    "long.csv": lambda frame, path: (
+        long(frame).dropna(subset="score").sample(frac=1, random_state=0).to_csv(path, index=False)
+    ),
+    "wide.parquet": lambda frame, path: frame.set_index("student").to_parquet(
+        path, row_group_size=50
+    ),
+    "wide.sav": lambda frame, path: pyreadstat.write_sav(
+        frame, path, row_compress=True, missing_ranges={"Q1": [{"lo": 8, "hi": 9}]}
+    ),
+    "tagged.dta": _with_tags,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_packed_file_is_read_as_a_small_one(tmp_path, in_blocks, name):
+    WRITERS[name](FRAME, path := tmp_path / name)
+
+    def found():
+        loaded = load(path, Layout(omitted=9, booklet="booklet"))
+        data, places = loaded.administered
+        arrays = [data.person, data.item, data.score, places, loaded.rows]
+        return run_json("describe", path, "--omitted", 9), arrays, loaded.roles.source
+
+    described, arrays, source = found()
+    assert described["reading"]["undeclared_design"]
+    in_blocks()
+    again, packed_arrays, packed_source = found()
+    assert any(isinstance(own, packed.PackedColumn) for own in packed_source.columns.stored)
+    assert again == described
+    np.testing.assert_equal(packed_arrays, arrays)
+    assert packed_source.user_missing == source.user_missing
+    columns = pickle.loads(pickle.dumps(packed_source.columns))
+    blocks = pd.concat(columns.frame(rows=slice(k, k + 70)) for k in range(0, len(columns), 70))
+    pd.testing.assert_frame_equal(blocks, source.frame, check_dtype=name != "wide.parquet")
+
+
+def test_rows_that_are_no_data_leave_a_packed_file(tmp_path, in_blocks):
+    header, *rows = FRAME.drop(columns="late").to_csv(index=False).splitlines()
+    commas = "," * header.count(",")
+    lines = [header, *rows[:99], commas, header, *rows[99:], f"Overall average{commas}"]
+    (path := tmp_path / "joined.csv").write_text("\n".join(lines))
+    in_blocks()
+    source = read_table(path)
+    assert sum(source.left_out.values()) == 3
+    assert source.cells("student").levels == tuple(FRAME["student"])
+    assert source.column("weight").tolist() == FRAME["weight"].tolist()
+
+
+def test_outputs_keep_the_cells_of_a_packed_file(tmp_path, in_blocks):
+    FRAME.assign(note="'=1+1").to_csv(path := tmp_path / "data.csv", index=False)
+    in_blocks()
+    options = {"omitted": 9, "booklet": "booklet", "out": tmp_path / "done.csv"}
+    itemgaps.impute(path, method="person_mean", **options)
+    done, given = (pd.read_csv(tmp_path / n, dtype=str) for n in ("done_1.csv", "data.csv"))
+    pd.testing.assert_frame_equal(done.drop(columns=ITEMS), given.drop(columns=ITEMS))
+    assert not done[ITEMS].isin(["9.0"]).any(axis=None)
+
+
+@pytest.mark.parametrize("name", ["wide.parquet", "wide.sav", "tagged.dta"])
+@pytest.mark.parametrize("suffix", [".parquet", ".csv"])
+def test_blocks_of_a_typed_file_are_written_alike(tmp_path, in_blocks, name, suffix):
+    WRITERS[name](FRAME.assign(age=pd.array([15] * 239 + [None], "Int16")), path := tmp_path / name)
+
+    def completed(stem):
+        options = {"omitted": 9, "booklet": "booklet", "out": tmp_path / f"{stem}{suffix}"}
+        source = read_table(itemgaps.impute(path, method="person_mean", **options).paths[0])
+        return [list(map(canonical, row)) for row in text_rows(source.frame)]  # 1.0 is 1
+
+    whole = completed("whole")
+    in_blocks()
+    assert completed("blocks") == whole
+
+
+TEXT = FRAME.drop(columns="late").to_csv(index=False).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TEXT + b"0241,S1\n", "Row 242 of"),
+        (TEXT + TEXT.splitlines()[-1].replace(b"S", b"\xe9"), "is not utf-8 text"),
+        (gzip.compress(TEXT)[:-200], "not a whole compressed file"),
+    ],
+    ids=["ragged", "encoding", "cut short"],
+)
+def test_a_fault_at_the_end_of_a_large_file_is_named(tmp_path, in_blocks, content, message):
+    (tmp_path / "data.csv").write_bytes(content)
+    in_blocks()
+    assert message in refusal("describe", tmp_path / "data.csv")
+
+
+def test_a_damaged_column_of_a_packed_file_is_named(tmp_path, in_blocks):
+    FRAME.to_parquet(path := tmp_path / "data.parquet")
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + b"\xff" * 3000 + content[3004:])
+    in_blocks()
+    assert "as Parquet" in refusal("describe", path)
+
+
+def test_a_file_too_large_for_the_memory_is_refused(tmp_path, in_blocks, monkeypatch):
+    (tmp_path / "data.csv").write_bytes(TEXT)
+    in_blocks()
+    monkeypatch.setattr(limits, "_LITTLE_MEMORY", 0)
+    monkeypatch.setattr(limits, "memory", lambda: 1000)
+    assert "Reading" in refusal("describe", tmp_path / "data.csv")
+    monkeypatch.setattr(delimited, "MOST_TEXT_BYTES", 1000)
+    assert "more than 1,000 bytes" in refusal("describe", tmp_path / "data.csv")
