@@ -5,13 +5,14 @@ The peers run at their defaults, which are looser than ours: TAM and PyPI's mirt
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 import itemgaps
 from benchmarks.timing import Case, Timing, cpu_time, run_r
@@ -22,6 +23,14 @@ from itemgaps.models.conditioning.regression import regress
 from itemgaps.models.irt.calibration import calibrate_items
 
 _BLOCKS = 7
+# The number of items, and the share of the answers that are missing at random.
+_DESIGNS = {
+    "10 items": (10, 0.0),
+    "40 items": (40, 0.0),
+    "120 items": (120, 0.0),
+    "40 items with 5% gaps": (40, 0.05),
+    "a random 30 of 100 items": (100, 0.7),
+}
 
 
 def cases() -> Iterator[Case]:
@@ -30,6 +39,9 @@ def cases() -> Iterator[Case]:
         for model in ("2pl", "3pl", "gpcm"):
             work = partial(_calibration, model, persons)
             yield Case(f"calibrate, {model}, {persons:,} students", work, 20, persons > 8000)
+        for design, model in product(_DESIGNS, ("2pl", "3pl")):
+            title = f"calibrate, {model}, {persons:,} students, {design}"
+            yield Case(title, partial(_other_design, design, model, persons), 20, persons > 8000)
     for variables in (3, 100):
         yield Case(f"pv, {variables} complete variables", partial(_pv, variables), 10)
     yield Case("workflow: joint conditioning, 20% of a variable missing", _joint)
@@ -74,6 +86,7 @@ def _in_pypi_mirt(frame: pd.DataFrame, model: str) -> tuple[float, np.ndarray]:
 
     scores = frame.filter(regex="^Q").fillna(-1).to_numpy(int)
     options = {"n_categories": 3} if model == "gpcm" else {}
+    mirt.fit_mirt(scores[:300], model=model.upper(), **options)  # it imports much on first use
     start = process_time()
     fit = mirt.fit_mirt(scores, model=model.upper(), **options)
     return process_time() - start, fit.model.parameters["discrimination"]
@@ -97,6 +110,23 @@ def _calibration(model: str, persons: int) -> Timing:
     skipped = [f"R {task} not run" for task in wanted if not wanted[task]]
     note = "; ".join([f"with SEs; {without_se * 1000:.0f} ms without", *others, *skipped])
     return Timing(seconds, peers[quickest][0], quickest, gaps[quickest], note)
+
+
+def _other_design(design: str, model: str, persons: int) -> Timing:
+    count, missing = _DESIGNS[design]
+    rng = np.random.default_rng([persons, count])
+    a, b = rng.lognormal(0.2, 0.3, count), rng.normal(0, 0.9, count)
+    c = rng.uniform(0.08, 0.25, count) * (model == "3pl")
+    chances = c + (1 - c) * expit(a * (rng.normal(size=(persons, 1)) - b))
+    frame = pd.DataFrame(rng.random(chances.shape) < chances, dtype=float).add_prefix("Q")
+    frame = frame.mask(rng.random(frame.shape) < missing)
+    work = partial(itemgaps.calibrate, model=model, items="Q*")
+    work(frame[:2000])
+    seconds, table = cpu_time(lambda: work(frame).tidy())
+    peer, slopes = _in_pypi_mirt(frame, model)
+    ours, theirs = (np.sqrt(np.mean((found - a) ** 2)) for found in (table["a"], slopes))
+    note = f"with SEs; the slopes' RMSE is {ours:.3f}, and the peer's {theirs:.3f}"
+    return Timing(seconds, peer, "PyPI mirt", np.abs(table["a"] - slopes).max(), note)
 
 
 def _pv(variables: int) -> Timing:

@@ -43,7 +43,7 @@ class LazyTable:
     def blocks(self) -> list[slice]:
         size, cuts = block_rows(len(self.columns)) // 2 + 1, [0]
         while cuts[-1] < max(self.n_rows, 1):
-            near = [row for row in self.starts if size / 2 < row - cuts[-1] < size * 3 / 2]
+            near = [row for row in self.starts if size / 4 < row - cuts[-1] < size * 3 / 2]
             cuts.append(near[0] if near else cuts[-1] + size)
         return [slice(*ends) for ends in pairwise(cuts)]
 

@@ -79,7 +79,7 @@ def _climb(
             return point, iteration, True
         elif better := _line_search(point, direction):
             _remember(history, point, better)
-            point = better
+            point, better = better, None  # a point holds several numbers for each person
         elif history:
             history.clear()
         else:

@@ -65,7 +65,7 @@ class Patterns:
         """The transpose of `spread`. Overwrites `table`."""
         singles = self.n_items * self.n_scores
         _collect(self.parts, singles, table)
-        return table[:singles].reshape(self.n_items, self.n_scores, -1)
+        return table[:singles].reshape(self.n_items, self.n_scores, -1).copy()
 
     def tally(self, weights: np.ndarray) -> np.ndarray:
         """The weighted number of persons with each score (item, score)."""

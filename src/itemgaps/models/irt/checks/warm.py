@@ -7,7 +7,7 @@ from itemgaps.data.dataset import Dataset
 from itemgaps.data.items import ItemParameters
 from itemgaps.models.irt.curves import Curves
 from itemgaps.models.kernels.jit import inline, kernel
-from itemgaps.models.kernels.simd import full, load, store
+from itemgaps.models.kernels.simd import aligned_zeros, full, load, store
 
 _SIZE = 112
 # The nodes are sinh of these: close together in the population, and out to 30 SDs.
@@ -50,8 +50,8 @@ def _terms(curves: Curves, nodes: np.ndarray, unit: float) -> np.ndarray:
     bend = (above - 2 * logs + below) / _STEP**2 + slope**2
     information = np.sum(chances * slope**2, axis=1, keepdims=True)
     skew = np.sum(chances * slope * bend, axis=1, keepdims=True)
-    terms = np.stack(np.broadcast_arrays(slope, information, skew), 2)
-    return np.ascontiguousarray(terms)
+    terms = aligned_zeros((slope[:, :, 0].size, 3 * _SIZE)).reshape(*slope.shape[:2], 3, _SIZE)
+    return np.stack(np.broadcast_arrays(slope, information, skew), 2, out=terms)
 
 
 @kernel
