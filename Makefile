@@ -1,5 +1,5 @@
 # make             run both papers' studies and write reports/index.html
-# make test        run the tests
+# make test        run the tests; with SLOW=1 also those that deploy or compile from nothing
 # make lint        check style, types and the direction of imports
 # make benchmarks  time itemgaps beside its peers
 # make pins        regenerate all pins from pyproject.toml (needs micromamba)
@@ -18,7 +18,8 @@ all: install
 	@$(BIN)/python -m itemgaps.cli.last_lines $(ARGS)
 
 test: .venv/r-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		$(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

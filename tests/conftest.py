@@ -1,11 +1,16 @@
+import importlib
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+
+from itemgaps.study.run.fork import Fork
+from itemgaps.study.run.workers import WORKERS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -43,6 +48,16 @@ def tab(browser):
     yield page
     page.close()
     assert trouble == []
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    """Snakemake and its workers start as forks, as they do for the command, with all imported."""
+    for module in ("snakemake.cli", "itemgaps.report.jobs", "itemgaps.study.stages.aggregate"):
+        importlib.import_module(module)
+    monkeypatch.setattr(Fork, "allowed", sys.platform == "linux")
+    yield
+    WORKERS.close()
 
 
 class Toy:

@@ -15,7 +15,7 @@ def invoke(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments])
 
 
-def test_the_starter_study_runs_to_its_report(tmp_path):
+def test_the_starter_study_runs_to_its_report(tmp_path, forking):
     assert "itemgaps run" in invoke("init", tmp_path).stdout
     dry = json.loads(invoke("run", tmp_path / "study.yaml", "--dry-run", "--json").stdout)
     assert (len(dry["conditions"]), dry["fits"]) == (4, 200 * (1 + 4 * (1 + 5)))
@@ -69,7 +69,7 @@ def test_replay_exits_with_1_on_a_failure(toy):
     assert "ZeroDivisionError: bad luck" in failed.stdout
 
 
-def test_a_run_ends_by_saying_what_its_report_lacks(toy):
+def test_a_run_ends_by_saying_what_its_report_lacks(toy, forking):
     toy.write("coins.py", (toy.folder / "coins.py").read_text().replace('{"p": ', '{"typo": '))
     toy.add_method("hopeless", use="guessing:guess", failing=1)
     done = invoke("run", toy.path, "--replications", 2, "--cores", 1)

@@ -68,6 +68,7 @@ def final_status(number):
 
 
 @pytest.mark.parametrize("profile", ["slurm", "generic"])
+@pytest.mark.slow
 def test_the_full_study_is_tens_of_submissions(run, snakemake, tmp_path, profile):
     options = ["--profile", PROFILES / profile, "--dry-run"]
     plan = run(*snakemake, *options, cwd=tmp_path, ITEMGAPS_SCHEDULER="pbs")
@@ -76,6 +77,7 @@ def test_the_full_study_is_tens_of_submissions(run, snakemake, tmp_path, profile
 
 
 @pytest.mark.skipif(not os.environ.get("ITEMGAPS_TEST_SLURM"), reason="set ITEMGAPS_TEST_SLURM=1")
+@pytest.mark.slow
 def test_slurm_gives_the_local_results(run, snakemake, tmp_path, local_table):
     options = ["--profile", PROFILES / "slurm", *ONE_DISK]
     options += [
@@ -104,6 +106,7 @@ def test_the_test_slurm_refuses_beside_another_configuration(tmp_path, variable)
     assert conf.read_text() == "ClusterName=theirs\n"
 
 
+@pytest.mark.slow
 def test_the_generic_profile_gives_the_local_results(run, stand_in, local_table):
     command = [*ITEMGAPS, "run", HERE / "short.yaml", "--out", "out"]
     run(*command, "--profile", "generic", "--", *ONE_DISK, ITEMGAPS_SCHEDULER="pbs")
@@ -111,6 +114,7 @@ def test_the_generic_profile_gives_the_local_results(run, stand_in, local_table)
     assert Path("out", TABLE).read_text() == local_table
 
 
+@pytest.mark.slow
 def test_a_failed_submission_is_retried_with_double_the_memory_and_time(snakemake, stand_in):
     (stand_in / "qsub").write_text('#!/bin/sh\necho "$@" >> asked\nexit 1\n')
     command = [*snakemake, "--profile", PROFILES / "generic", *SHORT_STUDY]
@@ -164,6 +168,7 @@ needs_sge = pytest.mark.skipif(
 
 
 @needs_sge
+@pytest.mark.slow
 def test_grid_engine_gives_the_local_results_in_any_folder(run, tmp_path, local_table):
     folder = tmp_path / 'Study 1: a,b {c} d"e $f'
     folder.mkdir()
@@ -175,6 +180,7 @@ def test_grid_engine_gives_the_local_results_in_any_folder(run, tmp_path, local_
 
 
 @needs_sge
+@pytest.mark.slow
 def test_a_job_in_grid_engines_error_state_has_failed(run, tmp_path):
     script = """job=$("$0" -m itemgaps.cluster submit 1 100 1 /dev/null)
         for _ in $(seq 60); do qstat | grep -q Eqw || sleep 1; done

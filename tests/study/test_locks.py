@@ -60,6 +60,7 @@ print("loaded" if solve_lower.stats.cache_hits else "compiled", "filelock" in sy
 """
 
 
+@pytest.mark.slow
 def test_one_job_compiles_a_kernel_and_later_ones_need_no_lock(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
 

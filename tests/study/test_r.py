@@ -32,12 +32,21 @@ share <- function(data, model) {
   data.frame(parameter = c("p", "n"), estimate = c(p, length(scores)),
              se = c(sqrt(p * (1 - p) / length(scores)), NA))
 }
-process <- function(data, model) c(id = Sys.getpid(), u = runif(1))
+calls <- 0
+# Who am I?
+process <- function(data, model) {
+  print("from R")
+  found <- c(id = Sys.getpid(), u = runif(1), calls = calls <<- calls + 1,
+             untouched = getOption("digits") == 7 && !"package:splines" %in% search())
+  options(digits = 3)
+  library(splines)
+  found
+}
 """
 
 
 @pytest.fixture
-def toy(toy):
+def toy(toy, forking):
     (toy.folder / "R").mkdir()
     toy.write("mine.R", GUESS)
     toy.write("R/chance.R", 'source(file.path("R", "deep.R"))\ntoss <- \\(n) rbinom(n, 1, CHANCE)')
@@ -56,16 +65,20 @@ def keys(toy):
     return set(Plan(load_study(toy.path)).tasks)
 
 
-def test_a_job_has_one_process_and_the_numbers_of_a_replay(toy):
-    methods = {"R": {"use": "mine.R:guess", "analysis": {"use": "mine.R:process"}, "batch_size": 5}}
+def test_jobs_share_one_r_but_no_objects_and_have_the_numbers_of_a_replay(toy):
+    methods = {"R": {"use": "mine.R:process", "batch_size": 5}}
     toy.change(methods=methods, batch_size=8)
     run = itemgaps.run(toy.path, cores=1)
     found = run.estimates().pivot(index="replication", columns="parameter", values="estimate")
-    assert found.id.value_counts().tolist() == [5, 3]
+    assert found.id.nunique() == 1
+    assert found.calls.tolist() == [1, 2, 3, 4, 5, 1, 2, 3]
+    assert found.untouched.tolist() == [1, 0, 0, 0, 0, 1, 0, 0]
+    logs = sorted(toy.folder.glob("logs/*/analyse/*/*.log"))
+    assert [log.read_text().count("from R") for log in logs] == [5, 3]
     assert found.u.is_unique
     assert itemgaps.replay(toy.path, "R", 7).pooled.estimate[1] == found.u[7]
     assert itemgaps.replay(toy.path, "R", 7, seed=4).pooled.estimate[1] != found.u[7]
-    assert "Toss a coin for each gap" in run.report.read_text()
+    assert "Who am I" in run.report.read_text()
     assert re.search(r"snakemake [\d.]+, R \d", run.report.read_text())
 
 

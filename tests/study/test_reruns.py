@@ -10,6 +10,8 @@ from scipy import stats
 import itemgaps
 from itemgaps.study import estimates
 
+pytestmark = pytest.mark.usefixtures("forking")
+
 NO_REPORT = ("--until", "aggregate")
 FLAKY = """import os
 from coins import lose

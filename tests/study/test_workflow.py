@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import pandas as pd
@@ -17,17 +18,35 @@ import itemgaps
 from itemgaps.cli.main import app
 from itemgaps.study.plan.tasks import Plan
 from itemgaps.study.results import StudyResults
+from itemgaps.study.run.fork import Fork
 from itemgaps.study.run.inprocess import simulate
-from itemgaps.study.run.launch import ROOT
+from itemgaps.study.run.launch import ROOT, become_snakemake
 from itemgaps.study.run.workflow import shell_prefix
 from itemgaps.study.spec.load import load_study
+
+pytestmark = pytest.mark.usefixtures("forking")
 
 NO_REPORT = ("--until", "aggregate")
 
 
-def start(toy, *arguments, config=(), **options):
-    command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "-d", toy.folder]
-    command += ["--cores", "1", "--config", f"studies={toy.path}", *config, *arguments]
+def words(toy, *arguments, config=()):
+    places = ["-s", str(ROOT / "Snakefile"), "-d", str(toy.folder)]
+    return [*places, "--cores", "1", "--config", f"studies={toy.path}", *config, *arguments]
+
+
+def snakemake(*arguments, succeeds=True):
+    """What it prints. A fork spares the tests its imports."""
+    with tempfile.TemporaryFile("w+") as log:
+        process = Fork(lambda: become_snakemake(arguments), log, log)
+        process.wait()
+        log.seek(0)
+        output = log.read()
+    assert (process.returncode == 0) == succeeds, output
+    return output
+
+
+def start(toy, *arguments, **options):
+    command = [sys.executable, "-m", "snakemake", *words(toy, *arguments)]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(command, start_new_session=True, **output, **options)
 
@@ -43,9 +62,9 @@ def stage_files(toy):
     return {(path, path.stat().st_mtime_ns) for path in toy.folder.glob("results/*/*/*/*.records")}
 
 
-def computed(toy, *arguments, **options):
+def computed(toy, *arguments):
     before = stage_files(toy)
-    finish(start(toy, *arguments, **options))
+    snakemake(*words(toy, *arguments))
     return sorted(f"{path.parts[-3]} {path.stem}" for path, _ in stage_files(toy) - before)
 
 
@@ -86,9 +105,9 @@ def test_only_what_changed_is_computed_and_cores_and_batches_change_no_number(to
 def test_the_report_always_shows_the_present_settings(toy):
     toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess"}})
     table = toy.folder / "reports" / "studies" / "study" / "performance.csv"
-    finish(start(toy))
+    snakemake(*words(toy))
     first = table.read_text()
-    assert "Nothing to be done" in finish(start(toy))
+    assert "Nothing to be done" in snakemake(*words(toy))
 
     toy.write("tuning.py", "CHANCE = 0.9\n")
     assert computed(toy) == ["analyse 1-8", "pool 1-8"]
@@ -101,21 +120,21 @@ def test_the_report_always_shows_the_present_settings(toy):
 
     shutil.rmtree(toy.folder / ".snakemake")
     shutil.rmtree(toy.folder / "results")  # as in a fresh clone
-    planned = finish(start(toy, "--dry-run"))
+    planned = snakemake(*words(toy, "--dry-run"))
     assert "rule generate" in planned
     assert "rule own_page" in planned
 
 
 def test_a_method_that_always_fails_ends_snakemake_with_an_error(toy):
     toy.change(batch_size=8, methods={"guess": {"use": "guessing:guess", "failing": 1}})
-    assert "Error: Every replication of guess failed." in finish(start(toy), succeeds=False)
+    assert "Error: Every replication of guess failed." in snakemake(*words(toy), succeeds=False)
     assert "bad luck" in (toy.folder / "reports" / "index.html").read_text()
 
 
 def test_killed_and_interrupted_runs_are_finished_by_the_same_command(toy):
     toy.change(batch_size=8)
     killed = held(toy, lambda: start(toy, *NO_REPORT))
-    assert "Another run is at work" in finish(start(toy, *NO_REPORT), succeeds=False)
+    assert "Another run is at work" in snakemake(*words(toy, *NO_REPORT), succeeds=False)
     os.killpg(killed.pid, signal.SIGKILL)
     killed.communicate()
 
@@ -173,7 +192,7 @@ def test_progress_is_reported_and_a_file_of_another_version_is_refused(toy):
     ("setting", "message"), [("sed=2", "Did you mean 'seed'"), ("replications=0", "is 0")]
 )
 def test_bad_config_is_refused_plainly(toy, setting, message):
-    output = finish(start(toy, config=[setting]), succeeds=False)
+    output = snakemake(*words(toy, config=[setting]), succeeds=False)
     assert message in output
     assert "Traceback" not in output
 
@@ -197,18 +216,8 @@ def test_conda_finds_an_installed_package_without_a_writable_cache(tmp_path, mon
 
 
 def test_lint_is_clean(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "-s",
-        ROOT / "Snakefile",
-        "-d",
-        tmp_path,
-        "--lint",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    said = snakemake("-s", str(ROOT / "Snakefile"), "-d", str(tmp_path), "--lint")
+    assert "in a good condition" in said
 
 
 def run_job(task, folder, *python_options, **options):
@@ -254,6 +263,7 @@ def test_jobs_import_no_heavy_library(tmp_path):
         assert ("numba" in imported) == (task is analyse)
 
 
+@pytest.mark.slow
 def test_jobs_with_a_cold_cache_compile_once_between_them(toy):
     toy.write(
         "compiled.py",
@@ -271,6 +281,7 @@ def test_jobs_with_a_cold_cache_compile_once_between_them(toy):
 
 
 def test_a_study_runs_in_any_folder_with_a_read_only_home(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(Fork, "allowed", False)  # as from a notebook
     name = 'Study 1: pilot, a{b} a"b [é] \\n'
     toy.change(batch_size=8, methods={"full": {"use": "coins:as_given", "amputed": False}})
     monkeypatch.chdir(toy.folder.rename(tmp_path / name))

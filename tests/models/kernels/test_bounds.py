@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import itemgaps
 
 PACKAGE = Path(itemgaps.__file__).parent
 
 
+@pytest.mark.slow
 def test_every_kernel_stays_within_its_arrays(tmp_path):
     command = [sys.executable, Path(__file__).with_name("awkward_inputs.py")]
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -109,20 +109,26 @@ def launch(
 def _start(
     arguments: list[str], environment: dict[str, str], log: IO[str], checked: Plans
 ) -> Process:
-    """A fork has the libraries, the plans and the workers of this process."""
-
     def snakemake() -> None:
         os.environ.update(environment)
-        from snakemake.cli import main
-
-        sys.argv = arguments[len(_SNAKEMAKE) - 1 :]
         CHECKED.update(checked)
-        main()
+        become_snakemake(arguments[len(_SNAKEMAKE) :])
 
     if Fork.allowed:
         return Fork(snakemake, log, log)
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
     return subprocess.Popen(arguments, env=os.environ | environment, **streams)
+
+
+def become_snakemake(arguments: Sequence[str]) -> None:
+    """In a fork, which has the libraries and the workers of its parent."""
+    from snakemake.cli import main
+
+    sys.argv = ["snakemake", *arguments]
+    try:
+        main()
+    finally:
+        WORKERS.close()  # a fork skips `atexit`, and would wait for them for ever
 
 
 def _environment(out: Path) -> dict[str, str]:

@@ -16,6 +16,10 @@ from itemgaps.study.run.fork import Fork, Process
 
 _WORKER = "itemgaps.study.run.worker"
 _SHARED_MODULES = (_WORKER, "itemgaps.study.stages.analyse", "itemgaps.models.kernels.jit")
+_ABRUPT_END = (
+    "Error: A job ended abruptly: it crashed, or was stopped, or was killed for lack of memory. "
+    "The finished results are kept, and its log is {}\n"
+)
 _MOST_FORKS = 32
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
@@ -51,7 +55,8 @@ class _Worker:
                 self._pass_on(log)
             return self._connection.recv()
         except (EOFError, ConnectionError):
-            _say(log, b"The job's process ended abruptly: it crashed, or was stopped or killed.\n")
+            self._pass_on(log)
+            _say(log, os.fsencode(_ABRUPT_END.format(Path(log.name).absolute())))
             return False
         finally:
             self._pass_on(log)
