@@ -55,8 +55,7 @@ def _in_workflow(methods, rate: float, replications: int) -> Timing:
         draws += [list(method(data, Model(formula), rng)) for method in methods]
 
     def analyse() -> list[itemgaps.Estimates]:
-        models = [Model(formula) for _ in draws]
-        pairs = zip(draws, models, strict=True)
+        pairs = ((sets, Model(formula)) for sets in draws)
         return [
             mixed_model(data, model, se="conditional") for sets, model in pairs for data in sets
         ]
@@ -165,14 +164,14 @@ def cases() -> Iterator[Case]:
     study = load_study(Path(__file__).parents[1] / "workflow/studies/kadengye.yaml")
     steps = [method.step for method in study.conditions[0].methods.values() if method.amputed]
     every = [partial(step.function, **step.settings) for step in steps]
-    for label, methods, rate, replications in [
-        ("the paper's methods, 15% missing", every, 0.15, 3),
-        ("the paper's methods, 50% missing", every, 0.5, 3),
-        ("complete data alone", [direct_likelihood], 0.0, 30),
-        ("direct likelihood alone, 50% missing", [direct_likelihood], 0.5, 30),
+    for label, methods, rate, replications, target in [
+        ("the paper's methods, 15% missing", every, 0.15, 5, 130),
+        ("the paper's methods, 50% missing", every, 0.5, 5, 130),
+        ("complete data alone", [direct_likelihood], 0.0, 50, 100),
+        ("direct likelihood alone, 50% missing", [direct_likelihood], 0.5, 50, 70),
     ]:
         run = partial(_in_workflow, methods, rate, replications)
-        yield Case(f"workflow fit, 120 x 50: {label}", run, target=50)
+        yield Case(f"workflow fit, 120 x 50: {label}", run, target=target)
 
     formula = f"score ~ age + pace + {GROUPS}"
     for se in "hessian", "conditional":

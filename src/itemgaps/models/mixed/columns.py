@@ -65,8 +65,10 @@ def arrange(
         any_wild |= wild
     structure = structure_of(levels, _free_terms(free, levels), np.concatenate(carried))
     kept, centres = np.array(free_at + carried_at, dtype=np.intp), np.array(shifts)
-    back = kept.argsort()
-    needed = independent(_cross_product(structure).take(back, 0).take(back, 1), centres).take(kept)
+    products = _cross_product(structure)
+    if free:
+        products = products[np.ix_(kept.argsort(), kept.argsort())]
+    needed = independent(products, centres).take(kept)
     if np.count_nonzero(needed) < len(needed):
         structure, kept = _without_aliased(structure, free, needed), kept[needed]
     intercept = int(kept.argmin()) if names[:1] == [INTERCEPT] else -1
@@ -109,16 +111,30 @@ def _moments(values: np.ndarray) -> tuple[float, float, float, int]:
 
 def _carry(term: CodedTerm, factors: Sequence[Grouping], levels: Levels) -> np.ndarray | None:
     """The term's columns by level, if it is constant within the levels of a factor."""
-    width = len(term.names)
-    for (_, codes, chosen), first in zip(factors, levels.first.tolist(), strict=False):
-        if term_within(codes, chosen, term.column, term.value, width):
-            by_level = np.zeros((width, levels.first[-1]))
-            own = by_level[:, first : first + len(chosen)]
-            own[:] = term.value.take(chosen) * (chosen >= 0)
-            if width > 1:
-                own *= term.column.take(chosen) == np.arange(width)[:, np.newaxis]
+    by_level = np.zeros((len(term.names), levels.first[-1]))
+    for (_, codes, chosen), first in zip(factors, levels.first, strict=False):
+        if _fill_if_constant(codes, chosen, term.column, term.value, first, by_level):
             return by_level
     return None
+
+
+@kernel
+def _fill_if_constant(
+    codes: np.ndarray,
+    chosen: np.ndarray,
+    column: np.ndarray,
+    value: np.ndarray,
+    first: int,
+    by_level: np.ndarray,
+) -> bool:
+    if not constant_within(codes, chosen, value):
+        return False
+    if len(by_level) > 1 and not constant_within(codes, chosen, column):
+        return False
+    for j in range(len(chosen)):
+        if chosen[j] >= 0:
+            by_level[column[chosen[j]], first + j] = value[chosen[j]]
+    return True
 
 
 def _free_terms(terms: Sequence[CodedTerm], levels: Levels) -> FreeTerms | None:
@@ -161,19 +177,6 @@ def _without_aliased(
     return structure_of(levels, _free_terms(left, levels), structure.carried[needed[first:]])
 
 
-def representatives(codes: np.ndarray, n_levels: int) -> np.ndarray:
-    """One response of each level, or -1."""
-    chosen = np.full(n_levels, -1)
-    _note_places(codes, chosen)
-    return chosen
-
-
-@kernel
-def _note_places(codes: np.ndarray, chosen: np.ndarray) -> None:
-    for i in range(len(codes)):
-        chosen[codes[i]] = i
-
-
 @kernel
 def constant_within(codes: np.ndarray, chosen: np.ndarray, values: np.ndarray) -> bool:
     """Whether each response has the value of its level's representative."""
@@ -181,12 +184,3 @@ def constant_within(codes: np.ndarray, chosen: np.ndarray, values: np.ndarray) -
         if values[i] != values[np.uint64(chosen[codes[i]])]:
             return False
     return True
-
-
-def term_within(
-    codes: np.ndarray, chosen: np.ndarray, column: np.ndarray, value: np.ndarray, width: int
-) -> bool:
-    """Whether a term of `width` columns is constant within the levels of a factor."""
-    return constant_within(codes, chosen, value) and (
-        width == 1 or constant_within(codes, chosen, column)
-    )

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from itemgaps.models.kernels.jit import inline, kernel, subroutine
+from itemgaps.models.kernels.jit import kernel, subroutine
 from itemgaps.models.kernels.linalg import cholesky, solve_lower, solve_upper
+from itemgaps.models.kernels.loops import dot
 from itemgaps.models.mixed.structure import ZERO_VARIANCE
 
 
@@ -28,16 +29,8 @@ def newton_step(
         _learn(curvature, secants[past], secants[past + 1])
     step, remaining = _bounded_step(curvature, gradient, variances), 0.0
     for a in range(len(step)):
-        remaining += step[a] * _dot(curvature[a], step)
+        remaining += step[a] * dot(curvature[a], step)
     return step, remaining
-
-
-@inline
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
 
 
 @subroutine
@@ -64,14 +57,14 @@ def _learn(curvature: np.ndarray, step: np.ndarray, fall: np.ndarray) -> None:
     """Powell's damped BFGS update, so that the gradient falls by `fall` along `step`."""
     expected, seen = step.copy(), step.copy()
     for a in range(len(step)):
-        expected[a] = _dot(curvature[a], step)
-    assumed, found = _dot(step, expected), _dot(step, fall)
+        expected[a] = dot(curvature[a], step)
+    assumed, found = dot(step, expected), dot(step, fall)
     if not assumed > 0:
         return
     trust = 1.0 if found > 0.2 * assumed else 0.8 * assumed / (assumed - found)
     for a in range(len(step)):
         seen[a] = expected[a] + trust * (fall[a] - expected[a])
-    found = _dot(step, seen)
+    found = dot(step, seen)
     for a in range(len(step)):
         for b in range(len(step)):
             curvature[a, b] += seen[a] * seen[b] / found - expected[a] * expected[b] / assumed

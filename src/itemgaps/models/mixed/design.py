@@ -10,12 +10,12 @@ from itemgaps.data.dataset import Factor
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.formula.matrix import CodedTerm
 from itemgaps.limits import check_size
+from itemgaps.models.kernels.jit import kernel
 from itemgaps.models.mixed.columns import (
     Columns,
     Grouping,
     arrange,
     constant_within,
-    representatives,
 )
 from itemgaps.models.mixed.pattern import Tree, lay_out
 from itemgaps.models.mixed.structure import Levels, Structure, sums
@@ -75,13 +75,26 @@ def _order_of_largest(groups: Mapping[str, Factor]) -> np.ndarray | None:
 def _grouping(name: str, group: Factor, order: np.ndarray | None) -> Grouping:
     codes = group.codes if order is None else group.codes.take(order)
     codes = np.ascontiguousarray(codes, np.int32).view(np.uint32)
-    chosen = representatives(codes, len(group.levels))
-    if np.count_nonzero(chosen >= 0) < 2:
+    chosen = np.empty(len(group.levels), dtype=np.int64)
+    if _choose(codes, chosen) < 2:
         raise EstimationError(
             f"{name!r} has one level in the rows used, so it has no variance. "
             f"Take (1|{name}) out of the formula."
         )
     return Grouping(name, codes, chosen)
+
+
+@kernel
+def _choose(codes: np.ndarray, chosen: np.ndarray) -> int:
+    """Note a response of each level, or -1. Returns the number of levels that have one."""
+    for j in range(len(chosen)):
+        chosen[j] = -1
+    for i in range(len(codes)):
+        chosen[codes[i]] = i
+    count = 0
+    for j in range(len(chosen)):
+        count += chosen[j] >= 0
+    return count
 
 
 def _split(factors: list[Grouping]) -> tuple[list[Grouping], list[Grouping]]:

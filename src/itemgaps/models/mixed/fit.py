@@ -13,6 +13,7 @@ from itemgaps.models.mixed.design import Groups, MixedDesign
 from itemgaps.models.mixed.inverters import inverters
 from itemgaps.models.mixed.laplace import Likelihood
 from itemgaps.models.mixed.newton import SECANTS, Optimum, gradient_changes, maximise
+from itemgaps.models.mixed.schur import invert_positive
 from itemgaps.models.mixed.start import start
 from itemgaps.models.mixed.structure import ZERO_VARIANCE
 from itemgaps.wording import some
@@ -91,6 +92,7 @@ def fit_mixed(
     se: StandardErrors,
     tolerance: float,
     many: bool = False,
+    near: MixedFit | None = None,
 ) -> MixedFit:
     """Maximise the Laplace likelihood of 0/1 `scores`, as glmer does with `nAGQ=1`.
 
@@ -99,6 +101,7 @@ def fit_mixed(
 
     The search runs in Python over small kernels, which compile in seconds. Where `many` fits
     follow, it is compiled whole if it can be: that takes longer, and saves a millisecond a fit.
+    It starts from a `near` fit, such as that of another imputation, if that has the same effects.
     """
     y = (scores if design.order is None else scores[design.order]).astype(np.int8)
     if np.count_nonzero(y) in (0, len(y)):
@@ -109,11 +112,12 @@ def fit_mixed(
     whole = many and quick is None and structure.free is None
     likelihood = Likelihood(structure, y, quick)
     search = _compiled_search if whole else _search
-    best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
+    if near and _alike(near, design):
+        best = _resumed(likelihood, near.optimum, tolerance, columns.wild)
+    else:
+        best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
     if best.converged and final is not quick:
-        exact = likelihood._replace(probing=final)
-        near = best.parameters, best.effects, best.secants
-        best = maximise(exact, *near, _LEARNT * tolerance, columns.wild)
+        best = _resumed(Likelihood(structure, y, final), best, _LEARNT * tolerance, columns.wild)
     _check_separation(columns, best)
     covariance = _covariance(likelihood, best, se, whole) if best.converged else None
     converged = covariance is not None
@@ -147,6 +151,20 @@ def _search(
 _compiled_search, _compiled_changes = kernel(_search), kernel(gradient_changes)
 
 
+def _alike(fit: MixedFit, design: MixedDesign) -> bool:
+    return (
+        fit.converged
+        and fit.columns.names == design.columns.names
+        and np.array_equal(fit.columns.kept, design.columns.kept)
+        and np.array_equal(fit.groups.counts, design.groups.counts)
+        and not design.columns.wild
+    )
+
+
+def _resumed(likelihood: Likelihood, start: Optimum, tolerance: float, wild: bool) -> Optimum:
+    return maximise(likelihood, start.parameters, start.effects, start.secants, tolerance, wild)
+
+
 def _check_separation(columns: Columns, best: Optimum) -> None:
     """Under separation the likelihood flattens while coefficients keep moving by whole logits."""
     moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
@@ -165,9 +183,10 @@ def _covariance(
 ) -> np.ndarray | None:
     """The coefficients' covariance, or None where the likelihood has no maximum here."""
     p = likelihood.structure.n_coefficients
+    if se == "conditional":
+        covariance = best.information[:p, :p].copy()
+        return covariance if invert_positive(covariance) < np.inf else None
     try:
-        if se == "conditional":
-            return np.linalg.inv(best.information[:p, :p])
         steps = _HESSIAN_STEP * _unit_directions(best, p)
         changes = _compiled_changes if whole else gradient_changes
         hessian = -changes(likelihood, best.parameters, best.effects, steps) @ steps.T
@@ -196,6 +215,8 @@ def _in_callers_terms(
         coefficients[at] -= columns.shifts @ coefficients
         covariance[at] -= columns.shifts @ covariance
         covariance[:, at] -= covariance @ columns.shifts
-    order = columns.kept.argsort()
-    names = tuple(columns.names[c] for c in columns.kept[order].tolist())
+    kept = columns.kept.tolist()
+    if kept == list(range(len(columns.names))):
+        return columns.names, coefficients, covariance
+    order, names = columns.kept.argsort(), tuple(columns.names[c] for c in sorted(kept))
     return names, coefficients[order], covariance.take(order, 0).take(order, 1)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from itemgaps.models.kernels.jit import kernel, subroutine
+from itemgaps.models.kernels.loops import largest_size
 from itemgaps.models.mixed.equations import (
     Equations,
     factorise,
@@ -98,12 +99,7 @@ def _penalise(effects: np.ndarray, variance: np.ndarray, pull: np.ndarray) -> fl
     return penalty
 
 
-@kernel
-def _largest(values: np.ndarray) -> float:
-    largest = 0.0
-    for j in range(len(values)):
-        largest = max(largest, abs(values[j]))
-    return largest
+_largest = kernel(largest_size)
 
 
 @subroutine

@@ -23,6 +23,7 @@ _MOST_STEPS = 200
 _MOST_HALVINGS = 30
 _TIGHT_MODES = 1e-6
 SECANTS = 3
+_FEW = 1_000_000  # numbers
 
 
 class Optimum(NamedTuple):
@@ -215,12 +216,28 @@ def gradient_changes(
     likelihood: Likelihood, parameters: np.ndarray, effects: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
     """How the analytic gradient changes over each of the small `steps`."""
-    at = expand(likelihood, parameters, effects)
-    here, changes = slope(likelihood, at), np.empty(steps.shape)
-    for s in range(len(steps)):
-        # Both ends lie equally far off the modes, so that this error cancels.
-        moved = effects + mode_shift(likelihood.structure, at.equations, here, steps[s])
-        ahead = slope(likelihood, expand(likelihood, parameters + steps[s], moved)).gradient
-        for a in range(len(parameters)):
-            changes[s, a] = ahead[a] - here.gradient[a]
+    changes = np.empty(steps.shape)
+    at_once = max(len(likelihood.y), _FEW) // len(effects) + 1
+    for low in range(0, len(steps), at_once):
+        gradient, modes = _modes_after(likelihood, parameters, effects, steps[low : low + at_once])
+        for s, moved in enumerate(modes, low):
+            ahead = slope(likelihood, expand(likelihood, parameters + steps[s], moved)).gradient
+            for a in range(len(parameters)):
+                changes[s, a] = ahead[a] - gradient[a]
     return changes
+
+
+@subroutine
+def _modes_after(
+    likelihood: Likelihood, parameters: np.ndarray, effects: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient here and the effects after each step, so that the equations can be freed.
+
+    Both ends of a step lie equally far off the modes, so that this error cancels.
+    """
+    at = expand(likelihood, parameters, effects)
+    here, modes = slope(likelihood, at), np.empty((len(steps), len(effects)))
+    for s in range(len(steps)):
+        shift = mode_shift(likelihood.structure, at.equations, here, steps[s])
+        np.add(effects, shift, modes[s])
+    return here.gradient, modes

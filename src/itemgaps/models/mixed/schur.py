@@ -39,19 +39,24 @@ def invert(
     for t in range(len(crossed)):
         for s in range(t):
             add_pairs(matrix, crossed[t], crossed[s], weights)
+    _set_diagonal(matrix, diagonal)
     subtract_gram(block, matrix)
-    return Inverse(matrix, None), _invert(matrix, diagonal)
+    return Inverse(matrix, None), invert_positive(matrix)
 
 
 @kernel
-def _invert(matrix: np.ndarray, diagonal: np.ndarray) -> float:
-    """Add the diagonal to a lower triangle, and make it the whole inverse. Returns log |S|."""
+def _set_diagonal(matrix: np.ndarray, diagonal: np.ndarray) -> None:
     for c in range(len(diagonal)):
-        matrix[c, c] += diagonal[c]
+        matrix[c, c] = diagonal[c]
+
+
+@kernel
+def invert_positive(matrix: np.ndarray) -> float:
+    """Make a lower triangle the whole inverse, and return the log determinant or else infinity."""
     if not cholesky(matrix):
         return math.inf
     log_determinant = 0.0
-    for c in range(len(diagonal)):
+    for c in range(len(matrix)):
         log_determinant += 2 * math.log(matrix[c, c])
     invert_cholesky(matrix)
     return log_determinant
