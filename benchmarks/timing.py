@@ -1,6 +1,7 @@
 """What a benchmark case is, and how its CPU time and its memory are taken."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -10,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
+COMMAND = Path(sys.executable).with_name("itemgaps")
+OTHER_VERSION = os.environ.get("ITEMGAPS_PEER")
+"""The `itemgaps` command of another version, which is then the peer of whole commands."""
 _ENOUGH_SECONDS = 1.0
 _MOST_CALLS = 25
 # A process starts with its parent's peak memory, so a small parent stands between.
@@ -64,6 +68,16 @@ def measured(command: Sequence[object]) -> tuple[float, int, str]:
     printed, _, used = output.rpartition("\n")
     seconds, peak = used.split()
     return float(seconds), int(peak), printed
+
+
+def whole_command(words: Sequence[object], note: str = "", compare: bool = True) -> Timing:
+    """One run of `itemgaps`, beside the other version if there is one."""
+    seconds, peak, _ = measured([COMMAND, *words])
+    if not (compare and OTHER_VERSION):
+        return Timing(seconds, note=note, peak=peak)
+    theirs, their_peak, _ = measured([OTHER_VERSION, *words])
+    note = f"{note}; " * bool(note) + f"the peer {their_peak / 1e6:,.0f} MB"
+    return Timing(seconds, theirs, "other version", note=note, peak=peak)
 
 
 def process_time(command: Sequence[object]) -> tuple[float, str]:
