@@ -33,7 +33,7 @@ def test_parts_run_at_once_and_come_back_in_order():
 
 def test_short_work_stays_in_this_thread_and_large_parts_take_turns():
     assert threads_of(seconds=0.01) == {threading.get_ident()}
-    assert len(threads_of(seconds=10, bytes_each=memory())) == 1
+    assert threads_of(seconds=10, bytes_each=memory() // 3) == {threading.get_ident()}
 
 
 def test_a_part_has_one_core_and_its_callers_wording():

@@ -9,7 +9,8 @@ class Method(NamedTuple):
     It `does` one of three things: selects scores to analyse, fills the gaps in them, or conditions
     plausible values on the background. With `partial_credit` it takes scores above 1, with
     `covariates` it learns from the variables of the formula, and it `shifts` by an odds ratio. One
-    that `adds_up` a person's scores needs to be told the scales.
+    that `adds_up` a person's scores needs to be told the scales. `memory` is roughly the bytes
+    that it needs for each response.
     """
 
     module: str
@@ -18,6 +19,7 @@ class Method(NamedTuple):
     covariates: bool = False
     shifts: bool = False
     adds_up: bool = False
+    memory: int = 40
 
 
 METHODS = {
@@ -36,11 +38,11 @@ METHODS = {
     "response_function": Method("response_function", "fills", partial_credit=True, adds_up=True),
     "regression": Method("regression", "fills", covariates=True, shifts=True),
     "chained_equations": Method(
-        "chained", "fills", partial_credit=True, covariates=True, shifts=True
+        "chained", "fills", partial_credit=True, covariates=True, shifts=True, memory=70
     ),
-    "multilevel": Method("multilevel", "fills", covariates=True, shifts=True),
+    "multilevel": Method("multilevel", "fills", covariates=True, shifts=True, memory=120),
     "item_response": Method(
-        "item_response", "fills", partial_credit=True, covariates=True, shifts=True
+        "item_response", "fills", partial_credit=True, covariates=True, shifts=True, memory=110
     ),
     "full_conditioning": Method("conditioning", "conditions", partial_credit=True),
     "dummy_coding": Method("conditioning", "conditions", partial_credit=True),

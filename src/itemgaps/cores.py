@@ -22,6 +22,8 @@ Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
 
 _LEAST_SECONDS = 0.5
+# Parts that run at once take a sixteenth of the memory, or a gigabyte.
+_SHARE_OF_MEMORY, _LEAST_ROOM = 16, 1_000_000_000
 _CORES: ContextVar[int | None] = ContextVar("cores", default=None)
 _ABANDONED: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
@@ -53,16 +55,17 @@ def spread(
     bytes_each: int = 0,
     most: int = sys.maxsize,
 ) -> Iterator[Done]:
-    """`map`, on as many cores as there are and as half the memory allows, up to `most`.
+    """`map`, on as many cores as there are and as memory allows, up to `most`.
 
     `seconds` is a rough guess at the time of all parts from their size, and short work stays in
     this thread. A part needs `bytes_each` while it runs. The parts are taken in this thread, only a
     few ahead of the results. Each must have its own random stream, and change nothing shared.
     """
     cores = 1 if seconds < _LEAST_SECONDS else min(available_cores(), most)
-    if cores == 1:
-        return map(function, parts)
-    return _in_threads(function, parts, max(min(cores, memory() // 2 // max(bytes_each, 1)), 1))
+    if cores > 1 and bytes_each:
+        room = min(max(memory() // _SHARE_OF_MEMORY, _LEAST_ROOM), memory() // 2)
+        cores = min(cores, room // bytes_each)
+    return _in_threads(function, parts, cores) if cores > 1 else map(function, parts)
 
 
 def _in_threads(

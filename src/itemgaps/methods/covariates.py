@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 
+from itemgaps.cores import stop_if_abandoned
 from itemgaps.data.dataset import Dataset, Table, is_missing
 from itemgaps.data.grouped import shared_values
 from itemgaps.data.residuals import mean_residuals
@@ -113,7 +114,6 @@ class _Chain:
         self.everyone = replace(data, persons=persons, responses=responses)
         usable = data.observed & self.completed(self.everyone).complete(formula.variables)
         self.used = self.everyone if usable.all() else self.everyone.select(usable)
-        self.model = Model(formula)
         self.groups = grouping_factors(formula.groups, self.completed(self.used).column)
         lacking = np.zeros(data.n_persons, dtype=bool)
         for proposals in self.proposals:
@@ -143,6 +143,7 @@ class _Chain:
     def sweep(self) -> None:
         if not self.proposals:
             return
+        stop_if_abandoned()
         state = _State(self, self.completed(self.used))
         for proposals, intercept in zip(self.proposals, self.intercepts, strict=True):
             variable = proposals.variable
@@ -160,7 +161,7 @@ class _State:
 
     def __init__(self, chain: _Chain, data: Dataset) -> None:
         self._formula, self._rows = chain.formula, chain.rows
-        fit = chain.model.fit(data, "conditional", _TOLERANCE)
+        fit = Model(chain.formula).fit(data, "conditional", _TOLERANCE)
         terms = LinearPredictor(data, chain.formula, Shifting()).terms
         posterior = Posterior(fit, data.score, terms, chain.groups)
         draw = posterior.draw(chain.rng, posterior.enough_sweeps)

@@ -8,7 +8,13 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor, Table
 from itemgaps.formula.coding import as_factor
-from itemgaps.formula.matrix import FixedTerms, fixed_terms, grouping_factors
+from itemgaps.formula.matrix import (
+    CodedTerm,
+    FixedTerms,
+    coded_terms,
+    fixed_terms,
+    grouping_factors,
+)
 from itemgaps.formula.parse import Formula
 from itemgaps.methods.draws import log_odds_ratios
 from itemgaps.options import Shifting
@@ -38,6 +44,12 @@ class LinearPredictor:
         column = np.ascontiguousarray(terms.column[:, : len(responses)])
         value = np.ascontiguousarray(terms.value[:, : len(responses)])
         return replace(terms, column=column, value=value)
+
+    def coded(self, responses: np.ndarray) -> Iterator[CodedTerm]:
+        """`terms`, one at a time."""
+        rows, n = np.concatenate((responses, self._with_every_level)), len(responses)
+        terms = coded_terms(self._formula.terms, partial(self._data.column, rows=rows), len(rows))
+        return (CodedTerm(term.names, term.column[:n], term.value[:n]) for term in terms)
 
     def patterns(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One response for each distinct row of the design, and each response's place among them.

@@ -10,7 +10,6 @@ from itemgaps.data.dataset import NOT_REACHED, Dataset, Factor, Table
 from itemgaps.errors import EstimationError
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.variables import with_expressions
-from itemgaps.limits import check_memory
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import with_complete_covariates
@@ -24,7 +23,7 @@ from itemgaps.options import Count, Shifting, takes
 # In standard errors. The fit is only where the chains start.
 _TOLERANCE = 0.01
 _SECONDS_A_RESPONSE = 2e-7
-_BYTES_A_TERM, _BYTES_A_CHAIN = 12, 20  # for each response
+_BYTES_A_CHAIN = 20  # for each response
 
 
 @takes(shifting=Shifting)
@@ -54,9 +53,6 @@ def multilevel(
     formula = model.formula or Formula("", "score", terms=((),), groups=persons_and_items)
     known = _known_levels(with_expressions(data, formula), formula.fixed_variables)
     complete = with_complete_covariates(known, formula.variables)
-    what = f"Multilevel imputation of {len(data.score):,} responses"
-    each_term = _BYTES_A_TERM * (len(formula.terms) + len(formula.groups))
-    check_memory(len(data.score) * (_BYTES_A_CHAIN + each_term), what, "Use fewer terms.")
     predictor = LinearPredictor(complete, formula, shifting)
     posterior = _posterior(predictor, data)
 
@@ -75,10 +71,10 @@ def multilevel(
 
 
 def _posterior(predictor: LinearPredictor, data: Dataset) -> Posterior:
-    seen = np.flatnonzero(data.observed)
+    seen = np.flatnonzero(data.observed).astype(np.int32)
     groups = {name: group[seen] for name, group in predictor.groups.items()}
     scores = data.score[seen]
-    fit = fit_mixed(prepare(predictor.terms(seen), groups), scores, "conditional", _TOLERANCE)
+    fit = fit_mixed(prepare(predictor.coded(seen), groups), scores, "conditional", _TOLERANCE)
     return Posterior(fit, scores, lambda rows: predictor.terms(seen[rows]), groups)
 
 

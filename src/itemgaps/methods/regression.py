@@ -7,12 +7,15 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.formula.parse import Formula
 from itemgaps.formula.variables import with_expressions
+from itemgaps.limits import check_memory
 from itemgaps.methods.draws import require_binary
 from itemgaps.methods.linear import LinearPredictor
 from itemgaps.methods.predictors import background_formula, with_complete_covariates
 from itemgaps.models.logistic.sparse import fit_ridge
 from itemgaps.models.model import Model
 from itemgaps.options import Count, Positive, Shifting, takes
+
+_BYTES_AN_ENTRY = 30
 
 
 @takes(shifting=Shifting)
@@ -40,6 +43,9 @@ def regression(
     complete = with_complete_covariates(computed, formula.variables, standardise=True)
     predictor, seen = LinearPredictor(complete, formula, shifting), np.flatnonzero(data.observed)
     examples, pattern = predictor.patterns(seen)
+    entries = len(examples) * (len(formula.terms) + len(formula.groups))
+    what = f"The regression on {len(seen):,} scores"
+    check_memory(entries * _BYTES_AN_ENTRY, what, "Use fewer terms, or the multilevel method.")
     fit = fit_ridge(
         predictor.terms(examples),
         [group[examples] for group in predictor.groups.values()],

@@ -129,14 +129,15 @@ class Model:
         """
         from itemgaps.models.mixed.fit import fit_mixed  # brings numba
 
-        if not (self._last and self._last[0].serves(data)):
+        prepared = next((own for own in tuple(self._last) if own.serves(data)), None)
+        if prepared is None:
             self._last.clear()  # to free its memory first
-            self._last.append(self._prepare(data))
-        used = self._last[0].used
+            self._last[:] = [prepared := self._prepare(data)]
+        used = prepared.used
         scores = data.score if used is None else data.score.compress(used)
         if scores.max() > 1:
             raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
-        return fit_mixed(self._last[0].design, scores, se, tolerance, many)
+        return fit_mixed(prepared.design, scores, se, tolerance, many)
 
     def _prepare(self, given: Dataset) -> _Prepared:
         from itemgaps.models.mixed.design import prepare

@@ -13,6 +13,7 @@ from itemgaps.catalog import BUILT_IN, METHODS
 from itemgaps.cores import Progress, reporting
 from itemgaps.data.dataset import OMITTED, Dataset
 from itemgaps.errors import InputError, unknown
+from itemgaps.limits import check_memory
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Shifting
 from itemgaps.wording import option
@@ -94,6 +95,10 @@ def completed_sets(
     data: Dataset, model: Model, method: str, imputing: Imputing, progress: Progress | None = None
 ) -> Iterator[Dataset]:
     """The data sets that a method yields. One that draws nothing yields one."""
+    if METHODS[method].does == "fills":
+        what = f"For {len(data.score):,} responses, {method}"
+        fix = "Take one country or one test at a time."
+        check_memory(len(data.score) * METHODS[method].memory, what, fix)
     settings = {**_checked(method, imputing.settings), **_shift_settings(method, imputing)}
     return run_method(method, data, model, imputing.imputations, imputing.seed, settings, progress)
 

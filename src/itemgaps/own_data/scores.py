@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
-from itemgaps.cores import Progress
+from itemgaps.cores import Progress, reporting, spread
 from itemgaps.data.dataset import OMITTED, Dataset, incomplete
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
@@ -24,6 +24,7 @@ DIRECT = "direct_likelihood"
 
 # Past both of these, gaps are not scored wrong unasked: that fit would dwarf the one asked for.
 _FEW_GAPS, _GAPS_PER_SCORE = 200_000, 2
+_SECONDS_A_RESPONSE, _BYTES_A_RESPONSE = 5e-7, 100  # of a fit
 
 
 def converged_fit(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
@@ -68,9 +69,18 @@ class Fitting:
         """Run the method, draw the missing covariates given its scores, and fit each result."""
         model, fits, shifted = Model(self.formula), [], []
         drawn = self._to_draw(data)
-        sets = completed_sets(data, model, self.method, self.imputing, None if drawn else progress)
-        for analysed in self._with_covariates(list(sets), progress) if drawn else sets:
-            fits.append(converged_fit(model, analysed, self.se))
+        sets = completed_sets(data, model, self.method, self.imputing)
+        sets = self._with_covariates(list(sets)) if drawn else sets
+        head = list(islice(sets, 2))
+        total, n = self.imputing.imputations if len(head) > 1 else 1, len(data.score)
+
+        def fitted(completed: Dataset) -> tuple[Dataset, MixedFit]:
+            return completed, converged_fit(model, completed, self.se)
+
+        seconds = _SECONDS_A_RESPONSE * n * (total - 1)
+        done = spread(fitted, chain(head, sets), seconds, _BYTES_A_RESPONSE * n)
+        for analysed, fit in reporting(done, total, progress):
+            fits.append(fit)
             shifted += [analysed] * self.imputing.shifts
         return Fits(tuple(fits), analysed, drawn, share_wrong(data, shifted) if shifted else None)
 
@@ -81,18 +91,14 @@ class Fitting:
 
         return drawn_covariates(data, self.formula)
 
-    def _with_covariates(self, sets: list[Dataset], progress: Progress | None) -> Iterator[Dataset]:
+    def _with_covariates(self, sets: list[Dataset]) -> Iterator[Dataset]:
         """One draw for each of several completed sets, or all draws for a single one."""
         from itemgaps.methods.covariates import covariate_draws
 
         total = self.imputing.imputations
         rng = np.random.default_rng([self.imputing.seed, 1])
         chains = (covariate_draws(scores, self.formula, rng) for scores in sets)
-        draws = (data for chain in chains for data in islice(chain, total // len(sets)))
-        for done, data in enumerate(draws, 1):
-            yield data
-            if progress:
-                progress(done, total)
+        return (data for draws in chains for data in islice(draws, total // len(sets)))
 
     def scored_wrong(self, loaded: Loaded) -> tuple[Fitting, Fits] | str:
         """The like fit with omissions scored wrong, or else why there is none."""

@@ -19,7 +19,7 @@ MANY_RESPONSES = 50_000
 # Reliabilities of a group's effects. A step given the effects keeps 1 - reliability of the last.
 _TO_HOST, _TO_SET_ITS_SD = 0.6, 0.9
 _INFORMATION = 0.7  # of a response about its logit, as a share of the scores' variance
-_BLOCK = 1 << 19
+_BLOCK = 1 << 18
 
 
 class Arrangement:
