@@ -25,6 +25,7 @@ from itemgaps.files.guess.scores import (
 )
 from itemgaps.files.roles import Roles
 from itemgaps.files.score_hints import credit_fix, partial_credit_fix, undeclared
+from itemgaps.limits import check_memory
 from itemgaps.wording import counted, option, some
 
 _HIGHEST_SCORE = 100
@@ -62,6 +63,8 @@ def read_scores(
     scoring_of = partial(Scoring, roles, codes, layout, key, partial_credit, ranges)
     source = roles.source
     if roles.wide:
+        size = len(roles.item_names) * len(roles.person)
+        check_memory(2 * size, f"Scoring {size:,} cells", f"Name fewer {option('items')}.")
         scoring = scoring_of({name: source.counts(name) for name in roles.item_names})
         cells = np.empty((len(roles.item_names), len(roles.person)), dtype=np.int8)
         for row, name in zip(cells, roles.item_names, strict=True):

@@ -2,19 +2,23 @@
 
 import gzip
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
 from analyst import ITEMS, long, refusal, run_json, wide
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import itemgaps
-from itemgaps import limits
+from itemgaps import InputError, cores, limits
 from itemgaps.data import grouped
 from itemgaps.data.layout import Layout
 from itemgaps.files.cells import canonical
 from itemgaps.files.formats import compressed, delimited, packed
+from itemgaps.files.formats.delimited_rows import read_rows
 from itemgaps.files.formats.read import read_table
 from itemgaps.files.formats.source import text_rows
 from itemgaps.files.load import load
@@ -110,8 +114,8 @@ def test_outputs_keep_the_cells_of_a_packed_file(tmp_path, in_blocks):
     in_blocks()
     options = {"omitted": 9, "booklet": "booklet", "out": tmp_path / "done.csv"}
     itemgaps.impute(path, method="person_mean", **options)
-    done, given = (pd.read_csv(tmp_path / n, dtype=str) for n in ("done_1.csv", "data.csv"))
-    pd.testing.assert_frame_equal(done.drop(columns=ITEMS), given.drop(columns=ITEMS))
+    done, source = (pd.read_csv(tmp_path / n, dtype=str) for n in ("done_1.csv", "data.csv"))
+    pd.testing.assert_frame_equal(done.drop(columns=ITEMS), source.drop(columns=ITEMS))
     assert not done[ITEMS].isin(["9.0"]).any(axis=None)
 
 
@@ -130,6 +134,28 @@ def test_blocks_of_a_typed_file_are_written_alike(tmp_path, in_blocks, name, suf
     assert completed("blocks") == whole
 
 
+CELLS = st.sampled_from(
+    ["", "a", '5"', '"a\nb"', '"a,""\r\n"""', '"a"b"', ' "a', '"', "'=1", "a,b"]
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.tuples(CELLS, CELLS, st.sampled_from(["\n", "\r\n", "\r", "\n \n"]))),
+    st.integers(1, 9),
+)
+def test_where_the_chunks_end_changes_neither_cells_nor_messages(rows, size):
+    text = "".join(f"{first},{second}{end}" for first, second, end in rows)
+
+    def read(chunks):
+        try:
+            return text_rows(read_rows(chunks, ",", ["x", "y"], Path(__file__), 1).frame())
+        except InputError as error:
+            return str(error)
+
+    assert read([text[k : k + size] for k in range(0, len(text), size)]) == read([text])
+
+
 TEXT = FRAME.drop(columns="late").to_csv(index=False).encode()
 
 
@@ -142,10 +168,14 @@ TEXT = FRAME.drop(columns="late").to_csv(index=False).encode()
     ],
     ids=["ragged", "encoding", "cut short"],
 )
-def test_a_fault_at_the_end_of_a_large_file_is_named(tmp_path, in_blocks, content, message):
+def test_a_fault_at_the_end_of_a_large_file_is_named(
+    tmp_path, in_blocks, monkeypatch, content, message
+):
     (tmp_path / "data.csv").write_bytes(content)
     in_blocks()
-    assert message in refusal("describe", tmp_path / "data.csv")
+    monkeypatch.setattr(cores, "_LEAST_SECONDS", 0)
+    with cores.on_cores(2):
+        assert message in refusal("describe", tmp_path / "data.csv")
 
 
 def test_a_damaged_column_of_a_packed_file_is_named(tmp_path, in_blocks):

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 
 from itemgaps.cores import spread
 from itemgaps.files.cells import is_number
-from itemgaps.files.formats.delimited import FORMULA_START
+from itemgaps.files.formats.delimited_rows import FORMULA_START
 from itemgaps.files.formats.lazy import Edit, Versions
 
 _SECONDS_A_CELL, _BYTES_A_CELL = 3e-8, 25
