@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from slow_mixed import fit, random_data
+from slow_mixed import fit, random_data, random_formula
 
 from itemgaps.data.dataset import Dataset, Factor, numbered
 from itemgaps.errors import EstimationError, InputError
@@ -72,6 +72,18 @@ def test_separation_names_the_coefficient(data):
     with pytest.raises(EstimationError, match="exists for item5: "):
         fit("score ~ item + (1|person)", easy)
     assert fit(f"score ~ {CROSSED}", easy).converged
+
+
+def test_a_variance_that_runs_away_is_no_estimate(data):
+    all_or_nothing = data.with_scores((data.person % 3 > 0).astype(np.int8))
+    with pytest.raises(EstimationError, match="the variance of person"):
+        fit(f"score ~ {CROSSED}", all_or_nothing)
+
+
+def test_a_coefficient_that_has_left_all_scores_behind_is_no_estimate():
+    rng = np.random.default_rng(3785)
+    with pytest.raises(EstimationError, match="exists for kind3"):
+        fit(random_formula(rng), random_data(rng))
 
 
 @pytest.mark.parametrize(

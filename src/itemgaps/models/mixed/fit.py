@@ -26,6 +26,8 @@ _LEARNT = 20
 # A coefficient that heads for infinity still moves its responses by whole logits, at no gain.
 _DRIFT = 0.3
 _RUN_AWAY = 15  # logits
+_NO_INFORMATION = 1e-6  # the weight of a score that is 14 logits from doubt
+_MOST_VARIANCE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +120,14 @@ def fit_mixed(
         best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
     if best.converged and final is not quick:
         best = _resumed(Likelihood(structure, y, final), best, _LEARNT * tolerance, columns.wild)
+    estimated = dict(zip(groups.factors, best.parameters[p:].tolist(), strict=True))
+    _check_variances(estimated)
     _check_separation(columns, best)
     covariance = _covariance(likelihood, best, se, whole) if best.converged else None
     converged = covariance is not None
     names, coefficients, covariance = _in_callers_terms(
         columns, best.parameters[:p], np.full((p, p), np.nan) if covariance is None else covariance
     )
-    estimated = dict(zip(groups.factors, best.parameters[p:].tolist(), strict=True))
     variances = {g: estimated[g] if estimated[g] > ZERO_VARIANCE else 0.0 for g in groups.levels}
     return MixedFit(
         names,
@@ -165,10 +168,22 @@ def _resumed(likelihood: Likelihood, start: Optimum, tolerance: float, wild: boo
     return maximise(likelihood, start.parameters, start.effects, start.secants, tolerance, wild)
 
 
+def _check_variances(variances: dict[str, float]) -> None:
+    """Where the effects alone predict every score, Laplace's approximation has a false maximum."""
+    if huge := [name for name, variance in variances.items() if variance > _MOST_VARIANCE]:
+        raise EstimationError(
+            f"No finite estimate exists for the variance of {some(huge)}: the random intercepts "
+            "predict the scores perfectly. Use more responses, or fewer random intercepts."
+        )
+
+
 def _check_separation(columns: Columns, best: Optimum) -> None:
-    """Under separation the likelihood flattens while coefficients keep moving by whole logits."""
+    """Under separation the likelihood flattens while coefficients keep moving by whole logits,
+    or have moved so far that no score bears on them."""
     moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
-    drifting = np.abs(moved[: len(columns.kept)]) * columns.sizes > limit
+    p = len(columns.kept)
+    drifting = np.abs(moved[:p]) * columns.sizes > limit
+    drifting |= best.information.diagonal()[:p] < _NO_INFORMATION * columns.sizes**2
     if np.count_nonzero(drifting):
         names = [columns.names[c] for c in np.sort(columns.kept[drifting])]
         raise EstimationError(

@@ -35,8 +35,9 @@ def start(
     centre = _from_shares(
         levels.first, len(levels.tree.first_node) - 1, counts, effects, parameters[p:]
     )
-    if intercept >= 0:
-        parameters[intercept] = centre
+    if intercept < 0:  # then several factors may take up the mean, which is left to the search
+        return parameters, effects
+    parameters[intercept] = centre
     for _ in range(_SWEEPS):
         effects = _sweep(structure, y, intercept, parameters, effects)
     return parameters, effects
@@ -82,13 +83,12 @@ def _sweep(
     to_tilts(y, weights, residuals, tilts)
     tilt = sums(levels, tilts)
     _working_totals(first, parent, depth, effects, weight, tilt, total)
+    coefficients, at = parameters[structure.n_free :], intercept - structure.n_free
     for _ in range(_ROUNDS):
         scores, precision, traces = _shrunk(structure, parameters, weight, total)
-        if intercept >= 0:
-            coefficients, at = parameters[structure.n_free :], intercept - structure.n_free
-            _regress(
-                first, depth, structure.carried, at, weight, precision, total, scores, coefficients
-            )
+        _regress(
+            first, depth, structure.carried, at, weight, precision, total, scores, coefficients
+        )
         _score_variances(first, scores, traces, parameters[p:])
     scores, _, _ = _shrunk(structure, parameters, weight, total + tilt)
     return scores * level_variances(structure, parameters)
