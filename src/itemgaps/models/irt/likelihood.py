@@ -227,7 +227,7 @@ def draw_abilities(
             lane += below < left
             passed = below if below < left else passed
         chosen = lane
-        for q in range(lane, size - 4, 4):
-            chosen += 4 * (running[np.uint64(q)] < left - passed)
+        for q in range(size // 4 - 1):
+            chosen += 4 * (running[np.uint64(4 * q + lane)] < left - passed)
         shrink = np.sqrt(variance / (variance + noise_sd**2))
         out[i] = mean + shrink * (nodes[chosen] - mean + noise_sd * normal[i])
