@@ -65,17 +65,20 @@ def simulate(rng, items, ability, missing=0.0):
 
 def log_joint(scores, items, means, variance):
     """The log of likelihood times prior mass (person, node)."""
-    total = norm.logpdf(NODES, np.reshape(means, (-1, 1)), np.sqrt(variance)) + np.log(0.02)
-    total = total + np.zeros((len(scores), 1))
-    for item in np.flatnonzero(items.top_scores):
-        seen = ~np.isnan(scores[:, item])
-        logs = np.log(chances(items, item, NODES).T + 1e-300)
-        total[seen] += logs[scores[seen, item].astype(int)]
-    return total
+    prior = norm.logpdf(NODES, np.reshape(means, (-1, 1)), np.sqrt(variance)) + np.log(0.02)
+    used = np.flatnonzero(items.top_scores)
+    logs = [np.log(chances(items, item, NODES).T + 1e-300) for item in used]
+    given = [scores[:, [item]] == np.arange(len(own)) for item, own in zip(used, logs, strict=True)]
+    return np.hstack(given).astype(float) @ np.vstack(logs) + prior
 
 
 def slow_loglik(scores, items):
-    return logsumexp(log_joint(scores, items, items.mean, items.variance), axis=1).sum()
+    whole = 0.0
+    for first in range(0, len(scores), 1000):
+        logs = log_joint(scores[first : first + 1000], items, items.mean, items.variance)
+        peaks = logs.max(axis=1)
+        whole += np.sum(peaks + np.log(np.exp((logs - peaks[:, None]).clip(-700)).sum(axis=1)))
+    return whole
 
 
 def scaled_test(rng, model, covariance, persons=600, items=6, means=0.0, missing=0.1):

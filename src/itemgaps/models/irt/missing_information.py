@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from itemgaps.cores import Progress
+from itemgaps.data.grouped import blocks
 from itemgaps.models.irt.coupling import add_coupling
 from itemgaps.models.irt.expansion import MOST_DEGREES, Scores, Workspace, add_products
 from itemgaps.models.irt.integral import Posteriors
@@ -16,6 +17,7 @@ from itemgaps.models.irt.parts import Part, divided, summed
 from itemgaps.models.kernels.jit import kernel
 
 _SHORT_TEST = 19.999  # scores a person
+_MOST_BYTES_A_PART = 100_000_000
 
 
 def missing_information(
@@ -28,10 +30,19 @@ def missing_information(
     weighted = bool(np.ptp(problem.weights))
     work = partial(_halves, point, expansions, weighted)
     size = 8 * (1 + weighted) * len(point.vector) ** 2
-    halves = summed(work, divided(_by_booklet(problem)), problem.seconds, 2 * size, progress)
+    members = _by_booklet(problem)
+    parts = divided(members) if size < _MOST_BYTES_A_PART else [list(enumerate(members))]
+    halves = summed(work, parts, problem.seconds, 2 * size, progress)
     for half in halves:
-        half += half.T
+        _add_transpose(half)
     return halves[0], halves[1] if weighted else None
+
+
+def _add_transpose(half: np.ndarray) -> None:
+    """In place, and without a copy of the whole."""
+    for rows in blocks(len(half), len(half)):
+        whole = half[rows, : rows.stop] + half[: rows.stop, rows].T
+        half[rows, : rows.stop], half[: rows.stop, rows] = whole, whole.T
 
 
 def _halves(
