@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import BinaryIO
 
+from itemgaps.study.r.session import R
 from itemgaps.study.run.fork import Fork, Process
 
 _WORKER = "itemgaps.study.run.worker"
@@ -101,6 +102,7 @@ class Workers:
         Call it before any of the user's code runs: the threads of OpenMP do not survive a fork.
         """
         if Fork.allowed and not self._idle:
+            R.close()  # the forks would share it, and keep it from ending
             for module in _SHARED_MODULES:
                 import_module(module)
             for _ in range(min(count or os.cpu_count() or 1, _MOST_FORKS)):
