@@ -23,6 +23,7 @@ from itemgaps.advice.treatments import (
 from itemgaps.data.dataset import incomplete
 from itemgaps.data.layout import Layout, select_columns
 from itemgaps.errors import InputError
+from itemgaps.files.formats.read import read_table
 from itemgaps.files.outputs import Outputs
 from itemgaps.files.sampling import Design, read_designs
 from itemgaps.formula.coding import as_factor
@@ -58,7 +59,8 @@ def advise_groups(
     """Compare the groups' means across treatments of omissions and of missing background values."""
     asked, page = treatments(shifting, conditioning.wrong), out and out / PAGE
     conditioning = replace(conditioning, categorical=entries(by, conditioning.categorical))
-    measurement = Measurement.read(request.data, layout, calibrating, conditioning)
+    source = read_table(request.data, layout)
+    measurement = Measurement.read(source, layout, calibrating, conditioning)
     Outputs([], [*measurement.sample.loaded.inputs, conditioning.parameters], others=[page])
     names = _checked(by, measurement)
     ranked = _rankable(measurement, names, shifting)
@@ -67,7 +69,7 @@ def advise_groups(
     designs = _designs(measurement, sampling, names)
     if (weights := designs[0].sampling.weights) != conditioning.weights:
         conditioning = replace(conditioning, weights=weights)
-        measurement = Measurement.read(request.data, layout, calibrating, conditioning)
+        measurement = Measurement.read(source, layout, calibrating, conditioning)
     draws = min(request.replicating.replications or usual_draws(measurement), MOST_DRAWS)
     comparison = Comparison(measurement, ranked, designs, draws)
     if ranked:

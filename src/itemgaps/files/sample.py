@@ -20,6 +20,7 @@ from itemgaps.files.answering import GapCounts, with_answering
 from itemgaps.files.cells import canonical, text_of, to_numbers
 from itemgaps.files.formats.lazy import ALL, LazyColumn, LazyTable
 from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.source import Source
 from itemgaps.files.given import (
     check_coding,
     check_not_freed,
@@ -216,7 +217,7 @@ def _with_decimal_points(table: LazyTable, decimal: str | None) -> LazyTable:
 
 
 def read_sample(
-    data: Data,
+    data: Data | Source,
     layout: Layout,
     measuring: Measuring,
     variables: Names,

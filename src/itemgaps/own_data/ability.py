@@ -12,6 +12,7 @@ from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.answering import ANSWERING
 from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.source import Source
 from itemgaps.files.given import check_all_given, given_for
 from itemgaps.files.item_file import ItemFile, given_items
 from itemgaps.files.sample import Sample, read_sample
@@ -45,7 +46,7 @@ class Measurement:
     @classmethod
     def read(
         cls,
-        data: Data,
+        data: Data | Source,
         layout: Layout,
         calibrating: Calibrating,
         conditioning: Conditioning,

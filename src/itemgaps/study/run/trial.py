@@ -22,9 +22,7 @@ from itemgaps.study.stages.summaries import ALL_ITEMS
 
 _TIMED_REPLICATIONS = 3
 _ENOUGH_SECONDS = 0.05
-# CPU seconds to start a job: Python and numpy, and for a fit numba with its cached kernels too.
-_START_SECONDS = {"calibrate": 1.0, "analyse": 1.0, "aggregate": 10.0}
-_LIGHT_START_SECONDS = 0.2
+_SECONDS_A_RUN, _SECONDS_A_JOB = 5.0, 0.02  # to start, and for a run to draw its report
 
 
 class Cost(NamedTuple):
@@ -81,7 +79,7 @@ def _check_item_sets(sets: Mapping[str, list[str]], complete: Record) -> None:
 
 def estimate(plan: Plan, jobs: Sequence[Work]) -> Cost:
     """The fits and CPU time of these jobs, from a few replications of each task."""
-    seconds = sum(_START_SECONDS.get(job.task.stage, _LIGHT_START_SECONDS) for job in jobs)
+    seconds = _SECONDS_A_RUN * bool(jobs) + _SECONDS_A_JOB * len(jobs)
     timed: Counter[Task] = Counter()
     for job in jobs:
         if job.task.stage not in UNBATCHED:
