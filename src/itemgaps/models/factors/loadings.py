@@ -8,7 +8,7 @@ from the other items, and a large one can depart from the scales as far as it ne
 import numpy as np
 from scipy import sparse
 
-from itemgaps.models.factors.moves import Scores, redraw_side
+from itemgaps.models.factors.moves import Scores, add_main_terms, redraw_side
 
 # The two variances are learnt as if from one more deviation of these sizes.
 _MAIN_SD, _SIDE_SD = 0.4, 0.05
@@ -67,7 +67,7 @@ class Loadings:
     def redraw_mains(self, abilities: np.ndarray, residuals: np.ndarray) -> None:
         """Each item's home and sign with its main loading integrated out, and then that loading."""
         self.values = self.side
-        residuals += self._main_terms(abilities)
+        add_main_terms(self.scores, self.home, self.main, abilities, residuals)
         answered = self.answered
         by_score = sparse.csc_array((residuals, answered.indices, answered.indptr), answered.shape)
         precisions = answered @ abilities.T**2 + self.precision
@@ -80,11 +80,7 @@ class Loadings:
         mean = pulls[negative, self.items, self.home] / precision
         self.main, self.sign = self.rng.normal(mean, precision**-0.5), 1.0 - 2 * negative
         self.values[self.home, self.items] += self.main
-        residuals -= self._main_terms(abilities)
-
-    def _main_terms(self, abilities: np.ndarray) -> np.ndarray:
-        places = (self.home * abilities.shape[1]).take(self.scores.item) + self.scores.person
-        return abilities.take(places) * self.main.take(self.scores.item)
+        add_main_terms(self.scores, self.home, -self.main, abilities, residuals)
 
     def stretch(self, squares: np.ndarray, df: np.ndarray) -> np.ndarray:
         """Multiply each item's loadings by a drawn factor, and return it.

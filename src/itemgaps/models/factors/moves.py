@@ -17,12 +17,15 @@ from itemgaps.models.kernels.jit import inline, kernel
 _REACH, _STEPS = 12, 256  # of the table, in SDs and in steps an SD
 _BELOW = special.ndtr(np.linspace(-_REACH, _REACH, 2 * _REACH * _STEPS + 1))
 _TINY = 1e-40
+_SHARES, _TAIL = 8192, 1 / 256  # the steps of the table of quantiles, and what it leaves out
+_QUANTILES = special.ndtri(np.linspace(0, 1, _SHARES + 1).clip(_TAIL, 1 - _TAIL))
+_SLOPES = np.sqrt(2 * np.pi) * np.exp(_QUANTILES**2 / 2)
 
 # Bound by symbol, as in `kernels/linalg.py`. Its second argument is Cython's, and is not used.
 llvmlite.binding.add_symbol(
     "itemgaps_ndtri", get_cython_function_address("scipy.special.cython_special", "ndtri")
 )
-_quantile = types.ExternalFunction("itemgaps_ndtri", types.float64(types.float64, types.intc))
+_ndtri = types.ExternalFunction("itemgaps_ndtri", types.float64(types.float64, types.intc))
 
 
 class Scores(NamedTuple):
@@ -60,6 +63,16 @@ def _below(value: float) -> float:
 
 
 @inline
+def _quantile(share: float) -> float:
+    """Within 1e-6, by three terms of Taylor's series around the nearest entry of a table."""
+    if not _TAIL < share < 1 - _TAIL:
+        return _ndtri(share, 0)
+    nearest = np.uint32(share * _SHARES + 0.5)
+    step = (share - nearest / _SHARES) * _SLOPES[nearest]
+    return _QUANTILES[nearest] * (1 + step * step / 2) + step
+
+
+@inline
 def _between(low: float, high: float) -> float:
     """P(low < Z < high), taken in the lower tail, where it keeps its digits."""
     return _below(min(high, -low)) - _below(min(low, -high)) + _TINY
@@ -90,8 +103,40 @@ def draw_residuals(scores: Scores, predicted: np.ndarray, cuts: Cuts, drawn: np.
         low, high = _bounds(scores, cuts, i, predicted[i])
         first, last = min(low, -high), min(high, -low)
         start = _below(first)
-        value = _quantile(start + drawn[i] * (_below(last) - start), 0)
+        value = _quantile(start + drawn[i] * (_below(last) - start))
         drawn[i] = min(max(value, first), last) * (1.0 if low < -high else -1.0)
+
+
+@kernel
+def add_moments(item: np.ndarray, residuals: np.ndarray, moments: np.ndarray) -> None:
+    """Add the residuals and their squares to each item's row."""
+    for i in range(len(item)):
+        moments[item[i], 0] += residuals[i]
+        moments[item[i], 1] += residuals[i] ** 2
+
+
+@kernel
+def move_scales(
+    item: np.ndarray,
+    shift: np.ndarray,
+    stretch: np.ndarray,
+    predicted: np.ndarray,
+    residuals: np.ndarray,
+) -> None:
+    """Shift and stretch each item's latent responses, which take the place of `predicted`."""
+    for i in range(len(item)):
+        residuals[i] = (residuals[i] + shift[item[i]]) * stretch[item[i]]
+        predicted[i] = predicted[i] * stretch[item[i]] + residuals[i]
+
+
+@kernel
+def add_main_terms(
+    scores: Scores, home: np.ndarray, main: np.ndarray, abilities: np.ndarray, total: np.ndarray
+) -> None:
+    """Add each score's ability on its item's `home` factor, times the item's `main` loading."""
+    for i in range(len(total)):
+        item = scores.item[i]
+        total[i] += main[item] * abilities[np.uint64(home[item]), scores.person[i]]
 
 
 @kernel

@@ -23,7 +23,15 @@ from itemgaps.data.structure import (
     within_bounds,
 )
 from itemgaps.models.factors.loadings import Loadings
-from itemgaps.models.factors.moves import Cuts, Scores, draw_residuals, gains, redraw_side
+from itemgaps.models.factors.moves import (
+    Cuts,
+    Scores,
+    add_moments,
+    draw_residuals,
+    gains,
+    move_scales,
+    redraw_side,
+)
 from itemgaps.models.population.model import SCREENED, Population
 
 _CUT_SD = 4.0
@@ -115,15 +123,15 @@ class FactorSampler:
             self._redraw_cuts(odd)
         if self.rated:
             self._redraw_spreads(*self.population.prior(self.n_factors, self.traits))
-        self.residuals = self.rng.random(len(self.predicted))
+        self.rng.random(out=self.residuals)
         draw_residuals(self.scores, self.predicted, self.cuts, self.residuals)
-        self._move_latent_scales()
-        latent = self.predicted + self.residuals
+        shift, stretch = self._move_latent_scales()
+        move_scales(self.scores.item, shift, stretch, self.predicted, self.residuals)
         redraw = self.loadings.redraw_sides if odd else self.loadings.redraw_mains
         redraw(self.abilities, self.residuals)
         for factor, loadings in enumerate(self.loadings.values):
             self._redraw_abilities(factor, loadings, *self.population.prior(factor, self.traits))
-        self.predicted = latent - self.residuals
+        self.predicted -= self.residuals
 
     def chances(self, person: np.ndarray, item: np.ndarray) -> np.ndarray:
         """Scores by responses: the probabilities under the present draw."""
@@ -173,22 +181,21 @@ class FactorSampler:
     def _accepted(self, old: np.ndarray, new: np.ndarray, gain: np.ndarray) -> np.ndarray:
         return np.where(gain > -self.rng.exponential(size=len(old)), new, old)
 
-    def _move_latent_scales(self) -> None:
+    def _move_latent_scales(self) -> tuple[np.ndarray, np.ndarray]:
         """Shift and then stretch each item's latent responses and cuts together, which leaves its
-        scores as they are (generalised Gibbs steps; Liu and Sabatti 2000)."""
-        item, answers = self.scores.item.astype(np.intp), self.counts.sum(axis=1)
+        scores as they are (generalised Gibbs steps; Liu and Sabatti 2000). Returns by how much."""
+        answers, moments = self.counts.sum(axis=1), np.zeros((len(self.counts), 2))
+        add_moments(self.scores.item, self.residuals, moments)
         cuts = np.where(self.inner, self.cuts.values, 0.0)
         precision = answers + self.top / _CUT_SD**2
-        pull = np.bincount(item, self.residuals, len(answers)) + cuts.sum(axis=1) / _CUT_SD**2
+        pull = moments[:, 0] + cuts.sum(axis=1) / _CUT_SD**2
         shift = self.rng.normal(-pull / precision, precision**-0.5)
-        squares = np.bincount(item, self.residuals**2, len(answers))
+        squares = moments[:, 1]
         squares += (cuts**2).sum(axis=1) / _CUT_SD**2 + shift * (2 * pull + shift * precision)
         stretch = self.loadings.stretch(squares, answers + self.top)
         self.cuts.values[:] = (self.cuts.values + shift[:, None]) * stretch[:, None]
         self.cuts.centre[:] = (self.cuts.centre + shift) * stretch
-        by_score = stretch.take(item)
-        self.predicted *= by_score
-        self.residuals = (self.residuals + shift.take(item)) * by_score
+        return shift, stretch
 
 
 def _through_scales(loadings: np.ndarray, home: np.ndarray) -> np.ndarray:
