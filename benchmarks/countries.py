@@ -1,4 +1,4 @@
-"""`pv` and `impute` beside the truth, on countries that differ in all but their items.
+"""`pv` beside the truth, on countries that differ in all but their items.
 
 python -m benchmarks.countries [COUNTRIES STUDENTS_EACH QUESTIONS] prints the errors.
 """
