@@ -16,7 +16,7 @@ _MOST_TOGETHER = 60  # coefficients whose supports allow for all the others
 _MOST_STEPS = 18  # Without a maximum each adds about a logit, until rounding hides the rest.
 _LAST_STEP = 1e-5  # in logits. Newton's method leaves about its square
 _ROUNDING = 1e-10
-_COPIES = 3  # of the design matrix
+_COPIES = 4  # of the design matrix
 _WIDEST_BLOCK = 64
 
 

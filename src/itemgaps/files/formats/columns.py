@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from itemgaps.data.dataset import Factor
 from itemgaps.files.cells import distinct, plain_numbers
@@ -40,6 +41,15 @@ class Columns:
         return cls.of(frame.reset_index(indexed) if indexed else frame)
 
     @classmethod
+    def of_texts(cls, table: pa.Table, names: list[str]) -> Columns:
+        index, text = pd.RangeIndex(len(table)), pd.StringDtype(na_value=np.nan)
+        stored: list[Stored] = [
+            pd.Series(pd.arrays.ArrowStringArray(cells, dtype=text), index, name=name, copy=False)
+            for name, cells in zip(names, table.columns, strict=True)
+        ]
+        return cls(names, stored, index)
+
+    @classmethod
     def of_packed(cls, table: Packed, names: list[str]) -> Columns:
         rows = range(table.n_rows)
         stored: list[Stored] = [PackedColumn(table, n, rows) for n in table.file.schema_arrow.names]
@@ -58,6 +68,11 @@ class Columns:
             return column[rows].series().set_axis(self.index[rows]).rename(name)
         column = column if rows is _ALL else column.iloc[rows]
         return column if column.name == name else column.rename(name)
+
+    def first(self, place: int) -> Any:
+        """A column's first cell."""
+        column = self.stored[place]
+        return (column[:1].series() if isinstance(column, PackedColumn) else column).array[0]
 
     def dtype(self, place: int) -> Any:
         """A column's type. That of a packed one is the type of its first cell."""

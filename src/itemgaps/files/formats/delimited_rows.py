@@ -50,7 +50,7 @@ def read_rows(
     if waiting[0] is None:
         return Columns.of(pd.DataFrame(columns=header))
     if len(waiting[0]) < size:
-        return Columns.of(waiting[0].to_pandas(use_threads=False).set_axis(header, axis=1))
+        return Columns.of_texts(waiting[0], header)
     blocks = iter(lambda: waiting.pop() if waiting else block(), None)
     return Columns.of_packed(packed(blocks, str(path)), header)
 

@@ -1,4 +1,4 @@
-"""Large tables, held as Parquet in memory at about a byte a cell, and unpacked a column at a time.
+"""Large tables, held as Parquet in memory at about a byte a cell and unpacked a column at a time.
 
 Text stays text, so that a table is written back with the digits that it came with.
 """

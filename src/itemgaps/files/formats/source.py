@@ -83,6 +83,9 @@ class Source:
     def dtype(self, name: str) -> Any:
         return self.columns.dtype(self._place(name))
 
+    def first(self, name: str) -> Any:
+        return self.columns.first(self._place(name))
+
     def head(self, name: str, count: int) -> pd.Series:
         """A column's first cells."""
         return self.columns.series(self._place(name), slice(count))

@@ -87,10 +87,10 @@ def keyed_items(source: Source, keyed: list[str], taken: Collection[str]) -> lis
 
 def _has_few_values(source: Source, name: str) -> bool:
     """Whether a column could be an item, perhaps one with many stray values."""
-    head = source.head(name, SAMPLE_ROWS // 10)
-    long = len(text_of(head.iat[0])) > len("-99")  # spare a measurement the full count
-    if long and len(set(map(repr, head.tolist()))) > SAMPLE_ROWS // 20:
-        return False
+    if len(text_of(source.first(name))) > len("-99"):  # spare a measurement the full count
+        head = source.head(name, SAMPLE_ROWS // 10).tolist()
+        if len(set(map(repr, head))) > SAMPLE_ROWS // 20:
+            return False
     counts = source.counts(name)
     if len(counts) <= MOST_VALUES or _is_long_rating(counts):
         return True

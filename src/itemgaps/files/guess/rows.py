@@ -137,7 +137,7 @@ def survey_header_rows(table: Columns) -> int:
 
 def _ends_in_numbers(table: Columns) -> bool:
     """Whether the last column is typed as numbers, which a row of headings would prevent."""
-    first = table.series(-1, slice(1)).iat[0]
+    first = table.first(-1)
     return isinstance(first, np.number) and not np.isnan(first)
 
 
