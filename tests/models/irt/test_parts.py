@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import itemgaps
 from itemgaps import cores
 from itemgaps.data import grouped
-from itemgaps.models.irt import outer_products, parts
+from itemgaps.models.irt import alike, outer_products, parts
 from itemgaps.models.irt.checks import warm
 from itemgaps.models.kernels.jit import kernel
 
@@ -52,6 +52,17 @@ def test_parts_change_only_the_rounding_and_cores_nothing(frame, name, monkeypat
         assert_array_equal(everything(frame, **OPTIONS[name])[0], in_parts)
     assert_allclose(in_parts, whole, rtol=1e-6, atol=1e-9)
     assert text_in_parts == text
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_one_person_stands_for_all_who_are_alike(frame, name, monkeypatch):
+    short = frame.drop(columns=[f"Q{j}" for j in range(18) if j % 6 > 2]).assign(x=frame["x"] > 0)
+    options = OPTIONS[name] | ({"categorical": "x"} if name == "groups" else {})
+    found = itemgaps.calibrate(short, items="Q*", omitted=9, not_administered=8, **options)
+    assert sum(map(len, found._fit.point.problem.alike.members)) < 0.8 * len(short)
+    pooled = everything(short, **options)[0]
+    monkeypatch.setattr(alike, "_keys", lambda *_: None)
+    assert_allclose(pooled, everything(short, **options)[0], rtol=1e-6, atol=1e-9)
 
 
 def test_progress_rises_to_its_end(frame):

@@ -38,7 +38,7 @@ def add_coupling(
     weighted `scores`."""
     problem = point.problem
     for part in _narrow_parts(point, batch):
-        weights, (bases, a, g) = problem.weights[part.persons], _expanded(point, part)
+        weights, (bases, a, g) = problem.alike.weights[part.persons], _expanded(point, part)
         items, item_places = _item_terms(point, part, bases, derivatives)
         gradient, moves, at_fixed_sites = _population_terms(point, part)
         places = np.append(item_places, problem.parameters.places.of_population(part.group))
@@ -46,7 +46,8 @@ def add_coupling(
         block[len(item_places) :, len(item_places) :] -= at_fixed_sites
         add_blocks(missing, places, block / 2)
         if scores is not None:
-            each = np.hstack([*(own[:, 0] for own in items), gradient]) * weights[:, None]
+            each = np.hstack([*(own[:, 0] for own in items), gradient])
+            each *= np.sqrt(problem.alike.squares[part.persons])[:, None]
             add_blocks(scores, places, each.T @ each / 2)
 
 
@@ -123,7 +124,10 @@ def _item_terms(
 def _population_terms(point: Point, batch: Posteriors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For the group's means, the effects and its spreads: each person's gradient, u, and the
     information of a normal model in which the sites are the data."""
-    x, weights = point.problem.covariates_of(batch.persons), point.problem.weights[batch.persons]
+    x, weights = (
+        point.problem.covariates_of(batch.persons),
+        point.problem.alike.weights[batch.persons],
+    )
     n, n_scales = batch.residuals.shape
     precision, slopes = point.normals.precisions[batch.group], point.normals.by_spreads[batch.group]
     flat_slopes = slopes.reshape(len(slopes), -1).T

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itemgaps.models.irt.alike import Alike
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.likelihood import add_counts, expectation, weigh_nodes
 from itemgaps.models.irt.normals import Normals
@@ -72,13 +73,15 @@ class Integrand:
     normals: Normals
     method: Method
 
-    def integrate(self, weights: np.ndarray, seconds: float) -> Integral:
-        """The expectations, in which persons count by their `weights`."""
-        moments = np.empty((1 + 2 * len(self.scales), len(weights)))
-        work = partial(self._integrate_part, weights, moments)
-        residuals, products, *counts = summed(work, self.parts, seconds)
-        means, variances = moments[1:].reshape(2, len(self.scales), -1)
-        return Integral(float(weights @ moments[0]), counts, means, variances, residuals, products)
+    def integrate(self, alike: Alike, seconds: float) -> Integral:
+        """The expectations, in which persons count by their weights."""
+        moments = np.zeros((1 + 2 * len(self.scales), len(alike.weights)))
+        work = partial(self._integrate_part, alike.weights, moments)
+        residuals, products, *counts = summed(work, alike.parts, seconds)
+        means, variances = alike.for_everyone(moments[1:]).reshape(2, len(self.scales), -1)
+        return Integral(
+            float(alike.weights @ moments[0]), counts, means, variances, residuals, products
+        )
 
     def _integrate_part(
         self, weights: np.ndarray, moments: np.ndarray, part: Part

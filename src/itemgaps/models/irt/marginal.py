@@ -10,6 +10,7 @@ import numpy as np
 
 from itemgaps.data.dataset import Dataset, Factor
 from itemgaps.data.grouped import rows_by_group
+from itemgaps.models.irt.alike import Alike
 from itemgaps.models.irt.curves import EMPTY, GUESSING, SLOPE, Curves
 from itemgaps.models.irt.grid import Grid
 from itemgaps.models.irt.integral import Integral, Integrand, Method
@@ -83,6 +84,11 @@ class Problem:
     def parts(self) -> list[Part]:
         return divided(self.members)
 
+    @cached_property
+    def alike(self) -> Alike:
+        priors = self.predictors.row * len(self.members) + self.groups.codes
+        return Alike.of(self.members, self.weights, priors, [own.patterns for own in self.scales])
+
     @property
     def seconds(self) -> float:
         """A rough guess at the time of the whole calibration."""
@@ -146,7 +152,7 @@ class Problem:
         tables = [s.patterns.spread(at[1]) for s, at in zip(self.scales, at_nodes, strict=True)]
         prior = (self.parts, self.prior_means(values), normals)
         integrand = Integrand(self.scales, grids, tables, *prior, method)
-        integral = integrand.integrate(self.weights, self.seconds)
+        integral = integrand.integrate(self.alike, self.seconds)
         log_prior, by_items, prior_information = self.prior_at(values.items)
         information = (prior_information + 1e-6)[:, :, None] * np.eye(by_items.shape[1])
         for scale, at, counts in zip(self.scales, at_nodes, integral.counts, strict=True):

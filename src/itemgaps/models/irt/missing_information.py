@@ -94,8 +94,8 @@ class _Expansion:
         groups, alone = range(len(problem.members)), len(problem.scales) == 1
         self.places = [places.of_population(g) if alone else np.array([FIXED]) for g in groups]
         degrees = _degrees(point, k)
-        self.covariances = problem.weights, 1, degrees
-        self.means = problem.weights**2, 0, np.ones_like(degrees)
+        self.covariances = problem.alike.weights, 1, degrees
+        self.means = problem.alike.squares, 0, np.ones_like(degrees)
 
     def workspace(self) -> Workspace:
         return Workspace.of(self.scores, np.diff(self.data.starts).max(), len(self.places[0]))
@@ -111,9 +111,9 @@ class _Expansion:
 
 
 def _by_booklet(problem: Problem) -> list[np.ndarray]:
-    """The members of each group, sorted so that neighbours tend to have had the same items."""
+    """Those who stand for each group, sorted so that neighbours tend to have had the same items."""
     keys = _booklet_keys(problem.data.starts, problem.data.item)
-    return [own[np.argsort(keys[own], kind="stable")] for own in problem.members]
+    return [own[np.argsort(keys[own], kind="stable")] for own in problem.alike.members]
 
 
 @kernel
