@@ -124,3 +124,11 @@ def test_files_written_in_blocks_hold_the_frames(tmp_path, monkeypatch, suffix, 
         pd.testing.assert_frame_equal(ours, theirs)
     for table, own in zip(whole[1:], frames, strict=True):
         assert table[items].astype(str).equals(own[items])
+
+
+@pytest.mark.parametrize("command", [itemgaps.pv, itemgaps.impute])
+def test_a_format_that_would_not_fit_is_refused_before_the_work(tmp_path, monkeypatch, command):
+    monkeypatch.setattr("itemgaps.files.formats.write._BYTES_A_CELL", 1e12)
+    options = {"items": "Q*", "omitted": 9, "not_reached": 6, "progress": pytest.fail}
+    with pytest.raises(itemgaps.InputError, match=r"GB of memory.*Write CSV or Parquet"):
+        command(itemgaps.example(), out=tmp_path / "out.sav", **options)

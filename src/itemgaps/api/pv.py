@@ -7,10 +7,12 @@ from pathlib import Path
 
 from itemgaps.api.pv_result import PlausibleValues, result_of
 from itemgaps.cores import Progress
+from itemgaps.data.dataset import incomplete
 from itemgaps.data.layout import Layout, mean_and_sd
 from itemgaps.errors import InputError, unknown
 from itemgaps.files.datasets import taking_datasets
 from itemgaps.files.formats.read import Data
+from itemgaps.files.formats.write import check_cells
 from itemgaps.files.outputs import Outputs
 from itemgaps.options import MOST_DRAWS, Calibrating, Conditioning, Names, Shifting, takes
 from itemgaps.own_data.ability import Measurement
@@ -57,6 +59,10 @@ def pv(
         raise InputError(f"Give a mean and a positive SD, as in {option('metric', '500,100')}.")
     measurement = Measurement.read(data, layout, calibrating, conditioning)
     outputs = Outputs([out], [*measurement.sample.loaded.inputs, conditioning.parameters])
+    for path in outputs.paths:
+        persons = measurement.sample.loaded.person_columns()
+        added = draws * (1 + len(incomplete(measurement.background)))
+        check_cells(path, len(persons) * (len(persons.names) + added))
     drawn = draw_plausible_values(measurement, short_name, draws, seed, progress, shifting)
     result = result_of(drawn, short_name, prefix, wanted, shifting, out)
     outputs.write([result.table])
