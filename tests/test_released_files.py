@@ -98,7 +98,8 @@ def test_a_study_file_gives_the_same_numbers():
     now = simulate(load_study(RELEASED / "records" / "study.yaml")).performance
     stored = StudyResults.read(RELEASED / "aggregate").performance
     both = stored.merge(now, on=["method", "parameter", "measure"], how="left")
-    np.testing.assert_allclose(both["value_x"], both["value_y"], rtol=1e-4, atol=1e-6)
+    # Each version stops within a hundredth of a standard error, by a path of its own.
+    np.testing.assert_allclose(both["value_x"], both["value_y"], atol=1e-3)
 
 
 def test_a_lone_two_point_item_is_calibrated_as_it_was():

@@ -34,7 +34,7 @@ from itemgaps.files.design_file import write_design
 from itemgaps.files.for_formula import for_model, load_for_formula
 from itemgaps.formula.parse import Formula
 from itemgaps.methods.draws import log_odds_ratios
-from itemgaps.models.mixed.fit import StandardErrors
+from itemgaps.models.mixed.covariance import StandardErrors
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing, Names, Shifting
 from itemgaps.own_data.methods import completed_sets, share_wrong, shifting_method

@@ -5,7 +5,8 @@ import numpy as np
 from itemgaps.data.dataset import Dataset
 from itemgaps.data.estimates import Estimates, kinds_of
 from itemgaps.formula.matrix import parameter_names
-from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+from itemgaps.models.mixed.covariance import StandardErrors
+from itemgaps.models.mixed.fit import MixedFit
 from itemgaps.models.model import Model
 
 # The last step is under this many standard errors, and leaves an error of about a tenth of it.

@@ -25,7 +25,8 @@ from itemgaps.files.read_as import Reading
 from itemgaps.formula.parse import Formula
 from itemgaps.inference.rubin import rubin
 from itemgaps.inference.wald import pooled_wald
-from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+from itemgaps.models.mixed.covariance import StandardErrors
+from itemgaps.models.mixed.fit import MixedFit
 from itemgaps.options import Imputing, takes
 from itemgaps.own_data.methods import method_name, shift_note, shifting_method
 from itemgaps.own_data.scores import DIRECT, Fits, Fitting

@@ -20,6 +20,7 @@ from itemgaps.formula.parse import Formula
 from itemgaps.formula.syntax import names_in
 from itemgaps.formula.variables import with_expressions
 from itemgaps.methods.linear import LinearPredictor
+from itemgaps.models.mixed.fit import MixedFit
 from itemgaps.models.mixed.posterior.sampler import Posterior
 from itemgaps.models.model import Model
 from itemgaps.models.population.gaps import Gaps
@@ -114,6 +115,7 @@ class _Chain:
         self.everyone = replace(data, persons=persons, responses=responses)
         usable = data.observed & self.completed(self.everyone).complete(formula.variables)
         self.used = self.everyone if usable.all() else self.everyone.select(usable)
+        self.fit: MixedFit | None = None
         self.groups = grouping_factors(formula.groups, self.completed(self.used).column)
         lacking = np.zeros(data.n_persons, dtype=bool)
         for proposals in self.proposals:
@@ -161,7 +163,7 @@ class _State:
 
     def __init__(self, chain: _Chain, data: Dataset) -> None:
         self._formula, self._rows = chain.formula, chain.rows
-        fit = Model(chain.formula).fit(data, "conditional", _TOLERANCE)
+        fit = chain.fit = Model(chain.formula).fit(data, "conditional", _TOLERANCE, near=chain.fit)
         terms = LinearPredictor(data, chain.formula, Shifting()).terms
         posterior = Posterior(fit, data.score, terms, chain.groups)
         draw = posterior.draw(chain.rng, posterior.enough_sweeps)

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from itemgaps.data.items import ItemParameters
     from itemgaps.formula.parse import Formula
     from itemgaps.models.conditioning.regression import Regression
+    from itemgaps.models.mixed.covariance import StandardErrors
     from itemgaps.models.mixed.design import MixedDesign
-    from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+    from itemgaps.models.mixed.fit import MixedFit
     from itemgaps.models.population.draws import Conditions, Draw
 
 
@@ -121,11 +122,14 @@ class Model:
         data: Dataset,
         se: StandardErrors = "hessian",
         tolerance: float = 1e-4,
+        *,
         many: bool = False,
+        near: MixedFit | None = None,
     ) -> MixedFit:
         """Fit the formula to the responses that have a score and all their covariates.
 
         Data sets that differ only in their scores, as imputations do, share one design.
+        `fit_mixed` explains the other arguments.
         """
         from itemgaps.models.mixed.fit import fit_mixed  # brings numba
 
@@ -137,7 +141,7 @@ class Model:
         scores = data.score if used is None else data.score.compress(used)
         if scores.max() > 1:
             raise InputError(f"The mixed model takes scores 0 and 1, and found a {scores.max()}.")
-        return fit_mixed(prepared.design, scores, se, tolerance, many)
+        return fit_mixed(prepared.design, scores, se, tolerance, many, near)
 
     def _prepare(self, given: Dataset) -> _Prepared:
         from itemgaps.models.mixed.design import prepare

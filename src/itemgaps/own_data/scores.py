@@ -14,7 +14,8 @@ from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
 from itemgaps.files.loaded import Loaded
 from itemgaps.formula.parse import Formula
-from itemgaps.models.mixed.fit import MixedFit, StandardErrors
+from itemgaps.models.mixed.covariance import StandardErrors
+from itemgaps.models.mixed.fit import MixedFit
 from itemgaps.models.model import Model
 from itemgaps.options import Imputing
 from itemgaps.own_data.methods import completed_sets, share_wrong
@@ -27,8 +28,10 @@ _FEW_GAPS, _GAPS_PER_SCORE = 200_000, 2
 _SECONDS_A_RESPONSE, _BYTES_A_RESPONSE = 5e-7, 100  # of a fit
 
 
-def converged_fit(model: Model, data: Dataset, se: StandardErrors) -> MixedFit:
-    fitted = model.fit(data, se)
+def converged_fit(
+    model: Model, data: Dataset, se: StandardErrors, near: MixedFit | None = None
+) -> MixedFit:
+    fitted = model.fit(data, se, near=near)
     if not fitted.converged:
         raise EstimationError(
             "The fit did not converge, so there are no estimates. The data may say too little "
@@ -67,22 +70,31 @@ class Fitting:
 
     def of(self, data: Dataset, progress: Progress | None = None) -> Fits:
         """Run the method, draw the missing covariates given its scores, and fit each result."""
-        model, fits, shifted = Model(self.formula), [], []
-        drawn = self._to_draw(data)
+        model, drawn = Model(self.formula), self._to_draw(data)
         sets = completed_sets(data, model, self.method, self.imputing)
-        sets = self._with_covariates(list(sets)) if drawn else sets
-        head = list(islice(sets, 2))
-        total, n = self.imputing.imputations if len(head) > 1 else 1, len(data.score)
-
-        def fitted(completed: Dataset) -> tuple[Dataset, MixedFit]:
-            return completed, converged_fit(model, completed, self.se)
-
-        seconds = _SECONDS_A_RESPONSE * n * (total - 1)
-        done = spread(fitted, chain(head, sets), seconds, _BYTES_A_RESPONSE * n)
-        for analysed, fit in reporting(done, total, progress):
+        if drawn:  # all at once, so that the chain's memory is free for the fits
+            sets = iter(list(self._with_covariates(list(sets))))
+        fits, shifted = [], []
+        for analysed, fit in self._fitted(model, sets, progress):
             fits.append(fit)
             shifted += [analysed] * self.imputing.shifts
         return Fits(tuple(fits), analysed, drawn, share_wrong(data, shifted) if shifted else None)
+
+    def _fitted(
+        self, model: Model, sets: Iterator[Dataset], progress: Progress | None
+    ) -> Iterator[tuple[Dataset, MixedFit]]:
+        """Each data set with its fit. The later ones start from the first, side by side."""
+        data, total = next(sets), self.imputing.imputations
+        first, n = converged_fit(model, data, self.se), len(data.score)
+
+        def fitted(completed: Dataset) -> tuple[Dataset, MixedFit]:
+            return completed, converged_fit(model, completed, self.se, first)
+
+        if (second := next(sets, None)) is None:
+            return iter([(data, first)])
+        seconds = _SECONDS_A_RESPONSE * n * (total - 1)
+        others = spread(fitted, chain([second], sets), seconds, _BYTES_A_RESPONSE * n)
+        return reporting(chain([(data, first)], others), total, progress)
 
     def _to_draw(self, data: Dataset) -> dict[str, int]:
         if self.complete_case or self.method == "complete_cases" or not incomplete(data.persons):

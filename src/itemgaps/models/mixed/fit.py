@@ -2,32 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from itemgaps.errors import EstimationError
 from itemgaps.models.kernels.jit import kernel
 from itemgaps.models.mixed.columns import Columns
+from itemgaps.models.mixed.covariance import StandardErrors, covariance_at
 from itemgaps.models.mixed.design import Groups, MixedDesign
+from itemgaps.models.mixed.diagnosis import check_separation, check_variances
 from itemgaps.models.mixed.inverters import inverters
 from itemgaps.models.mixed.laplace import Likelihood
-from itemgaps.models.mixed.newton import SECANTS, Optimum, gradient_changes, maximise
-from itemgaps.models.mixed.schur import invert_positive
+from itemgaps.models.mixed.newton import SECANTS, Optimum, maximise
 from itemgaps.models.mixed.start import start
 from itemgaps.models.mixed.structure import ZERO_VARIANCE
-from itemgaps.wording import some
 
-StandardErrors = Literal["hessian", "conditional"]
-
-_HESSIAN_STEP = 1e-4  # standard errors
 # Once a search has learnt the curvature, a step this many times as long is as accurate.
 _LEARNT = 20
-# A coefficient that heads for infinity still moves its responses by whole logits, at no gain.
-_DRIFT = 0.3
-_RUN_AWAY = 15  # logits
-_NO_INFORMATION = 1e-6  # the weight of a score that is 14 logits from doubt
-_MOST_VARIANCE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,17 +104,17 @@ def fit_mixed(
     quick, final = inverters(structure.levels.border)
     whole = many and quick is None and structure.free is None
     likelihood = Likelihood(structure, y, quick)
-    search = _compiled_search if whole else _search
     if near and _alike(near, design):
         best = _resumed(likelihood, near.optimum, tolerance, columns.wild)
     else:
+        search = _compiled_search if whole else _search
         best = search(likelihood, groups.counts, columns.intercept, tolerance, columns.wild)
     if best.converged and final is not quick:
         best = _resumed(Likelihood(structure, y, final), best, _LEARNT * tolerance, columns.wild)
     estimated = dict(zip(groups.factors, best.parameters[p:].tolist(), strict=True))
-    _check_variances(estimated)
-    _check_separation(columns, best)
-    covariance = _covariance(likelihood, best, se, whole) if best.converged else None
+    check_variances(estimated)
+    check_separation(columns, best)
+    covariance = covariance_at(likelihood, best, se, whole) if best.converged else None
     converged = covariance is not None
     names, coefficients, covariance = _in_callers_terms(
         columns, best.parameters[:p], np.full((p, p), np.nan) if covariance is None else covariance
@@ -151,7 +142,7 @@ def _search(
     return maximise(likelihood, parameters, effects, secants, tolerance, wild)
 
 
-_compiled_search, _compiled_changes = kernel(_search), kernel(gradient_changes)
+_compiled_search = kernel(_search)
 
 
 def _alike(fit: MixedFit, design: MixedDesign) -> bool:
@@ -166,59 +157,6 @@ def _alike(fit: MixedFit, design: MixedDesign) -> bool:
 
 def _resumed(likelihood: Likelihood, start: Optimum, tolerance: float, wild: bool) -> Optimum:
     return maximise(likelihood, start.parameters, start.effects, start.secants, tolerance, wild)
-
-
-def _check_variances(variances: dict[str, float]) -> None:
-    """Where the effects alone predict every score, Laplace's approximation has a false maximum."""
-    if huge := [name for name, variance in variances.items() if variance > _MOST_VARIANCE]:
-        raise EstimationError(
-            f"No finite estimate exists for the variance of {some(huge)}: the random intercepts "
-            "predict the scores perfectly. Use more responses, or fewer random intercepts."
-        )
-
-
-def _check_separation(columns: Columns, best: Optimum) -> None:
-    """Under separation the likelihood flattens while coefficients keep moving by whole logits,
-    or have moved so far that no score bears on them."""
-    moved, limit = (best.last_step, _DRIFT) if best.converged else (best.parameters, _RUN_AWAY)
-    p = len(columns.kept)
-    drifting = np.abs(moved[:p]) * columns.sizes > limit
-    drifting |= best.information.diagonal()[:p] < _NO_INFORMATION * columns.sizes**2
-    if np.count_nonzero(drifting):
-        names = [columns.names[c] for c in np.sort(columns.kept[drifting])]
-        raise EstimationError(
-            f"No finite estimate exists for {some(names)}: the scores are perfectly predicted "
-            "there (separation), as when all answers to an item or in a group are right or all are "
-            "wrong. Leave out those rows or that term, or make it a random intercept."
-        )
-
-
-def _covariance(
-    likelihood: Likelihood, best: Optimum, se: StandardErrors, whole: bool
-) -> np.ndarray | None:
-    """The coefficients' covariance, or None where the likelihood has no maximum here."""
-    p = likelihood.structure.n_coefficients
-    if se == "conditional":
-        covariance = best.information[:p, :p].copy()
-        return covariance if invert_positive(covariance) < np.inf else None
-    try:
-        steps = _HESSIAN_STEP * _unit_directions(best, p)
-        changes = _compiled_changes if whole else gradient_changes
-        hessian = -changes(likelihood, best.parameters, best.effects, steps) @ steps.T
-        root = np.linalg.solve(np.linalg.cholesky((hessian + hessian.T) / 2), steps[:, :p])
-    except np.linalg.LinAlgError:
-        return None
-    return root.T @ root
-
-
-def _unit_directions(best: Optimum, p: int) -> np.ndarray:
-    """Steps of about one standard error that span the parameters off the boundary."""
-    variance_se = np.maximum(best.information.diagonal()[p:], 1e-12) ** -0.5
-    inside = p + np.flatnonzero(best.parameters[p:] > 10 * _HESSIAN_STEP * variance_se)
-    directions = np.zeros((p + len(inside), len(best.parameters)))
-    directions[:p, :p] = np.linalg.inv(np.linalg.cholesky(best.information[:p, :p]))
-    directions[np.arange(p, len(directions)), inside] = variance_se[inside - p]
-    return directions
 
 
 def _in_callers_terms(
