@@ -56,21 +56,26 @@ def hamiltonian_draws(data, rng):
     return np.hstack([beta, np.abs(sd), unit * (sd @ owner.T)])
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_draws_follow_the_posterior(large, monkeypatch):
-    if large:
-        for name, value in {"MANY_RESPONSES": 0, "_TO_HOST": 0, "_BLOCK": 40}.items():
-            monkeypatch.setattr(arrangement, name, value)
+@pytest.fixture(scope="module")
+def small_posterior():
     rng = np.random.default_rng(1)
     data, _ = population(rng, rng, persons=15, schools=5, items=8, var_person=1.0, var_school=0.3)
     data = replace(data, responses={"time": rng.normal(size=120)})
     data = data.select((rng.random(120) < 0.8) & (data.person != 4))
+    return data, hamiltonian_draws(data, rng)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_draws_follow_the_posterior(small_posterior, large, monkeypatch):
+    if large:
+        for name, value in {"MANY_RESPONSES": 0, "_TO_HOST": 0, "_BLOCK": 40}.items():
+            monkeypatch.setattr(arrangement, name, value)
+    (data, reference), rng = small_posterior, np.random.default_rng(2)
     posterior = posterior_of(data, parse_formula(f"score ~ gender + time + {RANDOM}"))
     draws = [posterior.draw(rng, 60 if large else 30) for _ in range(4 * CHAINS)]
     ours = np.array(
         [np.concatenate([d.coefficients, np.sqrt(d.variances), *d.effects]) for d in draws]
     )
-    reference = hamiltonian_draws(data, rng)
     for share in (0.1, 0.5, 0.9):
         below = (reference < np.quantile(ours, share, axis=0)).mean(axis=0)
         error = np.sqrt(share * (1 - share) * 1.25 / CHAINS)
