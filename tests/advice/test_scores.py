@@ -217,7 +217,7 @@ def test_the_same_seed_gives_the_same_page(small, tmp_path):
     assert page() == page() != page(seed=1)
 
 
-def test_run_repeats_the_study_with_the_same_numbers(small, tmp_path):
+def test_run_repeats_the_study_with_the_same_numbers(small, tmp_path, forking):
     advice = itemgaps.advise(small, FORMULA, out=tmp_path, **QUICK)
     command = [
         Path(sys.executable).with_name("itemgaps"),

@@ -16,7 +16,8 @@ from itemgaps.study.r.session import R
 from itemgaps.study.run.fork import Fork, Process
 
 _WORKER = "itemgaps.study.run.worker"
-_SHARED_MODULES = (_WORKER, "itemgaps.study.stages.analyse", "itemgaps.models.kernels.jit")
+# What nearly every study needs, both to be checked and in each worker.
+_SHARED_MODULES = (_WORKER, "itemgaps.study.stages.analyse", "itemgaps.models.kernels.linalg")
 _ABRUPT_END = (
     "Error: A job ended abruptly: it crashed, or was stopped, or was killed for lack of memory. "
     "The finished results are kept, and its log is {}\n"
