@@ -1,14 +1,8 @@
-"""Each feature of `calibrate`, small and at ten times the size, and a whole assessment.
+"""Each feature of `calibrate`, small and at ten times the size."""
 
-Where ITEMGAPS_PEER names the `itemgaps` command of another version, that is the peer.
-"""
-
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,10 +10,8 @@ import numpy as np
 import pandas as pd
 
 import itemgaps
-from benchmarks import assessment
-from benchmarks.timing import Case, Timing, cpu_time, measured
+from benchmarks.timing import Case, Timing, cpu_time, whole_command
 
-_COMMAND = Path(sys.executable).with_name("itemgaps")
 _SIZES, _SCALES, _LENGTH = (4000, 40_000), "ABC", 20
 _FEATURES: dict[str, dict[str, Any]] = {
     "defaults": {},
@@ -35,11 +27,6 @@ _FEATURES: dict[str, dict[str, Any]] = {
     "person scores": {"person_scores": "scores.csv"},
     "item page": {"page": "items.html"},
 }
-_WHOLE = {
-    "": "",
-    ", 80 countries and weights": "--group CNT --weights W_FSTUWT",
-    ", propensity": "--booklet BOOKID --propensity",
-}
 
 
 def cases() -> Iterator[Case]:
@@ -47,10 +34,6 @@ def cases() -> Iterator[Case]:
         for size in _SIZES:
             title = f"calibration features: {name}, {size:,} students"
             yield Case(title, partial(_feature, name, size), large=size > _SIZES[0])
-    for name, flags in _WHOLE.items():
-        for size in 60_000, 600_000:
-            title = f"calibration of an assessment: {size:,} students{name}"
-            yield Case(title, partial(_whole, flags, size), large=True)
 
 
 def _test(students: int, steps: int) -> pd.DataFrame:
@@ -93,23 +76,4 @@ def _feature(name: str, students: int) -> Timing:
 
         work()
         note = f"{cpu_time(work)[0] * 1000:.0f} ms in Python"
-        return _commands(["calibrate", "test.csv", *_flags(options)], note)
-
-
-def _whole(flags: str, students: int) -> Timing:
-    with TemporaryDirectory() as folder, chdir(folder):
-        words = f"--omitted 9 --page items.html --person-scores scores.csv {flags}".split()
-        assessment.write(6000, Path("test.csv"))
-        measured([_COMMAND, "calibrate", "test.csv", *words])
-        assessment.write(students, Path("test.csv"))
-        note = "with the item checks, the page and the persons' scores"
-        return _commands(["calibrate", "test.csv", *words], note)
-
-
-def _commands(words: list[str], note: str) -> Timing:
-    seconds, peak, _ = measured([_COMMAND, *words])
-    if not (peer := os.environ.get("ITEMGAPS_PEER")):
-        return Timing(seconds, note=note, peak=peak)
-    theirs, their_peak, _ = measured([peer, *words])
-    note += f"; the peer {their_peak / 1e6:,.0f} MB"
-    return Timing(seconds, theirs, "other version", note=note, peak=peak)
+        return whole_command(["calibrate", "test.csv", *_flags(options)], note)

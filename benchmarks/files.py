@@ -1,6 +1,5 @@
 """Reading and checking files, and the commands on a survey file through both doors."""
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,11 +11,10 @@ import pyreadstat
 from scipy.special import expit
 
 import itemgaps
-from benchmarks.timing import Case, Timing, cpu_time, process_time
+from benchmarks.timing import COMMAND, Case, Timing, cpu_time, process_time
 from itemgaps.data.layout import Layout
 from itemgaps.files.load import load
 
-_COMMAND = Path(sys.executable).with_name("itemgaps")
 _BARE = {
     ".csv": ("pandas.read_csv", pd.read_csv, partial(pd.DataFrame.to_csv, index=False)),
     ".gz": ("pandas.read_csv", pd.read_csv, partial(pd.DataFrame.to_csv, index=False)),
@@ -85,7 +83,7 @@ def _command(name: str, persons: int, items: int) -> Timing:
             flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
             path = Path(folder, "data.csv")
             _wide(*size).to_csv(path, index=False)
-            seconds, _ = process_time([_COMMAND, name, path, *flags])
+            seconds, _ = process_time([COMMAND, name, path, *flags])
     return Timing(seconds)
 
 

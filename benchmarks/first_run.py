@@ -1,21 +1,14 @@
-"""Each command's first run, with no kernel compiled, on the manual's examples.
+"""Each command's first run, with no kernel compiled, on the manual's examples."""
 
-Where ITEMGAPS_PEER names the `itemgaps` command of another version, that is the peer.
-"""
-
-import os
 import shlex
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.timing import Case, Timing, measured
+from benchmarks.timing import COMMAND, OTHER_VERSION, Case, Timing, measured
 
-_COMMAND = Path(sys.executable).with_name("itemgaps")
 _TEST = "example.csv --omitted 9 --not-reached 6"
 _FORMULA = "--formula 'score ~ female + (1|student) + (1|item)'"
 # What makes the input, and the command that is timed.
@@ -40,17 +33,17 @@ _TARGETS = {"fit": 3, "impute": 3}
 def _run(command: object, preparing: str, timed: str, cache: str) -> tuple[float, int]:
     """The CPU seconds and peak memory of one run in a new folder."""
     with TemporaryDirectory() as folder, chdir(folder):
-        subprocess.run([_COMMAND, *preparing.split()], check=True, capture_output=True)
+        subprocess.run([COMMAND, *preparing.split()], check=True, capture_output=True)
         return measured(["env", f"NUMBA_CACHE_DIR={cache}", command, *shlex.split(timed)])[:2]
 
 
 def _first(name: str) -> Timing:
     with TemporaryDirectory() as cache, TemporaryDirectory() as peers_cache:
-        (cold, peak), (warm, warm_peak) = (_run(_COMMAND, *_RUNS[name], cache) for _ in range(2))
+        (cold, peak), (warm, warm_peak) = (_run(COMMAND, *_RUNS[name], cache) for _ in range(2))
         note = f"the second run takes {warm:.1f} s and {warm_peak / 1e6:.0f} MB"
-        if not (peer := os.environ.get("ITEMGAPS_PEER")):
+        if not OTHER_VERSION:
             return Timing(cold, note=note, peak=peak)
-        theirs, their_peak = _run(peer, *_RUNS[name], peers_cache)
+        theirs, their_peak = _run(OTHER_VERSION, *_RUNS[name], peers_cache)
         note += f"; the peer {their_peak / 1e6:.0f} MB"
         return Timing(cold, theirs, "other version", note=note, peak=peak)
 

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.special import expit
 
 import itemgaps
-from benchmarks.timing import PEERS, Case, Timing, cpu_time, process_time
+from benchmarks.timing import COMMAND, PEERS, Case, Timing, cpu_time, process_time
 from itemgaps.ampute.mechanisms import mcar
 from itemgaps.analyse.mixed_model import mixed_model
 from itemgaps.formula.parse import parse_formula
@@ -145,14 +145,7 @@ def _large(formula: str, size: tuple[int, ...], peers: tuple[str, ...]) -> Timin
 
 
 def _whole_process(path: Path) -> Timing:
-    command = [
-        Path(sys.executable).with_name("itemgaps"),
-        "fit",
-        path,
-        "--formula",
-        VERBAGG,
-        "--json",
-    ]
+    command = [COMMAND, "fit", path, "--formula", VERBAGG, "--json"]
     seconds, printed = sorted(process_time(command) for _ in range(5))[2]
     peer, theirs = process_time(["Rscript", PEERS / "mixed.R", "glmer", path, VERBAGG])
     ours = [term["estimate"] for term in json.loads(printed)["fixed"].values()]

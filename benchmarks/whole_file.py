@@ -7,9 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.assessment import OMITTED
-from benchmarks.timing import Case, Timing, measured
+from benchmarks.timing import COMMAND, Case, Timing, measured
 
-_COMMAND = Path(sys.executable).with_name("itemgaps")
 _STUDENTS, _FEW = 600_000, 6_000
 _ITEMS = ["--omitted", OMITTED, "--items", "M*"]
 _BOOKLETS = [*_ITEMS, "--booklet", "BOOKID"]
@@ -21,6 +20,8 @@ _FORMULA = "score ~ female + ESCS + (1|CNT) + (1|CNTSCHID) + (1|CNTSTUID) + (1|i
 _WORK: dict[str, list[object]] = {
     "describe": _ITEMS,
     "calibrate": _ITEMS,
+    "calibrate by country, with weights": [*_ITEMS, "--group", "CNT", "--weights", "W_FSTUWT"],
+    "calibrate with the propensity": [*_BOOKLETS, "--propensity"],
     "summarise": [],
     "summarise by country, with percentiles and a regression": _REPORT,
     "pv": [*_ITEMS, "--prefix", "draw", "--out"],
@@ -46,7 +47,7 @@ def _run(work: str, students: int, suffix: str = ".csv", questions: int = 0) -> 
         with TemporaryDirectory() as folder:
             options = _WORK[work]
             out = [Path(folder, "out.csv")] if options[-1:] == ["--out"] else []
-            seconds, peak, _ = measured([_COMMAND, work.split()[0], path, *options, *out])
+            seconds, peak, _ = measured([COMMAND, work.split()[0], path, *options, *out])
     return Timing(seconds, peak=peak, note=f"{path.stat().st_size / 1e6:,.0f} MB on disk")
 
 

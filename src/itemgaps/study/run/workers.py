@@ -39,9 +39,14 @@ class _Worker:
                 self._process: Process = Fork(lambda: self._serve(theirs), output, errors)
             else:
                 command = [sys.executable, "-P", "-m", _WORKER, str(theirs.fileno())]
-                streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
-                options: dict = {"pass_fds": [theirs.fileno()], "env": os.environ | _ONE_THREAD}
-                self._process = subprocess.Popen(command, **streams, **options)
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=errors,
+                    pass_fds=[theirs.fileno()],
+                    env=os.environ | _ONE_THREAD,
+                )
 
     def _serve(self, connection: Connection) -> None:
         """A worker ends when all copies of its connection are closed, and a fork has copies."""
@@ -53,7 +58,8 @@ class _Worker:
         """Run a job. What it prints goes to the `log`, and its errors to the terminal too."""
         try:
             self._connection.send((spec, str(Path.cwd()), environment))
-            while self._connection not in wait([self._connection, self._output, self._errors]):
+            pipes = self._output.fileno(), self._errors.fileno()
+            while self._connection not in wait([self._connection, *pipes]):
                 self._pass_on(log)
             return self._connection.recv()
         except (EOFError, ConnectionError):
