@@ -134,6 +134,52 @@ def test_blocks_of_a_typed_file_are_written_alike(tmp_path, in_blocks, name, suf
     assert completed("blocks") == whole
 
 
+def test_a_packed_file_keeps_an_index_of_consecutive_ids(tmp_path, in_blocks):
+    frame = FRAME.drop(columns="student").set_axis(pd.RangeIndex(101, 341, name="student"))
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    in_blocks()
+    source = read_table(path)
+    assert source.names == ["student", *frame]
+    assert source.column("student").tolist() == list(range(101, 341))
+
+
+def test_text_stays_text_where_the_passes_take_the_rows_exactly(tmp_path, in_blocks):
+    pyreadstat.write_sav(FRAME.iloc[:, :10].head(200), path := tmp_path / "data.sav")
+    in_blocks()
+    assert read_table(path).dtype("student") == "str"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_column_with_late_tags_is_spelled_alike_throughout(tmp_path, in_blocks, suffix, kind):
+    frame = wide(240, omitted=0.1).assign(books=[kind(1), kind(2)] * 115 + ["a"] * 10)
+    pyreadstat.write_dta(frame, path := tmp_path / "data.dta", missing_user_values={"books": ["a"]})
+
+    def books(stem):
+        done = itemgaps.impute(path, method="person_mean", omitted=9, out=tmp_path / stem)
+        return read_table(done.paths[0]).column("books").tolist()
+
+    whole = books(f"whole{suffix}")
+    in_blocks()
+    assert books(f"blocks{suffix}") == whole and len(set(whole)) == 3
+
+
+def test_long_numeric_ids_are_written_in_full(tmp_path):
+    ids = 202_400_000_001 + np.arange(80)
+    frame = wide(omitted=0.1).assign(student=ids.astype(float), income=1e10 + 0.5)
+    done = itemgaps.impute(frame, method="person_mean", omitted=9, out=tmp_path / "done.csv")
+    written = pd.read_csv(done.paths[0], dtype={"student": str})
+    assert written["student"].tolist() == list(map(str, ids))
+    assert written["income"].equals(frame["income"])
+
+
+def test_text_without_a_byte_order_mark_is_told_its_encoding(tmp_path):
+    (path := tmp_path / "data.csv").write_text(wide().to_csv(index=False), "utf-16-le")
+    assert "utf-16-le" in refusal("describe", path, "--encoding", "utf-16")
+    source = read_table(path, Layout(encoding="utf-16-le"))
+    assert source.column("group").tolist() == wide()["group"].tolist()
+
+
 CELLS = st.sampled_from(
     ["", "a", '5"', '"a\nb"', '"a,""\r\n"""', '"a"b"', ' "a', '"', "'=1", "a,b"]
 )

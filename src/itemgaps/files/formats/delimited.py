@@ -75,7 +75,7 @@ def _text(path: Path, encoding: str) -> Iterator[str]:
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, such as "
             f"{option('encoding', 'cp1252')} (Windows) or {option('encoding', 'utf-16')} "
-            "(Excel's Unicode text)."
+            "(Excel's Unicode text; utf-16-le if it has no byte order mark)."
         ) from None
 
 

@@ -23,6 +23,7 @@ from itemgaps.files.formats.lazy import Edit, Versions
 _SECONDS_A_CELL, _BYTES_A_CELL = 3e-8, 25
 _MOST_OPEN_FILES = 100
 _MOST_CORES = 4  # more would only wait for the disk
+_EXPONENT_FROM = 1e10  # Arrow writes larger floats as 1.2e+10
 _HOLE = 0xFF  # a byte that no text holds
 
 
@@ -95,7 +96,7 @@ def _rows(
     quoted = any(mark in str(c) for e in edits.values() for c in e.cells for mark in special)
     for name, column in table:
         if column.dtype.kind in "iuf":
-            columns.append(pa.array(column))
+            columns.append(_without_exponents(pa.array(column)))
             continue
         cells, needs_quotes = _guarded(column.astype("str"), special)
         quoted = quoted or needs_quotes
@@ -111,6 +112,14 @@ def _rows(
     text = pa.BufferOutputStream()
     arrow_csv.write_csv(pa.table(columns, list(map(str, range(len(columns))))), text, options)
     return text.getvalue()
+
+
+def _without_exponents(numbers: pa.Array) -> pa.Array:
+    """Long whole numbers, such as the ids of an SPSS file, as integers."""
+    if numbers.type == pa.float64() and (compute.max(numbers).as_py() or 0) >= _EXPONENT_FROM:
+        with suppress(pa.ArrowInvalid):  # some are not whole, or too large
+            return numbers.cast(pa.int64())
+    return numbers
 
 
 def _guarded(column: pd.Series, special: str) -> tuple[pa.Array, bool]:

@@ -32,11 +32,21 @@ def _packed_columns(path: Path) -> Columns:
     """The file's own bytes serve."""
     check_memory(2 * path.stat().st_size, f"Reading {path}", "Keep only the columns needed.")
     table = Packed(path.read_bytes(), str(path))
-    empty = Columns.of_indexed(table.file.schema_arrow.empty_table().to_pandas(use_threads=False))
-    held, rows = set(table.file.schema_arrow.names), range(table.n_rows)
+    schema, rows = table.file.schema_arrow, range(table.n_rows)
+    empty = Columns.of_indexed(schema.empty_table().to_pandas(use_threads=False))
+    held = set(schema.names)
     names = [name for name in map(str, empty.names) if name in held]
     stored: list[Stored] = [PackedColumn(table, name, rows) for name in names]
-    return Columns(names, stored, pd.RangeIndex(table.n_rows))
+    columns = Columns(names, stored, pd.RangeIndex(table.n_rows))
+    return columns.assign(_counting_ids(schema, table.n_rows), first=True)
+
+
+def _counting_ids(schema: pa.Schema, n_rows: int) -> dict[str, range]:
+    """A named index of evenly spaced numbers, of which pandas stores only the ends."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    named = [own for own in indexes if isinstance(own, dict) and own["name"] is not None]
+    ids = {str(own["name"]): range(own["start"], own["stop"], own["step"]) for own in named}
+    return {n: own for n, own in ids.items() if len(own) == n_rows and n not in schema.names}
 
 
 def read_frame(content: bytes) -> pd.DataFrame:

@@ -95,6 +95,8 @@ def _in_passes(read: Callable[..., Any], step: int, title: str) -> tuple[dict[st
     def blocks() -> Iterator[pa.Table]:
         for start in count(0, step):
             frame, own = (frames.pop(), about) if frames else read(row_offset=start, row_limit=step)
+            if frame.empty:  # its columns have no types
+                return
             for name, letters in own.missing_user_values.items():
                 tags[name] = sorted({*tags.get(name, []), *letters})
             frame.index += start
@@ -113,11 +115,15 @@ def _in_passes(read: Callable[..., Any], step: int, title: str) -> tuple[dict[st
             del numbers
 
     table = packed(blocks(), title)
-    rows = range(table.n_rows)
-    return {
-        name: pd.concat(others[name]) if name in others else PackedColumn(table, name, rows, _bits)
-        for name in about.column_names
-    }, about
+
+    def stored(name: str) -> Stored:
+        if name in others:
+            return pd.concat(others[name])
+        whole = about.readstat_variable_types[name].startswith("int")
+        unpack = partial(_as_objects, whole) if tags.get(name) else _bits
+        return PackedColumn(table, name, range(table.n_rows), unpack)
+
+    return {name: stored(name) for name in about.column_names}, about
 
 
 def _with_points(cells: pd.Series, letters: Sequence[str]) -> pd.Series:
@@ -140,6 +146,15 @@ def _as_numbers(cells: pd.Series, letters: Sequence[str]) -> np.ndarray | None:
 
 def _bits(cells: pa.ChunkedArray) -> pd.Series:
     return with_tags(cells.to_numpy().view(float))
+
+
+def _as_objects(whole: bool, cells: pa.ChunkedArray) -> pd.Series:
+    """A column that has tags somewhere, so that all its blocks spell their numbers alike."""
+    values, numbers = _bits(cells).to_numpy(object, copy=True), cells.to_numpy().view(float)
+    if whole:
+        known = ~np.isnan(numbers)
+        values[known] = numbers[known].astype(np.int64)
+    return pd.Series(values, dtype=object, copy=False)
 
 
 def write_spss(frame: pd.DataFrame, path: Path, like: Source) -> None:
