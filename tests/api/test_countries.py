@@ -84,7 +84,8 @@ def test_a_country_without_a_scale_or_an_item_is_modelled_with_its_neighbour(wor
     frame = frame.assign(**{item: frame[item].mask(last, 9) for item in ITEMS[8:]})
     values = itemgaps.pv(frame, omitted=9, scales={"a": ITEMS[:8], "b": ITEMS[8:]}, draws=1).frame
     neighbour = values[frame["country"] == "C11"]
-    assert np.isfinite(values["b_PV1"]).all() and neighbour["a_PV1"].corr(neighbour["b_PV1"]) > 0.7
+    assert values["b_PV1"].isna().equals(last) and np.isfinite(values["a_PV1"]).all()
+    assert neighbour["a_PV1"].corr(neighbour["b_PV1"]) > 0.7
     hardest = itemgaps.impute(frame, omitted=9, imputations=1)[0].loc[last, ["Q9", "Q16"]].mean()
     assert hardest["Q16"] < hardest["Q9"] / 2
 

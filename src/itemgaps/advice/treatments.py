@@ -112,8 +112,9 @@ class Comparison:
         # A fuller design can leave out more persons, and a weight of 0 counts for nothing.
         weights = design.design.weights
         weighted = np.ones(design.kept.sum(), dtype=bool) if weights is None else weights > 0
-        rows = np.flatnonzero(design.kept[self.measurement.sample.kept])[weighted]
-        sampling = design.design[weighted]
+        rows = np.flatnonzero(design.kept[self.measurement.sample.kept])
+        counted = weighted & drawn.tested[scale, rows]
+        rows, sampling = rows[counted], design.design[counted]
         known = as_factor(self.measurement.data.persons[name])[rows]
         sizes, levels = _sizes(known), np.array(known.levels, dtype=object)
         shown = np.flatnonzero(sizes >= SMALLEST_SHOWN)

@@ -123,6 +123,7 @@ def result_of(
     table = _table(drawn, columns, prefix)
     written = [own for name in drawn.completed if (own := f"{name}_{prefix}1") in table.columns]
     notes = [*measurement.notes(treatment), *regression.notes(), *_model_notes(drawn, written)]
+    notes += drawn.notes
     lines = list(zip(scales, *moved, strict=True)) if metric else []
     notes += [
         f"The reported {name} is {a:.3f} + {b:.3f} times the items' scale." for name, a, b in lines
@@ -189,12 +190,19 @@ def _missing(drawn: Drawn) -> pd.DataFrame:
 
 def _correlations(drawn: Drawn) -> pd.DataFrame:
     """The weighted correlation of each pair of scales, averaged over the draws."""
-    weights, names = drawn.measurements[0].data.weights, np.array(drawn.scales)
-    spreads = np.array([np.atleast_2d(np.cov(d.abilities, aweights=weights)) for d in drawn.draws])
-    sds = np.sqrt(np.einsum("mkk->mk", spreads))
+    names = np.array(drawn.scales)
     first, second = np.triu_indices(len(names), 1)
-    values = np.mean(spreads[:, first, second] / sds[:, first] / sds[:, second], axis=0)
+    values = np.array([_correlation(drawn, pair) for pair in np.column_stack([first, second])])
     return pd.DataFrame({"scale": names[first], "with": names[second], "correlation": values})
+
+
+def _correlation(drawn: Drawn, pair: np.ndarray) -> float:
+    both = drawn.tested[pair].all(axis=0)
+    if not both.any():
+        return np.nan
+    weights = drawn.measurements[0].data.weights[both]
+    spreads = [np.cov(draw.abilities[pair][:, both], aweights=weights) for draw in drawn.draws]
+    return float(np.mean([own[0, 1] / np.sqrt(own[0, 0] * own[1, 1]) for own in spreads]))
 
 
 def _predictors(drawn: Drawn) -> list[str]:

@@ -31,7 +31,8 @@ class ItemFile:
 
     `is_published` says that the headings are those of a report, which may leave out a constant.
     `record` is there for items that itemgaps calibrated. Without `has_population`, the mean and
-    variance of `parameters` are only values that suit the items.
+    variance of `parameters` are only values that suit the items. A table without a record may have
+    `unread_scales`, as its column `scale` could mean anything.
     """
 
     parameters: ItemParameters
@@ -40,6 +41,7 @@ class ItemFile:
     is_published: bool = False
     record: Record | None = None
     has_population: bool = True
+    unread_scales: bool = False
 
 
 def parameter_columns(
@@ -89,7 +91,8 @@ def read_items(given: Any, scaling: float | None = None) -> ItemFile:
     blocks = next((table.others[name].cells for name in _BLOCKS if name in table.others), None)
     has_population = not any(np.isnan(table.numbers(name)[0]) for name in ("mean", "variance"))
     note = _note(table, models, scaling)
-    return ItemFile(items, note, blocks, _is_published(table), record, has_population)
+    unread = not record and len({*filter(None, table.texts("scale"))}) > 1
+    return ItemFile(items, note, blocks, _is_published(table), record, has_population, unread)
 
 
 def _check_scaling(table: ItemTable, scaling: float | None) -> None:

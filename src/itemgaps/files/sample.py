@@ -172,6 +172,11 @@ class Sample:
         weights = self.measuring.weights
         weighted = f" Persons are weighted by {weights}." if weights else ""
         yield treatment_note(self.treatment, self.given, treatment) + weighted
+        if self.given and self.given.unread_scales and not self.everyone.scale:
+            yield (
+                "All items were taken as one scale. To use the given items' column scale, give "
+                f"their file as {option('item_table')} too."
+            )
         counts = self.gap_counts if self.treatment.propensity else None
         if counts and counts.not_reached.any() and not counts.show_not_reached:
             yield "The number not reached is no covariate here: too few have both kinds of gap."

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from itemgaps.data.dataset import Dataset, Table
+from itemgaps.data.grouped import totals
 from itemgaps.data.items import ItemParameters
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
@@ -19,6 +22,7 @@ from itemgaps.files.sample import Sample, read_sample
 from itemgaps.models.conditioning.regression import Regression
 from itemgaps.models.irt.calibration import Calibration
 from itemgaps.models.model import Model
+from itemgaps.models.population.countries import Countries
 from itemgaps.options import Calibrating, Conditioning, entries
 from itemgaps.own_data.calibration import calibrated
 from itemgaps.own_data.checks.direction import naming_reversed_items, negative_slope_notes
@@ -27,6 +31,7 @@ from itemgaps.own_data.checks.item_checks import ItemChecks
 from itemgaps.own_data.linking import linking
 from itemgaps.own_data.omitting import omitting_notes
 from itemgaps.own_data.restrictions import with_freed_items
+from itemgaps.own_data.untested import Untested
 from itemgaps.wording import option, some
 
 
@@ -101,9 +106,34 @@ class Measurement:
         return named if self.only else {**named, **kept}
 
     @cached_property
+    def untested(self) -> Untested:
+        """Among the countries, and the groups of the variables that decide the booklet."""
+        background, deciding = self.background, linking(self.sample).deciding
+        groupings = {name: column for name, column in deciding.items() if name in background}
+        if self.data.scale and (countries := Countries.of(background)):
+            groupings = {countries.name: countries.column} | groupings
+        return Untested.among(self.data, groupings)
+
+    @cached_property
+    def _calibrated_on(self) -> Sample:
+        """The sample, less the groups whose effect on a scale a calibration could not estimate,
+        provided that the others took and link all the items."""
+        sample = self.sample
+        whole = ~Untested.among(sample.data, linking(sample).deciding).persons.any(axis=0)
+        if whole.all() or not whole.any():
+            return sample
+        kept = sample.kept.copy()
+        kept[kept] = whole
+        rest = replace(sample, kept=kept)
+        same_items = np.array_equal(_answered_items(rest.data), _answered_items(sample.data))
+        return rest if same_items and not linking(rest).sets else sample
+
+    @cached_property
     def _calibration(self) -> Calibration:
-        with naming_reversed_items(self.sample.everyone):
-            return calibrated(self.sample, self.calibrating, scores=self.scores)
+        sample = self._calibrated_on
+        scores = self.scores and self.scores.select_persons(sample.kept[self.sample.kept])
+        with naming_reversed_items(sample.everyone):
+            return calibrated(sample, self.calibrating, scores=scores)
 
     @cached_property
     def items(self) -> ItemParameters:
@@ -125,6 +155,8 @@ class Measurement:
         items = self.items
         if self.given is None:
             yield f"The items were calibrated on this file ({items.model_name}), then held fixed."
+            if self._calibrated_on is not self.sample:
+                yield "The calibration is without the groups that lack a scale."
             yield from self._calibration.notes
         else:
             yield self.given.note
@@ -133,8 +165,12 @@ class Measurement:
         yield from linking(self.sample).notes(named)
         yield from omitting_notes(items, self.data)
         if self.given is None:
-            yield from sentences(ItemChecks(self._calibration, self.sample).by_direction)
+            yield from sentences(ItemChecks(self._calibration, self._calibrated_on).by_direction)
         else:
             yield from negative_slope_notes(items)
         if unused := items.names[(items.top_scores == 0) & (items.scale != ANSWERING)].tolist():
             yield f"Not used, as they have no estimate: {some(unused)}."
+
+
+def _answered_items(data: Dataset) -> np.ndarray:
+    return totals(data.item[data.observed], data.n_items) > 0

@@ -27,6 +27,7 @@ from itemgaps.models.predictors import coded
 from itemgaps.options import Calibrating
 from itemgaps.own_data.exposure import completed_by_items
 from itemgaps.own_data.linking import Linking, linking
+from itemgaps.own_data.untested import Untested
 from itemgaps.wording import option, some
 
 _SMALL_SAMPLE = 500
@@ -63,6 +64,7 @@ def calibrated(
         data, groups = data.select_persons(known), groups[known]
         columns = {name: column[known] for name, column in columns.items()}
     _check_omissions(sample)
+    _check_tested(sample, design)
     if "graded" in (models := _models(sample, calibrating)):
         marks = np.isin(data.item_names, marked_reversed(sample.loaded)).astype(float)
         data = replace(data, items={**data.items, REVERSED: marks})
@@ -90,6 +92,14 @@ def _check_omissions(sample: Sample) -> None:
         raise InputError(
             f"Nobody in the group {some(without)} omits an item, so its propensity to answer has "
             f"no estimate. Check its codes for gaps, or leave out {option('propensity', True)}."
+        )
+
+
+def _check_tested(sample: Sample, design: Linking) -> None:
+    for clause in Untested.among(sample.data, design.deciding).clauses:
+        raise InputError(
+            f"{clause}, so the model has no mean for them there. Calibrate the items on a file "
+            f"without them, and give the result to `itemgaps pv` as {option('parameters')}."
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -28,16 +28,25 @@ _NODES = 513  # from the lowest to the highest drawn ability, for the chances of
 @dataclass(frozen=True, eq=False)
 class Drawn:
     """The `draws` under these `conditions`. Each rests on one of the `measurements`, which differ
-    where an odds ratio drew the omitted answers. `wrong` is then the share of those that are 0."""
+    where an odds ratio drew the omitted answers. `wrong` is then the share of those that are 0.
+
+    The abilities of a group on a scale that it did not take are NaN.
+    """
 
     measurements: list[Measurement]
     conditions: Conditions
     draws: list[Draw]
     wrong: float | None = None
+    notes: Sequence[str] = ()
 
     @property
     def scales(self) -> tuple[str, ...]:
         return self.measurements[0].items.scales
+
+    @property
+    def tested(self) -> np.ndarray:
+        """Who has values (scale, person)."""
+        return ~np.isnan(self.draws[0].abilities)
 
     @property
     def completed(self) -> list[str]:
@@ -45,20 +54,25 @@ class Drawn:
         return list(self.draws[0].completed)
 
     def sets(self, scale: int = 0) -> Iterator[Dataset]:
-        """For each draw, the data with the regressors completed and this scale as `ability`."""
+        """For each draw, the data with the regressors completed and this scale as `ability`.
+
+        It has the persons with values on the scale.
+        """
         for one, draw in zip(self.measurements, self.draws, strict=True):
             named = {
                 name: draw.completed[name] for name in one.regressors if name in draw.completed
             }
-            yield one.data.with_person_columns({**named, ABILITY: draw.abilities[scale]})
+            data = one.data.with_person_columns({**named, ABILITY: draw.abilities[scale]})
+            yield data.select_persons(self.tested[scale])
 
     def metric(self, mean: float, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """Each scale's intercept and slope that give it this weighted mean and SD.
 
         All draws share them, so that their means differ as much as they did.
         """
-        values = np.array([draw.abilities for draw in self.draws])
+        values = np.nan_to_num([draw.abilities for draw in self.draws])
         _, weights = self.measurements[0].sample.reporting_weights
+        weights = np.broadcast_to(weights * self.tested, values.shape)
         means = np.average(values, axis=2, weights=weights, keepdims=True)
         sds = np.sqrt(np.average((values - means) ** 2, axis=2, weights=weights))
         slopes = sd / sds.mean(axis=0)
@@ -91,7 +105,9 @@ def draw_plausible_values(
         wrong = share_wrong(measurement.with_gaps, (one.data for one in measurements))
     starts = (one.model.starts(one.data, conditions) for one in measurements)
     found = population_draws(starts, conditions, _weights(measurement), rng, draws, progress)
-    return Drawn(measurements, conditions, list(found), wrong)
+    untested = measurement.untested.persons
+    kept = [Draw(np.where(untested, np.nan, own.abilities), own.completed) for own in found]
+    return Drawn(measurements, conditions, kept, wrong, list(measurement.untested.notes()))
 
 
 def _generator(seed: int, measurement: Measurement) -> np.random.Generator:
