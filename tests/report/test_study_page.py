@@ -59,7 +59,7 @@ def draw(folder, **changes):
         "replications": None,
     }
     (folder / "spec.json").write_text(json.dumps(spec))
-    jobs.own_page(folder / "reports", spec)
+    jobs.own_page(spec, folder / "reports")
     return folder / "reports"
 
 
@@ -101,9 +101,12 @@ def test_performance_file_has_the_public_columns_and_no_formula(reports):
 
 
 def test_the_job_draws_the_same_bytes_and_needs_nothing_of_the_reproduction(reports, tmp_path):
-    spec = {"job": "own_page", "study": json.loads((reports.parent / "spec.json").read_text())}
-    command = [sys.executable, "-X", "importtime", "-m", jobs.__name__, json.dumps(spec)]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    study = json.loads((reports.parent / "spec.json").read_text())
+    spec = json.dumps({"call": f"{jobs.__name__}:own_page", "study": study})
+    command = [sys.executable, "-X", "importtime", "-m", "itemgaps.study.run.job"]
+    run = subprocess.run(
+        command, input=spec, cwd=tmp_path, capture_output=True, text=True, check=True
+    )
     assert "itemgaps.report.study_page" in run.stderr
     assert "itemgaps.reproduction" not in run.stderr
     assert files_in(tmp_path / "reports") == files_in(reports)

@@ -137,3 +137,22 @@ def test_too_many_crossed_levels_are_refused(data, monkeypatch):
 def test_a_bad_formula_gets_its_reason(data, formula, message):
     with pytest.raises(InputError, match=message):
         fit(formula, data)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_large_effects_of_items_within_chapters_give_back_their_variances(seed):
+    """Both factors claim the chapters' effects, and an unguarded start runs away."""
+    rng = np.random.default_rng(seed)
+    person, item = (index.ravel() for index in np.indices((300, 120), dtype=np.int32))
+    chapter = Factor(np.arange(120) // 4, numbered(30).levels)
+    codes = {"person": person, "item": item, "chapter": chapter.codes[item]}
+    effects = {
+        name: rng.normal(0, 1 + (name == "chapter"), own.max() + 1) for name, own in codes.items()
+    }
+    logit = sum(effects[name][own] for name, own in codes.items())
+    score = (rng.logistic(size=len(logit)) < logit).astype(np.int8)
+    items = {"item": numbered(120), "chapter": chapter}
+    data = Dataset(person, item, score, {"person": numbered(300)}, items)
+    result = fit(f"score ~ {CROSSED} + (1|chapter)", data)
+    assert result.converged
+    assert result.variances == pytest.approx({k: own.var() for k, own in effects.items()}, rel=0.5)

@@ -15,6 +15,7 @@ from itemgaps.models.mixed.structure import (
     Structure,
     level_variances,
     logits,
+    shifted,
     spread,
     sums,
 )
@@ -23,6 +24,7 @@ from itemgaps.models.mixed.structure import (
 # (Zeger, Liang and Albert 1988).
 _FLATTENING = 0.346
 _SWEEPS, _ROUNDS = 2, 2
+_LONGEST_SWEEP = 3.0  # logits
 
 
 @subroutine
@@ -39,8 +41,21 @@ def start(
         return parameters, effects
     parameters[intercept] = centre
     for _ in range(_SWEEPS):
-        effects = _sweep(structure, y, intercept, parameters, effects)
+        swept = parameters.copy()
+        modes = _sweep(structure, y, intercept, swept, effects)
+        if not _trusted(shifted(structure, parameters, effects), shifted(structure, swept, modes)):
+            break
+        parameters, effects = swept, modes
     return parameters, effects
+
+
+@kernel
+def _trusted(before: np.ndarray, after: np.ndarray) -> bool:
+    """A sweep is a Newton step without a line search, and a long one may have overshot."""
+    far = 0
+    for j in range(len(before)):
+        far += not abs(after[j] - before[j]) < _LONGEST_SWEEP
+    return far == 0
 
 
 @kernel
