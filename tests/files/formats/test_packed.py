@@ -143,6 +143,22 @@ def test_a_packed_file_keeps_an_index_of_consecutive_ids(tmp_path, in_blocks):
     assert source.column("student").tolist() == list(range(101, 341))
 
 
+def test_a_file_of_one_block_is_not_unpacked_for_each_run(tmp_path, in_blocks, monkeypatch):
+    frame = FRAME.astype({"school": "category"})
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    in_blocks()
+    columns, unpacked, blocks = read_table(path).columns, [], packed.Packed._blocks
+
+    def counting(*arguments):
+        unpacked.append(len(table := blocks(*arguments)))
+        return table
+
+    monkeypatch.setattr(packed.Packed, "_blocks", counting)
+    runs = pd.concat(columns.frame(rows=slice(k, k + 20)) for k in range(0, 240, 20))
+    pd.testing.assert_frame_equal(runs, frame, check_dtype=False)
+    assert runs["school"].dtype == "category" and sum(unpacked) < 3 * frame.size
+
+
 def test_text_stays_text_where_the_passes_take_the_rows_exactly(tmp_path, in_blocks):
     pyreadstat.write_sav(FRAME.iloc[:, :10].head(200), path := tmp_path / "data.sav")
     in_blocks()

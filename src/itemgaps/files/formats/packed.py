@@ -25,6 +25,7 @@ BLOCK_CELLS = 16_000_000
 
 _FIRST_ROWS = 2000  # Guesses look at these, so they are a block of their own.
 _FEW_VALUES = 200  # among those rows
+_MOST_WASTE = 8  # rows that are unpacked for each one needed
 
 
 def block_rows(width: int) -> int:
@@ -45,6 +46,7 @@ class Packed:
             [0, *(about.row_group(k).num_rows for k in range(about.num_row_groups))]
         )
         self.n_rows: int = about.num_rows
+        self._recut: dict[str, Packed] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Packed, (self._content, self._title, self.coded)
@@ -55,13 +57,29 @@ class Packed:
         places = np.array([*rows[:1], *rows[-1:]]) if run else np.asarray(rows)
         ends = [places.min(), places.max()] if len(places) else [0, 0]
         first, last = np.searchsorted(self.starts, ends, side="right") - 1
+        start, span = self.starts[first], int(ends[1] - ends[0]) + 1
+        if ends[0] and _FIRST_ROWS < span < (self.starts[last + 1] - start) / _MOST_WASTE:
+            return self._in_runs(name, span).read(name, rows)
+        cells = self._blocks(name, range(first, last + 1)).column(name)
+        return cells.slice(ends[0] - start, len(rows)) if run else cells.take(places - start)
+
+    def _blocks(self, name: str, blocks: range) -> pa.Table:
         try:
             with self._lock:
-                table = self.file.read_row_groups(range(first, last + 1), [name], use_threads=False)
+                return self.file.read_row_groups(blocks, [name], use_threads=False)
         except (OSError, pa.ArrowInvalid) as error:
             raise InputError(f"Cannot read {self._title} as Parquet: {error}") from None
-        cells, start = table.column(name), self.starts[first]
-        return cells.slice(ends[0] - start, len(rows)) if run else cells.take(places - start)
+
+    def _in_runs(self, name: str, rows: int) -> Packed:
+        """A column in blocks of so many rows. A user's file is often one block, which would be
+        unpacked whole for each run that is written."""
+        from pyarrow import parquet
+
+        if name not in self._recut:
+            column, file = self._blocks(name, range(len(self.starts) - 1)), io.BytesIO()
+            parquet.write_table(column, file, row_group_size=rows, write_statistics=False)
+            self._recut[name] = Packed(file.getvalue(), self._title, self.coded & {name})
+        return self._recut[name]
 
 
 def packed(blocks: Iterator[pa.Table], title: str) -> Packed:
