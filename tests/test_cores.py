@@ -1,11 +1,14 @@
 import itertools
+import sys
 import threading
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from itemgaps import summarise
 from itemgaps.cores import available_cores, on_cores, spread, stop_if_abandoned
 from itemgaps.errors import InputError
 from itemgaps.limits import check_memory, memory
@@ -80,3 +83,15 @@ def test_what_will_not_fit_is_refused():
     check_memory(1e6, "This", "Do less.")
     with pytest.raises(InputError, match=r"This needs about 1,000,000\.0 GB .* Do less"):
         check_memory(1e15, "This", "Do less.")
+
+
+def test_a_long_summary_that_takes_turns_keeps_blas_to_one_thread(monkeypatch):
+    def look(done, total):
+        seen.update(own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas")
+
+    monkeypatch.setattr("itemgaps.api.summarise._cost", lambda *_: (10, sys.maxsize))
+    frame, seen = pd.DataFrame({"PV1": [1.0, 2, 4], "PV2": [2.0, 1, 5]}), set()
+    summarise(frame)  # loads the libraries
+    with threadpool_limits(2):
+        summarise(frame, progress=look)
+    assert seen == {1}

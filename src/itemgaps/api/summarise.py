@@ -15,7 +15,7 @@ import pandas as pd
 from itemgaps.analyse.linear_regression import person_formula
 from itemgaps.analyse.tables import Tables
 from itemgaps.api.summary_files import TITLES, SummaryFiles
-from itemgaps.cores import Progress, spread
+from itemgaps.cores import Progress, alike_on_any_cores, spread
 from itemgaps.data.layout import Layout
 from itemgaps.errors import InputError
 from itemgaps.files.datasets import taking_datasets
@@ -83,11 +83,13 @@ def summarise(
     for reader in readers(tables, request, layout):
         steps = len(tables) * len(reader.designs) * reader.n_draws
         for place, design in enumerate(reader.designs):
-            for own in spread(of_draw, reader.draws(design), *_cost(reader, design)):
-                analysed[place].append(own)
-                done += 1
-                if progress and steps > 1:
-                    progress(min(done, steps), steps)
+            seconds, bytes_each = _cost(reader, design)
+            with alike_on_any_cores(seconds):
+                for own in spread(of_draw, reader.draws(design), seconds, bytes_each):
+                    analysed[place].append(own)
+                    done += 1
+                    if progress and steps > 1:
+                        progress(min(done, steps), steps)
     result = None
     for place, design in reversed(list(enumerate(reader.designs))):
         notes = [*(() if place else reader.notes()), *design.notes]
