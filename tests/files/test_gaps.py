@@ -82,7 +82,7 @@ def test_korea_lacks_an_item_of_pisa(reference_data):
     layout |= hints(path, **layout)[0]
     assert layout == {"person": "cnt,STIDSTD", "booklet": "BOOKID,cnt"}
     loaded = read(path, **layout)
-    korea = loaded.person_frame()["cnt"] == "KOR"
+    korea = loaded.person_columns().frame()["cnt"] == "KOR"
     item = np.array(scores(loaded))[:, loaded.reading.items.index("R102Q04A")]
     assert set(item[korea]) == {NOT_GIVEN}
 

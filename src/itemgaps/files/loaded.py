@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from itemgaps.data.dataset import NOT_REACHED, Dataset
 from itemgaps.data.layout import Layout
@@ -171,10 +170,6 @@ class Loaded:
             more = table.source.columns.only(n for n in table.names if n not in columns.place)
             columns = columns.beside(more.padded(table.rows))
         return columns
-
-    def person_frame(self) -> pd.DataFrame:
-        """`person_columns` unpacked."""
-        return self.person_columns().frame()
 
     @property
     def has_design(self) -> bool:

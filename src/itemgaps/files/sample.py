@@ -18,7 +18,8 @@ from itemgaps.data.sampled import has_weight, sampled
 from itemgaps.errors import InputError
 from itemgaps.files.answering import GapCounts, with_answering
 from itemgaps.files.cells import canonical, text_of, to_numbers
-from itemgaps.files.formats.lazy import ALL, LazyColumn, LazyTable
+from itemgaps.files.formats.columns import ALL
+from itemgaps.files.formats.lazy import LazyColumn, LazyTable
 from itemgaps.files.formats.read import Data
 from itemgaps.files.formats.source import Source
 from itemgaps.files.given import (

@@ -19,7 +19,7 @@ Stored: TypeAlias = pd.Series | PackedColumn
 Rows: TypeAlias = slice | np.ndarray
 """A run of rows, or their positions."""
 
-_ALL = slice(None)
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,11 @@ class Columns:
     def place(self) -> dict[Any, int]:
         return {name: k for k, name in enumerate(self.names)}
 
-    def series(self, place: int, rows: Rows = _ALL) -> pd.Series:
+    def series(self, place: int, rows: Rows = ALL) -> pd.Series:
         column, name = self.stored[place], self.names[place]
         if isinstance(column, PackedColumn):
             return column[rows].series().set_axis(self.index[rows]).rename(name)
-        column = column if rows is _ALL else column.iloc[rows]
+        column = column if rows is ALL else column.iloc[rows]
         return column if column.name == name else column.rename(name)
 
     def first(self, place: int) -> Any:
@@ -98,7 +98,7 @@ class Columns:
         column = self.stored[place]
         return column.distinct() if isinstance(column, PackedColumn) else distinct(column)
 
-    def frame(self, names: Iterable[str] | None = None, rows: Rows = _ALL) -> pd.DataFrame:
+    def frame(self, names: Iterable[str] | None = None, rows: Rows = ALL) -> pd.DataFrame:
         """The cells as they were given. A large table is written as a `LazyTable`."""
         chosen = self if names is None else self.only(names)
         columns = {k: chosen.series(k, rows) for k in range(len(chosen.names))}

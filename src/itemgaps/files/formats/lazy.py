@@ -11,13 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from itemgaps.files.formats.columns import Columns
+from itemgaps.files.formats.columns import ALL, Columns
 from itemgaps.files.formats.packed import block_rows
 
 LazyColumn: TypeAlias = Callable[[slice], pd.Series]
 """Gives the cells of a run of rows."""
-
-ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)

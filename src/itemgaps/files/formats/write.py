@@ -11,9 +11,9 @@ import pandas as pd
 from itemgaps.atomic import replacing
 from itemgaps.errors import InputError
 from itemgaps.files.cells import plain_numbers, text_of
-from itemgaps.files.formats.columns import Columns
+from itemgaps.files.formats.columns import ALL, Columns
 from itemgaps.files.formats.delimited_writer import write_delimited, write_text_versions
-from itemgaps.files.formats.lazy import ALL, LazyTable, Versions
+from itemgaps.files.formats.lazy import LazyTable, Versions
 from itemgaps.files.formats.parquet import write_parquet
 from itemgaps.files.formats.source import Source
 from itemgaps.files.formats.spss_stata_sas import tagged_columns, write_spss, write_stata
