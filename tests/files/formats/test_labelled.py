@@ -1,6 +1,7 @@
 """R, SPSS, Stata and SAS files. R wrote those in fixtures/formats, from the values in make.R."""
 
 from dataclasses import replace
+from datetime import date, time
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,21 @@ def test_a_stata_file_is_completed_in_a_format_that_keeps_its_gaps(tmp_path):
     assert texts(done, "age")[-2:] == ["13", ".a"]
     assert done.user_missing["age"] == {".a"}
     assert done.labels["age"] == {".a": "Refused"}
+
+
+@pytest.mark.parametrize("suffix", [".sav", ".dta"])
+@pytest.mark.parametrize("value", [date(2020, 1, 2), time(9, 30), 1.5, "text", None])
+def test_a_column_that_starts_with_many_gaps_is_written(tmp_path, suffix, value):
+    cells = pd.Series([None] * 150 + [value], dtype=object)
+    write_cells(pd.DataFrame({"n": range(151), "late": cells}), path := tmp_path / f"a{suffix}")
+    assert texts(read_table(path), "late") == [""] * 150 + ["" if value is None else text_of(value)]
+
+
+def test_a_stata_column_that_starts_with_many_gaps_keeps_its_tags(tmp_path):
+    frame = pd.DataFrame({"n": range(152), "late": [None] * 150 + ["1.5", ".a"]})
+    like = replace(read_table(frame), user_missing={"late": {".a"}})
+    write_cells(frame, tmp_path / "a.dta", like)
+    assert texts(read_table(tmp_path / "a.dta"), "late")[-3:] == ["", "1.5", ".a"]
 
 
 def test_a_released_timss_file_has_its_labels(reference_data):

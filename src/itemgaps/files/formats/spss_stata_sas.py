@@ -217,6 +217,9 @@ def _write(
     from pyreadstat import PyreadstatError, ReadstatError
 
     frame = frame.astype({name: float for name in frame if frame[name].dtype.kind in "iuf"})
+    for name in frame.columns[frame.dtypes == "object"]:
+        # pyreadstat takes objects for text if the first hundred are None or NaN.
+        frame[name] = frame[name].mask(frame[name].isna(), pd.NaT)
     titles = {name: title for name, title in like.titles.items() if name in frame}
     try:
         write(frame, path, column_labels=titles, variable_value_labels=labels, **missing)
