@@ -31,7 +31,7 @@ from itemgaps.wording import option, some
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BYTES_A_PERSON = 2000
+_BYTES_A_PERSON = 500
 _STATISTIC = {
     "means": "mean",
     "differences": "difference",
