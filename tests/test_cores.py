@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from itemgaps import summarise
-from itemgaps.cores import available_cores, on_cores, spread, stop_if_abandoned
+from itemgaps.cores import alike_on_any_cores, available_cores, on_cores, spread, stop_if_abandoned
 from itemgaps.errors import InputError
 from itemgaps.limits import check_memory, memory
 from itemgaps.wording import option, speaking
@@ -95,3 +95,10 @@ def test_a_long_summary_that_takes_turns_keeps_blas_to_one_thread(monkeypatch):
     with threadpool_limits(2):
         summarise(frame, progress=look)
     assert seen == {1}
+
+
+def test_a_job_needs_no_library_that_its_conda_environment_lacks(monkeypatch):
+    for name in ("threadpoolctl", "joblib"):
+        monkeypatch.setitem(sys.modules, name, None)
+    with on_cores(1), alike_on_any_cores(seconds=60):
+        assert list(spread(abs, [-1, -2], seconds=60)) == [1, 2]

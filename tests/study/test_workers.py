@@ -1,8 +1,14 @@
 """A worker runs one job after another, and each as if it had a process of its own."""
 
 import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 import itemgaps
@@ -32,6 +38,7 @@ def f(data, model, rng):
     np.seterr(divide="raise")
     warnings.simplefilter("error")
     os.chdir("/")
+    sys.stdout = sys.stderr = open(os.devnull, "w")
     yield Estimates(list(found), list(found.values()), [1] * len(found))
 """
 
@@ -43,6 +50,36 @@ def estimates_of(toy, code, cores, replications=4):
     toy.change(methods=methods, replications=replications, amputation=None)
     found = itemgaps.run(toy.path, cores=cores, snakemake=NO_REPORT).estimates()
     return found.pivot(index="replication", columns="parameter", values="estimate")
+
+
+@contextmanager
+def command(toy):
+    """`itemgaps run` in a process of its own, with an input that never ends."""
+    main = "from itemgaps.cli.main import main; main()"
+    words = [sys.executable, "-c", main, "run", toy.path, "--cores", "2", "--", *NO_REPORT]
+    streams = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2"}
+    with subprocess.Popen(words, env=environment, start_new_session=True, **streams) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def soon(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not condition() and time.monotonic() < end:
+        time.sleep(0.05)
+    return condition()
+
+
+def have_ended(processes):
+    def runs(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(runs, processes))
 
 
 def test_a_job_meets_nothing_that_an_earlier_one_left(toy):
@@ -101,3 +138,67 @@ def test_a_process_for_each_job_writes_the_same_files(toy):
     in_workers = files("a")
     assert len(in_workers) == 18
     assert files("b", "--config", "workers=False") == in_workers
+
+
+POOLED = """import os, threading, time
+from concurrent.futures import ProcessPoolExecutor
+import coins
+
+def pooled():
+    if not hasattr(os, "pool"):  # kept for later calls, as joblib keeps its own
+        os.pool = ProcessPoolExecutor(1)
+    return os.pool.submit(abs, -1).result()
+
+def tosses(rng, study_rng):
+    pooled()
+    return coins.tosses(rng, study_rng)
+
+def lingers(data, model, rng):
+    pooled()
+    threading.Thread(target=time.sleep, args=[999]).start()
+    yield data
+
+def crashes(data, model, rng):
+    pooled()
+    yield os._exit(3)
+"""
+
+
+@pytest.mark.parametrize(("method", "status"), [("lingers", 0), ("crashes", 1)])
+def test_a_run_ends_whatever_pools_and_threads_are_left(toy, method, status):
+    toy.write("own.py", POOLED)
+    toy.change(population={"use": "own:tosses"}, methods={"own": {"use": f"own:{method}"}})
+    with command(toy) as process:
+        assert process.wait(60) == status
+
+
+def test_a_job_has_no_input_and_one_thread_for_its_kernels(toy):
+    code = """import os, numba
+threads = numba.get_num_threads()  # starts them, as a kernel with parallel=True does
+
+def f(data, model, rng):
+    print(threads, numba.njit(lambda: 7)(), os.read(0, 1))
+    yield data
+"""
+    toy.write("own.py", code)
+    toy.change(methods={"own": {"use": "own:f"}}, replications=2)
+    with command(toy) as process:
+        assert process.wait(60) == 0
+    [log] = toy.folder.glob("logs/*/analyse/*/*.log")
+    assert log.read_text() == "1 7 b''\n" * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Snakemake is not a fork")
+@pytest.mark.parametrize("sent", ["SIGTERM", "SIGKILL"])
+def test_nothing_outlives_a_killed_command(toy, sent):
+    toy.write("hold", "")
+    with command(toy) as process:
+        assert soon((toy.folder / "waiting").exists)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(getattr(signal, sent))
+        assert len(children) >= 3
+        assert soon(lambda: have_ended(children), 30)
+    (toy.folder / "hold").unlink()
+    with command(toy) as process:
+        assert process.wait(60) == 0
+        assert "Waiting" not in process.stderr.read()

@@ -42,7 +42,7 @@ class Session:
                 "was told to quit()."
             ) from None
         except KeyboardInterrupt:  # R's late answer would be taken for that of the next call
-            process.kill()
+            self.kill()
             self.close()
             raise
         self.cpu_seconds += seconds
@@ -57,6 +57,11 @@ class Session:
         """Unload the users' files and detach their packages, which R then keeps ready."""
         if self._running:
             self.call("forget")
+
+    def kill(self) -> None:
+        """End R in the middle of a call."""
+        if self._running:
+            self._running[0].kill()
 
     def close(self) -> None:
         if self._running:

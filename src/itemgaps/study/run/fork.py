@@ -3,11 +3,15 @@
 import gc
 import os
 import sys
+import time
 from collections.abc import Callable
 from subprocess import Popen, TimeoutExpired
+from threading import Thread
 from typing import IO, cast
 
 Stream = IO[str] | IO[bytes]
+
+_WATCH_SECONDS = 0.25
 
 
 class Fork:
@@ -23,6 +27,7 @@ class Fork:
         from multiprocessing import get_context
 
         def child() -> None:
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             sys.stdout, sys.stderr = _redirected(1, stdout), _redirected(2, stderr)
             function()
 
@@ -48,6 +53,17 @@ class Fork:
 
 
 Process = Fork | Popen
+
+
+def when_orphaned(parent: int, action: Callable[[], object]) -> None:
+    """Call `action` in a thread once the `parent` process is gone. A killed one cannot say so."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        action()
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _redirected(descriptor: int, target: Stream) -> IO[str]:

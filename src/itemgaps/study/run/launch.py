@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ from filelock import BaseFileLock
 from itemgaps.cores import Progress
 from itemgaps.errors import InputError, unknown
 from itemgaps.models.kernels.cache_folder import can_write
-from itemgaps.study.run.fork import Fork, Process
+from itemgaps.study.run.fork import Fork, Process, when_orphaned
 from itemgaps.study.run.locks import claim_folder
 from itemgaps.study.run.workers import WORKERS
 from itemgaps.study.run.workflow import CHECKED, PACKAGE, Plans
@@ -31,6 +32,7 @@ _STEPS = re.compile(r"^(\d+) of (\d+) steps ", re.MULTILINE)
 _FAILED_JOBS_LOG = re.compile(r"^ +log: (.+?)(?:,| \(check log)", re.MULTILINE)
 _MESSAGE = re.compile(r"^Error: (.*(?:\n\(In the .*)?)", re.MULTILINE)
 _POLL_SECONDS = 0.25
+_SECONDS_TO_CANCEL = 20
 _LINES_SHOWN = 15
 _FULL_BELOW_BYTES = 2**20
 
@@ -109,7 +111,10 @@ def launch(
 def _start(
     arguments: list[str], environment: dict[str, str], log: IO[str], checked: Plans
 ) -> Process:
+    parent = os.getpid()
+
     def snakemake() -> None:
+        when_orphaned(parent, _give_up)
         os.environ.update(environment)
         CHECKED.update(checked)
         become_snakemake(arguments[len(_SNAKEMAKE) :])
@@ -118,6 +123,13 @@ def _start(
         return Fork(snakemake, log, log)
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
     return subprocess.Popen(arguments, env=os.environ | environment, **streams)
+
+
+def _give_up() -> None:
+    """First as by Ctrl-C, on which Snakemake cancels what it has sent to a cluster."""
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(_SECONDS_TO_CANCEL)
+    os._exit(1)
 
 
 def become_snakemake(arguments: Sequence[str]) -> None:

@@ -1,34 +1,53 @@
 """A process that runs one job after another, with the libraries and kernels that it has loaded.
 
-`python -m itemgaps.study.run.worker FD` serves the connection of that file descriptor.
+`python -m itemgaps.study.run.worker FD PARENT` serves the connection of that file descriptor.
 """
 
 import faulthandler
 import gc
 import os
+import signal
 import sys
 import traceback
 import warnings
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from contextvars import Context
+from multiprocessing import active_children
 from multiprocessing.connection import Connection
+from typing import NoReturn, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from itemgaps.study.importing import forget_folder
 from itemgaps.study.r.session import R
+from itemgaps.study.run.fork import when_orphaned
 from itemgaps.study.run.job import run_job
 
 
-def serve(connection: Connection) -> None:
-    """Answer each job with whether it succeeded, until the connection closes or Ctrl-C."""
+def serve(connection: Connection, parent: int) -> NoReturn:
+    """Answer each job with whether it succeeded, until one does not, or None comes, or Ctrl-C."""
     faulthandler.enable()  # so that the log of a job that crashes says where
     gc.set_threshold(100_000)
+    when_orphaned(parent, _end)
+    # A crash shows as the end of the connection, so no child of a job may hold it open.
+    os.set_inheritable(connection.fileno(), False)
+    os.register_at_fork(after_in_child=connection.close)
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-        while True:
-            connection.send(_succeeds(*connection.recv()))
+        while (job := connection.recv()) and _succeeds(*job):
+            connection.send(True)
+        connection.send(False)
     R.close()
+    _end()
+
+
+def _end() -> NoReturn:
+    """Python's own exit would wait for the threads and pools that a user's function has left."""
+    R.kill()
+    for child in active_children():
+        with suppress(ProcessLookupError):
+            os.kill(cast(int, child.pid), signal.SIGKILL)
+    os._exit(0)
 
 
 def _succeeds(spec: str, folder: str, environment: dict[str, str]) -> bool:
@@ -39,7 +58,12 @@ def _succeeds(spec: str, folder: str, environment: dict[str, str]) -> bool:
     # Forks start in one state, and a function that ignores its `rng` would repeat its draws.
     np.random.seed()  # noqa: NPY002
     try:
-        with warnings.catch_warnings(), threadpool_limits(1):
+        with (
+            warnings.catch_warnings(),
+            threadpool_limits(1),
+            redirect_stdout(sys.stdout),
+            redirect_stderr(sys.stderr),
+        ):
             Context().run(run_job, spec)  # numpy keeps its settings in the context
     except SystemExit as stop:
         print(stop, file=sys.stderr)
@@ -62,4 +86,4 @@ def _tidy_up() -> None:
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+    serve(Connection(int(sys.argv[1])), int(sys.argv[2]))

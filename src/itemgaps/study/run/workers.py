@@ -38,9 +38,9 @@ class _Worker:
             if forked:
                 self._process: Process = Fork(lambda: self._serve(theirs), output, errors)
             else:
-                command = [sys.executable, "-P", "-m", _WORKER, str(theirs.fileno())]
+                numbers = map(str, (theirs.fileno(), self._starter))
                 self._process = subprocess.Popen(
-                    command,
+                    [sys.executable, "-P", "-m", _WORKER, *numbers],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=errors,
@@ -49,10 +49,11 @@ class _Worker:
                 )
 
     def _serve(self, connection: Connection) -> None:
-        """A worker ends when all copies of its connection are closed, and a fork has copies."""
+        """A fork has copies of this end, and of those of the other workers."""
         self._connection.close()
         WORKERS.close()
-        import_module(_WORKER).serve(connection)
+        _one_thread_for_numba()
+        import_module(_WORKER).serve(connection, self._starter)
 
     def succeeds(self, spec: str, log: BinaryIO, environment: dict[str, str]) -> bool:
         """Run a job. What it prints goes to the `log`, and its errors to the terminal too."""
@@ -74,12 +75,26 @@ class _Worker:
         log.write(self._output.read() or b"")
 
     def hang_up(self) -> None:
+        """Closing alone would go unnoticed while a pool of the user's has a copy of this end."""
+        if self._starter == os.getpid():
+            with suppress(ConnectionError):
+                self._connection.send(None)
         for end in (self._connection, self._output, self._errors):
             end.close()
 
     def wait(self) -> None:
         if self._starter == os.getpid():
             self._process.wait()
+
+
+def _one_thread_for_numba() -> None:
+    """It has counted the cores on import, and refuses another number once its threads run."""
+    from numba.core.config import reload_config
+    from numba.np.ufunc import parallel
+
+    os.environ.update(_ONE_THREAD)
+    reload_config()
+    parallel.NUM_THREADS = 1
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:
