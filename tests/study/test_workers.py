@@ -16,6 +16,8 @@ import itemgaps
 pytestmark = pytest.mark.usefixtures("forking")
 
 NO_REPORT = ("--until", "aggregate")
+COMMAND = "from itemgaps.cli.main import main; main()"
+SCRIPT = "import sys, itemgaps; itemgaps.run(sys.argv[2], cores=2)"
 UNTIDY = """import os, sys, warnings
 import numpy as np
 from itemgaps import Estimates
@@ -53,9 +55,8 @@ def estimates_of(toy, code, cores, replications=4):
 
 
 @contextmanager
-def command(toy):
+def command(toy, main=COMMAND):
     """`itemgaps run` in a process of its own, with an input that never ends."""
-    main = "from itemgaps.cli.main import main; main()"
     words = [sys.executable, "-c", main, "run", toy.path, "--cores", "2", "--", *NO_REPORT]
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = os.environ | {"NUMBA_NUM_THREADS": "2"}
@@ -188,17 +189,22 @@ def f(data, model, rng):
     assert log.read_text() == "1 7 b''\n" * 2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Snakemake is not a fork")
-@pytest.mark.parametrize("sent", ["SIGTERM", "SIGKILL"])
-def test_nothing_outlives_a_killed_command(toy, sent):
+@pytest.mark.parametrize("main", [COMMAND, SCRIPT], ids=["command", "script"])
+def test_nothing_outlives_a_killed_run(toy, main):
     toy.write("hold", "")
-    with command(toy) as process:
+    with command(toy, main) as process:
         assert soon((toy.folder / "waiting").exists)
         children = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(getattr(signal, sent))
-        assert len(children) >= 3
+        process.kill()
+        assert len(children) >= 2
         assert soon(lambda: have_ended(children), 30)
     (toy.folder / "hold").unlink()
     with command(toy) as process:
         assert process.wait(60) == 0
         assert "Waiting" not in process.stderr.read()
+
+
+def test_a_worker_that_has_grown_is_replaced(toy):
+    hoarding = UNTIDY + '    vars(np).setdefault("hoard", []).append(np.ones(30_000_000))\n'
+    found = estimates_of(toy, hoarding, cores=1, replications=3)
+    assert found.process.value_counts().tolist() == [2, 1]

@@ -32,7 +32,7 @@ _STEPS = re.compile(r"^(\d+) of (\d+) steps ", re.MULTILINE)
 _FAILED_JOBS_LOG = re.compile(r"^ +log: (.+?)(?:,| \(check log)", re.MULTILINE)
 _MESSAGE = re.compile(r"^Error: (.*(?:\n\(In the .*)?)", re.MULTILINE)
 _POLL_SECONDS = 0.25
-_SECONDS_TO_CANCEL = 20
+_SECONDS_TO_CANCEL = 10
 _LINES_SHOWN = 15
 _FULL_BELOW_BYTES = 2**20
 
@@ -111,18 +111,24 @@ def launch(
 def _start(
     arguments: list[str], environment: dict[str, str], log: IO[str], checked: Plans
 ) -> Process:
-    parent = os.getpid()
+    parent, arguments = os.getpid(), arguments[len(_SNAKEMAKE) :]
 
     def snakemake() -> None:
-        when_orphaned(parent, _give_up)
         os.environ.update(environment)
         CHECKED.update(checked)
-        become_snakemake(arguments[len(_SNAKEMAKE) :])
+        _snakemake_for(parent, arguments)
 
     if Fork.allowed:
         return Fork(snakemake, log, log)
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-    return subprocess.Popen(arguments, env=os.environ | environment, **streams)
+    words = [sys.executable, "-P", "-m", __name__, str(parent), *arguments]
+    return subprocess.Popen(words, env=os.environ | environment, **streams)
+
+
+def _snakemake_for(parent: int, arguments: Sequence[str]) -> None:
+    """A Snakemake that does not outlive its `parent`."""
+    when_orphaned(parent, _give_up)
+    become_snakemake(arguments)
 
 
 def _give_up() -> None:
@@ -133,7 +139,7 @@ def _give_up() -> None:
 
 
 def become_snakemake(arguments: Sequence[str]) -> None:
-    """In a fork, which has the libraries and the workers of its parent."""
+    """In this process. A fork has the libraries and the workers of its parent."""
     from snakemake.cli import main
 
     sys.argv = ["snakemake", *arguments]
@@ -199,3 +205,7 @@ def _what_went_wrong(out: Path, log: Path) -> str:
         text = file.read_text(errors="replace")
     last = "\n".join(line[:300] for line in text.splitlines()[-_LINES_SHOWN:])
     return f"The run stopped:\n{last}\nThe whole log is {log}. The finished results are kept."
+
+
+if __name__ == "__main__":
+    _snakemake_for(int(sys.argv[1]), sys.argv[2:])

@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn, cast
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from itemgaps.study.importing import forget_folder
@@ -24,9 +25,11 @@ from itemgaps.study.r.session import R
 from itemgaps.study.run.fork import when_orphaned
 from itemgaps.study.run.job import run_job
 
+_MOST_GROWTH_BYTES = 400_000_000
+
 
 def serve(connection: Connection, parent: int) -> NoReturn:
-    """Answer each job with whether it succeeded, until one does not, or None comes, or Ctrl-C."""
+    """Run jobs until this worker is spent, or is dismissed, or Ctrl-C."""
     faulthandler.enable()  # so that the log of a job that crashes says where
     gc.set_threshold(100_000)
     when_orphaned(parent, _end)
@@ -34,11 +37,22 @@ def serve(connection: Connection, parent: int) -> NoReturn:
     os.set_inheritable(connection.fileno(), False)
     os.register_at_fork(after_in_child=connection.close)
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-        while (job := connection.recv()) and _succeeds(*job):
-            connection.send(True)
-        connection.send(False)
+        _answer(connection)
     R.close()
     _end()
+
+
+def _answer(connection: Connection) -> None:
+    """Say of each job whether it succeeded, and whether this worker takes another.
+
+    A library can keep what a job has left: numba keeps a user's kernel with all of its module.
+    """
+    process, stays = psutil.Process(), True
+    most = process.memory_info().rss + _MOST_GROWTH_BYTES
+    while stays and (job := connection.recv()):
+        succeeded = _succeeds(*job)
+        stays = succeeded and process.memory_info().rss < most
+        connection.send((succeeded, stays))
 
 
 def _end() -> NoReturn:

@@ -31,7 +31,7 @@ class _Worker:
     """This end of a worker: its connection, and the pipes of its standard output and error."""
 
     def __init__(self, forked: bool) -> None:
-        self._starter = os.getpid()
+        self._starter, self.is_ready = os.getpid(), True
         self._connection, theirs = Pipe()
         (self._output, output), (self._errors, errors) = _pipe(), _pipe()
         with theirs, output, errors:
@@ -57,12 +57,14 @@ class _Worker:
 
     def succeeds(self, spec: str, log: BinaryIO, environment: dict[str, str]) -> bool:
         """Run a job. What it prints goes to the `log`, and its errors to the terminal too."""
+        self.is_ready = False
         try:
             self._connection.send((spec, str(Path.cwd()), environment))
             pipes = self._output.fileno(), self._errors.fileno()
             while self._connection not in wait([self._connection, *pipes]):
                 self._pass_on(log)
-            return self._connection.recv()
+            succeeded, self.is_ready = self._connection.recv()
+            return succeeded
         except (EOFError, ConnectionError):
             self._pass_on(log)
             _say(log, os.fsencode(_ABRUPT_END.format(Path(log.name).absolute())))
@@ -131,18 +133,17 @@ class Workers:
                 self._idle.append(_Worker(forked=True))
 
     def run(self, spec: str, log: Path, tmpdir: str) -> bool:
-        """Whether the job succeeded. A worker is not used again after one that did not."""
-        worker, succeeded = self._take(), False
+        """Whether the job succeeded."""
+        worker = self._take()
         try:
             with log.open("wb", buffering=0) as stream:
                 environment = os.environ | _ONE_THREAD | {"TMPDIR": tmpdir}
-                succeeded = worker.succeeds(spec, stream, environment)
+                return worker.succeeds(spec, stream, environment)
         finally:
-            if succeeded:
+            if worker.is_ready:
                 self._idle.append(worker)
             else:
                 worker.hang_up()
-        return succeeded
 
     def _take(self) -> _Worker:
         """The one that was last at work, and so has the most loaded."""
