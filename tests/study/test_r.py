@@ -82,6 +82,13 @@ def test_jobs_share_one_r_but_no_objects_and_have_the_numbers_of_a_replay(toy):
     assert re.search(r"snakemake [\d.]+, R \d", run.report.read_text())
 
 
+def test_a_sink_that_a_job_left_open_does_not_silence_the_next(toy):
+    toy.write("quiet.R", 'f <- function(data, model) {cat("heard"); sink(nullfile()); list(data)}')
+    toy.change(methods={"R": {"use": "quiet.R:f"}}, replications=2, batch_size=1)
+    itemgaps.run(toy.path, cores=1, snakemake=["--until", "aggregate"])
+    assert [log.read_text() for log in toy.folder.glob("logs/*/analyse/*/*.log")] == ["heard"] * 2
+
+
 def test_r_reads_the_estimates_in_their_types(toy):
     toy.change(methods={"some": {"use": "guessing:guess", "failing": 0.5}}, batch_size=8)
     itemgaps.run(toy.path, estimates=toy.folder / "all.csv", snakemake=["--until", "aggregate"])

@@ -107,6 +107,8 @@ forget <- function() {
     suppressWarnings(detach(name, character.only = TRUE, force = TRUE))
   }
   options(at_start$options)
+  while (sink.number() > 0) sink()
+  sink(type = "message")
   list()
 }
 
