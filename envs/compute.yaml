@@ -14,3 +14,4 @@ dependencies:
   - pyarrow==25.0.0
   - rdata==1.1.0
   - scipy==1.17.1
+  - threadpoolctl==3.7.0

@@ -18,3 +18,4 @@ dependencies:
   - rdata==1.1.0
   - ruamel.yaml==0.19.1
   - scipy==1.17.1
+  - threadpoolctl==3.7.0

@@ -98,7 +98,6 @@ def test_a_long_summary_that_takes_turns_keeps_blas_to_one_thread(monkeypatch):
 
 
 def test_a_job_needs_no_library_that_its_conda_environment_lacks(monkeypatch):
-    for name in ("threadpoolctl", "joblib"):
-        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.setitem(sys.modules, "joblib", None)
     with on_cores(1), alike_on_any_cores(seconds=60):
         assert list(spread(abs, [-1, -2], seconds=60)) == [1, 2]

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from importlib.util import find_spec
 from threading import Event
 from typing import TypeVar
 
@@ -102,8 +101,7 @@ def _in_threads(
 def alike_on_any_cores(seconds: float) -> Iterator[None]:
     """Keep BLAS to one thread around long work that calls `spread`, whose other sums it would
     round differently for each number of cores."""
-    # The jobs' conda environments lack threadpoolctl. Snakemake sets the threads of their BLAS.
-    if seconds < _LEAST_SECONDS or find_spec("threadpoolctl") is None:
+    if seconds < _LEAST_SECONDS:
         yield
         return
     from threadpoolctl import threadpool_limits
