@@ -111,3 +111,9 @@ def test_an_odds_ratio_moves_the_example_as_its_gaps_imply():
 
     shifted = estimates(odds_ratio=10, shift_not_reached=True, imputations=30)
     assert (shifted - estimates()).tolist() == pytest.approx([-0.026, 0.012], abs=0.01)
+
+
+def test_progress_counts_the_draws_and_then_the_fits():
+    steps = []
+    itemgaps.fit(lacking_ses(), FORMULA, omitted=9, progress=lambda *step: steps.append(step))
+    assert [done / total for done, total in steps] == pytest.approx(np.arange(1, 11) / 10)

@@ -75,7 +75,9 @@ def _keyword(name: str, default: Any, annotation: Any) -> inspect.Parameter:
 
 def show(result: Result, as_json: bool) -> None:
     """Print a result. Nothing else goes to standard output."""
-    print(result.to_json() if as_json else result)
+    with progress_bar("Finishing"):  # comparisons and checks are computed when first shown
+        text = result.to_json() if as_json else str(result)
+    print(text)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from itemgaps.cores import Progress, reporting, spread
+from itemgaps.cores import Progress, reporting, spread, stage
 from itemgaps.data.dataset import OMITTED, Dataset, incomplete
 from itemgaps.errors import EstimationError, InputError
 from itemgaps.files.for_formula import for_model
@@ -73,7 +73,9 @@ class Fitting:
         model, drawn = Model(self.formula), self._to_draw(data)
         sets = completed_sets(data, model, self.method, self.imputing)
         if drawn:  # all at once, so that the chain's memory is free for the fits
-            sets = iter(list(self._with_covariates(list(sets))))
+            draws, total = self._with_covariates(list(sets)), self.imputing.imputations
+            sets = iter(list(reporting(draws, total, stage(progress, 0, 2))))
+            progress = stage(progress, 1, 2)
         fits, shifted = [], []
         for analysed, fit in self._fitted(model, sets, progress):
             fits.append(fit)
